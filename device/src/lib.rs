@@ -1,0 +1,1 @@
+//! The no_std library that Warpsmith's GPU kernels call.

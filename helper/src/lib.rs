@@ -1,0 +1,1 @@
+//! Compiles Rust kernel crates to NVIDIA PTX from a build script.

@@ -1,0 +1,1 @@
+//! The kernel attribute and the DeviceCopy derive of Warpsmith.

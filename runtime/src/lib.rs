@@ -1,0 +1,1 @@
+//! Loads and launches Rust GPU kernels, on CUDA or on an emulator.
