@@ -1,0 +1,174 @@
+//! The emulated GPU, as the host sees it.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use crate::memory::{Memory, Owner, POISON};
+use crate::{Limits, LoadError, MemoryError, Module, UnknownArchitecture};
+
+/// Receives the text of each `vprintf` call, from whichever host thread runs the block.
+pub type Printer = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// How a [`Device`] behaves. Start from `Options::default()` and set the fields that matter.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether to report what a GPU lets pass: an overrun from one shared variable into the next, and a warp mask
+    /// that leaves out the thread that uses it. On by default. Bounds and alignment are checked regardless, so
+    /// a kernel can never corrupt the host.
+    pub checks: bool,
+    /// The size of global memory: 8 GiB by default. The host pays only for what is allocated.
+    pub memory_bytes: u64,
+    /// How many host threads run blocks: one per core by default.
+    pub workers: NonZeroUsize,
+    /// How many instructions one warp may execute before its launch fails. No limit by default.
+    pub step_limit: Option<u64>,
+    /// Where `vprintf` writes: standard output by default.
+    pub printer: Printer,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checks: true,
+            memory_bytes: 8 << 30,
+            workers: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            step_limit: None,
+            // A closed pipe is no reason to fail a kernel.
+            printer: Arc::new(|text| _ = std::io::stdout().write_all(text.as_bytes())),
+        }
+    }
+}
+
+pub(crate) struct Shared {
+    pub sm: u32,
+    pub limits: Limits,
+    pub options: Options,
+    pub memory: Memory,
+}
+
+/// An emulated GPU of one architecture. Clones are handles to the same device.
+///
+/// Any number of threads may use it at once. As on a GPU, a copy that overlaps in time with another access to the
+/// same bytes, one of them a write, leaves or yields unspecified values.
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+impl Device {
+    /// A device of architecture `sm`, from 50 to 121, with the default [`Options`].
+    pub fn new(sm: u32) -> Result<Self, UnknownArchitecture> {
+        Self::with_options(sm, Options::default())
+    }
+
+    /// A device of architecture `sm`, from 50 to 121.
+    pub fn with_options(sm: u32, options: Options) -> Result<Self, UnknownArchitecture> {
+        let limits = Limits::of(sm, options.memory_bytes)?;
+        Ok(Self(Arc::new(Shared { sm, limits, memory: Memory::new(options.memory_bytes), options })))
+    }
+
+    /// The architecture: 90 for sm_90.
+    pub fn sm(&self) -> u32 {
+        self.0.sm
+    }
+
+    /// What the device allows.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// How many bytes of global memory are not allocated.
+    pub fn available_bytes(&self) -> u64 {
+        self.0.memory.available()
+    }
+
+    /// Allocates exactly `bytes` bytes, which may be none, and returns their address.
+    ///
+    /// The address is a multiple of 256, far from every other allocation, and never used again. Every byte starts
+    /// as `0xCD`, so that missing initialization shows.
+    pub fn alloc(&self, bytes: u64) -> Result<u64, MemoryError> {
+        Ok(self.0.memory.alloc(bytes, Owner::User, POISON)?.region.start)
+    }
+
+    /// Frees what [`alloc`](Self::alloc) returned.
+    pub fn free(&self, address: u64) -> Result<(), MemoryError> {
+        self.0.memory.release(address, Owner::User)
+    }
+
+    /// Copies device memory at `address` to `out`. Copying nothing always succeeds, here and below.
+    pub fn read(&self, address: u64, out: &mut [u8]) -> Result<(), MemoryError> {
+        if !out.is_empty() {
+            let (source, _alive) = self.0.memory.locate(address, out.len() as u64)?;
+            // SAFETY: `locate` vouches for that many bytes while `_alive` lives.
+            unsafe { ptr::copy(source, out.as_mut_ptr(), out.len()) };
+        }
+        Ok(())
+    }
+
+    /// Copies `data` to device memory at `address`.
+    pub fn write(&self, address: u64, data: &[u8]) -> Result<(), MemoryError> {
+        self.fill(address, data, 1)
+    }
+
+    /// Writes `count` copies of `pattern`, one after the other, from `address` on.
+    pub fn fill(&self, address: u64, pattern: &[u8], count: u64) -> Result<(), MemoryError> {
+        let bytes = count.saturating_mul(pattern.len() as u64);
+        if bytes == 0 {
+            return Ok(());
+        }
+        let (start, _alive) = self.0.memory.locate(address, bytes)?;
+        let (total, mut done) = (bytes as usize, pattern.len());
+        // SAFETY: `locate` vouches for `total` bytes while `_alive` lives, and the pattern is no longer than that.
+        unsafe { ptr::copy(pattern.as_ptr(), start, done) };
+        while done < total {
+            let more = done.min(total - done);
+            // SAFETY: as above, and `done + more <= total`.
+            unsafe { ptr::copy(start, start.add(done), more) };
+            done += more;
+        }
+        Ok(())
+    }
+
+    /// Copies `bytes` bytes within the device. The ranges may overlap.
+    pub fn copy(&self, destination: u64, source: u64, bytes: u64) -> Result<(), MemoryError> {
+        if bytes != 0 {
+            let (from, _source_alive) = self.0.memory.locate(source, bytes)?;
+            let (to, _destination_alive) = self.0.memory.locate(destination, bytes)?;
+            // SAFETY: `locate` vouches for both ranges while the two allocations live.
+            unsafe { ptr::copy(from, to, bytes as usize) };
+        }
+        Ok(())
+    }
+
+    /// Lets kernels read and write `bytes` bytes of host memory, and returns their device address. As with CUDA's
+    /// unified addressing, it equals the host address.
+    ///
+    /// # Safety
+    /// The bytes must stay valid for reads and writes until [`unmap_host`](Self::unmap_host) has returned, and
+    /// every launch or copy begun before that as well. While one of those may touch them, the host must access them
+    /// only atomically.
+    pub unsafe fn map_host(&self, host: *mut u8, bytes: usize) -> Result<u64, MemoryError> {
+        // SAFETY: the contract is the caller's.
+        unsafe { self.0.memory.map(host, bytes as u64) }
+    }
+
+    /// Undoes [`map_host`](Self::map_host).
+    pub fn unmap_host(&self, address: u64) -> Result<(), MemoryError> {
+        self.0.memory.release(address, Owner::Host)
+    }
+
+    /// Parses and decodes PTX text, and allocates and initializes its variables.
+    ///
+    /// Everything is checked now: an instruction that the emulator lacks, or that is newer than the module's
+    /// `.target` or `.version`, is an error even if no thread would reach it.
+    pub fn load(&self, ptx: &str) -> Result<Module, LoadError> {
+        Module::load(self, ptx)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Device").field("sm", &self.0.sm).finish_non_exhaustive()
+    }
+}

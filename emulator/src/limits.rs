@@ -1,0 +1,45 @@
+//! What a device of one architecture allows.
+
+use crate::{UnknownArchitecture, target};
+
+/// The limits of a [`Device`](crate::Device), which are those of a real GPU of its architecture.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most threads in one block.
+    pub threads_per_block: u32,
+    /// The largest block, in x, y and z.
+    pub block_dim: [u32; 3],
+    /// The largest grid, in x, y and z.
+    pub grid_dim: [u32; 3],
+    /// The most shared memory that a kernel can declare, in bytes. It is also what the CUDA driver grants a launch
+    /// unless it is asked for more.
+    pub static_shared_bytes: u32,
+    /// The most shared memory of one block, static and dynamic together, in bytes.
+    pub shared_bytes: u32,
+    /// The most parameter bytes of one kernel. Before PTX 8.1 it is 4,096 on every device.
+    pub param_bytes: u32,
+    /// The most bytes of `.const` variables in one module.
+    pub const_bytes: u32,
+    /// The most local memory of one thread, in bytes, over all its calls.
+    pub local_bytes: u32,
+    /// The size of global memory, in bytes.
+    pub memory_bytes: u64,
+}
+
+impl Limits {
+    pub(crate) fn of(sm: u32, memory_bytes: u64) -> Result<Self, UnknownArchitecture> {
+        let (_, shared_bytes) = target::devices().find(|row| row.0 == sm).ok_or(UnknownArchitecture { sm })?;
+        Ok(Self {
+            threads_per_block: 1024,
+            block_dim: [1024, 1024, 64],
+            grid_dim: [i32::MAX as u32, 65535, 65535],
+            static_shared_bytes: 48 << 10,
+            shared_bytes,
+            param_bytes: if sm >= 70 { 32764 } else { 4096 },
+            const_bytes: 64 << 10,
+            local_bytes: 512 << 10,
+            memory_bytes,
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! A loaded module and its kernels, as the host sees them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::program::{Entry, Program};
+use crate::{Device, LaunchError, LoadError, PtxVersion, Target, decode, exec};
+
+/// Loaded PTX. Clones are handles to the same module, whose variables are freed with its last handle or [`Kernel`].
+#[derive(Clone)]
+pub struct Module(Arc<Program>);
+
+/// Where a module's `.global` or `.const` variable lies. [`Device::read`] and [`Device::write`] reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its address in global memory.
+    pub address: u64,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+impl Module {
+    pub(crate) fn load(device: &Device, ptx: &str) -> Result<Self, LoadError> {
+        Ok(Self(Arc::new(decode::load(device, ptx)?)))
+    }
+
+    /// The module's `.version`.
+    pub fn version(&self) -> PtxVersion {
+        self.0.version
+    }
+
+    /// The module's `.target`.
+    pub fn target(&self) -> Target {
+        self.0.target
+    }
+
+    /// Every kernel, in the order of the text.
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> + '_ {
+        (0..self.0.entries.len()).map(|index| Kernel { program: self.0.clone(), index })
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Option<Kernel> {
+        let index = self.0.entries.iter().position(|entry| entry.name == name)?;
+        Some(Kernel { program: self.0.clone(), index })
+    }
+
+    /// The `.global` or `.const` variable called `name`.
+    pub fn variable(&self, name: &str) -> Option<Variable> {
+        self.0.variables.get(name).copied()
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.kernels()).finish()
+    }
+}
+
+/// Where one parameter lies in the bytes that a launch passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    /// Its first byte.
+    pub offset: usize,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Its alignment in bytes.
+    pub align: usize,
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// Blocks in x, y and z. As in CUDA, none may be zero.
+    pub grid: [u32; 3],
+    /// Threads of one block in x, y and z.
+    pub block: [u32; 3],
+    /// Dynamic shared memory of one block.
+    pub shared_bytes: u32,
+}
+
+/// What a launch did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// PTX instructions executed, each counted once for all the lanes of a warp that executed it together.
+    pub warp_instructions: u64,
+}
+
+/// An `.entry` of a [`Module`], which it keeps alive.
+#[derive(Clone)]
+pub struct Kernel {
+    program: Arc<Program>,
+    index: usize,
+}
+
+impl Kernel {
+    fn entry(&self) -> &Entry {
+        &self.program.entries[self.index]
+    }
+
+    /// The name of the entry.
+    pub fn name(&self) -> &str {
+        &self.entry().name
+    }
+
+    /// The parameters, in order.
+    pub fn params(&self) -> &[Param] {
+        &self.entry().params
+    }
+
+    /// How many parameter bytes a launch must pass: up to the end of the last parameter.
+    pub fn param_bytes(&self) -> usize {
+        self.entry().param_bytes()
+    }
+
+    /// The shared memory that the kernel and the functions it may call declare, in bytes.
+    pub fn static_shared_bytes(&self) -> u32 {
+        self.entry().static_shared_bytes
+    }
+
+    /// The `.maxntid` directive, whose product is the most threads that a block may have.
+    pub fn max_threads(&self) -> Option<[u32; 3]> {
+        self.entry().max_threads
+    }
+
+    /// The `.reqntid` directive: the one block shape that the kernel accepts.
+    pub fn required_threads(&self) -> Option<[u32; 3]> {
+        self.entry().required_threads
+    }
+
+    /// Says whether [`launch`](Self::launch) would accept this shape, without running anything.
+    pub fn validate(&self, launch: &Launch) -> Result<(), LaunchError> {
+        exec::validate(&self.program, self.entry(), launch)
+    }
+
+    /// Runs the kernel to its end. `params` holds the parameters, laid out as [`params`](Self::params) says.
+    pub fn launch(&self, launch: &Launch, params: &[u8]) -> Result<Counters, LaunchError> {
+        exec::launch(&self.program, self.entry(), launch, params)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}
