@@ -1,0 +1,148 @@
+//! How kernel parameters cross to the device, and the record from which the build helper makes an entry.
+//!
+//! `helper/src/entries.rs` reads [`Descriptor`] and [`Layout`] byte by byte. A change to either needs a new version in
+//! the section name that `#[kernel]` gives the descriptor.
+
+use crate::atomic::*;
+use crate::fingerprint::Fingerprint;
+use crate::launch::KernelInfo;
+use crate::{DeviceCopy, Disjoint};
+
+#[repr(u64)]
+enum Kind {
+    Value = 0,
+    Pointer = 1,
+    Slice = 2,
+}
+
+/// The PTX parameters of one kernel parameter. Size and alignment are those of the value, or of what is pointed to.
+#[repr(C)]
+pub struct Layout {
+    kind: Kind,
+    size: u64,
+    align: u64,
+}
+
+impl Layout {
+    const fn of<T>(kind: Kind) -> Self {
+        Self { kind, size: size_of::<T>() as u64, align: align_of::<T>() as u64 }
+    }
+}
+
+/// A kernel parameter's type, with `'static` in place of the launch's lifetime.
+///
+/// # Safety
+/// In the Rust ABI, `Abi` is one pointer, or a pointer and a length, as `LAYOUT` says.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel parameter",
+    note = "a kernel takes `DeviceCopy` values, `&[T]` to read, `Disjoint<T>` to write, and slices of atomics"
+)]
+pub unsafe trait Param: 'static {
+    /// How it is passed.
+    const LAYOUT: Layout;
+    /// Its part of the kernel's fingerprint.
+    const FINGERPRINT: u64;
+    /// Whether it needs a one-dimensional launch of at most 2^32 threads.
+    const LINEAR: bool = false;
+    /// What the entry passes. A value goes by reference, since the Rust ABI of a struct is anybody's guess.
+    type Abi<'launch>;
+    /// What the kernel receives. Its borrows end with the launch, whatever lifetime the signature asks for.
+    type Local<'launch>;
+    /// Makes the one from the other.
+    fn arrive<'launch>(abi: Self::Abi<'launch>) -> Self::Local<'launch>;
+}
+
+// SAFETY: `&T` is one pointer.
+unsafe impl<T: DeviceCopy> Param for T {
+    const LAYOUT: Layout = Layout::of::<T>(Kind::Value);
+    const FINGERPRINT: u64 = T::LAYOUT;
+    type Abi<'launch> = &'launch T;
+    type Local<'launch> = T;
+
+    #[inline(always)]
+    fn arrive<'launch>(abi: Self::Abi<'launch>) -> Self::Local<'launch> {
+        *abi
+    }
+}
+
+/// The items of a `Param` that the entry passes as it is.
+macro_rules! passed_directly {
+    ($lifetime:lifetime, $type:ty, $kind:ident of $element:ty, $name:literal, $layout:expr) => {
+        const LAYOUT: Layout = Layout::of::<$element>(Kind::$kind);
+        const FINGERPRINT: u64 = Fingerprint::of($name).number($layout).finish();
+        type Abi<$lifetime> = $type;
+        type Local<$lifetime> = $type;
+
+        #[inline(always)]
+        fn arrive<$lifetime>(abi: Self::Abi<$lifetime>) -> Self::Local<$lifetime> {
+            abi
+        }
+    };
+}
+
+// SAFETY: a slice is a pointer and a length.
+unsafe impl<T: DeviceCopy> Param for &'static [T] {
+    passed_directly!('launch, &'launch [T], Slice of T, "slice", T::LAYOUT);
+}
+
+macro_rules! atomic_slices {
+    ($($atomic:ident: $value:ty),*) => {$(
+        // SAFETY: a slice is a pointer and a length.
+        unsafe impl Param for &'static [$atomic] {
+            passed_directly!('launch, &'launch [$atomic], Slice of $atomic, "atomics", <$value as DeviceCopy>::LAYOUT);
+        }
+    )*};
+}
+for_each_atomic!(atomic_slices);
+
+// SAFETY: `Disjoint` is `repr(C)` with a pointer and a length.
+unsafe impl<T: DeviceCopy> Param for Disjoint<'static, T> {
+    const LINEAR: bool = true;
+    passed_directly!('launch, Disjoint<'launch, T>, Slice of T, "disjoint per thread", T::LAYOUT);
+}
+
+// SAFETY: it is one pointer.
+unsafe impl<T: DeviceCopy> Param for *const T {
+    passed_directly!('launch, *const T, Pointer of T, "const pointer", T::LAYOUT);
+}
+
+// SAFETY: it is one pointer.
+unsafe impl<T: DeviceCopy> Param for *mut T {
+    passed_directly!('launch, *mut T, Pointer of T, "mut pointer", T::LAYOUT);
+}
+
+/// One kernel, as the build helper finds it in the device's bitcode.
+#[repr(C)]
+pub struct Descriptor {
+    body: *const (),
+    name: *const u8,
+    name_len: u64,
+    params: *const Layout,
+    param_count: u64,
+    fingerprint: u64,
+    /// Zeros where the kernel declares none.
+    block: [u32; 3],
+    linear: u32,
+}
+
+// SAFETY: the pointers are to constants, and no program reads them.
+unsafe impl Sync for Descriptor {}
+
+impl Descriptor {
+    /// Describes the function `body`, which takes the `Abi` of each parameter.
+    pub const fn new(body: *const (), info: &KernelInfo, params: &'static [Layout]) -> Self {
+        Self {
+            body,
+            name: info.name.as_ptr(),
+            name_len: info.name.len() as u64,
+            params: params.as_ptr(),
+            param_count: params.len() as u64,
+            fingerprint: info.fingerprint,
+            block: match info.block {
+                Some(block) => block,
+                None => [0; 3],
+            },
+            linear: info.linear as u32,
+        }
+    }
+}

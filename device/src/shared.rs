@@ -1,0 +1,162 @@
+//! Static shared memory.
+
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+use core::ops::Deref;
+use core::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::Pod;
+
+use crate::atomic::*;
+use crate::sys;
+
+/// Memory that the threads of a block share, as a `&Shared<T>`: CUDA's `__shared__`.
+///
+/// Each use of the macro is one variable, and in generic code one for each instantiation. It starts with arbitrary
+/// contents.
+///
+/// ```
+/// use warpsmith_device::{Disjoint, kernel, shared, thread};
+///
+/// #[kernel(block = 256)]
+/// pub fn reverse_each_block(mut data: Disjoint<f32>) {
+///     let tile = shared!([f32; 256]);
+///     let t = thread::thread_idx().x as usize;
+///     tile[t].set(data.own().map_or(0.0, |(_, value)| *value));
+///     thread::sync_block();
+///     if let Some((_, value)) = data.own() {
+///         *value = tile[255 - t].get();
+///     }
+/// }
+/// ```
+#[macro_export]
+macro_rules! shared {
+    ($type:ty) => {
+        $crate::__private::allocate_shared::<$type, _>(|| {})
+    };
+}
+
+/// The variable for one use of [`shared!`].
+///
+/// A closure's type differs with its place and with the enclosing generic arguments, so each gets its own copy of this
+/// function, and the build helper makes a variable for each call of the marker. Inlining would copy that call.
+#[inline(never)]
+pub fn allocate_shared<T: Pod, Site: FnOnce()>(_: Site) -> &'static Shared<T> {
+    // SAFETY: the marker gives memory of this size and alignment, any bits are a valid `Pod`, and the reference is not
+    // `Send`, so it cannot outlive the block.
+    unsafe { &*sys::shared_memory(size_of::<T>(), align_of::<T>()).cast() }
+}
+
+/// A cell in shared memory, made by [`shared!`]. A cell of an array is an array of cells.
+///
+/// All access is atomic and relaxed, so a missing [`sync_block`](crate::thread::sync_block) gives a stale value, or a
+/// mix of two values wider than their alignment, and never undefined behaviour.
+#[repr(transparent)]
+pub struct Shared<T>(UnsafeCell<T>);
+
+/// Evaluates `$body` with `$word` and `$atomic` naming the widest integer that `$type`'s alignment allows.
+macro_rules! with_word_of {
+    ($type:ty, |$word:ident, $atomic:ident| $body:expr) => {
+        with_word_of!(@match $type, $word, $atomic, $body, 1 => u8 AtomicU8, 2 => u16 AtomicU16, 4 => u32 AtomicU32, _ => u64 AtomicU64)
+    };
+    (@match $type:ty, $word:ident, $atomic:ident, $body:expr, $($align:pat => $integer:ident $cell:ident),*) => {
+        match const { align_of::<$type>() } {
+            $($align => {
+                type $word = $integer;
+                type $atomic = $cell;
+                $body
+            })*
+        }
+    };
+}
+
+impl<T: Pod> Shared<T> {
+    /// Reads the value.
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        with_word_of!(T, |Word, Cell| {
+            for (i, cell) in self.words::<Cell>().iter().enumerate() {
+                // SAFETY: `value` has as many words as `self`, as well aligned.
+                unsafe { value.as_mut_ptr().cast::<Word>().add(i).write(cell.load(Relaxed)) };
+            }
+        });
+        // SAFETY: every byte was written, and any bits are a valid `Pod`.
+        unsafe { value.assume_init() }
+    }
+
+    /// Writes the value.
+    #[inline(always)]
+    pub fn set(&self, value: T) {
+        with_word_of!(T, |Word, Cell| {
+            for (i, cell) in self.words::<Cell>().iter().enumerate() {
+                // SAFETY: `value` has as many words as `self`, as well aligned, and a `Pod` has no padding.
+                cell.store(unsafe { (&raw const value).cast::<Word>().add(i).read() }, Relaxed);
+            }
+        });
+    }
+
+    /// The cell as atomics of `T`'s alignment, or of 8 bytes if that is less. An array has the alignment of its
+    /// elements, so accesses to the whole and to a part agree in size.
+    #[inline(always)]
+    fn words<A: Atomic>(&self) -> &[A] {
+        // SAFETY: callers pick an `A` that is no more aligned than `T`, so its size divides `T`'s.
+        unsafe { core::slice::from_raw_parts(self.0.get().cast(), size_of::<T>() / size_of::<A>()) }
+    }
+
+    /// The address of the value. Whoever uses it keeps free of races.
+    #[inline(always)]
+    pub fn as_ptr(&self) -> *mut T {
+        self.0.get()
+    }
+}
+
+impl<T, const N: usize> Deref for Shared<[T; N]> {
+    type Target = [Shared<T>; N];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        // SAFETY: `Shared` is transparent, and both views allow the same shared mutation.
+        unsafe { &*self.0.get().cast() }
+    }
+}
+
+// These take no `&Atomic` to the caller: that is `Send`, and could be kept in a static for another block to use.
+macro_rules! read_modify_write {
+    ($($type:ty: $atomic:ty),* => $methods:tt) => {
+        $(read_modify_write!(@one $type, $atomic, $methods);)*
+    };
+    (@one $type:ty, $atomic:ty, { $($(#[$doc:meta])* $name:ident;)* }) => {
+        impl Shared<$type> {$(
+            $(#[$doc])*
+            #[inline(always)]
+            pub fn $name(&self, value: $type) -> $type {
+                self.words::<$atomic>()[0].$name(value, Relaxed)
+            }
+        )*}
+    };
+}
+
+read_modify_write! {
+    u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64, f32: AtomicF32, f64: AtomicF64 => {
+        /// Adds atomically, and returns the previous value.
+        fetch_add;
+        /// Writes atomically, and returns the previous value.
+        swap;
+    }
+}
+
+read_modify_write! {
+    u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64 => {
+        /// Keeps the smaller value atomically, and returns the previous one.
+        fetch_min;
+        /// Keeps the larger value atomically, and returns the previous one.
+        fetch_max;
+        /// Applies a bitwise and atomically, and returns the previous value.
+        fetch_and;
+        /// Applies a bitwise or atomically, and returns the previous value.
+        fetch_or;
+        /// Applies a bitwise exclusive or atomically, and returns the previous value.
+        fetch_xor;
+    }
+}

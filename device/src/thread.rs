@@ -1,0 +1,54 @@
+//! Where a thread is in its launch, and the barrier for its block.
+
+use crate::{reflect, sys};
+
+/// A position or an extent in three dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dim3 {
+    /// The dimension that varies fastest: neighbouring lanes of a warp differ in it.
+    pub x: u32,
+    /// The second dimension.
+    pub y: u32,
+    /// The third dimension.
+    pub z: u32,
+}
+
+macro_rules! special_registers {
+    ($($(#[$doc:meta])* $name:ident = $x:ident, $y:ident, $z:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name() -> Dim3 {
+            // SAFETY: reading a special register has no precondition.
+            unsafe { Dim3 { x: sys::$x(), y: sys::$y(), z: sys::$z() } }
+        }
+    )*};
+}
+
+special_registers! {
+    /// This thread's position in its block: CUDA's `threadIdx`.
+    thread_idx = thread_idx_x, thread_idx_y, thread_idx_z;
+    /// This block's position in the grid: CUDA's `blockIdx`.
+    block_idx = block_idx_x, block_idx_y, block_idx_z;
+    /// The number of threads in a block: CUDA's `blockDim`.
+    block_dim = block_dim_x, block_dim_y, block_dim_z;
+    /// The number of blocks in the grid: CUDA's `gridDim`.
+    grid_dim = grid_dim_x, grid_dim_y, grid_dim_z;
+}
+
+/// This thread's position along x in the whole grid: `block_idx().x * block_dim().x + thread_idx().x`.
+#[inline(always)]
+pub fn global_x() -> usize {
+    block_idx().x as usize * block_dim().x as usize + thread_idx().x as usize
+}
+
+/// Waits until every thread of the block that has not returned reaches a `sync_block`, and makes their earlier writes
+/// visible to each other: CUDA's `__syncthreads`.
+///
+/// From sm_70 the threads of a warp may arrive separately, even at different calls. Older GPUs count a whole warp as
+/// arrived once any of its threads is, so there all threads of a warp should make the same call.
+#[inline(always)]
+pub fn sync_block() {
+    let threads_arrive_separately = reflect!("__CUDA_ARCH") >= 700;
+    // SAFETY: barrier 0 with no thread count is valid in any block. No safe code relies on it for freedom from races.
+    unsafe { if threads_arrive_separately { sys::barrier(0) } else { sys::aligned_barrier(0) } }
+}
