@@ -1,1 +1,47 @@
 //! Loads and launches Rust GPU kernels, on CUDA or on an emulator.
+//!
+//! ```ignore
+//! use warpsmith::{Bundle, Device, Grid};
+//!
+//! static KERNELS: Bundle = warpsmith::include_kernels!(example_kernel);
+//!
+//! let device = Device::auto()?;
+//! let module = device.load(&KERNELS)?;
+//! let x = device.upload(&xs)?;
+//! let mut y = device.upload(&ys)?;
+//! module.launch(example_kernel::saxpy, Grid::cover(ys.len()), (2.0, &x, &mut y))?;
+//! let ys: Vec<f32> = y.download()?;
+//! ```
+//!
+//! A [`Device`] is a GPU or the emulator. It holds [`Buffer`]s and loads a [`Bundle`], which `warpsmith-build`
+//! compiled from a kernel crate, as a [`Module`]. PTX from anywhere else loads as a [`RawModule`].
+//!
+//! The CUDA driver is opened at run time, so the same program starts on a machine that has none. The `emulator`
+//! feature, on by default, adds the device that runs PTX on the CPU.
+
+pub mod args;
+mod backend;
+mod buffer;
+mod bundle;
+mod device;
+mod env;
+mod error;
+mod grid;
+mod module;
+mod panic;
+mod ptx;
+mod raw_module;
+mod target;
+
+pub use warpsmith_device::launch::{Handle, KernelInfo, UnsafeHandle};
+pub use warpsmith_device::{DeviceCopy, Pod, Zeroable};
+
+pub use crate::buffer::Buffer;
+pub use crate::bundle::{Bundle, Entry, Image, Location};
+pub use crate::device::Device;
+pub use crate::error::{Error, GridError, Result};
+pub use crate::grid::{Dim, Grid};
+pub use crate::module::Module;
+pub use crate::panic::KernelPanic;
+pub use crate::raw_module::RawModule;
+pub use crate::target::{ComputeCapability, Version};

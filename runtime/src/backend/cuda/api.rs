@@ -1,0 +1,142 @@
+//! The driver functions that the runtime calls, taken from the library that cudarc opens.
+//!
+//! cudarc's own wrappers panic on a missing symbol, and return the status as a Rust enum, which a driver newer than
+//! cudarc can fill with an invalid value. So all symbols are looked up here, once, and return a plain number. They
+//! are all in CUDA 11.0 and unchanged in 13, whichever version of CUDA cudarc is built for.
+
+use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute, CUjit_option,
+    CUmodule, CUresult, CUstream,
+};
+
+use crate::{Error, Result};
+
+macro_rules! driver_api {
+    ($($name:ident($($parameter:ty),*);)*) => {
+        #[expect(non_snake_case, reason = "the fields have the driver's names")]
+        pub(super) struct Api {
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> u32,)*
+            cuGetErrorName: Describe,
+            cuGetErrorString: Describe,
+        }
+
+        // The compiler checks each signature against cudarc's, which is generated from cuda.h.
+        $(const _: unsafe fn($($parameter),*) -> CUresult = sys::$name;)*
+
+        impl Api {
+            fn resolve() -> Result<Self> {
+                // SAFETY: each field has the signature of the driver's function of that name.
+                unsafe {
+                    Ok(Self {
+                        $($name: symbol(stringify!($name))?,)*
+                        cuGetErrorName: symbol("cuGetErrorName")?,
+                        cuGetErrorString: symbol("cuGetErrorString")?,
+                    })
+                }
+            }
+        }
+    };
+}
+
+type Describe = unsafe extern "C" fn(u32, *mut *const c_char) -> u32;
+
+driver_api! {
+    cuInit(c_uint);
+    cuDriverGetVersion(*mut c_int);
+    cuDeviceGetCount(*mut c_int);
+    cuDeviceGet(*mut CUdevice, c_int);
+    cuDeviceGetName(*mut c_char, c_int, CUdevice);
+    cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
+    cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
+    cuDevicePrimaryCtxRelease_v2(CUdevice);
+    cuCtxGetCurrent(*mut CUcontext);
+    cuCtxSetCurrent(CUcontext);
+    cuStreamSynchronize(CUstream);
+    cuMemGetInfo_v2(*mut usize, *mut usize);
+    cuMemAlloc_v2(*mut CUdeviceptr, usize);
+    cuMemFree_v2(CUdeviceptr);
+    cuMemsetD8Async(CUdeviceptr, c_uchar, usize, CUstream);
+    cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
+    cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
+    cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
+    cuMemFreeHost(*mut c_void);
+    cuModuleLoadDataEx(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void);
+    cuModuleUnload(CUmodule);
+    cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
+    cuModuleGetGlobal_v2(*mut CUdeviceptr, *mut usize, CUmodule, *const c_char);
+    cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
+    cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
+    cuLaunchKernel(
+        CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void
+    );
+}
+
+/// Calls a driver function and turns its status into a `Result`.
+macro_rules! call {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        match ($api.$name)($($argument),*) {
+            0 => Ok(()),
+            code => Err($api.error(stringify!($name), code)),
+        }
+    };
+}
+pub(super) use call;
+
+/// The values of `CUresult` that the back end acts on.
+pub(super) mod code {
+    pub const OUT_OF_MEMORY: u32 = 2;
+    pub const NO_DEVICE: u32 = 100;
+    pub const INVALID_IMAGE: u32 = 200;
+    pub const NO_BINARY_FOR_GPU: u32 = 209;
+    pub const INVALID_PTX: u32 = 218;
+    pub const UNSUPPORTED_PTX_VERSION: u32 = 222;
+    pub const NOT_FOUND: u32 = 500;
+
+    /// Whether a kernel has failed, after which cuda.h says that "any further CUDA work will return the same error".
+    pub fn is_sticky(code: u32) -> bool {
+        matches!(code, 226 | 700 | 702 | 710 | 714..=719 | 721)
+    }
+}
+
+impl Api {
+    pub fn get() -> Result<&'static Self> {
+        static API: OnceLock<Result<Api>> = OnceLock::new();
+        // SAFETY: opening NVIDIA's library runs its initializers, which have no preconditions.
+        let load = || if unsafe { sys::is_culib_present() } { Self::resolve() } else { Err(Error::NoDriver) };
+        API.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    #[cold]
+    pub fn error(&self, call: &'static str, code: u32) -> Error {
+        let text = |describe: Describe| {
+            let mut text = std::ptr::null();
+            // SAFETY: both functions take any code, and on success give a static C string.
+            unsafe {
+                (describe(code, &mut text) == 0 && !text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+            }
+        };
+        let mut description = match (text(self.cuGetErrorName), text(self.cuGetErrorString)) {
+            (Some(name), Some(meaning)) => format!("{name} ({meaning})"),
+            _ => format!("error {code}"),
+        };
+        if !code::is_sticky(code) {
+            return Error::Driver { call, code, description };
+        }
+        description.push_str("; run it with WARPSMITH_DEVICE=emulator, or under compute-sanitizer, to find the place");
+        Error::Fault { description }
+    }
+}
+
+/// # Safety
+///
+/// cudarc can open the library, and `F` is the type of the function with that name.
+unsafe fn symbol<F: Copy>(name: &'static str) -> Result<F> {
+    // SAFETY: as the caller promises. cudarc never closes the library, so the pointer stays valid.
+    unsafe { sys::culib().get::<F>(name.as_bytes()) }
+        .map(|symbol| *symbol)
+        .or(Err(Error::MissingSymbol { symbol: name }))
+}

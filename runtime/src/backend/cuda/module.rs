@@ -1,0 +1,168 @@
+//! Modules that the driver compiles from PTX, and their functions.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use cudarc::driver::sys::CUfunction_attribute::{self, *};
+use cudarc::driver::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+use cudarc::driver::sys::{CUfunction, CUmodule};
+
+use super::api::{call, code};
+use super::context::Context;
+use crate::backend::{Code, Function, LoadError};
+use crate::grid::Shape;
+use crate::{Error, Result};
+
+const LOG_BYTES: usize = 16 * 1024;
+
+struct Module {
+    context: Arc<Context>,
+    handle: CUmodule,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Module {}
+// SAFETY: the driver is thread-safe.
+unsafe impl Sync for Module {}
+
+pub(super) fn load(context: &Arc<Context>, ptx: &str) -> Result<Box<dyn Code>, LoadError> {
+    let api = context.bind()?;
+    let text = CString::new(ptx)
+        .map_err(|error| LoadError::Refused(format!("there is a NUL at byte {}", error.nul_position())))?;
+    let mut log = vec![0_u8; LOG_BYTES];
+    let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES - 1)];
+    let mut handle = ptr::null_mut();
+    // SAFETY: the text ends in a NUL, there is a value for each option, and the log is as large as they say.
+    let result = unsafe {
+        call!(api, cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
+    };
+    match result {
+        Ok(()) => Ok(Box::new(Arc::new(Module { context: context.clone(), handle }))),
+        Err(Error::Driver { code: code::UNSUPPORTED_PTX_VERSION, .. }) => Err(LoadError::DriverTooOld(context.driver)),
+        Err(Error::Driver {
+            code: code::INVALID_PTX | code::INVALID_IMAGE | code::NO_BINARY_FOR_GPU,
+            description,
+            ..
+        }) => {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Err(LoadError::Refused(format!("{description}\n{log}").trim_end().to_owned()))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: no function of the module is left, and after the wait none is running.
+        let _ = self.context.wait().and_then(|api| unsafe { call!(api, cuModuleUnload(self.handle)) });
+    }
+}
+
+/// Names come from PTX that the driver accepted, so they hold no NUL.
+fn c_name(name: &str) -> CString {
+    CString::new(name).unwrap_or_default()
+}
+
+impl Code for Arc<Module> {
+    fn function(&self, name: &str) -> Result<Box<dyn Function>> {
+        let api = self.context.bind()?;
+        let mut handle = ptr::null_mut();
+        // SAFETY: the module is loaded, and the pointers are to a local and to a C string.
+        unsafe { call!(api, cuModuleGetFunction(&mut handle, self.handle, c_name(name).as_ptr()))? };
+        let get = |attribute: CUfunction_attribute| -> Result<u32> {
+            let mut value = 0;
+            // SAFETY: the function's module is loaded, and the pointer is to a local.
+            unsafe { call!(api, cuFuncGetAttribute(&mut value, attribute, handle))? };
+            Ok(value as u32)
+        };
+        Ok(Box::new(Kernel {
+            module: self.clone(),
+            handle,
+            max_block_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            static_shared_bytes: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            granted_shared_bytes: get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into(),
+        }))
+    }
+
+    fn variable(&self, name: &str) -> Result<Option<(u64, usize)>> {
+        let api = self.context.bind()?;
+        let (mut address, mut bytes) = (0, 0);
+        // SAFETY: the module is loaded, and the pointers are to locals and to a C string.
+        match unsafe { call!(api, cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, c_name(name).as_ptr())) }
+        {
+            Err(Error::Driver { code: code::NOT_FOUND, .. }) => Ok(None),
+            result => result.map(|()| Some((address, bytes))),
+        }
+    }
+}
+
+struct Kernel {
+    module: Arc<Module>,
+    handle: CUfunction,
+    max_block_threads: u32,
+    static_shared_bytes: u32,
+    /// The dynamic shared memory that the driver lets a launch have. Beyond 48 KiB it wants to be asked first.
+    granted_shared_bytes: AtomicU32,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Kernel {}
+// SAFETY: the driver is thread-safe.
+unsafe impl Sync for Kernel {}
+
+impl Kernel {
+    /// Always asks for all there is, so that threads that race here cannot lower each other's grant.
+    #[cold]
+    fn grant_all_shared_memory(&self) -> Result<()> {
+        let context = &self.module.context;
+        let (api, all) = (context.bind()?, context.properties.limits.shared_bytes - self.static_shared_bytes);
+        let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function's module is loaded.
+        unsafe { call!(api, cuFuncSetAttribute(self.handle, attribute, all as c_int))? };
+        self.granted_shared_bytes.store(all, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Function for Kernel {
+    fn max_block_threads(&self) -> u32 {
+        self.max_block_threads
+    }
+
+    fn static_shared_bytes(&self) -> u32 {
+        self.static_shared_bytes
+    }
+
+    unsafe fn launch(&self, shape: &Shape, parameters: &[*const u8]) -> Result<()> {
+        let &Shape { blocks, block, shared_bytes } = shape;
+        if shared_bytes > self.granted_shared_bytes.load(Ordering::Acquire) {
+            self.grant_all_shared_memory()?;
+        }
+        let context = &self.module.context;
+        let api = context.bind()?;
+        let parameters = if parameters.is_empty() { ptr::null_mut() } else { parameters.as_ptr().cast_mut().cast() };
+        // SAFETY: the caller vouches for the parameters and the kernel. The driver copies them before it returns, and
+        // does not write through the pointers.
+        unsafe {
+            call!(
+                api,
+                cuLaunchKernel(
+                    self.handle,
+                    blocks.x,
+                    blocks.y,
+                    blocks.z,
+                    block.x,
+                    block.y,
+                    block.z,
+                    shared_bytes,
+                    context.stream,
+                    parameters,
+                    ptr::null_mut(),
+                )
+            )
+        }
+    }
+}

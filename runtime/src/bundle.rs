@@ -1,0 +1,137 @@
+//! The compiled kernels that a program embeds.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use crate::target::Target;
+use crate::{ComputeCapability, Version};
+
+/// Embeds what the build script compiled from a kernel crate, as a constant [`Bundle`].
+///
+/// The argument is the kernel crate's name as Rust code spells it, with underscores. If the file that this includes
+/// is missing, the build script has not called `warpsmith_build::Kernels::compile` for a crate of that name.
+///
+/// ```ignore
+/// static KERNELS: warpsmith::Bundle = warpsmith::include_kernels!(example_kernel);
+/// ```
+#[macro_export]
+macro_rules! include_kernels {
+    ($name:ident $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::{Bundle, Entry, Image, Location};
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR", "`include_kernels!` needs a build.rs that calls `warpsmith_build::Kernels`"),
+            "/warpsmith/",
+            ::core::stringify!($name),
+            "/bundle.rs"
+        ))
+    }};
+}
+
+/// One kernel crate, compiled for each of its targets. Make it with [`include_kernels!`] and load it with
+/// [`Device::load`](crate::Device::load).
+#[derive(Clone, Copy, Debug)]
+pub struct Bundle {
+    crate_name: &'static str,
+    images: &'static [Image],
+}
+
+impl Bundle {
+    /// # Safety
+    ///
+    /// The safe launch trusts this data. Each [`Entry`] must name a PTX entry that takes the parameters of the kernel
+    /// with that fingerprint, and that is sound for all arguments and grids that the kernel's handle allows.
+    #[doc(hidden)]
+    pub const unsafe fn from_parts(crate_name: &'static str, images: &'static [Image]) -> Self {
+        Self { crate_name, images }
+    }
+
+    /// The kernel crate's name, with underscores.
+    pub const fn crate_name(&self) -> &'static str {
+        self.crate_name
+    }
+
+    /// The compiled code, one image per target.
+    pub const fn images(&self) -> &'static [Image] {
+        self.images
+    }
+
+    /// The images that run on a GPU, best first.
+    pub(crate) fn images_for(&self, gpu: ComputeCapability) -> Vec<&'static Image> {
+        let fits = |image: &&Image| Target::parse(image.target).is_some_and(|target| target.runs_on(gpu));
+        let mut images: Vec<_> = self.images.iter().filter(fits).collect();
+        images.sort_by_key(|image| Reverse(Target::parse(image.target)));
+        images
+    }
+}
+
+/// A kernel crate, compiled for one target.
+#[derive(Clone, Copy)]
+pub struct Image {
+    target: &'static str,
+    ptx_version: Version,
+    ptx: &'static str,
+    pub(crate) entries: &'static [Entry],
+    pub(crate) locations: &'static [Location],
+    pub(crate) messages: &'static [&'static str],
+}
+
+impl Image {
+    #[doc(hidden)]
+    pub const fn new(
+        target: &'static str,
+        ptx_version: (u32, u32),
+        ptx: &'static str,
+        entries: &'static [Entry],
+        locations: &'static [Location],
+        messages: &'static [&'static str],
+    ) -> Self {
+        Self { target, ptx_version: Version::new(ptx_version.0, ptx_version.1), ptx, entries, locations, messages }
+    }
+
+    /// The target, such as `sm_90a`.
+    pub const fn target(&self) -> &'static str {
+        self.target
+    }
+
+    /// The version of PTX that a driver must read to load this image.
+    pub const fn ptx_version(&self) -> Version {
+        self.ptx_version
+    }
+
+    /// The PTX text.
+    pub const fn ptx(&self) -> &'static str {
+        self.ptx
+    }
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Image").field("target", &self.target).field("entries", &self.entries).finish_non_exhaustive()
+    }
+}
+
+/// A kernel in an image, with the fingerprint that the device's compilation gave it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub name: &'static str,
+    pub fingerprint: u64,
+}
+
+/// A place in a kernel's source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The file, as rustc names it.
+    pub file: &'static str,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}

@@ -1,0 +1,199 @@
+//! Choosing and opening a device.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+
+use crate::backend::cuda::Cuda;
+use crate::backend::{Backend, Kind, Properties};
+use crate::env::{self, DeviceChoice};
+use crate::panic::Records;
+use crate::{Buffer, Bundle, ComputeCapability, DeviceCopy, Error, Module, RawModule, Result, Zeroable};
+
+/// A GPU, or the emulator in place of one.
+///
+/// It is a cheap handle: clones mean the same device and compare equal, and buffers and modules keep it open. Any
+/// thread may use it. Its work happens in the order it was asked for.
+///
+/// # When a kernel fails
+///
+/// A launch returns before its kernel runs, so a later call reports a [panic](Error::Panic) or a [fault](Error::Fault):
+/// [`synchronize`](Self::synchronize) or [`Buffer::download`] at the latest. From then on every call on the device,
+/// its buffers and its modules returns that error. A GPU is usable again only in a new process. On the emulator, the
+/// failure ends this device alone.
+#[derive(Clone)]
+pub struct Device(Arc<State>);
+
+struct State {
+    backend: Box<dyn Backend>,
+    records: Records,
+    failure: OnceLock<Error>,
+}
+
+impl Device {
+    /// The device that `WARPSMITH_DEVICE` names (`cuda`, `cuda:1`, `emulator` or `emulator:sm_80`), or else the first
+    /// GPU.
+    ///
+    /// Only where there is no driver or no GPU does it take the emulator, and it says so once on standard error. A
+    /// driver that fails is an error.
+    pub fn auto() -> Result<Self> {
+        match env::device()? {
+            DeviceChoice::Cuda(ordinal) => Self::cuda(ordinal),
+            #[cfg(not(feature = "emulator"))]
+            DeviceChoice::Emulator(_) => Err(Error::EmulatorLeftOut),
+            #[cfg(not(feature = "emulator"))]
+            DeviceChoice::Auto => Self::cuda(0),
+            #[cfg(feature = "emulator")]
+            DeviceChoice::Emulator(capability) => Self::emulate(capability),
+            #[cfg(feature = "emulator")]
+            DeviceChoice::Auto => match Self::cuda(0) {
+                Err(Error::NoDriver) => Self::fall_back("no CUDA driver was found"),
+                Err(Error::NoGpu) => Self::fall_back("the CUDA driver finds no GPU"),
+                result => result,
+            },
+        }
+    }
+
+    /// The GPU with this number, from 0, in its primary context. It never falls back to the emulator.
+    ///
+    /// Opening a GPU that is open already gives another handle to the same device.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        // They would share a context, and so a failure; as one device they also share its explanation.
+        static OPEN: Mutex<BTreeMap<usize, Weak<State>>> = Mutex::new(BTreeMap::new());
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(state) = open.get(&ordinal).and_then(Weak::upgrade) {
+            return Ok(Self(state));
+        }
+        let device = Self::new(Cuda::open(ordinal)?);
+        open.insert(ordinal, Arc::downgrade(&device.0));
+        Ok(device)
+    }
+
+    /// A new emulated GPU, such as `"sm_80"`; `None` means sm_90. `WARPSMITH_CHECKS=off` turns its checks off.
+    ///
+    /// ```
+    /// let device = warpsmith::Device::emulator("sm_75")?;
+    /// assert_eq!(device.upload(&[1, 2, 3])?.download()?, [1, 2, 3]);
+    /// # Ok::<(), warpsmith::Error>(())
+    /// ```
+    #[cfg(feature = "emulator")]
+    pub fn emulator<'a>(gpu: impl Into<Option<&'a str>>) -> Result<Self> {
+        let parse = |name| ComputeCapability::parse(name).ok_or_else(|| crate::backend::emulator::unknown_gpu(name));
+        Self::emulate(gpu.into().map(parse).transpose()?)
+    }
+
+    #[cfg(feature = "emulator")]
+    fn emulate(capability: Option<ComputeCapability>) -> Result<Self> {
+        let capability = capability.unwrap_or(ComputeCapability::from_sm(90));
+        crate::backend::emulator::Emulator::open(capability, env::checks()?).map(Self::new)
+    }
+
+    #[cfg(feature = "emulator")]
+    fn fall_back(reason: &str) -> Result<Self> {
+        use std::io::Write;
+
+        static NOTICE: std::sync::Once = std::sync::Once::new();
+        let device = Self::emulate(None)?;
+        NOTICE.call_once(|| {
+            // Not `eprintln!`, which panics when standard error is closed.
+            let _ = writeln!(
+                std::io::stderr(),
+                "warpsmith: {reason}, so kernels run on the CPU, in the emulator (WARPSMITH_DEVICE=emulator hides this)"
+            );
+        });
+        Ok(device)
+    }
+
+    fn new(backend: impl Backend + 'static) -> Self {
+        Self(Arc::new(State { backend: Box::new(backend), records: Records::default(), failure: OnceLock::new() }))
+    }
+
+    /// The product name, such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        &self.properties().name
+    }
+
+    /// The generation of the GPU, or of the one that is emulated.
+    pub fn compute_capability(&self) -> ComputeCapability {
+        self.properties().capability
+    }
+
+    /// Whether kernels run on the CPU.
+    pub fn is_emulator(&self) -> bool {
+        !matches!(self.properties().kind, Kind::Cuda { .. })
+    }
+
+    /// Loads the image of a bundle that suits this device best.
+    ///
+    /// That is the one for the newest target that runs here, and for one number the `a` target before the `f` target
+    /// before the plain one. An image whose version of PTX is too new for the driver is passed over.
+    pub fn load(&self, bundle: &Bundle) -> Result<Module> {
+        Module::load(self, bundle)
+    }
+
+    /// Loads PTX from any source. Nothing is known about its kernels, so they have only the raw launch.
+    pub fn load_ptx(&self, ptx: &str) -> Result<RawModule> {
+        RawModule::load(self, ptx)
+    }
+
+    /// A new buffer with a copy of `data`.
+    pub fn upload<T: DeviceCopy>(&self, data: &[T]) -> Result<Buffer<T>> {
+        Buffer::upload(self, data)
+    }
+
+    /// A new buffer of `len` elements whose bytes are all zero.
+    pub fn zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self, len)
+    }
+
+    /// Waits for all work asked for so far, and reports a kernel that failed.
+    pub fn synchronize(&self) -> Result<()> {
+        self.run(|backend| backend.synchronize())
+    }
+
+    pub(crate) fn properties(&self) -> &Properties {
+        self.0.backend.properties()
+    }
+
+    pub(crate) fn records(&self) -> &Records {
+        &self.0.records
+    }
+
+    /// The one way to the back end, so that a kernel's failure is explained once and then reported by every call.
+    #[inline]
+    pub(crate) fn run<T>(&self, work: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
+        if let Some(failure) = self.0.failure.get() {
+            return Err(failure.clone());
+        }
+        work(&*self.0.backend).map_err(|error| self.explain(error))
+    }
+
+    #[cold]
+    fn explain(&self, error: Error) -> Error {
+        if !matches!(error, Error::Fault { .. }) {
+            return error;
+        }
+        self.0.failure.get_or_init(|| self.0.records.panic().map_or(error, |panic| Error::Panic(panic.into()))).clone()
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+/// Such as `NVIDIA H100 80GB HBM3 (cuda:0, sm_90)` or `Warpsmith emulator (sm_90)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.properties().fmt(f)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

@@ -1,0 +1,47 @@
+//! Every environment variable that the runtime reads.
+
+use crate::{ComputeCapability, Error, Result};
+
+/// What `WARPSMITH_DEVICE` asks for.
+#[derive(Debug, PartialEq)]
+pub(crate) enum DeviceChoice {
+    Auto,
+    Cuda(usize),
+    Emulator(Option<ComputeCapability>),
+}
+
+pub(crate) fn device() -> Result<DeviceChoice> {
+    let expected = "`cuda`, `cuda:1` (a GPU by number), `emulator`, `emulator:sm_80` or `auto`";
+    read("WARPSMITH_DEVICE", expected, parse_device)
+}
+
+/// Whether the emulator checks kernels.
+#[cfg(feature = "emulator")]
+pub(crate) fn checks() -> Result<bool> {
+    read("WARPSMITH_CHECKS", "`on` or `off`", |value| match value {
+        "" | "on" | "1" | "true" | "yes" => Some(true),
+        "off" | "0" | "false" | "no" => Some(false),
+        _ => None,
+    })
+}
+
+/// Gives `parse` the value trimmed and in lower case. An unset variable is an empty one.
+fn read<T>(variable: &'static str, expected: &'static str, parse: fn(&str) -> Option<T>) -> Result<T> {
+    let value = std::env::var_os(variable).unwrap_or_default().to_string_lossy().into_owned();
+    parse(&value.trim().to_ascii_lowercase()).ok_or(Error::Environment { variable, value, expected })
+}
+
+fn parse_device(value: &str) -> Option<DeviceChoice> {
+    let (kind, detail) = match value.split_once(':') {
+        Some((kind, detail)) => (kind.trim(), Some(detail.trim())),
+        None => (value, None),
+    };
+    match (kind, detail) {
+        ("" | "auto", None) => Some(DeviceChoice::Auto),
+        ("cuda", None) => Some(DeviceChoice::Cuda(0)),
+        ("cuda", Some(ordinal)) => ordinal.parse().ok().map(DeviceChoice::Cuda),
+        ("emulator", None) => Some(DeviceChoice::Emulator(None)),
+        ("emulator", Some(sm)) => Some(DeviceChoice::Emulator(Some(ComputeCapability::parse(sm)?))),
+        _ => None,
+    }
+}

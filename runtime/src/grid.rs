@@ -1,0 +1,245 @@
+//! The shape of a launch, and its check against the limits of device and kernel.
+
+use std::fmt;
+
+use crate::GridError;
+
+/// The block size that [`Grid::cover`] takes for a kernel that declares none. It fills every GPU's multiprocessors
+/// exactly, and fits whatever number of registers a kernel uses.
+const DEFAULT_BLOCK: u32 = 256;
+
+/// A size or an index in three dimensions. It converts from a `u32`, and from tuples and arrays of two or three;
+/// the dimensions left out are 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dim {
+    /// The dimension that varies fastest.
+    pub x: u32,
+    /// The second dimension.
+    pub y: u32,
+    /// The third dimension.
+    pub z: u32,
+}
+
+impl Dim {
+    pub(crate) fn to_array(self) -> [u32; 3] {
+        [self.x, self.y, self.z]
+    }
+
+    fn volume(self) -> u128 {
+        u128::from(self.x) * u128::from(self.y) * u128::from(self.z)
+    }
+
+    fn is_linear(self) -> bool {
+        self.y == 1 && self.z == 1
+    }
+
+    /// The first axis on which this is greater than `limit`, with both extents.
+    fn excess(self, limit: Dim) -> Option<(char, u32, u32)> {
+        [('x', self.x, limit.x), ('y', self.y, limit.y), ('z', self.z, limit.z)]
+            .into_iter()
+            .find(|(_, extent, limit)| extent > limit)
+    }
+}
+
+impl From<u32> for Dim {
+    fn from(x: u32) -> Self {
+        Self { x, y: 1, z: 1 }
+    }
+}
+
+impl From<(u32, u32)> for Dim {
+    fn from((x, y): (u32, u32)) -> Self {
+        Self { x, y, z: 1 }
+    }
+}
+
+impl From<(u32, u32, u32)> for Dim {
+    fn from((x, y, z): (u32, u32, u32)) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl From<[u32; 2]> for Dim {
+    fn from([x, y]: [u32; 2]) -> Self {
+        Self { x, y, z: 1 }
+    }
+}
+
+impl From<[u32; 3]> for Dim {
+    fn from([x, y, z]: [u32; 3]) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({}, {}, {})", self.x, self.y, self.z)
+    }
+}
+
+/// The threads that a launch starts. A grid of no threads runs nothing, and is no error.
+///
+/// ```
+/// use warpsmith::Grid;
+///
+/// let per_element = Grid::cover(1_000_000);
+/// let tiles = Grid::new((64, 48), (16, 16)).shared_bytes(1024);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    threads: Threads,
+    shared_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Threads {
+    Exactly { blocks: Dim, block: Dim },
+    AtLeast(usize),
+}
+
+impl Grid {
+    /// So many `blocks`, of so many `threads` each.
+    pub fn new(blocks: impl Into<Dim>, threads: impl Into<Dim>) -> Self {
+        Self { threads: Threads::Exactly { blocks: blocks.into(), block: threads.into() }, shared_bytes: 0 }
+    }
+
+    /// At least `threads` threads in one dimension, rounded up to whole blocks.
+    ///
+    /// The block size is the one that the kernel declares. Otherwise it is 256, or the kernel's limit if that is lower.
+    pub const fn cover(threads: usize) -> Self {
+        Self { threads: Threads::AtLeast(threads), shared_bytes: 0 }
+    }
+
+    /// Gives each block so many bytes of dynamic shared memory, up to all that the device has for a block.
+    #[must_use]
+    pub const fn shared_bytes(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes, ..self }
+    }
+
+    /// The launch that this grid means for a kernel on a device, or `None` if it has no threads.
+    pub(crate) fn resolve(self, kernel: &KernelLimits, device: &DeviceLimits) -> Result<Option<Shape>, GridError> {
+        let (blocks, block) = match self.threads {
+            Threads::Exactly { blocks, block } if blocks.volume() == 0 || block.volume() == 0 => return Ok(None),
+            Threads::Exactly { blocks, block } => (blocks, block),
+            Threads::AtLeast(0) => return Ok(None),
+            Threads::AtLeast(threads) => cover(threads, kernel, device)?,
+        };
+        check_block(block, kernel, device)?;
+        if let Some((axis, blocks, limit)) = blocks.excess(device.grid) {
+            return Err(GridError::TooManyBlocks { axis, blocks, limit });
+        }
+        if kernel.linear {
+            check_linear(blocks, block)?;
+        }
+        let available = device.shared_bytes.saturating_sub(kernel.static_shared_bytes);
+        match u32::try_from(self.shared_bytes) {
+            Ok(shared_bytes) if shared_bytes <= available => Ok(Some(Shape { blocks, block, shared_bytes })),
+            _ => Err(GridError::TooMuchSharedMemory {
+                dynamic_bytes: self.shared_bytes,
+                static_bytes: kernel.static_shared_bytes,
+                limit: device.shared_bytes,
+            }),
+        }
+    }
+}
+
+fn cover(threads: usize, kernel: &KernelLimits, device: &DeviceLimits) -> Result<(Dim, Dim), GridError> {
+    let block = kernel.required_block.unwrap_or_else(|| kernel.block_threads.clamp(1, DEFAULT_BLOCK).into());
+    if !block.is_linear() || block.x == 0 {
+        return Err(GridError::CoverNeedsLinearBlock { required: block });
+    }
+    match u32::try_from(threads.div_ceil(block.x as usize)) {
+        Ok(blocks) if blocks <= device.grid.x => Ok((blocks.into(), block)),
+        _ => Err(GridError::TooManyThreads {
+            threads: threads as u64,
+            limit: u64::from(device.grid.x) * u64::from(block.x),
+        }),
+    }
+}
+
+fn check_block(block: Dim, kernel: &KernelLimits, device: &DeviceLimits) -> Result<(), GridError> {
+    if let Some(required) = kernel.required_block.filter(|&required| required != block) {
+        Err(GridError::WrongBlock { block, required })
+    } else if block.volume() > device.block_threads.into() {
+        Err(GridError::BlockTooLarge { block, limit: device.block_threads })
+    } else if block.volume() > kernel.block_threads.into() {
+        Err(GridError::BlockTooLargeForKernel { block, limit: kernel.block_threads })
+    } else if let Some((axis, threads, limit)) = block.excess(device.block) {
+        Err(GridError::BlockTooLong { axis, threads, limit })
+    } else {
+        Ok(())
+    }
+}
+
+/// A kernel that hands out elements by a thread's 32-bit index is sound only while no two threads share that index.
+fn check_linear(blocks: Dim, block: Dim) -> Result<(), GridError> {
+    let (threads, limit) = (u64::from(blocks.x) * u64::from(block.x), 1 << 32);
+    if !blocks.is_linear() || !block.is_linear() {
+        Err(GridError::NotLinear { blocks, block })
+    } else if threads > limit {
+        Err(GridError::TooManyThreads { threads, limit })
+    } else {
+        Ok(())
+    }
+}
+
+/// A launch that has threads and is within all limits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Shape {
+    pub blocks: Dim,
+    pub block: Dim,
+    pub shared_bytes: u32,
+}
+
+/// The most that a device allows in any launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DeviceLimits {
+    pub grid: Dim,
+    pub block: Dim,
+    pub block_threads: u32,
+    /// Static and dynamic together, for one block.
+    pub shared_bytes: u32,
+}
+
+/// What one kernel demands of its launches.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KernelLimits {
+    pub required_block: Option<Dim>,
+    pub block_threads: u32,
+    pub static_shared_bytes: u32,
+    /// One dimension, and at most 2^32 threads.
+    pub linear: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DEVICE: DeviceLimits = DeviceLimits {
+        grid: Dim { x: i32::MAX as u32, y: 65535, z: 65535 },
+        block: Dim { x: 1024, y: 1024, z: 64 },
+        block_threads: 1024,
+        shared_bytes: 65536,
+    };
+    const LINEAR: KernelLimits =
+        KernelLimits { required_block: None, block_threads: 1024, static_shared_bytes: 0, linear: true };
+
+    /// The largest grids are too slow to run, so their edges are tested here.
+    #[test]
+    fn a_linear_kernel_takes_exactly_as_many_threads_as_have_an_index() {
+        let shape = Grid::cover(1 << 32).resolve(&LINEAR, &DEVICE);
+        assert_eq!(shape, Ok(Some(Shape { blocks: (1 << 24).into(), block: 256.into(), shared_bytes: 0 })));
+
+        let too_many = |threads| Err(GridError::TooManyThreads { threads, limit: 1 << 32 });
+        assert_eq!(Grid::cover((1 << 32) + 1).resolve(&LINEAR, &DEVICE), too_many((1 << 32) + 256));
+        let rounds_up = KernelLimits { required_block: Some(96.into()), ..LINEAR };
+        assert_eq!(Grid::cover(1 << 32).resolve(&rounds_up, &DEVICE), too_many((1 << 32) + 32));
+    }
+
+    #[test]
+    fn any_other_kernel_takes_the_largest_grid() {
+        let kernel = KernelLimits { linear: false, ..LINEAR };
+        let shape = Grid::new(DEVICE.grid, 1024).resolve(&kernel, &DEVICE);
+        assert_eq!(shape, Ok(Some(Shape { blocks: DEVICE.grid, block: 1024.into(), shared_bytes: 0 })));
+    }
+}
