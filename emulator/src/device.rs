@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::{fmt, ptr};
 
 use crate::memory::{Memory, Owner, POISON};
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub limits: Limits,
     pub options: Options,
     pub memory: Memory,
+    pub launches: AtomicU64,
 }
 
 /// An emulated GPU of one architecture. Clones are handles to the same device.
@@ -65,7 +67,8 @@ impl Device {
     /// A device of architecture `sm`, from 50 to 121.
     pub fn with_options(sm: u32, options: Options) -> Result<Self, UnknownArchitecture> {
         let limits = Limits::of(sm, options.memory_bytes)?;
-        Ok(Self(Arc::new(Shared { sm, limits, memory: Memory::new(options.memory_bytes), options })))
+        let memory = Memory::new(options.memory_bytes);
+        Ok(Self(Arc::new(Shared { sm, limits, options, memory, launches: AtomicU64::new(0) })))
     }
 
     /// The architecture: 90 for sm_90.

@@ -30,14 +30,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![allow(dead_code)]
-
+// Text becomes a tree in `syntax`; `decode` turns that into a `program`, asking `isa` what each instruction does;
+// `exec` runs it.
+mod decode;
 mod device;
 mod error;
+mod exec;
+mod isa;
 mod limits;
 mod memory;
 mod module;
+mod program;
+mod softfloat;
+mod syntax;
 mod target;
+mod types;
 
 pub use device::{Device, Options, Printer};
 pub use error::{Fault, FaultKind, LaunchError, LoadError, LoadErrorKind, MemoryError, UnknownArchitecture};
@@ -47,40 +54,3 @@ pub use target::{PtxVersion, Target, TargetKind};
 
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("the emulator shares memory with its host, which must therefore be 64-bit and little-endian");
-
-// The decoder and the executor are not written yet: until they are, every module is refused.
-#[allow(dead_code)]
-mod program {
-    pub struct Program {
-        pub version: crate::PtxVersion,
-        pub target: crate::Target,
-        pub entries: Vec<Entry>,
-        pub variables: std::collections::HashMap<String, crate::Variable>,
-    }
-    pub struct Entry {
-        pub name: String,
-        pub params: Vec<crate::Param>,
-        pub static_shared_bytes: u32,
-        pub max_threads: Option<[u32; 3]>,
-        pub required_threads: Option<[u32; 3]>,
-    }
-    impl Entry {
-        pub fn param_bytes(&self) -> usize {
-            self.params.last().map_or(0, |param| param.offset + param.size)
-        }
-    }
-}
-mod decode {
-    pub fn load(_: &crate::Device, _: &str) -> Result<crate::program::Program, crate::LoadError> {
-        Err(crate::LoadError::new(crate::LoadErrorKind::Unsupported, 1, "the emulator cannot decode PTX yet"))
-    }
-}
-mod exec {
-    use crate::{Counters, Launch, LaunchError, program::*};
-    pub fn validate(_: &Program, _: &Entry, _: &Launch) -> Result<(), LaunchError> {
-        unreachable!("no module loads")
-    }
-    pub fn launch(_: &Program, _: &Entry, _: &Launch, _: &[u8]) -> Result<Counters, LaunchError> {
-        unreachable!("no module loads")
-    }
-}

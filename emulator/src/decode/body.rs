@@ -1,0 +1,296 @@
+//! One function: its scopes, registers and frame, and the blocks that its statements form.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::globals::{Globals, measure, unresolved};
+use super::scopes::{Range, Scope, Storage, Symbol, defined_twice};
+use super::{Decoder, order};
+use crate::exec::{Class, Reg, Window};
+use crate::program::{Block, Control, FIRST_ADDRESS, Function, Place, SharedVariable, Site};
+use crate::syntax::{self, Statement};
+use crate::types::{Space, Type};
+use crate::{LoadError, LoadErrorKind, Param};
+
+/// What a kernel that reaches a function must provide for.
+#[derive(Default)]
+pub(super) struct Uses {
+    pub callees: BTreeSet<u32>,
+    pub calls_indirectly: bool,
+    pub shared: BTreeSet<SharedVariable>,
+    pub kernel_params: Vec<Param>,
+}
+
+pub(super) struct Body<'g, 'a> {
+    pub globals: &'g mut Globals<'a>,
+    pub is_entry: bool,
+    pub uses: Uses,
+    /// From `.branchtargets`: the labels of each.
+    pub tables: Vec<&'a [&'a str]>,
+    function: Function,
+    /// The block that instructions are added to.
+    current: usize,
+    /// Each with the end of the frame when it was opened.
+    scopes: Vec<(Scope<'a>, u64)>,
+    frame_end: u64,
+    /// Closing a scope frees its `.param` variables, but nothing below the last `.local` one.
+    frame_floor: u64,
+    constants: HashMap<(Class, u64), Reg>,
+    /// Registers that an instruction needs only while it executes, and how many of them the present one has taken.
+    temporaries: [Vec<Reg>; 3],
+    temporaries_taken: [usize; 3],
+    carry: Option<Reg>,
+}
+
+impl<'g, 'a> Body<'g, 'a> {
+    pub fn decode(
+        globals: &'g mut Globals<'a>,
+        definition: &'a syntax::Function<'a>,
+    ) -> Result<(Function, Uses), LoadError> {
+        let function = Function {
+            name: definition.name.to_owned(),
+            blocks: vec![Block::default()],
+            // `Reg::FRAME` is there from the start.
+            registers: Window([0, 0, 1]),
+            frame_align: 1,
+            ..Function::default()
+        };
+        let mut body = Self {
+            globals,
+            is_entry: definition.is_entry,
+            uses: Uses::default(),
+            tables: Vec::new(),
+            function,
+            current: 0,
+            scopes: vec![Default::default()],
+            frame_end: 0,
+            frame_floor: 0,
+            constants: HashMap::new(),
+            temporaries: Default::default(),
+            temporaries_taken: [0; 3],
+            carry: None,
+        };
+        body.declare_signature(&definition.signature)?;
+        body.statements(definition.body.as_deref().unwrap_or_default(), definition.line)?;
+        let Self { mut function, uses, .. } = body;
+        function.blocks = order::for_reconvergence(function.blocks, definition.line)?;
+        Ok((function, uses))
+    }
+
+    fn declare_signature(&mut self, signature: &'a syntax::Signature<'a>) -> Result<(), LoadError> {
+        if !self.is_entry {
+            let mut places =
+                |list: &'a [_]| list.iter().map(|param| self.declare_param(param)).collect::<Result<_, _>>();
+            (self.function.results, self.function.params) = (places(&signature.results)?, places(&signature.params)?);
+            return Ok(());
+        }
+        if let Some(odd) = signature.results.iter().chain(signature.params.iter().filter(|p| p.space.is_none())).next()
+        {
+            return Err(LoadError::invalid(odd.line, "a kernel has only `.param` parameters, and no results"));
+        }
+        let mut end = 0u64;
+        for param in &signature.params {
+            let storage = measure(param, Space::Param)?;
+            let offset = end.next_multiple_of(storage.align);
+            end = (offset + storage.size).min(1 << 41);
+            let (size, align) = (storage.size as usize, storage.align as usize);
+            self.uses.kernel_params.push(Param { offset: offset as usize, size, align });
+            let symbol = Symbol::Variable(Storage { address: FIRST_ADDRESS + offset, ..storage });
+            self.scope().define(param.line, param.name, symbol)?;
+        }
+        Ok(())
+    }
+
+    fn declare_param(&mut self, param: &'a syntax::Variable<'a>) -> Result<Place, LoadError> {
+        self.declare(param)?;
+        let symbol = self.scope().symbols.get(param.name).copied();
+        symbol.and_then(place).ok_or_else(|| {
+            let message = "the emulator passes only scalars of up to 64 bits in `.reg` parameters; use `.param`";
+            LoadError::new(LoadErrorKind::Unsupported, param.line, message)
+        })
+    }
+
+    fn statements(&mut self, statements: &'a [Statement<'a>], first_line: u32) -> Result<(), LoadError> {
+        let mut scopes = self.collect_labels(statements)?.into_iter();
+        self.scopes.extend(scopes.next().map(|scope| (scope, self.frame_end)));
+        let mut site = Site { line: first_line, source: None };
+        for statement in statements {
+            match statement {
+                Statement::Open => self.scopes.extend(scopes.next().map(|scope| (scope, self.frame_end))),
+                Statement::Close => self.frame_end = self.scopes.pop().map_or(0, |scope| scope.1).max(self.frame_floor),
+                Statement::Declare(variable) => self.declare(variable)?,
+                Statement::Label { line, name } => {
+                    if let Some(&Symbol::Label(block)) = self.scope().symbols.get(name) {
+                        self.block().next = block;
+                        self.current = block as usize;
+                        self.block().site = Site { line: *line, ..site };
+                    }
+                }
+                Statement::Callees { .. } | Statement::BranchTargets { .. } => {}
+                &Statement::Location { file, line } => site.source = (line != 0).then_some((file, line)),
+                Statement::Instruction(instruction) => {
+                    site.line = instruction.line;
+                    self.temporaries_taken = [0; 3];
+                    Decoder::decode(self, instruction, site)?;
+                }
+            }
+        }
+        self.block().control = Control::Return;
+        Ok(())
+    }
+
+    /// Each scope, in the order in which they open, with its labels: these may be used before they are defined.
+    fn collect_labels(&mut self, statements: &'a [Statement<'a>]) -> Result<Vec<Scope<'a>>, LoadError> {
+        let (mut scopes, mut open) = (vec![Scope::default()], vec![0]);
+        for statement in statements {
+            let (line, name, symbol) = match statement {
+                Statement::Open => {
+                    open.push(scopes.len());
+                    scopes.push(Scope::default());
+                    continue;
+                }
+                Statement::Close => {
+                    open.pop();
+                    continue;
+                }
+                Statement::Label { line, name } => (line, name, Symbol::Label(self.new_block())),
+                Statement::Callees { line, name } => (line, name, Symbol::Callees),
+                Statement::BranchTargets { line, name, labels } => {
+                    self.tables.push(labels);
+                    (line, name, Symbol::BranchTargets(self.tables.len() - 1))
+                }
+                _ => continue,
+            };
+            scopes[open[open.len() - 1]].define(*line, name, symbol)?;
+        }
+        Ok(scopes)
+    }
+
+    fn scope(&mut self) -> &mut Scope<'a> {
+        &mut self.scopes.last_mut().expect("the parser balances scopes").0
+    }
+
+    fn declare(&mut self, variable: &'a syntax::Variable<'a>) -> Result<(), LoadError> {
+        let (line, name, ty, vector) = (variable.line, variable.name, variable.ty, variable.vector as u32);
+        let symbol = match (variable.space, variable.range) {
+            (None, _) if ty == Type::B128 && vector > 1 => {
+                return Err(LoadError::invalid(line, "the vector is too wide"));
+            }
+            (None, Some(count)) => {
+                let earlier = self.scope().ranges.insert(name, Range { count, ty, vector });
+                return earlier.map_or(Ok(()), |_| Err(defined_twice(line, name)));
+            }
+            (None, None) => new_register(&mut self.function.registers, ty, vector),
+            (Some(space @ (Space::Local | Space::Param)), _) => Symbol::Variable(self.place_in_frame(variable, space)?),
+            (Some(_), _) => {
+                let (storage, backing) = self.globals.place(variable)?;
+                backing.map_or(Ok(()), |backing| self.globals.initialize(variable, backing))?;
+                Symbol::Variable(storage)
+            }
+        };
+        self.scope().define(line, name, symbol)
+    }
+
+    fn place_in_frame(&mut self, variable: &syntax::Variable, space: Space) -> Result<Storage, LoadError> {
+        let storage = measure(variable, space)?;
+        // Compilers count on a GPU keeping parameters in registers, where nothing is misaligned.
+        let align = if space == Space::Param { storage.align.max(16) } else { storage.align };
+        let address = self.frame_end.next_multiple_of(align);
+        self.frame_end = address + storage.size;
+        let most = self.globals.storage.device.limits().local_bytes;
+        if self.frame_end > most.into() {
+            let message = format!("`{}` does not fit in a thread's {most} bytes of local memory", variable.name);
+            return Err(LoadError::new(LoadErrorKind::Limit, variable.line, message));
+        }
+        if space == Space::Local {
+            self.frame_floor = self.frame_end;
+        }
+        self.function.frame_bytes = self.function.frame_bytes.max(self.frame_end);
+        self.function.frame_align = self.function.frame_align.max(align);
+        Ok(Storage { in_frame: true, address, ..storage })
+    }
+
+    /// What `name` stands for here, or `None` if it is not declared.
+    pub fn lookup(&mut self, line: u32, name: &'a str) -> Result<Option<Symbol>, LoadError> {
+        let registers = &mut self.function.registers;
+        let local = self.scopes.iter_mut().rev().find_map(|(scope, _)| {
+            scope.symbols.get(name).copied().or_else(|| {
+                let range = scope.range_of(name)?;
+                Some(*scope.symbols.entry(name).or_insert(new_register(registers, range.ty, range.vector)))
+            })
+        });
+        let symbol = local.or_else(|| self.globals.scope.symbols.get(name).copied());
+        match symbol {
+            Some(Symbol::External) => return Err(unresolved(line, name)),
+            Some(Symbol::Variable(Storage { space: Space::Shared, address, size, align, .. }))
+                if address != crate::program::DYNAMIC_SHARED =>
+            {
+                self.uses.shared.insert(SharedVariable { address, size, align });
+            }
+            _ => {}
+        }
+        Ok(symbol)
+    }
+
+    pub fn constant(&mut self, class: Class, value: u64) -> Reg {
+        *self.constants.entry((class, value)).or_insert_with(|| {
+            let reg = allocate(&mut self.function.registers, class, 1);
+            self.function.constants.push((reg, value));
+            reg
+        })
+    }
+
+    /// A register for the present instruction. A wide one has a second behind it, so that it can hold 128 bits.
+    pub fn temporary(&mut self, class: Class) -> Reg {
+        let (pool, taken) = (&mut self.temporaries[class as usize], &mut self.temporaries_taken[class as usize]);
+        if *taken == pool.len() {
+            pool.push(allocate(&mut self.function.registers, class, 1 + u32::from(class == Class::Wide)));
+        }
+        *taken += 1;
+        pool[*taken - 1]
+    }
+
+    /// The carry flag, which PTX does not preserve across calls.
+    pub fn carry(&mut self) -> Reg {
+        *self.carry.get_or_insert_with(|| allocate(&mut self.function.registers, Class::Predicate, 1))
+    }
+
+    pub fn block(&mut self) -> &mut Block {
+        &mut self.function.blocks[self.current]
+    }
+
+    fn new_block(&mut self) -> u32 {
+        self.function.blocks.push(Block::default());
+        self.function.blocks.len() as u32 - 1
+    }
+
+    /// Starts the block that follows the present one.
+    pub fn end_block(&mut self) {
+        let (next, site) = (self.new_block(), self.block().site);
+        self.block().next = next;
+        self.current = next as usize;
+        self.block().site = site;
+    }
+}
+
+fn allocate(registers: &mut Window, class: Class, count: u32) -> Reg {
+    let slot = registers.0[class as usize];
+    registers.0[class as usize] += count;
+    Reg { class, slot }
+}
+
+fn new_register(registers: &mut Window, ty: Type, vector: u32) -> Symbol {
+    Symbol::Register { reg: allocate(registers, Class::of(ty), vector * ty.bits().div_ceil(64)), ty, vector }
+}
+
+/// The symbol as an argument or a result of a call, if it can be one.
+pub(super) fn place(symbol: Symbol) -> Option<Place> {
+    match symbol {
+        Symbol::Register { reg, ty, vector: 1 } if ty != Type::B128 => {
+            Some(Place::Register { reg, bytes: ty.bytes().into() })
+        }
+        Symbol::Variable(Storage { space: Space::Param, in_frame: true, address, size, .. }) => {
+            Some(Place::Frame { offset: address, bytes: size })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,203 @@
+//! The decoder of one instruction, through which `isa` reads its modifiers and operands and says what it does.
+
+use super::body::Body;
+use crate::exec::{Context, Failure, Mask, Reg, Registers};
+use crate::program::{Action, Control, Guard, Site, Step};
+use crate::syntax::{Instruction, Operand};
+use crate::types::{Space, Type};
+use crate::{LoadError, LoadErrorKind, PtxVersion, Target, isa};
+
+/// A modifier or an operand that no one asks for is an error, so nothing is ignored by accident.
+pub(crate) struct Decoder<'d, 'g, 'a> {
+    pub(super) body: &'d mut Body<'g, 'a>,
+    pub(super) instruction: &'a Instruction<'a>,
+    modifiers: Vec<&'a str>,
+    operands_taken: usize,
+    actions: Vec<Action>,
+    /// Actions that move results from temporaries to where they belong.
+    pub(super) epilogue: Vec<Action>,
+    control: Option<Control>,
+}
+
+impl<'d, 'g, 'a> Decoder<'d, 'g, 'a> {
+    pub(super) fn decode(
+        body: &'d mut Body<'g, 'a>,
+        instruction: &'a Instruction<'a>,
+        site: Site,
+    ) -> Result<(), LoadError> {
+        let (actions, epilogue, modifiers) = (Vec::new(), Vec::new(), instruction.modifiers.clone());
+        let mut decoder = Self { body, instruction, modifiers, operands_taken: 0, actions, epilogue, control: None };
+        let guard = match instruction.guard {
+            Some(Operand::Not(name)) => {
+                Some(Guard { predicate: decoder.register(name, Type::Pred)?, invert: Mask::MAX })
+            }
+            Some(Operand::Name(name)) => Some(Guard { predicate: decoder.register(name, Type::Pred)?, invert: 0 }),
+            _ => None,
+        };
+        isa::decode(&mut decoder)?;
+        if !decoder.modifiers.is_empty() {
+            return Err(decoder.unsupported());
+        }
+        if decoder.operands_left() != 0 {
+            return Err(decoder.invalid(format!("expected {} operands", decoder.operands_taken)));
+        }
+
+        let Self { body, mut actions, epilogue, control, .. } = decoder;
+        actions.extend(epilogue);
+        // One step for all of them, since they may overwrite the guard.
+        let action = match actions.len() {
+            0 | 1 => actions.pop(),
+            _ => Some(boxed(move |context, mask| actions.iter().try_for_each(|action| action(context, mask)))),
+        };
+        let block = body.block();
+        block.instructions += 1;
+        block.steps.extend(action.map(|action| Step { guard, action, site }));
+        if let Some(control) = control {
+            (block.control, block.guard, block.site) = (control, guard, site);
+            body.end_block();
+        }
+        Ok(())
+    }
+
+    pub fn mnemonic(&self) -> &'a str {
+        self.instruction.mnemonic
+    }
+
+    /// The mnemonic with all its modifiers.
+    pub fn opcode(&self) -> String {
+        self.instruction.modifiers.iter().fold(self.mnemonic().to_owned(), |name, modifier| name + "." + modifier)
+    }
+
+    pub fn target(&self) -> Target {
+        self.body.globals.target
+    }
+
+    pub fn version(&self) -> PtxVersion {
+        self.body.globals.version
+    }
+
+    pub fn error(&self, kind: LoadErrorKind, message: impl std::fmt::Display) -> LoadError {
+        LoadError::new(kind, self.instruction.line, format!("`{}`: {message}", self.opcode()))
+    }
+
+    pub fn invalid(&self, message: impl std::fmt::Display) -> LoadError {
+        self.error(LoadErrorKind::Invalid, message)
+    }
+
+    pub fn unsupported(&self) -> LoadError {
+        self.error(LoadErrorKind::Unsupported, "the instruction is not in PTX, or the emulator does not support it")
+    }
+
+    /// Refuses a combination of modifiers.
+    pub fn ensure(&self, allowed: bool) -> Result<(), LoadError> {
+        if allowed { Ok(()) } else { Err(self.unsupported()) }
+    }
+
+    /// Refuses the instruction unless the module is for `sm` or later, in PTX `tenths` / 10 or later.
+    pub fn require(&self, sm: u32, tenths: u32) -> Result<(), LoadError> {
+        let (target, version, oldest) = (self.target(), self.version(), PtxVersion::tenths(tenths));
+        if target.sm < sm {
+            return Err(self.error(LoadErrorKind::TooNew, format!("needs sm_{sm}, but the `.target` is {target}")));
+        }
+        if version < oldest {
+            return Err(
+                self.error(LoadErrorKind::TooNew, format!("needs PTX {oldest}, but the `.version` is {version}"))
+            );
+        }
+        Ok(())
+    }
+
+    /// Whether the instruction has this modifier, taken or not.
+    pub fn has(&self, modifier: &str) -> bool {
+        self.instruction.modifiers.contains(&modifier)
+    }
+
+    /// Takes the first modifier that `parse` accepts.
+    fn take<T>(&mut self, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let (index, value) = self.modifiers.iter().enumerate().find_map(|(index, name)| Some((index, parse(name)?)))?;
+        self.modifiers.remove(index);
+        Some(value)
+    }
+
+    pub fn flag(&mut self, modifier: &str) -> bool {
+        self.one_of(&[modifier]).is_some()
+    }
+
+    pub fn one_of<'n>(&mut self, names: &[&'n str]) -> Option<&'n str> {
+        self.take(|modifier| names.iter().copied().find(|&name| name == modifier))
+    }
+
+    /// As [`one_of`](Self::one_of), where one must be given.
+    pub fn choose<'n>(&mut self, names: &[&'n str]) -> Result<&'n str, LoadError> {
+        self.one_of(names).ok_or_else(|| self.unsupported())
+    }
+
+    pub fn peek_type(&self) -> Option<Type> {
+        self.modifiers.iter().find_map(|modifier| Type::parse(modifier))
+    }
+
+    /// Takes the next type, which must be one of `allowed`.
+    pub fn ty(&mut self, allowed: &[Type]) -> Result<Type, LoadError> {
+        self.take(Type::parse).filter(|ty| allowed.contains(ty)).ok_or_else(|| self.unsupported())
+    }
+
+    /// Takes the state space, which must be one of `allowed`.
+    pub fn space(&mut self, allowed: &[Space]) -> Result<Space, LoadError> {
+        let space = self.take(|modifier| match modifier {
+            "global" => Some(Space::Global),
+            // Without clusters, each block is a cluster of its own.
+            "shared" | "shared::cta" | "shared::cluster" => Some(Space::Shared),
+            "local" => Some(Space::Local),
+            "const" => Some(Space::Const),
+            "param" | "param::entry" | "param::func" => Some(Space::Param),
+            _ => None,
+        });
+        Some(space.unwrap_or(Space::Generic)).filter(|space| allowed.contains(space)).ok_or_else(|| self.unsupported())
+    }
+
+    pub fn operands_left(&self) -> usize {
+        self.instruction.operands.len() - self.operands_taken
+    }
+
+    pub fn peek_operand(&self, ahead: usize) -> Option<&'a Operand<'a>> {
+        self.instruction.operands.get(self.operands_taken + ahead)
+    }
+
+    /// Takes the next operand.
+    pub fn operand(&mut self) -> Result<&'a Operand<'a>, LoadError> {
+        let operand = self.peek_operand(0).ok_or_else(|| self.invalid("an operand is missing"))?;
+        self.operands_taken += 1;
+        Ok(operand)
+    }
+
+    pub fn carry(&mut self) -> Reg {
+        self.body.carry()
+    }
+
+    /// Adds to what the instruction does.
+    pub fn emit(&mut self, action: impl Fn(&mut Context, Mask) -> Result<(), Box<Failure>> + Send + Sync + 'static) {
+        self.actions.push(boxed(action));
+    }
+
+    /// As [`emit`](Self::emit), for what concerns only registers.
+    pub fn compute(&mut self, action: impl Fn(&mut Registers, Mask) + Send + Sync + 'static) {
+        self.actions.push(on_registers(action));
+    }
+
+    /// Hands the lanes to the scheduler, after whatever was emitted.
+    pub fn control(&mut self, control: Control) -> Result<(), LoadError> {
+        self.control = Some(control);
+        Ok(())
+    }
+}
+
+fn boxed(action: impl Fn(&mut Context, Mask) -> Result<(), Box<Failure>> + Send + Sync + 'static) -> Action {
+    Box::new(action)
+}
+
+pub(super) fn on_registers(action: impl Fn(&mut Registers, Mask) + Send + Sync + 'static) -> Action {
+    boxed(move |context, mask| {
+        action(&mut context.warp.registers, mask);
+        Ok(())
+    })
+}

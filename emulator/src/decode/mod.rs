@@ -1,0 +1,108 @@
+//! From the syntax tree to a [`Program`]: resolves names, places variables, and turns each function into blocks.
+
+mod body;
+mod globals;
+mod instruction;
+mod lanewise;
+mod operands;
+mod order;
+mod scopes;
+
+pub(crate) use instruction::Decoder;
+pub(crate) use operands::Address;
+
+use std::collections::BTreeSet;
+
+use self::body::{Body, Uses};
+use self::globals::Globals;
+use crate::program::{Entry, Function, Program};
+use crate::{Device, LoadError, LoadErrorKind, Param, PtxVersion, Target, syntax};
+
+/// The most host memory that the registers of one warp may take.
+const MAX_REGISTER_BYTES: u64 = 256 << 20;
+
+pub(crate) fn load(device: &Device, text: &str) -> Result<Program, LoadError> {
+    let module = syntax::parse(text)?;
+    let target = target(device, &module)?;
+    let mut globals = Globals::new(device, &module, target)?;
+
+    let (mut functions, mut uses) = (Vec::new(), Vec::new());
+    for definition in globals.definitions.clone() {
+        let (function, used) = Body::decode(&mut globals, definition)?;
+        functions.push(function);
+        uses.push(used);
+    }
+    for &id in &globals.address_taken {
+        functions[id as usize].address_taken = true;
+    }
+    let entries = (0..).zip(&globals.definitions).filter(|(_, definition)| definition.is_entry);
+    let entries = entries.map(|(id, _)| entry(&globals, &functions, &uses, id)).collect::<Result<_, _>>()?;
+
+    let files = module.files.iter().map(|&(index, name)| (index, name.to_owned())).collect();
+    let Globals { variables, storage, .. } = globals;
+    Ok(Program { version: module.version, target, functions, entries, variables, storage, files })
+}
+
+fn target(device: &Device, module: &syntax::Module) -> Result<Target, LoadError> {
+    let refuse = |kind, message| Err(LoadError::new(kind, module.target_line, message));
+    let Some((target, oldest)) = Target::parse(module.target) else {
+        return refuse(LoadErrorKind::Invalid, format!("`{}` is not a PTX target", module.target));
+    };
+    if module.version < oldest {
+        let version = module.version;
+        return refuse(LoadErrorKind::TooNew, format!("{target} needs PTX {oldest}, but the `.version` is {version}"));
+    }
+    if !target.runs_on(device.sm()) {
+        let sm = device.sm();
+        let message =
+            format!("code for {target} does not run on sm_{sm}; compile for sm_{sm} or an older architecture");
+        return refuse(LoadErrorKind::IncompatibleTarget, message);
+    }
+    Ok(target)
+}
+
+/// Function `id` and all that it may call.
+fn reachable(globals: &Globals, uses: &[Uses], id: u32) -> Vec<u32> {
+    let (mut found, mut seen, mut next) = (vec![id], BTreeSet::from([id]), 0);
+    let mut indirect = Some(&globals.address_taken);
+    while let Some(&caller) = found.get(next) {
+        let used = &uses[caller as usize];
+        let callees = used.callees.iter().chain(indirect.take_if(|_| used.calls_indirectly).into_iter().flatten());
+        found.extend(callees.filter(|&&callee| seen.insert(callee)));
+        next += 1;
+    }
+    found
+}
+
+fn entry(globals: &Globals, functions: &[Function], uses: &[Uses], id: u32) -> Result<Entry, LoadError> {
+    let definition = globals.definitions[id as usize];
+    let limits = globals.storage.device.limits();
+    let check = |what: &str, bytes: u64, most: u64| {
+        let message = || format!("kernel `{}` has {bytes} bytes of {what}, but at most {most} fit", definition.name);
+        if bytes <= most { Ok(()) } else { Err(LoadError::new(LoadErrorKind::Limit, definition.line, message())) }
+    };
+
+    let params: Vec<Param> = uses[id as usize].kernel_params.clone();
+    let most = if globals.version < PtxVersion::tenths(81) { 4096 } else { limits.param_bytes };
+    check("parameters", params.last().map_or(0, |param| param.offset + param.size) as u64, most.into())?;
+
+    let reached = reachable(globals, uses, id);
+    let shared: BTreeSet<_> = reached.iter().flat_map(|&id| &uses[id as usize].shared).copied().collect();
+    let shared_bytes = shared.iter().fold(0u64, |end, variable| end.next_multiple_of(variable.align) + variable.size);
+    // Only architecture-specific code may declare more than the driver grants by default.
+    let is_specific = globals.target.kind == crate::TargetKind::Specific;
+    let most = if is_specific { limits.shared_bytes } else { limits.static_shared_bytes };
+    check("static shared memory", shared_bytes, most.into())?;
+    let register_bytes = reached.iter().map(|&id| functions[id as usize].registers.bytes()).sum();
+    check("emulated registers per warp", register_bytes, MAX_REGISTER_BYTES)?;
+
+    Ok(Entry {
+        name: definition.name.to_owned(),
+        params,
+        max_threads: definition.max_threads,
+        required_threads: definition.required_threads,
+        functions: reached,
+        shared: shared.into_iter().collect(),
+        static_shared_bytes: shared_bytes as u32,
+    })
+}

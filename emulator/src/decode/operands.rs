@@ -1,0 +1,329 @@
+//! Operands as registers. A constant, an address or a special register is put in one first.
+
+use super::Decoder;
+use super::body::place;
+use super::instruction::on_registers;
+use super::scopes::{Storage, Symbol};
+use crate::exec::{Cell, Class, Reg, Registers, Word};
+use crate::program::{Callee, Place};
+use crate::syntax::Operand;
+use crate::types::{Space, Type};
+use crate::{LoadError, isa};
+
+/// The sizes of a function's results, and of its parameters.
+type Sizes = [Vec<u64>; 2];
+
+/// The operand `[base+offset]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub space: Space,
+    /// Without it, every lane has the same address.
+    pub base: Option<Reg>,
+    offset: u64,
+    mask: u64,
+}
+
+impl Address {
+    /// What is added to the base; without one, the whole address.
+    pub fn offset(&self) -> u64 {
+        self.offset & self.mask
+    }
+
+    #[inline]
+    pub fn evaluate(&self, registers: &Registers) -> [u64; 32] {
+        let bases = self.base.map_or([0; 32], |base| registers.get_all(base));
+        bases.map(|base| base.wrapping_add(self.offset) & self.mask)
+    }
+}
+
+impl<'a> Decoder<'_, '_, 'a> {
+    /// What `name` stands for, if it is declared. `v.x` is a part of the vector register `v`.
+    fn find(&mut self, name: &'a str) -> Result<Option<Symbol>, LoadError> {
+        let (whole, part) = name.split_once('.').map_or((name, None), |(whole, part)| (whole, Some(part)));
+        let symbol = self.body.lookup(self.instruction.line, whole)?;
+        let Some(part) = part else { return Ok(symbol) };
+        let index = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&name| name == part);
+        Ok(match (symbol, index.map(|index| index as u32 % 4)) {
+            (Some(Symbol::Register { reg, ty, vector }), Some(index)) if index < vector => {
+                Some(Symbol::Register { reg: Reg { slot: reg.slot + index, ..reg }, ty, vector: 1 })
+            }
+            _ => None,
+        })
+    }
+
+    fn symbol(&mut self, name: &'a str) -> Result<Symbol, LoadError> {
+        self.find(name)?.ok_or_else(|| self.invalid(format!("`{name}` is not declared")))
+    }
+
+    /// The register `name`, which must have the width of `ty`.
+    pub(super) fn register(&mut self, name: &'a str, ty: Type) -> Result<Reg, LoadError> {
+        match self.symbol(name)? {
+            Symbol::Register { reg, ty: own, vector: 1 } if own.bits() == ty.bits() => Ok(reg),
+            _ => Err(self.invalid(format!("`{name}` is not a register that fits type `.{}`", ty.name()))),
+        }
+    }
+
+    pub fn temporary(&mut self, ty: Type) -> Reg {
+        self.body.temporary(Class::of(ty))
+    }
+
+    pub fn constant(&mut self, ty: Type, value: u64) -> Reg {
+        self.body.constant(Class::of(ty), value)
+    }
+
+    /// Takes the next operand as a source.
+    pub fn src(&mut self, ty: Type) -> Result<Reg, LoadError> {
+        let operand = self.operand()?;
+        self.read(operand, ty)
+    }
+
+    /// Takes the next operand as a destination.
+    pub fn dst(&mut self, ty: Type) -> Result<Reg, LoadError> {
+        let operand = self.operand()?;
+        self.write(operand, ty)
+    }
+
+    /// Takes a destination `d` or `d|p`, where `p` has type `second`.
+    pub fn dst_pair(&mut self, ty: Type, second: Type) -> Result<(Reg, Option<Reg>), LoadError> {
+        Ok(match self.operand()? {
+            Operand::Pair(pair) => (self.write(&pair[0], ty)?, Some(self.write(&pair[1], second)?)),
+            single => (self.write(single, ty)?, None),
+        })
+    }
+
+    /// Takes an operand that must be an integer constant.
+    pub fn immediate(&mut self) -> Result<u64, LoadError> {
+        let value = if let Operand::Constant(constant) = self.operand()? { constant.integer() } else { None };
+        value.ok_or_else(|| self.invalid("expected an integer constant"))
+    }
+
+    pub fn read(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Reg, LoadError> {
+        match *operand {
+            Operand::Constant(constant) => match constant.bits(ty).filter(|_| ty != Type::B128) {
+                Some(bits) => Ok(self.constant(ty, bits)),
+                None => Err(self.invalid(format!("the constant cannot have type `.{}`", ty.name()))),
+            },
+            Operand::Not(name) if ty == Type::Pred => {
+                let (a, d) = (self.register(name, ty)?, self.temporary(ty));
+                self.compute(move |registers, mask| registers.set_predicate(d, !registers.predicate(a), mask));
+                Ok(d)
+            }
+            Operand::Name(name) => match self.find(name)? {
+                None if name.starts_with('%') => isa::special_register(self, name, ty),
+                Some(Symbol::Variable(_) | Symbol::Function(_)) => self.address_of(name, 0, 0, ty),
+                _ => self.register(name, ty),
+            },
+            Operand::Offset(name, offset) => self.address_of(name, offset, 0, ty),
+            Operand::Element(name, index) => self.address_of(name, 0, index, ty),
+            _ => Err(self.invalid("expected a register or a constant")),
+        }
+    }
+
+    fn address_of(&mut self, name: &'a str, offset: i64, index: i64, ty: Type) -> Result<Reg, LoadError> {
+        if !matches!(ty.bits(), 32 | 64) || ty.format().is_some() {
+            return Err(self.invalid(format!("the address of `{name}` cannot have type `.{}`", ty.name())));
+        }
+        let (base, start) = match self.symbol(name)? {
+            Symbol::Variable(Storage { in_frame, address, element_size, .. }) => {
+                (in_frame.then_some(Reg::FRAME), address.wrapping_add(element_size.wrapping_mul(index as u64)))
+            }
+            Symbol::Function(id) => (None, self.body.globals.take_address(id)),
+            _ => return Err(self.invalid(format!("`{name}` has no address"))),
+        };
+        let value = start.wrapping_add_signed(offset) & ty.mask();
+        let Some(base) = base else { return Ok(self.constant(ty, value)) };
+        let d = self.temporary(ty);
+        self.compute(move |registers, mask| {
+            registers.set_all(d, &u64::row(registers, base).map(|frame| frame.wrapping_add(value)), mask);
+        });
+        Ok(d)
+    }
+
+    pub fn write(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Reg, LoadError> {
+        match *operand {
+            Operand::Name("_") => Ok(self.temporary(ty)),
+            Operand::Name(name) => self.register(name, ty),
+            _ => Err(self.invalid("a destination must be a register")),
+        }
+    }
+
+    /// The register that `operand` names, if it is wider than `ty`, as `ld`, `st` and `cvt` allow.
+    fn wider(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Option<Reg>, LoadError> {
+        let Operand::Name(name) = *operand else { return Ok(None) };
+        Ok(match self.find(name)? {
+            Some(Symbol::Register { reg, ty: own, vector: 1 }) if (ty.bits() + 1..=64).contains(&own.bits()) => {
+                Some(reg)
+            }
+            _ => None,
+        })
+    }
+
+    /// As [`read`](Self::read), but a wider register is cut down.
+    pub fn read_relaxed(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Reg, LoadError> {
+        match self.wider(operand, ty)? {
+            Some(reg) if reg.class == Class::of(ty) => Ok(reg),
+            Some(reg) => {
+                let low = self.temporary(ty);
+                self.map1(low, reg, |a: u64| a as u32);
+                Ok(low)
+            }
+            None => self.read(operand, ty),
+        }
+    }
+
+    /// As [`write`](Self::write), but a wider register is allowed. The caller must extend its result to 32 bits.
+    pub fn write_relaxed(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Reg, LoadError> {
+        match self.wider(operand, ty)? {
+            Some(reg) if reg.class == Class::of(ty) => Ok(reg),
+            Some(reg) => {
+                let (low, kept) = (self.temporary(ty), if ty.is_signed() { u64::MAX } else { u32::MAX.into() });
+                self.epilogue.push(on_registers(move |registers, mask| {
+                    let values = u32::row(registers, low).map(|low| low as i32 as u64 & kept);
+                    u64::store(registers, reg, &values, mask);
+                }));
+                Ok(low)
+            }
+            None => self.write(operand, ty),
+        }
+    }
+
+    /// Takes the next operand as `count` elements, and passes each to `element`.
+    pub fn vector(
+        &mut self,
+        count: usize,
+        ty: Type,
+        element: fn(&mut Self, &Operand<'a>, Type) -> Result<Reg, LoadError>,
+    ) -> Result<Vec<Reg>, LoadError> {
+        match self.operand()? {
+            Operand::Vector(items) if items.len() == count => {
+                items.iter().map(|item| element(self, item, ty)).collect()
+            }
+            scalar if count == 1 => Ok(vec![element(self, scalar, ty)?]),
+            other => match (other, self.vector_register(other)?) {
+                (_, Some((reg, own, len))) if len == count && own.bits() == ty.bits() => {
+                    Ok((0..len as u32).map(|index| Reg { slot: reg.slot + index, ..reg }).collect())
+                }
+                _ => Err(self.invalid(format!("expected a vector of {count} `.{}` elements", ty.name()))),
+            },
+        }
+    }
+
+    fn vector_register(&mut self, operand: &Operand<'a>) -> Result<Option<(Reg, Type, usize)>, LoadError> {
+        let Operand::Name(name) = *operand else { return Ok(None) };
+        Ok(match self.find(name)? {
+            Some(Symbol::Register { reg, ty, vector: vector @ 2.. }) => Some((reg, ty, vector as usize)),
+            _ => None,
+        })
+    }
+
+    /// How many elements a coming operand has: 1 unless it is a vector.
+    pub fn peek_elements(&mut self, ahead: usize) -> Result<usize, LoadError> {
+        Ok(match self.peek_operand(ahead) {
+            Some(Operand::Vector(items)) => items.len(),
+            Some(other) => self.vector_register(other)?.map_or(1, |vector| vector.2),
+            None => 1,
+        })
+    }
+
+    /// Where the `.param` addresses that registers hold point.
+    pub fn param_space(&self) -> Space {
+        if self.body.is_entry || self.has("param::entry") { Space::Param } else { Space::Local }
+    }
+
+    /// Takes the next operand as an address in `space`.
+    pub fn address(&mut self, space: Space) -> Result<Address, LoadError> {
+        let (name, offset, index) = match *self.operand()? {
+            Operand::Address(name, offset) => (name, offset as u64, 0),
+            Operand::Element(name, index) => (Some(name), 0, index as u64),
+            _ => return Err(self.invalid("expected an address in brackets")),
+        };
+        let in_register = if space == Space::Param { self.param_space() } else { space };
+        let (space, base, start) = match name.map(|name| self.symbol(name)).transpose()? {
+            // Each lane has its own local memory, so even a constant address is not the same for all.
+            None => (in_register, Some(self.constant(Type::U64, 0)), 0),
+            Some(Symbol::Register { reg, ty, vector: 1 }) if matches!(ty.bits(), 32 | 64) => {
+                (in_register, Some(reg), 0)
+            }
+            Some(Symbol::Variable(variable)) => {
+                let actual = if variable.in_frame { Space::Local } else { variable.space };
+                if ![Space::Generic, variable.space, actual].contains(&space) {
+                    let (name, own) = (name.unwrap_or_default(), variable.space.name());
+                    return Err(self.invalid(format!("`{name}` is in {own} memory, not in {} memory", space.name())));
+                }
+                let start = variable.address.wrapping_add(variable.element_size.wrapping_mul(index));
+                (actual, variable.in_frame.then_some(Reg::FRAME), start)
+            }
+            Some(_) => return Err(self.invalid("an address must be a variable, or a register of 32 or 64 bits")),
+        };
+        Ok(Address { space, base, offset: start.wrapping_add(offset), mask: space.address_mask() })
+    }
+
+    fn name(&mut self) -> Result<&'a str, LoadError> {
+        let Operand::Name(name) = *self.operand()? else { return Err(self.invalid("expected a name")) };
+        Ok(name)
+    }
+
+    fn block_of(&mut self, name: &'a str) -> Result<u32, LoadError> {
+        let Symbol::Label(block) = self.symbol(name)? else {
+            return Err(self.invalid(format!("`{name}` is not a label")));
+        };
+        Ok(block)
+    }
+
+    pub fn label(&mut self) -> Result<u32, LoadError> {
+        let name = self.name()?;
+        self.block_of(name)
+    }
+
+    pub fn branch_targets(&mut self) -> Result<Vec<u32>, LoadError> {
+        let name = self.name()?;
+        let Symbol::BranchTargets(index) = self.symbol(name)? else {
+            return Err(self.invalid(format!("`{name}` is not a `.branchtargets` list")));
+        };
+        self.body.tables[index].iter().map(|label| self.block_of(label)).collect()
+    }
+
+    /// Takes the callee of a call, with the sizes of its results and parameters if it is known.
+    pub fn callee(&mut self) -> Result<(Callee, Option<Sizes>), LoadError> {
+        use crate::program::SystemCall::{AssertFail, Vprintf};
+        let name = self.name()?;
+        Ok(match self.symbol(name)? {
+            Symbol::Function(id) if !self.body.globals.definitions[id as usize].is_entry => {
+                self.body.uses.callees.insert(id);
+                let signature = &self.body.globals.definitions[id as usize].signature;
+                let sizes = |list: &[_]| -> Result<_, LoadError> {
+                    list.iter().map(|param| Ok(super::globals::measure(param, Space::Param)?.size)).collect()
+                };
+                (Callee::Direct(id), Some([sizes(&signature.results)?, sizes(&signature.params)?]))
+            }
+            Symbol::System(Vprintf) => (Callee::System(Vprintf), Some([vec![4], vec![8, 8]])),
+            Symbol::System(AssertFail) => (Callee::System(AssertFail), Some([vec![], vec![8, 8, 4, 8, 8]])),
+            Symbol::Register { .. } => {
+                self.body.uses.calls_indirectly = true;
+                (Callee::Indirect(self.register(name, Type::U64)?), None)
+            }
+            _ => return Err(self.invalid(format!("`{name}` cannot be called"))),
+        })
+    }
+
+    /// Takes the prototype or the list of targets that ends an indirect call.
+    pub fn prototype(&mut self) -> Result<(), LoadError> {
+        let name = self.name()?;
+        match self.symbol(name)? {
+            Symbol::Callees | Symbol::Variable(_) => Ok(()),
+            _ => Err(self.invalid(format!("`{name}` is not a `.callprototype` or a list of functions"))),
+        }
+    }
+
+    /// An argument or a result of a call. A constant takes the size `bytes`.
+    pub fn place(&mut self, operand: &Operand<'a>, bytes: Option<u64>) -> Result<Place, LoadError> {
+        let found = match (operand, bytes) {
+            (Operand::Name(name), _) => place(self.symbol(name)?),
+            (Operand::Constant(_), Some(bytes @ ..=8)) => {
+                Some(Place::Register { reg: self.read(operand, if bytes > 4 { Type::B64 } else { Type::B32 })?, bytes })
+            }
+            _ => None,
+        };
+        found.ok_or_else(|| self.invalid("arguments and results must be registers or `.param` variables"))
+    }
+}

@@ -1,0 +1,149 @@
+//! Atomics and fences. All of them are sequentially consistent on the host, which every PTX ordering allows.
+
+use super::Decoded;
+use super::float::{format_of, pick};
+use super::memory::{SCOPES, cache_hint, emit_fence, locate, lock_128_bits, vector_length};
+use crate::LoadError;
+use crate::decode::{Address, Decoder};
+use crate::exec::{Context, Direction, Reg, lanes};
+use crate::softfloat::Rounding;
+use crate::types::Space::{Generic, Global, Shared};
+use crate::types::Type::{self, *};
+
+/// The new value from the old one, the two operands, and whether it lies in global memory.
+type Update = Box<dyn Fn(u64, [u64; 2], bool) -> u64 + Send + Sync>;
+
+fn integer_update(operation: &str, ty: Type) -> Update {
+    let update: fn(Type, u64, [u64; 2]) -> u64 = match operation {
+        "add" => |_, old, [b, _]| old.wrapping_add(b),
+        "and" => |_, old, [b, _]| old & b,
+        "or" => |_, old, [b, _]| old | b,
+        "xor" => |_, old, [b, _]| old ^ b,
+        "min" => |ty, old, [b, _]| ty.value(old).min(ty.value(b)) as u64,
+        "max" => |ty, old, [b, _]| ty.value(old).max(ty.value(b)) as u64,
+        "inc" => |_, old, [b, _]| if old >= b { 0 } else { old + 1 },
+        "dec" => |_, old, [b, _]| if old == 0 || old > b { b } else { old - 1 },
+        "exch" => |_, _, [b, _]| b,
+        _ => |_, old, [expected, new]| if old == expected { new } else { old },
+    };
+    Box::new(move |old, operands, _| update(ty, old, operands))
+}
+
+fn float_update(operation: &'static str, ty: Type) -> Update {
+    let (format, element) = (format_of(ty), ty.element());
+    Box::new(move |old, [b, _], is_global| {
+        // PTX says that a single-precision sum flushes subnormals in global memory, but not in shared memory.
+        let flush = |x| if ty == F32 && is_global { format.flush(x) } else { x };
+        let part = |shift: u32| {
+            let [old, b] = [old, b].map(|x| flush((x >> shift) & element.mask()));
+            let new = match operation {
+                "add" => flush(format.add(old, b, Rounding::NearestEven)),
+                _ => pick(format, operation == "max", false, old, b),
+            };
+            new << shift
+        };
+        part(0) | if ty.is_pair() { part(16) } else { 0 }
+    })
+}
+
+/// Takes the operation, its type and the length of its vector.
+fn operation(d: &mut Decoder) -> Result<(&'static str, Type, usize), LoadError> {
+    let names = ["exch", "cas", "add", "and", "or", "xor", "min", "max", "inc", "dec"];
+    let (operation, count) = (d.choose(&names[if d.mnemonic() == "red" { 2 } else { 0 }..])?, vector_length(d));
+    let ty = d.ty(match (operation, count) {
+        ("add", 2..) => &[F16, F16x2, BF16, BF16x2, F32],
+        ("min" | "max", 2..) => &[F16, F16x2, BF16, BF16x2],
+        (_, 2..) => &[],
+        ("add", _) => &[U32, S32, U64, F16, F16x2, BF16, BF16x2, F32, F64],
+        ("min" | "max", _) => &[U32, S32, U64, S64],
+        ("inc" | "dec", _) => &[U32],
+        ("exch", _) => &[B32, B64, B128],
+        ("cas", _) => &[B16, B32, B64, B128],
+        _ => &[B32, B64],
+    })?;
+    if matches!(ty.element(), F16 | BF16) {
+        d.choose(&["noftz"])?;
+    }
+    d.ensure(ty.bytes() as usize * count <= 16)?;
+    Ok((operation, ty, count))
+}
+
+/// `atom` and `red`.
+pub(super) fn atom(d: &mut Decoder) -> Decoded {
+    let (operation, ty, count) = operation(d)?;
+    let space = d.space(if count > 1 { &[Generic, Global] } else { &[Generic, Global, Shared] })?;
+    let is_reduction = d.mnemonic() == "red";
+    d.one_of(&["relaxed", "release", "acquire", "acq_rel"][..if is_reduction { 2 } else { 4 }]);
+    d.one_of(SCOPES);
+    let results = if is_reduction { Vec::new() } else { d.vector(count, ty, Decoder::write)? };
+    let (address, sources) = (d.address(space)?, d.vector(count, ty, Decoder::read)?);
+    let replacement = if operation == "cas" { Some(d.src(ty)?) } else { None };
+    cache_hint(d)?;
+    if ty == B128 {
+        exchange_128_bits(d, results[0], address, sources[0], replacement);
+        return Ok(());
+    }
+
+    let update = if ty.format().is_some() { float_update(operation, ty) } else { integer_update(operation, ty) };
+    let size = ty.bytes() as usize;
+    d.emit(move |context, mask| {
+        let targets = locate(context, &address, Direction::Update, size * count, mask)?;
+        let (registers, mut changed) = (&mut context.warp.registers, false);
+        for lane in lanes(mask) {
+            let mut olds = [0; 8];
+            for (index, &source) in sources.iter().enumerate() {
+                let operands = [source, replacement.unwrap_or(source)].map(|reg| registers.get(reg, lane) & ty.mask());
+                let (old, new) = targets.update(lane, index * size, size, &|old| update(old, operands, targets.global));
+                (olds[index], changed) = (old, changed || old != new);
+            }
+            results.iter().zip(olds).for_each(|(&result, old)| registers.set(result, lane, old));
+        }
+        note(context, targets.global, changed, is_reduction);
+        Ok(())
+    });
+    Ok(())
+}
+
+/// An atomic that changes nothing is most likely waiting for a lock.
+fn note(context: &mut Context, is_global: bool, changed: bool, is_reduction: bool) {
+    context.activity.wrote_global |= is_global && changed;
+    if !changed && !is_reduction {
+        context.activity.poll(is_global);
+    }
+}
+
+/// `atom.exch.b128`, or with a `replacement`, `atom.cas.b128`.
+fn exchange_128_bits(d: &mut Decoder, result: Reg, address: Address, operand: Reg, replacement: Option<Reg>) {
+    d.emit(move |context, mask| {
+        let targets = locate(context, &address, Direction::Update, 16, mask)?;
+        let (registers, mut changed, _turn) = (&mut context.warp.registers, false, lock_128_bits());
+        for lane in lanes(mask) {
+            let value = |reg: Reg| [reg, reg.high()].map(|half| registers.get(half, lane));
+            let old = [0, 8].map(|offset| targets.load_lane(lane, offset, 8));
+            let new = match replacement {
+                Some(replacement) if old == value(operand) => value(replacement),
+                Some(_) => old,
+                None => value(operand),
+            };
+            changed |= old != new;
+            for (half, reg) in [result, result.high()].into_iter().enumerate() {
+                targets.update(lane, 8 * half, 8, &|_| new[half]);
+                registers.set(reg, lane, old[half]);
+            }
+        }
+        note(context, targets.global, changed, false);
+        Ok(())
+    });
+}
+
+/// `fence` and `membar`.
+pub(super) fn fence(d: &mut Decoder) -> Decoded {
+    if d.mnemonic() == "fence" {
+        d.one_of(&["sc", "acq_rel", "acquire", "release"]);
+        d.choose(SCOPES)?;
+    } else {
+        d.choose(&["cta", "gl", "sys"])?;
+    }
+    emit_fence(d);
+    Ok(())
+}

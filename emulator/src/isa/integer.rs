@@ -1,0 +1,137 @@
+//! Integer arithmetic.
+
+use super::{Decoded, INTEGERS};
+use crate::decode::Decoder;
+use crate::types::Type::{self, *};
+
+/// Applies `f` to each element of `a` and `b`, which may be packed pairs.
+fn elementwise(ty: Type, a: u64, b: u64, f: impl Fn(i128, i128) -> i128) -> u64 {
+    let element = ty.element();
+    let part = |shift: u32| (f(element.value(a >> shift), element.value(b >> shift)) as u64 & element.mask()) << shift;
+    part(0) | if ty.is_pair() { part(element.bits()) } else { 0 }
+}
+
+/// The upper half of a product.
+fn high(ty: Type, a: u64, b: u64) -> u64 {
+    (ty.value(a).wrapping_mul(ty.value(b)) >> ty.bits()) as u64
+}
+
+pub(super) fn add(d: &mut Decoder) -> Decoded {
+    let subtracts = d.mnemonic() == "sub";
+    if d.flag("sat") {
+        let (ty, sign) = (d.ty(&[S32])?, if subtracts { -1 } else { 1 });
+        return d.each(ty, &[ty, ty], move |[a, b, ..]| ty.saturate(ty.value(a) + sign * ty.value(b)));
+    }
+    if subtracts {
+        return by_width!(d.ty(INTEGERS)?, T => d.binary(T::wrapping_sub));
+    }
+    match d.ty(&[INTEGERS, &[U16x2, S16x2]].concat())? {
+        ty @ (U16x2 | S16x2) => d.each(ty, &[ty, ty], move |[a, b, ..]| elementwise(ty, a, b, |a, b| a + b)),
+        ty => by_width!(ty, T => d.binary(T::wrapping_add)),
+    }
+}
+
+/// `add.cc`, `addc`, `sub.cc`, `subc`, `mad.cc` and `madc`.
+pub(super) fn with_carry(d: &mut Decoder) -> Decoded {
+    let (operation, carry_in) = d.mnemonic().strip_suffix('c').map_or((d.mnemonic(), false), |stem| (stem, true));
+    let (carry_out, ty) = (d.flag("cc"), d.ty(&[U32, S32, U64, S64])?);
+    let (result, [mut a, mut b]) = d.operands(ty, [ty, ty])?;
+    if operation == "mad" {
+        let (product, is_high) = (d.temporary(ty), d.choose(&["lo", "hi"])? == "hi");
+        let multiply = move |[a, b, ..]: [u64; 4]| if is_high { high(ty, a, b) } else { a.wrapping_mul(b) };
+        d.each_of(product, &[(a, ty), (b, ty)], Box::new(multiply));
+        (a, b) = (product, d.src(ty)?);
+    }
+    let (carry, sum, sign) = (d.carry(), d.temporary(ty), if operation == "sub" { -1 } else { 1 });
+    let sources = [(a, ty), (b, ty), (if carry_in { carry } else { d.constant(Pred, 0) }, Pred)];
+    let exact = move |[a, b, carry, _]: [u64; 4]| i128::from(a) + sign * (i128::from(b) + i128::from(carry));
+    d.each_of(sum, &sources, Box::new(move |inputs| exact(inputs) as u64));
+    if carry_out {
+        d.each_of(carry, &sources, Box::new(move |inputs| (exact(inputs) >> ty.bits() != 0).into()));
+    }
+    d.copy(result, sum);
+    Ok(())
+}
+
+/// `mul` and `mad`.
+pub(super) fn multiply(d: &mut Decoder) -> Decoded {
+    let (adds, part, ty) = (d.mnemonic() == "mad", d.choose(&["lo", "hi", "wide"])?, d.ty(INTEGERS)?);
+    let count = 2 + usize::from(adds);
+    match (part, ty, adds) {
+        ("lo", _, false) => by_width!(ty, T => d.binary(T::wrapping_mul)),
+        ("lo", _, true) => by_width!(ty, T => d.ternary(|a: T, b: T, c: T| a.wrapping_mul(b).wrapping_add(c))),
+        ("wide", U32, false) => d.binary(|a: u32, b: u32| u64::from(a).wrapping_mul(b.into())),
+        ("wide", S32, false) => d.binary(|a: i32, b: i32| i64::from(a).wrapping_mul(b.into())),
+        ("wide", U32, true) => d.ternary(|a: u32, b: u32, c: u64| u64::from(a).wrapping_mul(b.into()).wrapping_add(c)),
+        ("wide", S32, true) => d.ternary(|a: i32, b: i32, c: i64| i64::from(a).wrapping_mul(b.into()).wrapping_add(c)),
+        ("wide", U16 | S16, _) => {
+            d.each(B32, &[ty, ty, B32][..count], move |[a, b, c, _]| (ty.value(a) * ty.value(b) + i128::from(c)) as u64)
+        }
+        ("wide", ..) => Err(d.unsupported()),
+        (_, U32, false) => d.binary(|a: u32, b: u32| (u64::from(a).wrapping_mul(b.into()) >> 32) as u32),
+        (_, S32, true) if d.flag("sat") => {
+            d.each(ty, &[ty; 3], move |[a, b, c, _]| ty.saturate(ty.value(high(ty, a, b)) + ty.value(c)))
+        }
+        _ => d.each(ty, &[ty; 3][..count], move |[a, b, c, _]| high(ty, a, b).wrapping_add(c)),
+    }
+}
+
+/// `mul24` and `mad24`.
+pub(super) fn multiply24(d: &mut Decoder) -> Decoded {
+    let (adds, is_high, ty) = (d.mnemonic() == "mad24", d.choose(&["lo", "hi"])? == "hi", d.ty(&[U32, S32])?);
+    let saturates = adds && is_high && ty == S32 && d.flag("sat");
+    d.each(ty, &[ty; 3][..2 + usize::from(adds)], move |[a, b, c, _]| {
+        let product = (ty.value(a << 8) >> 8) * (ty.value(b << 8) >> 8);
+        let sum = ty.value((product >> if is_high { 16 } else { 0 }) as u64) + ty.value(c);
+        if saturates { ty.saturate(sum) } else { sum as u64 }
+    })
+}
+
+/// `div` and `rem`. PTX leaves the result open for a divisor of zero; an H100 gives all ones.
+pub(super) fn divide(d: &mut Decoder) -> Decoded {
+    let is_remainder = d.mnemonic() == "rem";
+    by_integer!(d.ty(INTEGERS)?, T => d.binary(move |a: T, b: T| match b {
+        0 => !0,
+        _ if is_remainder => a.wrapping_rem(b),
+        _ => a.wrapping_div(b),
+    }))
+}
+
+/// `abs` and `neg`.
+pub(super) fn sign(d: &mut Decoder) -> Decoded {
+    match (d.ty(&[S16, S32, S64])?, d.mnemonic()) {
+        (ty, "neg") => by_width!(ty, T => d.unary(T::wrapping_neg)),
+        (S32, _) => d.unary(i32::wrapping_abs),
+        (ty, _) => d.each(ty, &[ty], move |[a, ..]| ty.value(a).unsigned_abs() as u64),
+    }
+}
+
+/// `min` and `max`.
+pub(super) fn extreme(d: &mut Decoder) -> Decoded {
+    let (is_max, ty) = (d.mnemonic() == "max", d.ty(&[INTEGERS, &[U16x2, S16x2]].concat())?);
+    let relu = matches!(ty, S32 | S16x2) && d.flag("relu");
+    if relu || ty.is_pair() {
+        let pick = move |a: i128, b| if is_max { a.max(b) } else { a.min(b) }.max(if relu { 0 } else { i128::MIN });
+        return d.each(ty, &[ty, ty], move |[a, b, ..]| elementwise(ty, a, b, pick));
+    }
+    by_integer!(ty, T => d.binary(move |a: T, b: T| if (a < b) == is_max { b } else { a }))
+}
+
+pub(super) fn sad(d: &mut Decoder) -> Decoded {
+    let ty = d.ty(INTEGERS)?;
+    d.each(ty, &[ty; 3], move |[a, b, c, _]| c.wrapping_add(ty.value(a).abs_diff(ty.value(b)) as u64))
+}
+
+/// `dp4a` and `dp2a`.
+pub(super) fn dot_product(d: &mut Decoder) -> Decoded {
+    let (a_signed, b_signed) = (d.ty(&[U32, S32])?.is_signed(), d.ty(&[U32, S32])?.is_signed());
+    let b_part = if b_signed { S8 } else { U8 };
+    let (a_part, skipped) = match d.mnemonic() {
+        "dp4a" => (if a_signed { S8 } else { U8 }, 0),
+        _ => (if a_signed { S16 } else { U16 }, if d.choose(&["lo", "hi"])? == "hi" { 16 } else { 0 }),
+    };
+    d.each(B32, &[B32; 3], move |[a, b, c, _]| {
+        let term = |i| a_part.value(a >> (i * a_part.bits())) * b_part.value(b >> (skipped + i * 8));
+        c.wrapping_add((0..32 / a_part.bits()).map(term).sum::<i128>() as u64)
+    })
+}

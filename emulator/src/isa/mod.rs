@@ -1,0 +1,130 @@
+//! What each instruction does, one family to a file.
+//!
+//! A function here takes an instruction's modifiers and operands from the [`Decoder`] and emits closures that run it
+//! on a whole warp. To add an instruction, write such a function, name it in [`decode`], and give it a row in
+//! `availability` if it is newer than sm_50.
+
+/// Evaluates `$body` with `$t` as the Rust type for an integer type of 16, 32 or 64 bits.
+macro_rules! by_integer {
+    ($ty:expr, $t:ident => $body:expr) => {
+        match $ty {
+            Type::S16 => by_integer!(@i16, $t, $body),
+            Type::S32 => by_integer!(@i32, $t, $body),
+            Type::S64 => by_integer!(@i64, $t, $body),
+            other => by_width!(other, $t => $body),
+        }
+    };
+    (@$rust:ty, $t:ident, $body:expr) => {{
+        type $t = $rust;
+        $body
+    }};
+}
+
+/// As `by_integer`, where the sign makes no difference.
+macro_rules! by_width {
+    ($ty:expr, $t:ident => $body:expr) => {
+        match $ty.bits() {
+            16 => by_integer!(@u16, $t, $body),
+            32 => by_integer!(@u32, $t, $body),
+            _ => by_integer!(@u64, $t, $body),
+        }
+    };
+}
+
+mod atomic;
+mod availability;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod integer;
+mod memory;
+mod moves;
+mod special;
+mod warp;
+
+pub(crate) use special::special_register;
+
+use crate::LoadError;
+use crate::decode::Decoder;
+use crate::types::Type::{self, *};
+
+type Decoded = Result<(), LoadError>;
+
+const BITS: &[Type] = &[B16, B32, B64];
+const INTEGERS: &[Type] = &[U16, U32, U64, S16, S32, S64];
+const SCALARS: &[Type] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64];
+
+pub(crate) fn decode(d: &mut Decoder) -> Decoded {
+    let is_float = d.peek_type().is_some_and(|ty| ty.format().is_some());
+    let family: fn(&mut Decoder) -> Decoded = match d.mnemonic() {
+        "add" | "sub" | "mul" | "mad" | "fma" if is_float => float::arithmetic,
+        "div" | "rcp" | "sqrt" if is_float => float::quotient,
+        "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" => float::approximate,
+        "abs" | "neg" if is_float => float::sign,
+        "min" | "max" if is_float => float::extreme,
+        "copysign" => float::copysign,
+        "testp" => float::testp,
+
+        "addc" | "subc" | "madc" => integer::with_carry,
+        "add" | "sub" | "mad" if d.has("cc") => integer::with_carry,
+        "add" | "sub" => integer::add,
+        "mul" | "mad" => integer::multiply,
+        "mul24" | "mad24" => integer::multiply24,
+        "div" | "rem" => integer::divide,
+        "abs" | "neg" => integer::sign,
+        "min" | "max" => integer::extreme,
+        "sad" => integer::sad,
+        "dp4a" | "dp2a" => integer::dot_product,
+
+        "and" | "or" | "xor" => bits::logic,
+        "not" | "cnot" => bits::not,
+        "lop3" => bits::lop3,
+        "shl" | "shr" => bits::shift,
+        "shf" => bits::funnel_shift,
+        "popc" | "clz" | "brev" => bits::whole_word,
+        "bfind" => bits::bfind,
+        "fns" => bits::fns,
+        "bfe" => bits::bfe,
+        "bfi" => bits::bfi,
+        "bmsk" => bits::bmsk,
+        "szext" => bits::szext,
+        "prmt" => bits::prmt,
+
+        "setp" | "set" => compare::set,
+        "selp" => compare::selp,
+        "slct" => compare::slct,
+
+        "cvt" if d.has("pack") => convert::pack,
+        "cvt" => convert::cvt,
+        "mov" => moves::mov,
+        "cvta" => moves::cvta,
+        "isspacep" => moves::isspacep,
+
+        "ld" | "ldu" => memory::load,
+        "st" => memory::store,
+        "prefetch" | "prefetchu" => memory::prefetch,
+        "createpolicy" => memory::create_policy,
+        "alloca" | "stacksave" | "stackrestore" => memory::stack,
+        "atom" | "red" => atomic::atom,
+        "fence" | "membar" => atomic::fence,
+
+        "shfl" => warp::shfl,
+        "vote" => warp::vote,
+        "match" => warp::match_values,
+        "redux" => warp::redux,
+        "elect" => warp::elect,
+        "activemask" => warp::activemask,
+        "bar" if d.has("warp") => warp::sync,
+
+        "bar" | "barrier" => control::barrier,
+        "bra" | "brx" => control::branch,
+        "call" => control::call,
+        "ret" | "exit" | "trap" | "brkpt" => control::end,
+        "nanosleep" => control::nanosleep,
+        _ => return Err(d.unsupported()),
+    };
+    availability::check(d)?;
+    family(d)
+}

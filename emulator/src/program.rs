@@ -1,0 +1,210 @@
+//! A module once it is decoded: what `decode` makes and `exec` runs.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::exec::{Context, Failure, Mask, Reg, Window};
+use crate::memory::{Allocation, Owner};
+use crate::{Device, Param, PtxVersion, Target, Variable};
+
+pub(crate) struct Program {
+    pub version: PtxVersion,
+    pub target: Target,
+    pub functions: Vec<Function>,
+    pub entries: Vec<Entry>,
+    pub variables: HashMap<String, Variable>,
+    pub storage: Storage,
+    /// The names that `.file` gives.
+    pub files: HashMap<u64, String>,
+}
+
+/// The device memory of a module's variables.
+pub(crate) struct Storage {
+    pub device: Device,
+    pub allocations: Vec<Arc<Allocation>>,
+    /// The `.const` variables, in the order of their addresses in that space: each address, and which allocation.
+    pub constants: Vec<(u64, usize)>,
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        for allocation in &self.allocations {
+            // Nothing else can release a module's allocation, so this succeeds.
+            _ = self.device.0.memory.release(allocation.region.start, Owner::Module);
+        }
+    }
+}
+
+/// The shared address of every `.extern .shared` array.
+pub(crate) const DYNAMIC_SHARED: u64 = 1 << 16;
+/// The param address of a kernel's first parameter, and the local address of its frame. Zero stays invalid.
+pub(crate) const FIRST_ADDRESS: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SharedVariable {
+    pub address: u64,
+    pub size: u64,
+    pub align: u64,
+}
+
+pub(crate) struct Entry {
+    pub name: String,
+    pub params: Vec<Param>,
+    pub max_threads: Option<[u32; 3]>,
+    pub required_threads: Option<[u32; 3]>,
+    /// Its own function, then every one that it may call.
+    pub functions: Vec<u32>,
+    /// The static variables of those functions, in the order of their addresses.
+    pub shared: Vec<SharedVariable>,
+    pub static_shared_bytes: u32,
+}
+
+impl Entry {
+    pub fn param_bytes(&self) -> usize {
+        self.params.last().map_or(0, |param| param.offset + param.size)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Function {
+    pub name: String,
+    /// The first is the entry. Diverged lanes reconverge because the lowest block always runs first.
+    pub blocks: Vec<Block>,
+    /// How many registers it has, of each class.
+    pub registers: Window,
+    /// The registers that hold its immediate operands.
+    pub constants: Vec<(Reg, u64)>,
+    /// The local memory of one call: `.local` variables, and the `.param` ones that it receives and passes.
+    pub frame_bytes: u64,
+    pub frame_align: u64,
+    pub params: Vec<Place>,
+    pub results: Vec<Place>,
+    /// Whether an indirect call may reach it.
+    pub address_taken: bool,
+}
+
+/// Where an argument or a result is held.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
+    Register { reg: Reg, bytes: u64 },
+    Frame { offset: u64, bytes: u64 },
+}
+
+impl Place {
+    pub fn bytes(self) -> u64 {
+        let (Self::Register { bytes, .. } | Self::Frame { bytes, .. }) = self;
+        bytes
+    }
+}
+
+/// Where an instruction stands: its line of PTX, and the file and line of the last `.loc`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Site {
+    pub line: u32,
+    pub source: Option<(u64, u32)>,
+}
+
+/// `@p` or `@!p`.
+#[derive(Clone, Copy)]
+pub(crate) struct Guard {
+    pub predicate: Reg,
+    /// All ones for `@!p`.
+    pub invert: Mask,
+}
+
+/// What an instruction does to the given lanes of a warp, of which there is at least one.
+pub(crate) type Action = Box<dyn Fn(&mut Context<'_>, Mask) -> Result<(), Box<Failure>> + Send + Sync>;
+
+/// An instruction after which the same lanes go on to the next.
+pub(crate) struct Step {
+    pub guard: Option<Guard>,
+    pub action: Action,
+    pub site: Site,
+}
+
+/// Steps, then one instruction that concerns the scheduler.
+#[derive(Default)]
+pub(crate) struct Block {
+    pub steps: Vec<Step>,
+    /// How many PTX instructions it stands for.
+    pub instructions: u32,
+    pub guard: Option<Guard>,
+    pub control: Control,
+    pub site: Site,
+    /// Where lanes go that the guard excludes, and those that come back from a call or a wait.
+    pub next: u32,
+}
+
+#[derive(Default)]
+pub(crate) enum Control {
+    #[default]
+    Continue,
+    /// The end of one trip round a loop, where the scheduler may let others run. `next` is the loop's head.
+    Repeat,
+    Branch(u32),
+    Table(Reg, Vec<u32>),
+    Call(Call),
+    Return,
+    Exit,
+    Trap,
+    Barrier(Barrier),
+    Collective(Collective),
+}
+
+pub(crate) struct Call {
+    pub callee: Callee,
+    pub arguments: Vec<Place>,
+    pub results: Vec<Place>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Direct(u32),
+    Indirect(Reg),
+    System(SystemCall),
+}
+
+/// A function that the driver supplies.
+#[derive(Clone, Copy)]
+pub(crate) enum SystemCall {
+    Vprintf,
+    AssertFail,
+}
+
+pub(crate) struct Barrier {
+    pub id: Reg,
+    /// Without it, the whole block takes part.
+    pub threads: Option<Reg>,
+    /// False for `arrive`.
+    pub waits: bool,
+    /// The operation, its predicate and its result.
+    pub reduction: Option<(Reduction, Reg, Reg)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Reduction {
+    Count,
+    All,
+    Any,
+}
+
+/// The operands of the lanes that meet in a [`Collective`].
+pub(crate) struct Exchange {
+    /// The lanes that have met.
+    pub lanes: Mask,
+    pub inputs: [[u64; 32]; 3],
+}
+
+/// An instruction in which the lanes of a warp wait for each other and exchange values.
+pub(crate) struct Collective {
+    /// The full name. Lanes meet in instructions of the same name, wherever those stand.
+    pub opcode: String,
+    /// The lanes to wait for. Without it, those that happen to be active.
+    pub members: Option<Reg>,
+    pub inputs: Vec<Reg>,
+    pub outputs: [Option<Reg>; 2],
+    pub compute: Box<Compute>,
+}
+
+/// The outputs of every lane that has met.
+pub(crate) type Compute = dyn Fn(&Exchange, &mut [[u64; 32]; 2]) + Send + Sync;
