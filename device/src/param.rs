@@ -1,6 +1,6 @@
 //! How kernel parameters cross to the device, and the record from which the build helper makes an entry.
 //!
-//! `helper/src/entries.rs` reads [`Descriptor`] and [`Layout`] byte by byte. A change to either needs a new version in
+//! `helper/src/link/entries.rs` reads [`Descriptor`] and [`Layout`] byte by byte. A change to either needs a new version in
 //! the section name that `#[kernel]` gives the descriptor.
 
 use crate::atomic::*;
@@ -122,7 +122,6 @@ pub struct Descriptor {
     fingerprint: u64,
     /// Zeros where the kernel declares none.
     block: [u32; 3],
-    linear: u32,
 }
 
 // SAFETY: the pointers are to constants, and no program reads them.
@@ -142,7 +141,6 @@ impl Descriptor {
                 Some(block) => block,
                 None => [0; 3],
             },
-            linear: info.linear as u32,
         }
     }
 }

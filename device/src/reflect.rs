@@ -9,8 +9,8 @@
 /// |---|---|
 /// | `__CUDA_ARCH` | ten times the sm number: 800 for sm_80 |
 /// | `__CUDA_FTZ` | 1 with `.ftz(true)`, else 0 |
-/// | `__CUDA_PREC_SQRT` | 1 |
-/// | a key given to `.reflect()` | its value, which also wins over the three above |
+/// | `__CUDA_PREC_SQRT` | 1, unless `.reflect()` sets it |
+/// | a key given to `.reflect()` | its value |
 /// | any other | 0 |
 ///
 /// ```

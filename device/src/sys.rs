@@ -56,6 +56,7 @@ device_functions! {
     "__nvvm_reflect" fn reflect(key: *const u8) -> i32;
 
     // Markers: the build helper replaces each call with what Rust cannot express.
+    "__warpsmith_sm" fn target_sm() -> u32;
     "__warpsmith_shared" fn shared_memory(size: usize, align: usize) -> *mut u8;
     "__warpsmith_atomic_add_f32" fn atomic_add_f32(place: *mut f32, value: f32) -> f32;
     "__warpsmith_atomic_add_f64" fn atomic_add_f64(place: *mut f64, value: f64) -> f64;

@@ -1,6 +1,6 @@
 //! Where a thread is in its launch, and the barrier for its block.
 
-use crate::{reflect, sys};
+use crate::sys;
 
 /// A position or an extent in three dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,6 @@ pub fn global_x() -> usize {
 /// arrived once any of its threads is, so there all threads of a warp should make the same call.
 #[inline(always)]
 pub fn sync_block() {
-    let threads_arrive_separately = reflect!("__CUDA_ARCH") >= 700;
     // SAFETY: barrier 0 with no thread count is valid in any block. No safe code relies on it for freedom from races.
-    unsafe { if threads_arrive_separately { sys::barrier(0) } else { sys::aligned_barrier(0) } }
+    unsafe { if sys::target_sm() >= 70 { sys::barrier(0) } else { sys::aligned_barrier(0) } }
 }

@@ -1,1 +1,44 @@
 //! Compiles Rust kernel crates to NVIDIA PTX from a build script.
+//!
+//! ```no_run
+//! // build.rs
+//! warpsmith_build::Kernels::new("example-kernel").targets(["sm_75", "sm_80", "sm_90", "sm_120"]).compile();
+//! ```
+//!
+//! The host crate then embeds the result with `warpsmith::include_kernels!(example_kernel)`.
+//!
+//! It needs a stable toolchain with its `rust-src` component, and no LLVM install, CUDA toolkit or GPU.
+
+// The stages; `pipeline` runs them in order.
+mod discover;
+mod embed;
+mod emit;
+mod frontend;
+mod link;
+mod lower;
+mod optimize;
+mod reflect;
+mod sysroot;
+mod validate;
+
+mod builder;
+mod diagnostic;
+mod env;
+mod error;
+mod files;
+mod llvm;
+mod llvm_options;
+mod native;
+mod pipeline;
+mod rustc_llvm;
+mod settings;
+mod target;
+mod toolchain;
+mod watch;
+mod worker;
+
+pub use builder::Kernels;
+pub use diagnostic::Diagnostic;
+pub use embed::Output;
+pub use error::Error;
+pub use target::Target;

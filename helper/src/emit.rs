@@ -1,0 +1,64 @@
+//! Generates the PTX.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::llvm::{Ir, Machine};
+use crate::lower::PanicTables;
+use crate::settings::Settings;
+use crate::target::{PtxVersion, Target};
+use crate::validate::user_frame;
+
+/// Rust paths with their generic arguments can be pages long.
+const MAX_NAME_LENGTH: usize = 96;
+
+/// One target's code.
+#[derive(Serialize, Deserialize)]
+pub struct Image {
+    pub target: Target,
+    pub version: PtxVersion,
+    pub ptx: String,
+    pub panics: PanicTables,
+}
+
+pub fn emit(ir: Ir, target: Target, version: PtxVersion, settings: &Settings) -> Result<String> {
+    name_internals(&ir);
+    let ir = if settings.line_tables {
+        keep_line_tables(&ir)?
+    } else {
+        ir.strip_debug_info();
+        ir
+    };
+    ir.verify()?;
+    Machine::new(target, version, settings.opt_level)?.emit(&ir)
+}
+
+/// Gives internal symbols names that people can read, and that hold no hash of where the crate was built.
+fn name_internals(ir: &Ir) {
+    let internals: Vec<_> = ir.definitions().into_iter().filter(|global| global.is_local()).collect();
+    for (index, global) in internals.into_iter().enumerate() {
+        let path = global.path();
+        let is_anonymous = path.starts_with("alloc_") || path.starts_with("anon.") || path.starts_with("vtable.");
+        let path = if is_anonymous { "constant" } else { path.split('.').next().unwrap_or_default() };
+        let words: Vec<_> = path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let name = words.join("_");
+        // No kernel's name has a `$` that Rust gave it.
+        global.rename(&format!("_{}${index}", &name[..name.len().min(MAX_NAME_LENGTH)]));
+    }
+}
+
+/// Points each instruction at the user's line, and asks for `.loc` directives only. Full line tables would put `debug`
+/// in `.target`, which changes what `ptxas` generates.
+fn keep_line_tables<'c>(ir: &Ir<'c>) -> Result<Ir<'c>> {
+    for instruction in ir.instructions() {
+        if let Some(frame) = user_frame(instruction) {
+            instruction.move_to_frame(frame);
+        }
+    }
+    // The C API cannot change a compile unit, so this goes through text.
+    let rewrite = |line: &str| match line.starts_with('!') && line.contains("= distinct !DICompileUnit(") {
+        true => line.replace("emissionKind: LineTablesOnly", "emissionKind: DebugDirectivesOnly") + "\n",
+        false => format!("{line}\n"),
+    };
+    ir.session().parse(&ir.text().lines().map(rewrite).collect::<String>())
+}

@@ -1,0 +1,43 @@
+//! Every read of the environment. A lint in `clippy.toml` keeps it so.
+#![allow(clippy::disallowed_methods)]
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub const TARGETS: &str = "WARPSMITH_TARGETS";
+pub const CACHE_DIR: &str = "WARPSMITH_CACHE_DIR";
+pub const RUST_SRC: &str = "WARPSMITH_RUST_SRC";
+/// Set only in the helper's own child processes.
+pub const WORKER: &str = "__WARPSMITH_WORKER";
+
+/// The variables that change what is built.
+pub const WATCHED: [&str; 2] = [TARGETS, RUST_SRC];
+
+pub fn text(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// An empty value counts as none.
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn names() -> impl Iterator<Item = OsString> {
+    std::env::vars_os().map(|(name, _)| name)
+}
+
+/// Whether cargo reads this process's output as a build script's.
+pub fn in_build_script() -> bool {
+    ["OUT_DIR", "TARGET", "NUM_JOBS"].iter().all(|name| text(name).is_some())
+}
+
+/// How many processes may work at once.
+pub fn jobs() -> usize {
+    let from_cargo = text("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
+    from_cargo.or_else(|| std::thread::available_parallelism().ok()).map_or(1, std::num::NonZero::get)
+}
+
+/// Whether the package whose build script is running has this feature on.
+pub fn has_feature(name: &str) -> bool {
+    text(&format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
+}

@@ -1,0 +1,17 @@
+//! Keeps LLVM from copying a barrier or a warp operation into the arms of a branch.
+//!
+//! LLVM knows that its own intrinsics must stay where they are, but rustc says nothing about the functions and the
+//! inline assembly that hold them. So all is marked `convergent`, and LLVM lifts the mark where it proves it needless.
+
+use crate::llvm::Ir;
+
+pub fn mark(ir: &Ir) {
+    for function in ir.functions().into_iter().filter(|function| function.is_defined()) {
+        function.add("convergent");
+        for instruction in function.instructions() {
+            if instruction.is_call() && instruction.callee().is_none() {
+                instruction.add("convergent");
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Cuts each panic down to a call of the marker `__warpsmith_panic(location, message, length)`.
+//!
+//! Once all that lies between a check and the panic handler is inlined, the message's arguments are dead, and with them
+//! the stack frame and the formatting code. `lower::panic_sites` later turns the marker into a report.
+
+use std::collections::HashSet;
+
+use crate::error::Result;
+use crate::llvm::{Ir, Opcode, Value};
+use crate::lower::PANIC_MARKER;
+
+/// Stand-ins for those panics of `core` whose message is formatted, but worth having.
+const MESSAGES: &str = include_str!("panic_messages.ll");
+/// Stand-ins for the functions that call the handler, for a crate that has no useful one.
+const HANDLER: &str = include_str!("panic_handler.ll");
+
+pub fn shorten(ir: &Ir) -> Result<()> {
+    let handler = ir.functions().into_iter().find(|function| function.name().ends_with("rust_begin_unwind"));
+    let Some(handler) = handler else { return Ok(()) };
+    let is_ours = ir.calls(PANIC_MARKER).iter().any(|call| call.function() == handler);
+    let is_useless = !is_ours && (!handler.is_defined() || only_stops(handler, &mut HashSet::new()));
+    if is_useless {
+        substitute(ir, HANDLER)?;
+    }
+    if is_ours || is_useless {
+        substitute(ir, MESSAGES)?;
+    }
+    for function in ir.functions().into_iter().filter(|it| it.is_defined() && it.has("noreturn") && !it.is_kernel()) {
+        // A handler of the user's own may be large, so there LLVM decides.
+        if is_ours || is_useless { function.force_inlining() } else { function.allow_inlining() }
+    }
+    Ok(())
+}
+
+/// Whether a function does no more than loop or trap. Such a handler hangs the GPU, or stops it without a word, and
+/// is there only because rustc demands one.
+fn only_stops<'c>(function: Value<'c>, seen: &mut HashSet<Value<'c>>) -> bool {
+    !seen.insert(function)
+        || function.instructions().into_iter().all(|instruction| match instruction.callee() {
+            Some(callee) if callee.is_defined() => only_stops(callee, seen),
+            Some(callee) => {
+                ["llvm.trap", "llvm.lifetime", "llvm.assume"].iter().any(|it| callee.name().starts_with(it))
+            }
+            None if instruction.is_call() => instruction.assembly().is_some_and(|text| text.trim() == "trap;"),
+            None => instruction.address().is_none_or(|(_, address)| address.base().is(Opcode::LLVMAlloca)),
+        })
+}
+
+/// Replaces each function with the one in `text` that is named after its path. One whose signature has changed with
+/// the Rust version is left alone, which costs only its message.
+fn substitute(ir: &Ir, text: &str) -> Result<()> {
+    let stand_ins = ir.session().parse(text)?;
+    for function in ir.functions().into_iter().filter(|function| function.has("noreturn")) {
+        let path = function.path();
+        if stand_ins.function(&path).is_some_and(|it| it.is_defined() && it.value_type() == function.value_type()) {
+            let stand_in = ir.declare(&path, function.value_type().into_function_type());
+            if stand_in != function {
+                function.replace_uses(stand_in);
+            }
+        }
+    }
+    ir.link_text(text)
+}

@@ -1,0 +1,106 @@
+//! Attributes of functions, of their parameters and of calls, by name.
+
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::context::ContextRef;
+use inkwell::llvm_sys::core::{LLVMGetTypeAttributeValue, LLVMGetValueContext};
+use inkwell::types::AnyTypeEnum;
+use inkwell::values::{CallSiteValue, FunctionValue};
+
+use super::Value;
+
+fn kind(name: &str) -> u32 {
+    let kind = Attribute::get_named_enum_kind_id(name);
+    assert!(kind != 0, "LLVM has no attribute `{name}`");
+    kind
+}
+
+impl<'c> Value<'c> {
+    pub(super) fn as_function(self) -> FunctionValue<'c> {
+        assert!(self.is_function());
+        // SAFETY: checked above.
+        unsafe { FunctionValue::new(self.raw) }.expect("it is a function")
+    }
+
+    fn as_call(self) -> Option<CallSiteValue<'c>> {
+        // SAFETY: only a call is wrapped.
+        self.is_call().then(|| unsafe { CallSiteValue::new(self.raw) })
+    }
+
+    pub(super) fn context(self) -> ContextRef<'c> {
+        // SAFETY: a value's context outlives it.
+        unsafe { ContextRef::new(LLVMGetValueContext(self.raw)) }
+    }
+
+    /// Whether this function has the attribute.
+    pub fn has(self, name: &str) -> bool {
+        self.as_function().get_enum_attribute(AttributeLoc::Function, kind(name)).is_some()
+    }
+
+    /// Adds an attribute to a function or a call.
+    pub fn add(self, name: &str) {
+        let attribute = self.context().create_enum_attribute(kind(name), 0);
+        match self.as_call() {
+            Some(call) => call.add_attribute(AttributeLoc::Function, attribute),
+            None => self.as_function().add_attribute(AttributeLoc::Function, attribute),
+        }
+    }
+
+    /// Removes an attribute from a function or a call.
+    pub fn remove(self, name: &str) {
+        match self.as_call() {
+            Some(call) => call.remove_enum_attribute(AttributeLoc::Function, kind(name)),
+            None => self.as_function().remove_enum_attribute(AttributeLoc::Function, kind(name)),
+        }
+    }
+
+    /// Removes `noinline` from this function and its calls, where rustc repeats it.
+    pub fn allow_inlining(self) {
+        self.remove("noinline");
+        self.calls().into_iter().for_each(|call| call.remove("noinline"));
+    }
+
+    /// Has `always-inline` inline this call, or every call of this function.
+    pub fn force_inlining(self) {
+        if self.is_call() {
+            self.remove("noinline")
+        } else {
+            self.allow_inlining()
+        }
+        self.add("alwaysinline");
+    }
+
+    /// Sets or removes a function's string attribute.
+    pub fn set_text(self, key: &str, value: Option<&str>) {
+        let function = self.as_function();
+        function.remove_string_attribute(AttributeLoc::Function, key);
+        if let Some(value) = value {
+            function.add_attribute(AttributeLoc::Function, self.context().create_string_attribute(key, value));
+        }
+    }
+
+    /// Adds an attribute to a function's parameter. `number` is 0 for one that takes none.
+    pub fn add_to_param(self, index: usize, name: &str, number: u64) {
+        let attribute = self.context().create_enum_attribute(kind(name), number);
+        self.as_function().add_attribute(AttributeLoc::Param(index as u32), attribute);
+    }
+
+    pub fn copy_param_attributes(self, index: usize, from: Self, from_index: usize) {
+        for attribute in from.as_function().attributes(AttributeLoc::Param(from_index as u32)) {
+            self.as_function().add_attribute(AttributeLoc::Param(index as u32), attribute);
+        }
+    }
+
+    /// Makes a pointer parameter stand for a value of this type, passed by copy.
+    pub fn pass_by_value(self, index: usize, ty: AnyTypeEnum<'c>) {
+        let attribute = self.context().create_type_attribute(kind("byval"), ty);
+        self.as_function().add_attribute(AttributeLoc::Param(index as u32), attribute);
+    }
+
+    /// The type and stated alignment of a parameter that is passed by copy.
+    pub fn by_value(self, index: usize) -> Option<(AnyTypeEnum<'c>, u64)> {
+        let attribute = |name| self.as_function().get_enum_attribute(AttributeLoc::Param(index as u32), kind(name));
+        // SAFETY: `byval` is a type attribute, and its type belongs to the context.
+        let ty = unsafe { AnyTypeEnum::new(LLVMGetTypeAttributeValue(attribute("byval")?.as_mut_ptr())) };
+        Some((ty, attribute("align").map_or(1, Attribute::get_enum_value)))
+    }
+}

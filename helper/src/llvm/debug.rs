@@ -1,0 +1,130 @@
+//! Where an instruction came from, read from the line tables.
+
+use std::iter::successors;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::{LLVMDINamespaceMetadataKind, LLVMDISubprogramMetadataKind};
+use inkwell::llvm_sys::debuginfo::*;
+use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef};
+
+use super::{Value, copy_text, non_null};
+use crate::diagnostic::Location;
+
+/// The C API has no getters for these, but every kind of scope keeps them in the same operands.
+const PARENT_OPERAND: usize = 1;
+const NAME_OPERAND: usize = 2;
+
+/// One level of an instruction's stack of inlined calls.
+#[derive(Clone, Copy)]
+pub struct Frame<'c> {
+    location: LLVMMetadataRef,
+    instruction: Value<'c>,
+}
+
+/// A function's entry in the line tables.
+pub struct Subprogram<'c>(LLVMMetadataRef, PhantomData<&'c ()>);
+
+impl<'c> Value<'c> {
+    /// The frames of an instruction, from the innermost inlined function outwards.
+    pub fn frames(self) -> impl Iterator<Item = Frame<'c>> {
+        assert!(self.is_instruction());
+        // SAFETY: it is an instruction, and what these return is a location or null.
+        unsafe {
+            successors(non_null(LLVMInstructionGetDebugLoc(self.raw)), |&at| non_null(LLVMDILocationGetInlinedAt(at)))
+                .map(move |location| Frame { location, instruction: self })
+        }
+    }
+
+    /// Attributes an instruction to one of its own outer frames.
+    pub fn move_to_frame(self, frame: Frame<'c>) {
+        assert!(frame.instruction == self);
+        // SAFETY: it is an instruction, since it has frames.
+        unsafe { LLVMInstructionSetDebugLoc(self.raw, frame.location) }
+    }
+
+    /// Where a function is defined.
+    pub fn declared_at(self) -> Option<Location> {
+        let Subprogram(node, _) = self.is_function().then(|| self.subprogram())??;
+        // SAFETY: it is a subprogram, which is a scope.
+        unsafe { Some(Location { file: file_of(node), line: LLVMDISubprogramGetLine(node), column: 1 }) }
+    }
+
+    pub fn subprogram(self) -> Option<Subprogram<'c>> {
+        assert!(self.is_function());
+        // SAFETY: it is a function.
+        non_null(unsafe { LLVMGetSubprogram(self.raw) }).map(|node| Subprogram(node, PhantomData))
+    }
+
+    /// Makes this function the owner of the source locations that were another's.
+    pub fn set_subprogram(self, subprogram: Subprogram<'c>) {
+        assert!(self.is_function());
+        // SAFETY: it is a function, and metadata lives as long as the context.
+        unsafe { LLVMSetSubprogram(self.raw, subprogram.0) }
+    }
+}
+
+impl Frame<'_> {
+    /// Zero where the optimizer merged instructions from different lines.
+    pub fn line(self) -> u32 {
+        // SAFETY: it is a location.
+        unsafe { LLVMDILocationGetLine(self.location) }
+    }
+
+    pub fn location(self) -> Location {
+        // SAFETY: it is a location, which has a scope.
+        unsafe {
+            let column = LLVMDILocationGetColumn(self.location).max(1);
+            Location { file: file_of(LLVMDILocationGetScope(self.location)), line: self.line(), column }
+        }
+    }
+
+    /// The function's path, from its crate to its name, such as `core`, `ops`, `arith`, `{impl#141}`, `mul`.
+    pub fn path(self) -> Vec<String> {
+        let context = self.instruction.context().raw();
+        // SAFETY: a location has a scope, and a scope's parent operand is null or a scope.
+        unsafe {
+            let parent = |&scope: &_| operand(context, scope, PARENT_OPERAND).map(|it| LLVMValueAsMetadata(it.raw));
+            let named = |&scope: &_| {
+                matches!(LLVMGetMetadataKind(scope), LLVMDISubprogramMetadataKind | LLVMDINamespaceMetadataKind)
+            };
+            let name = |scope| {
+                let mut len = 0;
+                let text = LLVMGetMDString(operand(context, scope, NAME_OPERAND)?.raw, &mut len);
+                Some(copy_text(text, len as usize))
+            };
+            // A file ends the chain in C, and its operands are strings.
+            let is_node = |&scope: &_| !LLVMIsAMDNode(LLVMMetadataAsValue(context, scope)).is_null();
+            let scopes = successors(Some(LLVMDILocationGetScope(self.location)), |scope| parent(scope).filter(is_node));
+            let mut path: Vec<_> = scopes.filter(named).filter_map(name).collect();
+            path.reverse();
+            path
+        }
+    }
+}
+
+/// # Safety
+/// `node` is a metadata node of `context`.
+unsafe fn operand<'c>(context: LLVMContextRef, node: LLVMMetadataRef, index: usize) -> Option<Value<'c>> {
+    // SAFETY: the caller's promise, and the vector has room for every operand.
+    unsafe {
+        let node = LLVMMetadataAsValue(context, node);
+        let mut operands = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
+        LLVMGetMDNodeOperands(node, operands.as_mut_ptr());
+        Value::new(*operands.get(index)?)
+    }
+}
+
+/// # Safety
+/// `scope` is a scope.
+unsafe fn file_of(scope: LLVMMetadataRef) -> String {
+    let (mut folder_len, mut name_len) = (0, 0);
+    // SAFETY: a scope's file is null, or has strings of the lengths returned.
+    unsafe {
+        let Some(file) = non_null(LLVMDIScopeGetFile(scope)) else { return String::new() };
+        let folder = copy_text(LLVMDIFileGetDirectory(file, &mut folder_len), folder_len as usize);
+        let name = copy_text(LLVMDIFileGetFilename(file, &mut name_len), name_len as usize);
+        Path::new(&folder).join(name).display().to_string()
+    }
+}

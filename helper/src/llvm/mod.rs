@@ -1,0 +1,45 @@
+//! The only module that touches LLVM's raw pointers.
+//!
+//! `inkwell` owns contexts, modules, types and target machines. Its values are split by type and cannot describe
+//! everything that rustc emits, so passes walk the IR through the one [`Value`] type here.
+//!
+//! A `Value` is a plain pointer that lives as long as the context, unless it is erased or a pass deletes it. Nothing
+//! checks that: callers collect values, change them, and collect afresh after running passes.
+
+mod attribute;
+mod build;
+mod constant;
+mod debug;
+mod machine;
+mod module;
+mod value;
+
+pub use build::Builder;
+pub use debug::{Frame, Subprogram};
+pub use inkwell::llvm_sys::{LLVMAtomicOrdering as Ordering, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
+pub use machine::{Machine, loaded_version, set_options};
+pub use module::{Ir, Session};
+pub use value::Value;
+
+/// An NVPTX address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Generic = 0,
+    Shared = 3,
+}
+
+fn non_null<T>(pointer: *mut T) -> Option<*mut T> {
+    (!pointer.is_null()).then_some(pointer)
+}
+
+/// Copies a string that LLVM owns.
+///
+/// # Safety
+/// `start` is null, or points to `len` bytes.
+unsafe fn copy_text(start: *const std::ffi::c_char, len: usize) -> String {
+    if start.is_null() {
+        return String::new();
+    }
+    // SAFETY: the caller's promise.
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), len) }).into_owned()
+}

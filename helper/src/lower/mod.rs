@@ -1,0 +1,18 @@
+//! Rewrites that must wait until the optimizer is done, because they would be in its way.
+
+mod atomics;
+mod panic_sites;
+
+pub use panic_sites::{PANIC_MARKER, PanicTables};
+
+use crate::error::Result;
+use crate::llvm::{Ir, Machine};
+use crate::target::Target;
+
+pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<PanicTables> {
+    let panics = panic_sites::lower(ir)?;
+    // What only a panic's message used is dead now.
+    machine.run(ir, "always-inline,function(adce,sroa,dce),globaldce")?;
+    atomics::lower(ir, machine, target)?;
+    Ok(panics)
+}

@@ -1,0 +1,109 @@
+//! Turns each panic into a number, and each function's panics into jumps to one report.
+//!
+//! The number is `location | message << 20`. Each part is an index into a table that the host keeps, plus one, or zero
+//! if unknown.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Location;
+use crate::error::Result;
+use crate::llvm::{Builder, Ir, Opcode, Value};
+
+pub const PANIC_MARKER: &str = "__warpsmith_panic";
+const REPORT: &str = include_str!("panic_report.ll");
+
+const LOCATION_BITS: u32 = 20;
+const MESSAGE_BITS: u32 = 12;
+/// A `core::panic::Location` is the file's pointer and length, then a line and a column of 32 bits.
+const LOCATION_SIZE: usize = 24;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct PanicTables {
+    pub locations: Vec<Location>,
+    pub messages: Vec<String>,
+}
+
+/// A table that numbers its rows from one, while they fit in `bits`.
+struct Numbering<T> {
+    rows: Vec<T>,
+    numbers: HashMap<T, u32>,
+    bits: u32,
+}
+
+impl<T: Clone + Eq + std::hash::Hash> Numbering<T> {
+    fn new(bits: u32) -> Self {
+        Self { rows: Vec::new(), numbers: HashMap::new(), bits }
+    }
+
+    fn number(&mut self, row: T) -> u32 {
+        *self.numbers.entry(row).or_insert_with_key(|row| {
+            if self.rows.len() + 1 == 1 << self.bits {
+                return 0;
+            }
+            self.rows.push(row.clone());
+            self.rows.len() as u32
+        })
+    }
+}
+
+pub fn lower(ir: &Ir) -> Result<PanicTables> {
+    let Some(marker) = ir.function(PANIC_MARKER).filter(|marker| !marker.calls().is_empty()) else {
+        return Ok(PanicTables::default());
+    };
+    let context = ir.context();
+    let report =
+        ir.declare("__warpsmith_report_panic", context.void_type().fn_type(&[context.i32_type().into()], false));
+    let (mut locations, mut messages) = (Numbering::new(LOCATION_BITS), Numbering::new(MESSAGE_BITS));
+
+    // A `#[track_caller]` function that was not inlined gets its location at run time. Any location may be that one, so
+    // each gets its number stored behind it.
+    if marker.calls().iter().any(|call| !call.operand(0).is_constant()) {
+        for variable in ir.variables() {
+            if let Some(location) = read_location(variable) {
+                ir.extend(variable, locations.number(location).into());
+            }
+        }
+    }
+
+    for function in ir.functions() {
+        let calls: Vec<_> = function.instructions().into_iter().filter(|it| it.callee() == Some(marker)).collect();
+        if calls.is_empty() {
+            continue;
+        }
+        let exit = Builder::in_new_block(function);
+        let mut sites = Vec::new();
+        for call in calls {
+            let builder = Builder::before(call);
+            let location = match call.operand(0) {
+                known if known.is_constant() => builder.u32(read_location(known).map_or(0, |it| locations.number(it))),
+                passed => builder.load_u32(passed, LOCATION_SIZE as u64),
+            };
+            let text =
+                call.operand(2).integer().filter(|&len| len > 0).and_then(|len| call.operand(1).pointee_str(len));
+            let message = builder.u32(text.map_or(0, |text| messages.number(text)) << LOCATION_BITS);
+            sites.push((builder.binary(Opcode::LLVMOr, location, message), builder.jump(&exit)));
+            // The marker does not return, so only `unreachable` follows it.
+            std::iter::successors(Some(call), |it| it.next())
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+                .for_each(Value::erase);
+        }
+        exit.call(report, &[exit.phi(&sites)]);
+        exit.unreachable();
+    }
+    ir.link_text(REPORT)?;
+    Ok(PanicTables { locations: locations.rows, messages: messages.rows })
+}
+
+fn read_location(pointer: Value) -> Option<Location> {
+    // Checked before the bytes are copied: the variable might be a large table.
+    pointer.base().is_read_only().then_some(())?;
+    pointer.base().value_type().is_struct_type().then_some(())?;
+    let record = pointer.pointee().filter(|record| [LOCATION_SIZE, LOCATION_SIZE + 8].contains(&record.bytes.len()))?;
+    let file = record.str(0)?;
+    let is_terminated = record.pointer(0)?.pointee()?.bytes.get(file.len()) == Some(&0);
+    is_terminated.then_some(Location { file, line: record.u32(16)?, column: record.u32(20)? })
+}

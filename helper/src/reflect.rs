@@ -1,0 +1,124 @@
+//! Answers reflection calls, and deletes the code that the answers rule out, at every opt-level.
+//!
+//! LLVM's `nvvm-reflect` does not serve: run by name it takes the architecture for 0, it aborts on a key that is not yet
+//! a constant, and it folds only within one function.
+
+use std::collections::HashSet;
+
+use inkwell::types::AnyType;
+
+use crate::error::Result;
+use crate::llvm::{Builder, Ir, Machine, Opcode, Value};
+use crate::settings::Settings;
+use crate::target::Target;
+
+pub const FUNCTIONS: [&str; 3] = ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"];
+/// The device crate's own question, which has an answer with reflection off too.
+const SM_MARKER: &str = "__warpsmith_sm";
+const FTZ_FLAG: &str = "nvvm-reflect-ftz";
+
+/// Each round inlines one level of calls. Only recursion needs the limit.
+const MAX_ROUNDS: usize = 16;
+const EXPOSE: &str = "always-inline,function(lower-expect,sroa,instsimplify),globaldce";
+const FOLD: &str = "function(lower-expect,sroa,instsimplify,simplifycfg),ipsccp,globaldce";
+
+pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) -> Result<()> {
+    let ftz = settings.ftz.unwrap_or_else(|| ir.flag(FTZ_FLAG).is_some_and(|flag| flag != 0));
+    if ftz {
+        for function in ir.functions().into_iter().filter(|function| function.is_defined()) {
+            function.set_text("denormal-fp-math-f32", Some("preserve-sign,preserve-sign"));
+        }
+    }
+    let answer = |call: Value, value: i32| call.replace(Builder::before(call).u32(value as u32));
+    for call in ir.calls(SM_MARKER) {
+        answer(call, target.sm() as i32);
+    }
+
+    if settings.reflection && !calls(ir).is_empty() {
+        expose(ir, machine)?;
+        for (call, key) in calls(ir).into_iter().filter_map(|call| Some((call, key(call)?))) {
+            let built_in = match key.as_str() {
+                "__CUDA_ARCH" => target.sm() as i32 * 10,
+                "__CUDA_FTZ" => ftz.into(),
+                "__CUDA_PREC_SQRT" => 1,
+                _ => 0,
+            };
+            answer(call, settings.reflect_keys.get(&key).copied().unwrap_or(built_in));
+        }
+        // Deleting a branch can settle a value that another depends on.
+        machine.run(ir, FOLD)?;
+    }
+    machine.run(ir, FOLD)
+}
+
+fn calls<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {
+    let is_well_formed =
+        |call: &Value| call.arguments().len() == 1 && call.ty() == ir.context().i32_type().as_any_type_enum();
+    FUNCTIONS.into_iter().flat_map(|name| ir.calls(name)).filter(is_well_formed).collect()
+}
+
+fn key(call: Value) -> Option<String> {
+    let bytes = call.operand(0).pointee()?.bytes;
+    Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
+}
+
+/// Inlines until each key is a constant, and each answer is in the same function as what it decides.
+fn expose(ir: &Ir, machine: &Machine) -> Result<()> {
+    for _ in 0..MAX_ROUNDS {
+        machine.run(ir, EXPOSE)?;
+        let calls = calls(ir);
+        let keyless = calls.iter().filter(|&&call| key(call).is_none()).flat_map(|call| call.function().calls());
+        // Constant propagation crosses an `#[inline(never)]` function well enough to respect it.
+        let may_inline = |call: &Value| call.callee().is_some_and(|it| it.is_defined() && !it.has("noinline"));
+        let mut in_the_way: Vec<_> = crossings(&calls).into_iter().filter(may_inline).chain(keyless).collect();
+        in_the_way.retain(|call| call.callee() != Some(call.function()));
+        if in_the_way.is_empty() {
+            break;
+        }
+        in_the_way.into_iter().for_each(Value::force_inlining);
+    }
+    Ok(())
+}
+
+/// The calls that something derived from an answer enters or leaves through.
+fn crossings<'c>(answers: &[Value<'c>]) -> Vec<Value<'c>> {
+    let (mut pending, mut crossings) = (answers.to_vec(), Vec::new());
+    let (mut derived, mut deciding) = (HashSet::new(), HashSet::new());
+    while let Some(value) = pending.pop() {
+        if !derived.insert(value) {
+            continue;
+        }
+        // Where a store puts something derived: a local, or the caller's memory.
+        let mut stored = |store: Value<'c>, pending: &mut Vec<_>| match store.operand(1).base() {
+            local if local.is(Opcode::LLVMAlloca) => pending.push(local),
+            outer if outer.is_argument() => crossings.extend(store.function().calls()),
+            _ => {}
+        };
+        let mut leaving = Vec::new();
+        for user in value.users() {
+            match user.opcode() {
+                Some(Opcode::LLVMStore) if user.operand(0) == value => stored(user, &mut pending),
+                Some(Opcode::LLVMRet) => leaving.extend(user.function().calls()),
+                Some(Opcode::LLVMCall) if !user.callee().is_some_and(Value::is_intrinsic) => leaving.push(user),
+                Some(Opcode::LLVMCall) => {
+                    // Such as `memcpy`, which carries it to another local.
+                    pending.extend(user.arguments().iter().map(|it| it.base()).filter(|it| it.is(Opcode::LLVMAlloca)));
+                    pending.push(user);
+                }
+                // Past a branch on an answer, any choice between constants may depend on it.
+                Some(Opcode::LLVMBr | Opcode::LLVMSwitch) if deciding.insert(user.function()) => {
+                    for other in user.function().instructions() {
+                        if other.is(Opcode::LLVMPHI) && other.operands().all(Value::is_constant) {
+                            pending.push(other);
+                        } else if other.is(Opcode::LLVMStore) && other.operand(0).is_constant() {
+                            stored(other, &mut pending);
+                        }
+                    }
+                }
+                _ => pending.push(user),
+            }
+        }
+        crossings.extend(leaving);
+    }
+    crossings
+}

@@ -1,0 +1,62 @@
+//! What shapes the generated code. Each worker gets a copy.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::target::{PtxVersion, Target};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub opt_level: u8,
+    pub fma: bool,
+    /// `None` leaves it to the module flag `nvvm-reflect-ftz`.
+    pub ftz: Option<bool>,
+    pub reflection: bool,
+    pub reflect_keys: BTreeMap<String, i32>,
+    pub llvm_args: Vec<String>,
+    pub ptx_version: Option<PtxVersion>,
+    pub line_tables: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            opt_level: 3,
+            fma: true,
+            ftz: None,
+            reflection: true,
+            reflect_keys: BTreeMap::new(),
+            llvm_args: Vec::new(),
+            ptx_version: None,
+            line_tables: false,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self, targets: &[Target]) -> Result<()> {
+        if self.opt_level > 3 {
+            return Err(Error::setting(format!("there is no opt-level {}", self.opt_level), "choose 0, 1, 2 or 3"));
+        }
+        for (key, setter) in [("__CUDA_ARCH", "`.targets()`"), ("__CUDA_FTZ", "`.ftz()`")] {
+            if self.reflect_keys.contains_key(key) {
+                let problem = format!("`.reflect()` cannot set `{key}`, which describes the code being generated");
+                return Err(Error::setting(problem, format!("use {setter}")));
+            }
+        }
+        let Some(version) = self.ptx_version else { return Ok(()) };
+        if !version.is_known() {
+            let help = format!("choose a released version from {} to {}", PtxVersion::FLOOR, PtxVersion::NEWEST);
+            return Err(Error::setting(format!("Warpsmith cannot emit PTX {version}"), help));
+        }
+        match targets.iter().find(|target| target.oldest_ptx() > version) {
+            Some(target) => Err(Error::setting(
+                format!("{target} needs PTX {}, but `.ptx_version()` asks for {version}", target.oldest_ptx()),
+                format!("raise the version, leave it to Warpsmith, or remove {target} from the targets"),
+            )),
+            None => Ok(()),
+        }
+    }
+}

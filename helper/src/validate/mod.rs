@@ -1,0 +1,161 @@
+//! Finds all that would make LLVM abort or the driver refuse the module, and chooses the PTX version.
+
+mod instructions;
+mod problem;
+mod reach;
+
+use std::collections::HashSet;
+
+use instructions::Requirement;
+use problem::Problem;
+pub use problem::{Finding, diagnose};
+use reach::Reach;
+pub use reach::user_frame;
+
+use crate::llvm::{Ir, Space, Value};
+use crate::reflect;
+use crate::settings::Settings;
+use crate::target::{PtxVersion, Target, ptx};
+
+/// What the driver supplies to a module.
+const SYSTEM_CALLS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
+const MAX_STATIC_SHARED_BYTES: u64 = 48 * 1024;
+const MAX_PARAM_BYTES: u64 = 4096;
+/// The larger limit, and the oldest sm and PTX version that have it.
+const LARGE_PARAMS: (u64, u32, PtxVersion) = (32_764, 70, ptx(8, 1));
+/// The first version that can write a pointer into an array of bytes.
+const PACKED_POINTERS: PtxVersion = ptx(7, 1);
+
+struct Validation<'a, 'c> {
+    ir: &'a Ir<'c>,
+    target: Target,
+    settings: &'a Settings,
+    version: PtxVersion,
+    findings: Vec<Finding>,
+}
+
+/// Returns the PTX version to emit.
+pub fn validate(ir: &Ir, target: Target, settings: &Settings) -> Result<PtxVersion, Vec<Finding>> {
+    let version = settings.ptx_version.unwrap_or(target.oldest_ptx());
+    let mut validation = Validation { ir, target, settings, version, findings: Vec::new() };
+    // What several kernels share is checked once, with the first kernel that reaches it.
+    let mut checked = HashSet::new();
+    let exported = ir.variables().into_iter().filter(|variable| variable.is_defined() && !variable.is_local());
+    for root in ir.kernels().into_iter().chain(exported) {
+        let reach = Reach::from(root);
+        if root.is_kernel() {
+            validation.check_limits(root, &reach);
+        }
+        for &global in reach.globals().iter().filter(|&&global| global.is_defined() && checked.insert(global)) {
+            if global.is_function() {
+                validation.check_function(global, &reach)
+            } else {
+                validation.check_variable(global, &reach)
+            }
+        }
+    }
+    if validation.findings.is_empty() { Ok(validation.version) } else { Err(validation.findings) }
+}
+
+impl<'c> Validation<'_, 'c> {
+    fn report(&mut self, problem: Problem, at: Value<'c>, reach: &Reach<'c>) {
+        self.findings.push(Finding { problem, site: reach.site(at) });
+    }
+
+    fn need_version(&mut self, needed: PtxVersion, what: &str, at: Value<'c>, reach: &Reach<'c>) {
+        match self.settings.ptx_version {
+            Some(asked) if asked < needed => {
+                self.report(Problem::PtxTooOld { what: what.into(), needed, asked }, at, reach)
+            }
+            _ => self.version = self.version.max(needed),
+        }
+    }
+
+    fn check_function(&mut self, function: Value<'c>, reach: &Reach<'c>) {
+        for instruction in function.instructions() {
+            for global in instruction.operands().flat_map(Value::globals) {
+                self.check_defined(global, instruction, reach);
+            }
+            for Requirement { name, gpus, version } in instructions::requirements(instruction) {
+                if gpus.include(self.target) {
+                    self.need_version(version, &format!("`{name}`"), instruction, reach);
+                } else {
+                    self.report(
+                        Problem::Unsupported { name: name.into(), needs: gpus.to_string() },
+                        instruction,
+                        reach,
+                    );
+                    break;
+                }
+            }
+        }
+    }
+
+    fn check_defined(&mut self, global: Value<'c>, user: Value<'c>, reach: &Reach<'c>) {
+        if global.is_defined() {
+            return;
+        }
+        let name = global.name();
+        let problem = if reflect::FUNCTIONS.contains(&name.as_str()) {
+            if self.settings.reflection { Problem::ReflectKeyUnknown } else { Problem::ReflectionOff }
+        } else if global.is_intrinsic() || SYSTEM_CALLS.contains(&name.as_str()) || global.points_into(Space::Shared) {
+            return;
+        } else {
+            Problem::Undefined { name: global.path() }
+        };
+        self.report(problem, user, reach);
+    }
+
+    fn check_variable(&mut self, variable: Value<'c>, reach: &Reach<'c>) {
+        let pointees = |variable: Value<'c>| variable.initializer().map(Value::globals).unwrap_or_default();
+        let mut pending = pointees(variable);
+        if pending.is_empty() {
+            return;
+        }
+        for &global in &pending {
+            self.check_defined(global, variable, reach);
+        }
+        if variable.contents().is_some_and(|contents| contents.has_packed_pointers()) {
+            self.need_version(PACKED_POINTERS, "a pointer in a packed static", variable, reach);
+        }
+        // Only a static has an address that it can name, so each cycle has one.
+        if variable.linkage() == crate::llvm::Linkage::LLVMPrivateLinkage {
+            return;
+        }
+        let mut seen = HashSet::new();
+        while let Some(global) = pending.pop() {
+            if global == variable {
+                return self.report(Problem::Cycle { name: variable.path() }, variable, reach);
+            }
+            if seen.insert(global) {
+                pending.extend(pointees(global));
+            }
+        }
+    }
+
+    fn check_limits(&mut self, kernel: Value<'c>, reach: &Reach<'c>) {
+        let end_of = |parts: &mut dyn Iterator<Item = (u64, u64)>| {
+            parts.fold(0, |end: u64, (size, align)| end.next_multiple_of(align) + size)
+        };
+        let size = |variable: Value<'c>| self.ir.size_and_alignment(variable.value_type()).0;
+        let shared: Vec<_> =
+            reach.globals().iter().copied().filter(|it| it.is_defined() && it.points_into(Space::Shared)).collect();
+        let bytes = end_of(&mut shared.iter().map(|&variable| (size(variable), variable.alignment())));
+        if let Some(&largest) = shared.iter().max_by_key(|&&it| size(it)).filter(|_| bytes > MAX_STATIC_SHARED_BYTES) {
+            self.report(Problem::SharedMemory { bytes, limit: MAX_STATIC_SHARED_BYTES }, largest, reach);
+        }
+
+        let bytes = end_of(&mut kernel.params().into_iter().enumerate().map(|(index, param)| {
+            let (ty, stated_align) = kernel.by_value(index).unwrap_or((param.ty(), 1));
+            let (size, align) = self.ir.size_and_alignment(ty);
+            (size, align.max(stated_align))
+        }));
+        let (large_limit, first_sm, version) = LARGE_PARAMS;
+        let limit = if self.target.sm() >= first_sm { large_limit } else { MAX_PARAM_BYTES };
+        if bytes > limit {
+            self.report(Problem::Parameters { bytes, limit }, kernel, reach);
+        } else if bytes > MAX_PARAM_BYTES {
+            self.need_version(version, &format!("a parameter list of {bytes} bytes"), kernel, reach);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What a kernel reaches, and by which calls.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Location;
+use crate::llvm::{Frame, Value};
+
+/// A place in these is no help to the user, who is shown the call that led there.
+const LIBRARIES: [&str; 3] = ["core", "compiler_builtins", "warpsmith_device"];
+/// What `#[kernel]` wraps the user's function in.
+const WRAPPER: &str = "__warpsmith_entry";
+
+/// Where a problem is.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Site {
+    pub location: Option<Location>,
+    /// Such as "in `warp_total`, called from kernel `sum`".
+    pub chain: String,
+}
+
+pub struct Reach<'c> {
+    /// The root, and then the rest by distance.
+    globals: Vec<Value<'c>>,
+    /// The instruction or variable through which each was first reached.
+    via: HashMap<Value<'c>, Value<'c>>,
+}
+
+impl<'c> Reach<'c> {
+    pub fn from(root: Value<'c>) -> Self {
+        let mut reach = Self { globals: vec![root], via: HashMap::new() };
+        let mut next = 0;
+        while let Some(&global) = reach.globals.get(next) {
+            next += 1;
+            for user in if global.is_function() { global.instructions() } else { vec![global] } {
+                for used in user.operands().flat_map(Value::globals) {
+                    if used != root && !reach.via.contains_key(&used) {
+                        reach.via.insert(used, user);
+                        reach.globals.push(used);
+                    }
+                }
+            }
+        }
+        reach
+    }
+
+    pub fn globals(&self) -> &[Value<'c>] {
+        &self.globals
+    }
+
+    /// The site of an instruction, of the first use of a global, or of the kernel itself.
+    pub fn site(&self, at: Value<'c>) -> Site {
+        let root = self.globals[0];
+        let outwards =
+            |step: &Value<'c>| self.via.get(&if step.is_instruction() { step.function() } else { *step }).copied();
+        let instructions = std::iter::successors(Some(at), outwards).filter(|step| step.is_instruction());
+        let frames: Vec<_> = instructions.flat_map(Value::frames).filter(|&frame| is_users(frame)).collect();
+        let location = frames.iter().copied().find(|frame| frame.line() != 0).map(Frame::location);
+
+        let mut functions: Vec<_> = frames.iter().filter_map(|frame| frame.path().pop()).map(describe).collect();
+        let root_name = format!("`{}`", root.name());
+        functions.pop_if(|outermost| *outermost == root_name);
+        functions.push(format!("{} {root_name}", if root.is_kernel() { "kernel" } else { "static" }));
+        Site {
+            location: location.or_else(|| root.declared_at()),
+            chain: format!("in {}", functions.join(", called from ")),
+        }
+    }
+}
+
+fn describe(function: String) -> String {
+    if function.starts_with("{closure") {
+        return "a closure".into();
+    }
+    format!("`{}`", function.split('<').next().unwrap_or_default())
+}
+
+fn is_users(frame: Frame) -> bool {
+    let path = frame.path();
+    path.first().is_some_and(|krate| !LIBRARIES.contains(&krate.as_str()))
+        && path.last().is_some_and(|name| name != WRAPPER)
+}
+
+/// The innermost frame of an instruction that is in the user's code.
+pub fn user_frame(instruction: Value) -> Option<Frame> {
+    instruction.frames().find(|&frame| frame.line() != 0 && is_users(frame))
+}

@@ -1,0 +1,66 @@
+//! Which files and variables a build depends on, for cargo to rerun the build script by.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::env;
+
+#[derive(Default)]
+pub struct Watch {
+    files: BTreeSet<PathBuf>,
+    variables: BTreeSet<String>,
+}
+
+impl Watch {
+    /// A file that does not exist makes cargo rerun the script every time.
+    pub fn file(&mut self, path: impl Into<PathBuf>) {
+        self.files.insert(path.into());
+    }
+
+    /// The manifest and Rust sources of a local package. They are known before it compiles, and if it never does. A
+    /// package with a build script may read any of its files.
+    pub fn package(&mut self, folder: &Path, has_build_script: bool) {
+        let belongs = |entry: &walkdir::DirEntry| {
+            let is_other_tree = || ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|name| entry.path().join(name).exists());
+            let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+            entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_other_tree())
+        };
+        for entry in WalkDir::new(folder).into_iter().filter_entry(belongs).flatten() {
+            let is_source = entry.path().extension().is_some_and(|extension| extension == "rs");
+            if entry.file_type().is_file() && (is_source || has_build_script) {
+                self.file(entry.path());
+            }
+        }
+        self.file(folder.join("Cargo.toml"));
+    }
+
+    /// What rustc read for one crate, `include_bytes!` and `env!` too, from its dependency file. Generated files under
+    /// `target_dir` are left out: they are written during the script, so cargo would always find them newer.
+    pub fn dep_info(&mut self, text: &str, target_dir: &Path) {
+        for line in text.lines() {
+            if let Some(variable) = line.strip_prefix("# env-dep:") {
+                let name = variable.split('=').next().unwrap_or(variable);
+                if !name.starts_with("CARGO_") && name != "OUT_DIR" {
+                    self.variables.insert(name.to_owned());
+                }
+            } else if let Some(file) = line.strip_suffix(':') {
+                let file = PathBuf::from(file.replace("\\ ", " "));
+                if file.is_absolute() && !file.starts_with(target_dir) {
+                    self.file(file);
+                }
+            }
+        }
+    }
+
+    pub fn print(&self) {
+        for name in env::WATCHED.into_iter().chain(self.variables.iter().map(String::as_str)) {
+            println!("cargo::rerun-if-env-changed={name}");
+        }
+        // A line break in a name would start a directive of its own.
+        for file in self.files.iter().map(|file| file.to_string_lossy()).filter(|file| !file.contains('\n')) {
+            println!("cargo::rerun-if-changed={file}");
+        }
+    }
+}
