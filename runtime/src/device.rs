@@ -19,16 +19,19 @@ use crate::{Buffer, Bundle, ComputeCapability, DeviceCopy, Error, Module, RawMod
 ///
 /// A launch returns before its kernel runs, so a later call reports a [panic](Error::Panic) or a [fault](Error::Fault):
 /// [`synchronize`](Self::synchronize) or [`Buffer::download`] at the latest. From then on every call on the device,
-/// its buffers and its modules returns that error. A GPU is usable again only in a new process. On the emulator, the
-/// failure ends this device alone.
+/// its buffers and its modules returns that error. A GPU is usable again only in a new process: the driver refuses a
+/// new context even after every handle is dropped. On the emulator, the failure ends this device alone.
 #[derive(Clone)]
 pub struct Device(Arc<State>);
 
 struct State {
     backend: Box<dyn Backend>,
     records: Records,
-    failure: OnceLock<Error>,
+    failure: Failure,
 }
+
+/// The error of the kernel that ended a device.
+type Failure = Arc<OnceLock<Error>>;
 
 impl Device {
     /// The device that `WARPSMITH_DEVICE` names (`cuda`, `cuda:1`, `emulator` or `emulator:sm_80`), or else the first
@@ -56,16 +59,21 @@ impl Device {
 
     /// The GPU with this number, from 0, in its primary context. It never falls back to the emulator.
     ///
-    /// Opening a GPU that is open already gives another handle to the same device.
+    /// Opening a GPU that is open already gives another handle to the same device. Opening one on which a kernel of
+    /// this process has failed gives that error.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        // They would share a context, and so a failure; as one device they also share its explanation.
-        static OPEN: Mutex<BTreeMap<usize, Weak<State>>> = Mutex::new(BTreeMap::new());
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(state) = open.get(&ordinal).and_then(Weak::upgrade) {
-            return Ok(Self(state));
+        // A failure belongs to the GPU and outlasts all handles, so its explanation has to as well.
+        static GPUS: Mutex<BTreeMap<usize, (Weak<State>, Failure)>> = Mutex::new(BTreeMap::new());
+        let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (open, failure) = gpus.entry(ordinal).or_default();
+        if let Some(failure) = failure.get() {
+            return Err(failure.clone());
         }
-        let device = Self::new(Cuda::open(ordinal)?);
-        open.insert(ordinal, Arc::downgrade(&device.0));
+        let device = match open.upgrade() {
+            Some(state) => Self(state),
+            None => Self::new(Cuda::open(ordinal)?, failure.clone()),
+        };
+        *open = Arc::downgrade(&device.0);
         Ok(device)
     }
 
@@ -85,7 +93,7 @@ impl Device {
     #[cfg(feature = "emulator")]
     fn emulate(capability: Option<ComputeCapability>) -> Result<Self> {
         let capability = capability.unwrap_or(ComputeCapability::from_sm(90));
-        crate::backend::emulator::Emulator::open(capability, env::checks()?).map(Self::new)
+        Ok(Self::new(crate::backend::emulator::Emulator::open(capability, env::checks()?)?, Failure::default()))
     }
 
     #[cfg(feature = "emulator")]
@@ -104,8 +112,8 @@ impl Device {
         Ok(device)
     }
 
-    fn new(backend: impl Backend + 'static) -> Self {
-        Self(Arc::new(State { backend: Box::new(backend), records: Records::default(), failure: OnceLock::new() }))
+    fn new(backend: impl Backend + 'static, failure: Failure) -> Self {
+        Self(Arc::new(State { backend: Box::new(backend), records: Records::default(), failure }))
     }
 
     /// The product name, such as `NVIDIA H100 80GB HBM3`.

@@ -256,10 +256,7 @@ fn driver_cure(code: u32) -> String {
         3 => "CUDA does not survive `fork`: open the device in the child alone, or start a new program",
         4 => "the process is exiting; finish the GPU's work before that",
         34 => "the libcuda that was found is the toolkit's stub; take its `stubs` folder out of LD_LIBRARY_PATH",
-        46 => {
-            "another process holds the GPU exclusively, or a kernel of this process has failed on it; wait for the \
-               other, or start a new process"
-        }
+        46 => "another process holds the GPU exclusively; wait for it, or choose another GPU",
         221 => "the driver's PTX compiler, libnvidia-ptxjitcompiler, is missing; reinstall the NVIDIA driver",
         223 => "unset CUDA_DISABLE_PTX_JIT",
         701 => "use smaller blocks, or fewer parameters",

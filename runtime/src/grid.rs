@@ -21,10 +21,6 @@ pub struct Dim {
 }
 
 impl Dim {
-    pub(crate) fn to_array(self) -> [u32; 3] {
-        [self.x, self.y, self.z]
-    }
-
     fn volume(self) -> u128 {
         u128::from(self.x) * u128::from(self.y) * u128::from(self.z)
     }
@@ -68,6 +64,12 @@ impl From<[u32; 2]> for Dim {
 impl From<[u32; 3]> for Dim {
     fn from([x, y, z]: [u32; 3]) -> Self {
         Self { x, y, z }
+    }
+}
+
+impl From<Dim> for [u32; 3] {
+    fn from(Dim { x, y, z }: Dim) -> Self {
+        [x, y, z]
     }
 }
 

@@ -65,6 +65,7 @@ impl RawModule {
     /// and so is the grid.
     ///
     /// ```
+    /// # if !cfg!(feature = "emulator") { return Ok(()) }
     /// # let device = warpsmith::Device::auto()?;
     /// let module = device.load_ptx(
     ///     ".version 7.0

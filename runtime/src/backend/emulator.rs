@@ -175,7 +175,7 @@ impl Function for Kernel {
             unsafe { copy_frozen(source, &mut bytes[parameter.offset..][..parameter.size]) };
         }
         let &Shape { blocks, block, shared_bytes } = shape;
-        let launch = emulator::Launch { grid: blocks.to_array(), block: block.to_array(), shared_bytes };
+        let launch = emulator::Launch { grid: blocks.into(), block: block.into(), shared_bytes };
         let mut fault = self.machine.turn()?;
         match self.kernel.launch(&launch, &bytes) {
             Ok(_) => {}

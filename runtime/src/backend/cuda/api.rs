@@ -126,7 +126,11 @@ impl Api {
         if !code::is_sticky(code) {
             return Error::Driver { call, code, description };
         }
-        description.push_str("; run it with WARPSMITH_DEVICE=emulator, or under compute-sanitizer, to find the place");
+        description.push_str(if cfg!(feature = "emulator") {
+            "; to find the place, run with WARPSMITH_DEVICE=emulator or under compute-sanitizer"
+        } else {
+            "; to find the place, run under compute-sanitizer"
+        });
         Error::Fault { description }
     }
 }

@@ -1,0 +1,69 @@
+//! A bundle and its handles, written out as the build helper and `#[kernel]` would.
+
+use warpsmith::{Bundle, DeviceCopy, Entry, Handle, Image, KernelInfo, Location, UnsafeHandle};
+use warpsmith_device::Disjoint;
+use warpsmith_device::atomic::AtomicU32;
+
+pub const PTX: &str = concat!(".version 7.0\n.target sm_50\n.address_size 64\n", include_str!("kernels.ptx"));
+
+pub const LOCATIONS: [Location; 2] =
+    [Location { file: "src/lib.rs", line: 7, column: 15 }, Location { file: "src/tile.rs", line: 40, column: 9 }];
+
+#[derive(Clone, Copy, DeviceCopy)]
+#[repr(C, align(16))]
+pub struct Pair(pub u64, pub u64);
+
+/// Describes a kernel that any grid suits.
+pub const fn info(name: &'static str, fingerprint: u64) -> KernelInfo {
+    KernelInfo { crate_name: "fixture", name, fingerprint, block: None, linear: false }
+}
+
+/// Defines functions like those that `#[kernel]` leaves on the host.
+macro_rules! handles {
+    ($($name:ident: $handle:ty = $info:expr;)*) => {$(
+        pub fn $name() -> $handle {
+            // SAFETY: the tests launch a handle only where the parameters fit, or where the launch is refused.
+            unsafe { <$handle>::new(const { &$info }) }
+        }
+    )*};
+}
+pub(crate) use handles;
+
+type Counters = &'static [AtomicU32];
+type Echo = (u8, (), Pair, &'static [Pair], Disjoint<'static, u64>);
+
+handles! {
+    saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> = KernelInfo { linear: true, ..info("saxpy", 90) };
+    count: Handle<(Counters,)> = info("count", 80);
+    store: UnsafeHandle<(*mut u32, u32)> = info("store", 70);
+    shape: Handle<(Counters,)> = info("shape", 61);
+    shape_at_most_64: Handle<(Counters,)> = info("shape_at_most_64", 62);
+    shape_8_by_4: Handle<(Counters,)> = info("shape_8_by_4", 63);
+    shape_96: Handle<(Counters,)> = KernelInfo { block: Some([96, 1, 1]), ..info("shape_96", 64) };
+    echo: Handle<Echo> = info("echo", 50);
+    share: Handle<(u32, Counters)> = info("share", 40);
+    panic: Handle<(u32,)> = info("panic", 30);
+    nothing: Handle<()> = info("nothing", 20);
+}
+
+const ENTRIES: &[Entry] = &[
+    Entry { name: "saxpy", fingerprint: 90 },
+    Entry { name: "count", fingerprint: 80 },
+    Entry { name: "store", fingerprint: 70 },
+    Entry { name: "shape", fingerprint: 61 },
+    Entry { name: "shape_at_most_64", fingerprint: 62 },
+    Entry { name: "shape_8_by_4", fingerprint: 63 },
+    Entry { name: "shape_96", fingerprint: 64 },
+    Entry { name: "echo", fingerprint: 50 },
+    Entry { name: "share", fingerprint: 40 },
+    Entry { name: "panic", fingerprint: 30 },
+    Entry { name: "nothing", fingerprint: 20 },
+];
+
+// SAFETY: the entries are the kernels of the handles above, and the tests give each the room that it writes to.
+pub static KERNELS: Bundle = unsafe {
+    Bundle::from_parts(
+        "fixture",
+        const { &[Image::new("sm_50", (7, 0), PTX, ENTRIES, &LOCATIONS, &["index out of bounds", "tile is empty"])] },
+    )
+};

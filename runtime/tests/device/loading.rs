@@ -1,0 +1,60 @@
+//! Loading bundles and PTX.
+
+use warpsmith::{Error, Image};
+
+use crate::fixture::{KERNELS, PTX};
+use crate::on_each_device;
+use crate::support::{empty_bundle, refused};
+
+#[test]
+fn a_device_says_what_it_is() {
+    on_each_device(|device| {
+        let shown = device.to_string();
+        assert!(!device.name().is_empty() && shown.starts_with(device.name()), "{shown}");
+        assert!(shown.ends_with(&format!("sm_{})", device.compute_capability().sm())), "{shown}");
+        assert_eq!(device.is_emulator(), !shown.contains("cuda:"));
+    });
+}
+
+#[test]
+fn a_bundle_can_be_read() {
+    assert_eq!(KERNELS.crate_name(), "fixture");
+    assert_eq!(KERNELS.images().iter().map(Image::target).collect::<Vec<_>>(), ["sm_50"]);
+    assert_eq!(KERNELS.images()[0].ptx(), PTX);
+}
+
+#[test]
+fn the_newest_image_that_fits_is_loaded() {
+    on_each_device(|device| {
+        let bundle = empty_bundle(&[("sm_50", (6, 3)), ("sm_999", (6, 3)), ("sm_60", (6, 3)), ("sm_52", (6, 3))]);
+        assert_eq!(device.load(&bundle).unwrap().target(), "sm_60");
+    });
+}
+
+#[test]
+fn code_for_another_gpu_names_both_sides_and_the_cure() {
+    on_each_device(|device| {
+        let (shown, own) = (device.to_string(), device.compute_capability());
+        let bundle = empty_bundle(&[("sm_999", (8, 0)), ("sm_50a", (8, 0))]);
+        let error = refused(device.load(&bundle), &["sm_999, sm_50a", &shown, &format!("WARPSMITH_TARGETS={own}")]);
+        assert!(matches!(error, Error::NoImage { .. }));
+        let error = refused(device.load_ptx(bundle.images()[0].ptx()), &["sm_999", &shown, &format!("it for {own}")]);
+        assert!(matches!(error, Error::WrongTarget { .. }));
+    });
+}
+
+#[test]
+fn bad_ptx_is_refused_with_the_compilers_log() {
+    on_each_device(|device| {
+        let broken = ".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry k() {\nfrobnicate;\n}\n";
+        for (ptx, words) in [
+            (broken, &["line 5"][..]),
+            ("", &[".version"]),
+            ("__global__ void k() {}", &[".version"]),
+            (&PTX.replace("ret;", "ret\0;"), &[]),
+        ] {
+            assert!(matches!(refused(device.load_ptx(ptx), words), Error::InvalidPtx { .. }));
+        }
+        device.load_ptx(PTX).unwrap();
+    });
+}

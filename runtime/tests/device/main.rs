@@ -1,0 +1,27 @@
+//! What every device must do alike. Each test runs on the emulator and on the stand-in driver, or with
+//! `WARPSMITH_DEVICE=cuda` on the real GPU.
+
+mod fixture;
+mod support;
+
+mod buffers;
+mod failures;
+mod grids;
+mod launches;
+mod loading;
+
+use warpsmith::Device;
+use warpsmith_stand_in_driver::{StandIn, in_child, on_real_gpu};
+
+/// Runs `test` on each kind of device, each time in a process of its own.
+fn on_each_device(test: impl Fn(Device)) {
+    let body = || test(Device::auto().unwrap());
+    if on_real_gpu() {
+        in_child("cuda", |command| command, body);
+        return;
+    }
+    // The case has the same name as above, which is the branch that its child takes.
+    in_child("cuda", |command| StandIn::new().apply(command).env("WARPSMITH_DEVICE", "cuda"), body);
+    #[cfg(feature = "emulator")]
+    in_child("emulator", |command| command.env("WARPSMITH_DEVICE", "emulator"), body);
+}

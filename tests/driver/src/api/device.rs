@@ -1,0 +1,118 @@
+//! Errors, initialization, devices and contexts.
+
+use std::ffi::{c_char, c_int, c_uint};
+
+use super::{Out, put, put_optional, put_text};
+use crate::code::{Code, Result, require};
+use crate::config::{CONFIG, Gpu};
+use crate::context::{Context, Handle};
+use crate::driver::{self, CURRENT, with_context, with_driver};
+
+#[unsafe(no_mangle)]
+extern "C" fn cuGetErrorName(code: Code, name: Out<*const c_char>) -> Code {
+    describe(code, 0, name)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuGetErrorString(code: Code, meaning: Out<*const c_char>) -> Code {
+    describe(code, 1, meaning)
+}
+
+fn describe(code: Code, which: usize, out: Out<*const c_char>) -> Code {
+    let text = code.name_and_meaning().map(|texts| texts[which].as_ptr());
+    put_optional(out, text.unwrap_or_default());
+    require(text.is_some(), Code::INVALID_VALUE).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuInit(flags: c_uint) -> Code {
+    require(flags == 0, Code::INVALID_VALUE).and_then(|()| driver::init()).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDriverGetVersion(version: Out<c_int>) -> Code {
+    put(version, || Ok((CONFIG.cuda.0 * 1000 + CONFIG.cuda.1 * 10) as c_int)).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGetCount(count: Out<c_int>) -> Code {
+    with_driver(|_| put(count, || Ok(CONFIG.gpus.len() as c_int)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGet(device: Out<c_int>, ordinal: c_int) -> Code {
+    with_driver(|driver| put(device, || driver.primary(ordinal).map(|_| ordinal)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuDeviceGetName(name: *mut u8, capacity: c_int, device: c_int) -> Code {
+    with_driver(|driver| {
+        driver.primary(device)?;
+        require(!name.is_null() && capacity > 0, Code::INVALID_VALUE)?;
+        // SAFETY: the caller gives that many bytes.
+        unsafe { put_text(name, capacity as usize, "Warpsmith stand-in GPU") };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceTotalMem_v2(bytes: Out<u64>, device: c_int) -> Code {
+    with_driver(|driver| put(bytes, || Ok(driver.primary(device)?.gpu.limits.memory_bytes)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGetAttribute(value: Out<u32>, attribute: c_uint, device: c_int) -> Code {
+    with_driver(|driver| put(value, || device_attribute(driver.primary(device)?.gpu, attribute)))
+}
+
+fn device_attribute(Gpu { sm, limits, .. }: &Gpu, attribute: c_uint) -> Result<u32> {
+    Ok(match attribute {
+        1 => limits.threads_per_block,                     // MAX_THREADS_PER_BLOCK
+        2..=4 => limits.block_dim[attribute as usize - 2], // MAX_BLOCK_DIM_X, Y, Z
+        5..=7 => limits.grid_dim[attribute as usize - 5],  // MAX_GRID_DIM_X, Y, Z
+        8 => limits.static_shared_bytes,                   // MAX_SHARED_MEMORY_PER_BLOCK
+        9 => limits.const_bytes,                           // TOTAL_CONSTANT_MEMORY
+        10 => 32,                                          // WARP_SIZE
+        16 => 1,                                           // MULTIPROCESSOR_COUNT
+        19 | 41 => 1,                                      // CAN_MAP_HOST_MEMORY, UNIFIED_ADDRESSING
+        75 => sm / 10,                                     // COMPUTE_CAPABILITY_MAJOR
+        76 => sm % 10,                                     // COMPUTE_CAPABILITY_MINOR
+        97 => limits.shared_bytes,                         // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        115 => 0,                                          // MEMORY_POOLS_SUPPORTED
+        _ => return Err(Code::NOT_SUPPORTED),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: c_int) -> Code {
+    with_driver(|driver| {
+        let primary = driver.primary(device)?;
+        put(context, || primary.retain().map(|()| primary.handle))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Code {
+    with_driver(|driver| driver.primary(device)?.release())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Code {
+    with_driver(|_| put(context, || Ok(CURRENT.get())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetCurrent(context: Handle) -> Code {
+    with_driver(|driver| {
+        if context != Handle::NULL {
+            driver.primary_of(context)?;
+        }
+        CURRENT.set(context);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSynchronize() -> Code {
+    with_context(Context::finish)
+}

@@ -1,0 +1,87 @@
+//! Launching a kernel, which checks the launch now and runs it later.
+
+use std::ffi::c_uint;
+use std::slice;
+
+use warpsmith_emulator::{Kernel, Launch};
+
+use crate::code::{Code, Result, require};
+use crate::context::{Handle, Work};
+use crate::driver::with_context;
+
+const PARAM_END: usize = 0;
+const PARAM_BUFFER_POINTER: usize = 1;
+const PARAM_BUFFER_SIZE: usize = 2;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: c_uint,
+    grid_y: c_uint,
+    grid_z: c_uint,
+    block_x: c_uint,
+    block_y: c_uint,
+    block_z: c_uint,
+    shared_bytes: c_uint,
+    stream: Handle,
+    pointers: *const *const u8,
+    extra: *const *const u8,
+) -> Code {
+    with_context(|context| {
+        context.check_stream(stream)?;
+        let function = context.function(function)?;
+        let kernel = function.kernel.clone();
+        let launch = Launch { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
+        require(shared_bytes <= function.max_dynamic_shared_bytes, Code::INVALID_VALUE)?;
+        kernel.validate(&launch).or(Err(Code::INVALID_VALUE))?;
+        let parameters = match (pointers.is_null(), extra.is_null()) {
+            (true, true) if kernel.params().is_empty() => Vec::new(),
+            // SAFETY: the caller gives a pointer to each parameter.
+            (false, true) => unsafe { gather(&kernel, pointers) }?,
+            // SAFETY: the caller gives a list of settings.
+            (true, false) => unsafe { unpack(&kernel, extra) }?,
+            _ => return Err(Code::INVALID_VALUE),
+        };
+        context.enqueue(Work::Launch(kernel, launch, parameters))
+    })
+}
+
+/// The sizes come from the kernel, so a wrong one cannot be seen here, any more than by NVIDIA's driver.
+///
+/// # Safety
+///
+/// There is a pointer for each parameter, which is null or readable for its size.
+unsafe fn gather(kernel: &Kernel, pointers: *const *const u8) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; kernel.param_bytes()];
+    for (index, parameter) in kernel.params().iter().enumerate() {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let source = *pointers.add(index);
+            require(!source.is_null(), Code::INVALID_VALUE)?;
+            bytes[parameter.offset..][..parameter.size].copy_from_slice(slice::from_raw_parts(source, parameter.size));
+        }
+    }
+    Ok(bytes)
+}
+
+/// # Safety
+///
+/// `settings` are pairs of a name and a valid value for it, up to `CU_LAUNCH_PARAM_END`.
+unsafe fn unpack(kernel: &Kernel, mut settings: *const *const u8) -> Result<Vec<u8>> {
+    let (mut buffer, mut size) = (std::ptr::null(), 0);
+    // SAFETY: as the caller promises.
+    unsafe {
+        while (*settings).addr() != PARAM_END {
+            let value = *settings.add(1);
+            match (*settings).addr() {
+                PARAM_BUFFER_POINTER => buffer = value,
+                PARAM_BUFFER_SIZE if !value.is_null() => size = *value.cast::<usize>(),
+                _ => return Err(Code::INVALID_VALUE),
+            }
+            settings = settings.add(2);
+        }
+        require(size <= kernel.param_bytes(), Code::LAUNCH_OUT_OF_RESOURCES)?;
+        require(size == kernel.param_bytes() && (size == 0 || !buffer.is_null()), Code::INVALID_VALUE)?;
+        Ok(if size == 0 { Vec::new() } else { slice::from_raw_parts(buffer, size).to_vec() })
+    }
+}

@@ -1,0 +1,82 @@
+//! The state of the process: whether the driver is started, its primary contexts, and each thread's current one.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::code::{Code, Result, require};
+use crate::config::{CONFIG, Gpu};
+use crate::context::{Context, Handle};
+
+static DRIVER: Mutex<Option<Driver>> = Mutex::new(None);
+
+thread_local! {
+    pub static CURRENT: Cell<Handle> = const { Cell::new(Handle::NULL) };
+}
+
+pub struct Driver {
+    primaries: Vec<Primary>,
+}
+
+/// A GPU's primary context. Its handle outlives it, and is valid again once it is retained again.
+pub struct Primary {
+    pub gpu: &'static Gpu,
+    pub handle: Handle,
+    retained: usize,
+    context: Option<Context>,
+    /// How the last context ended. After a kernel's fault, NVIDIA's driver gives the process no new one.
+    ended: Result,
+}
+
+fn lock() -> MutexGuard<'static, Option<Driver>> {
+    DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn init() -> Result {
+    require(CONFIG.init_error == 0, Code(CONFIG.init_error))?;
+    require(!CONFIG.gpus.is_empty(), Code::NO_DEVICE)?;
+    let primary = |gpu| Primary { gpu, handle: Handle::new(), retained: 0, context: None, ended: Ok(()) };
+    lock().get_or_insert_with(|| Driver { primaries: CONFIG.gpus.iter().map(primary).collect() });
+    Ok(())
+}
+
+/// A call that needs `cuInit` first.
+pub fn with_driver(call: impl FnOnce(&mut Driver) -> Result) -> Code {
+    lock().as_mut().ok_or(Code::NOT_INITIALIZED).and_then(call).into()
+}
+
+/// A call that needs a current context in which no kernel has failed.
+pub fn with_context(call: impl FnOnce(&mut Context) -> Result) -> Code {
+    with_driver(|driver| {
+        let context = driver.primary_of(CURRENT.get())?.context.as_mut().ok_or(Code::CONTEXT_IS_DESTROYED)?;
+        context.health()?;
+        call(context)
+    })
+}
+
+impl Driver {
+    pub fn primary(&mut self, device: c_int) -> Result<&mut Primary> {
+        usize::try_from(device).ok().and_then(|index| self.primaries.get_mut(index)).ok_or(Code::INVALID_DEVICE)
+    }
+
+    pub fn primary_of(&mut self, context: Handle) -> Result<&mut Primary> {
+        self.primaries.iter_mut().find(|primary| primary.handle == context).ok_or(Code::INVALID_CONTEXT)
+    }
+}
+
+impl Primary {
+    pub fn retain(&mut self) -> Result {
+        self.ended?;
+        self.context.get_or_insert_with(|| Context::new(self.gpu.start()));
+        self.retained += 1;
+        Ok(())
+    }
+
+    pub fn release(&mut self) -> Result {
+        self.retained = self.retained.checked_sub(1).ok_or(Code::INVALID_CONTEXT)?;
+        if let Some(mut context) = self.context.take_if(|_| self.retained == 0) {
+            self.ended = context.finish();
+        }
+        Ok(())
+    }
+}

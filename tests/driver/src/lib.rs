@@ -1,0 +1,29 @@
+//! A stand-in for NVIDIA's `libcuda` that runs on the emulator, so that code for the CUDA driver is tested without a GPU.
+//!
+//! The `cdylib` is the driver. The `rlib` runs programs against it:
+//!
+//! ```no_run
+//! use std::process::Command;
+//! use warpsmith_stand_in_driver::StandIn;
+//!
+//! StandIn::new().gpus("sm_75,sm_90").cuda("12.4").apply(&mut Command::new("./program")).status()?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! A shell script uses `cargo run -p warpsmith-stand-in-driver -- ./program`, with the variables that the methods of
+//! [`StandIn`] name.
+//!
+//! It does no more than the driver API promises. Above all, a kernel runs as late as it may: at the next call that is
+//! documented to wait. So a program that frees memory under a kernel, or never asks how a launch went, fails here
+//! every time.
+
+mod api;
+mod child;
+mod code;
+mod config;
+mod context;
+mod driver;
+mod stand_in;
+
+pub use child::{in_child, on_real_gpu};
+pub use stand_in::StandIn;
