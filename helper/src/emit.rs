@@ -9,6 +9,8 @@ use crate::settings::Settings;
 use crate::target::{PtxVersion, Target};
 use crate::validate::user_frame;
 
+/// A kernel's declared block size, until it becomes `.reqntid`.
+pub const BLOCK_ATTRIBUTE: &str = "warpsmith.block";
 /// Rust paths with their generic arguments can be pages long.
 const MAX_NAME_LENGTH: usize = 96;
 
@@ -23,6 +25,11 @@ pub struct Image {
 
 pub fn emit(ir: Ir, target: Target, version: PtxVersion, settings: &Settings) -> Result<String> {
     name_internals(&ir);
+    for kernel in ir.kernels() {
+        if let Some(block) = kernel.text(BLOCK_ATTRIBUTE) {
+            kernel.set_text("nvvm.reqntid", Some(&block));
+        }
+    }
     let ir = if settings.line_tables {
         keep_line_tables(&ir)?
     } else {

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use inkwell::types::{AnyType, BasicMetadataTypeEnum};
 
 use crate::diagnostic::{Diagnostic, Location};
+use crate::emit::BLOCK_ATTRIBUTE;
 use crate::error::{Error, Result};
 use crate::llvm::{Builder, Ir, Linkage, Space, Subprogram, Value};
 
@@ -156,11 +157,13 @@ fn build<'c>(ir: &Ir<'c>, descriptor: &Descriptor<'c>) -> Value<'c> {
     entry
 }
 
-/// Has the driver refuse any other block size, and tells the optimizer. The attribute alone would reach only the reads
-/// of these registers that are in the entry before inlining.
+/// Tells the optimizer the block size, and leaves it for `emit` to put in the PTX.
+///
+/// With `nvvm.reqntid` set this early, LLVM would narrow the range of just the reads that are in the entry already, drop
+/// the assumptions as known, and lose that range again on merging those reads with inlined ones.
 fn require_block<'c>(ir: &Ir<'c>, entry: Value<'c>, builder: &Builder<'c>, block: [u32; 3]) {
     let context = ir.context();
-    entry.set_text("nvvm.reqntid", Some(&block.map(|extent| extent.to_string()).join(",")));
+    entry.set_text(BLOCK_ATTRIBUTE, Some(&block.map(|extent| extent.to_string()).join(",")));
     let assume = ir.declare("llvm.assume", context.void_type().fn_type(&[context.bool_type().into()], false));
     for (axis, extent) in ["x", "y", "z"].into_iter().zip(block) {
         let read = |register: &str| builder.call(ir.special_register(&format!("{register}.{axis}")), &[]);

@@ -69,6 +69,12 @@ impl<'c> Value<'c> {
         self.add("alwaysinline");
     }
 
+    /// A function's string attribute.
+    pub fn text(self, key: &str) -> Option<String> {
+        let attribute = self.as_function().get_string_attribute(AttributeLoc::Function, key)?;
+        Some(attribute.get_string_value().to_string_lossy().into_owned())
+    }
+
     /// Sets or removes a function's string attribute.
     pub fn set_text(self, key: &str, value: Option<&str>) {
         let function = self.as_function();

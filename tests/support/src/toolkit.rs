@@ -1,0 +1,119 @@
+//! NVIDIA's compiler tools, which judge PTX and count machine instructions without a GPU.
+//!
+//! A test that uses them has `toolkit` in its name, by which `./dev gpu-pack` leaves it out. Each function panics if its
+//! tool is missing or fails.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::NamedTempFile;
+use warpsmith::Bundle;
+
+fn try_run(command: &mut Command) -> Result<String, String> {
+    let tool = command.get_program().display().to_string();
+    let output =
+        command.output().unwrap_or_else(|error| panic!("cannot run {tool}: {error}; `./dev test` installs it"));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr) + &text(&output.stdout)) }
+}
+
+fn run(command: &mut Command) -> String {
+    try_run(command).unwrap_or_else(|output| panic!("{command:?} failed:\n{output}"))
+}
+
+/// The PTX that nvcc makes of a CUDA C++ file for a target such as `sm_90`.
+pub fn nvcc(source: &Path, target: &str, options: &[&str]) -> String {
+    let ptx = NamedTempFile::with_suffix(".ptx").unwrap();
+    run(Command::new("nvcc")
+        .args(["-ptx", "-O3", "-arch", target])
+        .args(options)
+        .arg(source)
+        .arg("-o")
+        .arg(ptx.path()));
+    std::fs::read_to_string(ptx.path()).unwrap()
+}
+
+/// The machine code for the PTX's own target, or what `ptxas` has against it.
+///
+/// CUDA 13 generates code from sm_75 up, so older PTX is assembled for that. `None` is for sm_101, which it lacks.
+pub fn try_assemble(ptx: &str) -> Result<Option<Cubin>, String> {
+    let directive = ptx.lines().find_map(|line| line.strip_prefix(".target ")).expect("PTX has a target");
+    let target = directive.split([',', ' ']).next().unwrap_or_default();
+    let target = match target[3..].trim_end_matches(['a', 'f']).parse().expect("a target has a number") {
+        ..75_u32 => "sm_75",
+        101 => return Ok(None),
+        _ => target,
+    };
+    let (source, cubin) = (NamedTempFile::with_suffix(".ptx").unwrap(), NamedTempFile::with_suffix(".cubin").unwrap());
+    std::fs::write(source.path(), ptx).unwrap();
+    try_run(Command::new("ptxas").args(["-arch", target]).arg(source.path()).arg("-o").arg(cubin.path()))?;
+    Ok(Some(Cubin(cubin)))
+}
+
+/// The machine code for the PTX's own target.
+pub fn assemble(ptx: &str) -> Cubin {
+    try_assemble(ptx)
+        .unwrap_or_else(|output| panic!("ptxas refuses the PTX:\n{output}"))
+        .expect("ptxas knows the target")
+}
+
+/// Asserts that `ptxas` accepts every image.
+pub fn assert_accepted(bundle: &Bundle) {
+    for image in bundle.images() {
+        if let Err(output) = try_assemble(image.ptx()) {
+            panic!("ptxas refuses the {} image of {}:\n{output}", image.target(), bundle.crate_name());
+        }
+    }
+}
+
+/// Machine code in a temporary file.
+pub struct Cubin(NamedTempFile);
+
+/// One kernel's machine code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MachineCode {
+    /// Each instruction's text, without the padding at the end.
+    pub instructions: Vec<String>,
+    /// The registers of a thread.
+    pub registers: usize,
+    /// The bytes of stack of a thread.
+    pub stack: usize,
+}
+
+impl Cubin {
+    /// The kernels by name.
+    pub fn kernels(&self) -> BTreeMap<String, MachineCode> {
+        let dump = |what| run(Command::new("cuobjdump").arg(what).arg(self.0.path()));
+        let mut kernels = BTreeMap::<String, MachineCode>::new();
+        for usage in dump("-res-usage").split("Function ").skip(1) {
+            let figure = |key| usage.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse().ok()).unwrap();
+            let code = MachineCode { instructions: Vec::new(), registers: figure("REG:"), stack: figure("STACK:") };
+            kernels.insert(usage.split(':').next().unwrap().to_owned(), code);
+        }
+        for listing in dump("-sass").split("Function : ").skip(1) {
+            // An instruction stands between its address and its encoding: `/*0080*/ @P0 EXIT ; /* 0x0000 */`.
+            let texts = listing.lines().filter_map(|line| Some(line.split_once("*/")?.1.split_once(';')?.0.trim()));
+            let code = kernels.get_mut(listing.split_whitespace().next().unwrap()).unwrap();
+            code.instructions = texts.filter(|text| opcode(text) != "NOP").map(String::from).collect();
+        }
+        kernels
+    }
+}
+
+fn opcode(instruction: &str) -> &str {
+    let mnemonic = instruction.split_whitespace().find(|word| !word.starts_with('@')).unwrap_or_default();
+    mnemonic.split('.').next().unwrap_or_default()
+}
+
+impl MachineCode {
+    /// How many instructions have one of these opcodes, such as `LDG`.
+    pub fn count(&self, opcodes: &[&str]) -> usize {
+        self.instructions.iter().filter(|instruction| opcodes.contains(&opcode(instruction))).count()
+    }
+
+    /// The instructions up to the last exit. What follows runs only in a panic, or is a subroutine.
+    pub fn up_to_last_exit(&self) -> usize {
+        self.instructions.iter().rposition(|instruction| opcode(instruction) == "EXIT").map_or(0, |last| last + 1)
+    }
+}
