@@ -4,7 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use warpsmith::{Error, Grid, Handle, KernelInfo};
+use warpsmith::{Bundle, Entry, Error, Grid, Handle, Image, KernelInfo};
+use warpsmith_device::Disjoint;
 
 use crate::fixture::{self, KERNELS, PTX, Pair, handles, info};
 use crate::on_each_device;
@@ -32,6 +33,34 @@ fn each_kind_of_argument_arrives() {
             module.launch(fixture::echo, Grid::new(1, 1), (7, (), Pair(8, u64::MAX), &pairs, &mut out)).unwrap();
             assert_eq!(out.download().unwrap(), [7, 8, u64::MAX, pairs.address(), len as u64]);
         }
+    });
+}
+
+#[test]
+fn the_longest_list_of_arguments_arrives() {
+    type S = &'static [u8];
+    type Slices = (S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, S, Disjoint<'static, u64>);
+    handles! {
+        longest: Handle<Slices> = info("longest", 1);
+    }
+    let parameters: Vec<_> = (0..48).map(|index| format!(".param .u64 p{index}")).collect();
+    let ptx = format!(
+        ".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry longest({}) {{
+            .reg .u64 %out, %len;
+            ld.param.u64 %out, [p46];
+            ld.param.u64 %len, [p47];
+            st.global.u64 [%out], %len;
+        }}",
+        parameters.join(", ")
+    );
+    let image = Image::new("sm_50", (7, 0), ptx.leak(), &[Entry { name: "longest", fingerprint: 1 }], &[], &[]);
+    // SAFETY: the entry takes 24 slices, and the test gives it one thread and room for what that writes.
+    let bundle = unsafe { Bundle::from_parts("fixture", vec![image].leak()) };
+    on_each_device(|device| {
+        let (s, mut out) = (&device.zeros(1).unwrap(), device.zeros(3).unwrap());
+        let arguments = (s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, &mut out);
+        device.load(&bundle).unwrap().launch(longest, Grid::new(1, 1), arguments).unwrap();
+        assert_eq!(out.download().unwrap(), [3, 0, 0]);
     });
 }
 
