@@ -24,6 +24,7 @@ pub mod launch;
 #[cfg(all(target_arch = "nvptx64", feature = "panic-handler"))]
 mod panic;
 mod param;
+mod print;
 mod reflect;
 mod shared;
 mod sys;
@@ -41,6 +42,7 @@ pub use warpsmith_macros::{DeviceCopy, kernel};
 pub mod __private {
     pub use crate::fingerprint::Fingerprint;
     pub use crate::param::{Descriptor, Param};
+    pub use crate::print::print;
     pub use crate::shared::allocate_shared;
     pub use crate::sys::reflect;
 }

@@ -52,6 +52,8 @@ device_functions! {
     "llvm.nvvm.vote.ballot.sync" fn ballot(lanes: u32, vote: bool) -> u32;
     "llvm.nvvm.redux.sync.add" fn redux_add(value: u32, lanes: u32) -> u32;
 
+    "vprintf" fn vprintf(format: *const u8, arguments: *const u8) -> i32;
+
     /// The build's value for a NUL-terminated key.
     "__nvvm_reflect" fn reflect(key: *const u8) -> i32;
 

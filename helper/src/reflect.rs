@@ -122,3 +122,27 @@ fn crossings<'c>(answers: &[Value<'c>]) -> Vec<Value<'c>> {
     }
     crossings
 }
+
+/// rustc cannot set a module flag, so no fixture can.
+#[test]
+fn flush_to_zero_follows_the_module_flag_unless_the_builder_says() {
+    const MODULE: &str = r#"
+        target triple = "nvptx64-nvidia-cuda"
+        @key = private addrspace(4) constant [11 x i8] c"__CUDA_FTZ\00"
+        declare i32 @__nvvm_reflect(ptr)
+        define i32 @ftz() {
+          %answer = call i32 @__nvvm_reflect(ptr addrspacecast (ptr addrspace(4) @key to ptr))
+          ret i32 %answer
+        }
+        !llvm.module.flags = !{!0}
+        !0 = !{i32 4, !"nvvm-reflect-ftz", i32 1}
+    "#;
+    let target: Target = "sm_80".parse().unwrap();
+    let machine = Machine::new(target, target.oldest_ptx(), 0).unwrap();
+    for (ftz, expected) in [(None, "ret i32 1"), (Some(false), "ret i32 0")] {
+        let session = crate::llvm::Session::new();
+        let ir = session.parse(MODULE).unwrap();
+        reflect(&ir, &machine, target, &Settings { ftz, ..Settings::default() }).unwrap();
+        assert!(ir.text().contains(expected), "{}", ir.text());
+    }
+}

@@ -55,3 +55,23 @@ pub fn find_library(sysroot: &Path) -> Result<PathBuf, String> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_llvm_is_an_error_and_a_new_one_a_warning() {
+        let check = |version: &str| Version::of_rustc(&format!("rustc 1.0\nLLVM version: {version}\n"))?.check();
+        assert!(check("20.1.8").unwrap_err().contains("LLVM 20.1.8"));
+        assert_eq!(check("22.1.2"), Ok(None));
+        assert!(check("23.0.0").unwrap().unwrap().contains("LLVM 23.0.0"));
+        assert!(Version::of_rustc("rustc 1.95.0\nCranelift version: 0.1").unwrap_err().contains("no LLVM"));
+    }
+
+    #[test]
+    fn a_toolchain_without_a_shared_llvm_is_named() {
+        let error = find_library(Path::new("/no/such/toolchain")).unwrap_err();
+        assert!(error.contains("/no/such/toolchain/lib") && error.contains("rustup"), "{error}");
+    }
+}

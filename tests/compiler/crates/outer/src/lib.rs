@@ -1,0 +1,2 @@
+//! Stands between a fixture and `inner`.
+#![no_std]
