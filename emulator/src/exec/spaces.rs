@@ -193,8 +193,11 @@ impl<'a> Context<'a> {
     /// The space of `address`, and the region of it that the address must lie in, in the terms of `space`.
     #[inline]
     fn region(&mut self, space: Space, address: u64, lane: usize) -> (Space, Region) {
-        let (actual, window) = match space {
-            Space::Generic => (Space::of(address), Space::of(address).window()),
+        let (actual, window) = match (space, Space::of(address)) {
+            // The windows of constants and parameters lie within global memory, and nvcc relies on it.
+            (Space::Generic, actual) | (Space::Global, actual @ (Space::Const | Space::Param)) => {
+                (actual, actual.window())
+            }
             _ => (space, 0),
         };
         let (plan, address) = (self.plan, address - window);

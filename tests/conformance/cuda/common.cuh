@@ -1,0 +1,12 @@
+#pragma once
+
+#define KERNEL extern "C" __global__ void
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+constexpr u32 ALL_LANES = 0xffffffff;
+
+__device__ inline u32 global_x() { return blockIdx.x * blockDim.x + threadIdx.x; }

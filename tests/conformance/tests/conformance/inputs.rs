@@ -1,0 +1,102 @@
+//! Operands: the edges of each type, and seeded random values.
+
+use crate::cases::{Case, Type};
+use crate::real;
+
+/// The threads of one block. The number of operand sets is a multiple of it.
+pub const BLOCK: u32 = 128;
+const RANDOM_SETS: usize = 512;
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let x = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ (x >> 31)
+    }
+
+    pub fn words(&mut self, count: usize) -> Vec<u32> {
+        (0..count).map(|_| self.next() as u32).collect()
+    }
+
+    fn pick(&mut self, values: &[u64]) -> u64 {
+        values[self.next() as usize % values.len()]
+    }
+
+    fn value(&mut self, ty: Type, edges: &[u64]) -> u64 {
+        let (bits, kind) = (self.next(), self.next() % 4);
+        let value = match ty.0 {
+            "none" => 0,
+            _ if kind == 0 => self.pick(edges),
+            _ if ty.is_pair() => self.value(ty.element(), edges) | (self.value(ty.element(), edges) << (ty.bits() / 2)),
+            "amount" if kind > 1 => bits % 33,
+            "amount" => (bits % 80).wrapping_sub(8),
+            _ if kind == 1 => bits,
+            // Moderate numbers, whose sums cancel and round; those with few bits make ties.
+            _ if ty.is_float() => {
+                let significand = if kind == 2 { bits as i64 as f64 } else { ((bits as i64 >> 51) << 51) as f64 };
+                real::nearest(ty, significand * 2f64.powi((self.next() % 16) as i32 - 67))
+            }
+            _ => (bits as i64 >> (self.next() % 64)) as u64,
+        };
+        value & ty.mask()
+    }
+}
+
+fn edges(ty: Type) -> Vec<u64> {
+    let (mask, top) = (ty.mask(), 1 << (ty.bits() - 1));
+    let edges = match ty.0 {
+        "none" => vec![0],
+        "pred" => vec![0, 1],
+        "amount" => vec![0, 1, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 256, 257, top, mask],
+        _ if ty.is_pair() => {
+            let parts = edges(ty.element());
+            parts.iter().zip(parts.iter().rev()).map(|(low, high)| low | (high << (ty.bits() / 2))).collect()
+        }
+        _ if ty.is_float() => {
+            let [one, infinity] = [1.0, f64::INFINITY].map(|value| real::nearest(ty, value));
+            let normal = 1 << infinity.trailing_zeros();
+            let by_bits =
+                [0, 1, normal - 1, normal, one - 1, one, one + 1, infinity - 1, infinity, infinity + 1, top - 1];
+            let by_value = [0.5, 1.5, 2.5, 255.5, 65520.0, 2f64.powi(31), 2f64.powi(63)].map(|x| real::nearest(ty, x));
+            by_bits.into_iter().chain(by_value).flat_map(|bits| [bits, bits | top]).collect()
+        }
+        _ => vec![
+            0,
+            1,
+            2,
+            3,
+            0x7f,
+            0x80,
+            0xff,
+            0x8000,
+            0xffff,
+            0x80_0000,
+            0x100_0001,
+            1 << 32,
+            top - 1,
+            top,
+            top + 1,
+            !1,
+            !0,
+        ],
+    };
+    edges.into_iter().map(|bits| bits & mask).collect()
+}
+
+/// Every pair of edges for the first two operands, with any edges for the rest; then random sets.
+pub fn operands(case: &Case) -> Vec<[u64; 4]> {
+    let mut random =
+        Random(case.opcode.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into())));
+    let edges = case.operands.map(edges);
+    let mut sets = Vec::new();
+    for &a in &edges[0] {
+        sets.extend(edges[1].iter().map(|&b| [a, b, random.pick(&edges[2]), random.pick(&edges[3])]));
+    }
+    let total = (sets.len() + RANDOM_SETS).next_multiple_of(BLOCK as usize);
+    sets.resize_with(total, || std::array::from_fn(|at| random.value(case.operands[at], &edges[at])));
+    sets
+}
