@@ -9,6 +9,7 @@ const MEMORY: &str = "ld|st|atom|red";
 
 /// Mnemonics; the modifiers that must all be present; the oldest sm; ten times the oldest PTX version.
 ///
+/// The few requirements that depend on more than the name are stated where the instruction is decoded.
 /// `|` separates alternatives. Every row that matches applies. What sm_50 has in PTX 4.0 needs no row.
 #[rustfmt::skip]
 const RULES: &[(&str, &str, u32, u32)] = &[
@@ -24,7 +25,6 @@ const RULES: &[(&str, &str, u32, u32)] = &[
     ("shf", "", 32, 31),
 
     (HALF_ARITHMETIC, "f16|f16x2", 53, 42),
-    ("set", "f16x2 u32|s32", 53, 65),
     ("add|sub|mul|set|setp|tanh|ex2", "bf16|bf16x2", 90, 78),
     ("add|sub|mul|fma", "f32x2", 100, 86),
     ("fma|abs|neg|min|max", "bf16|bf16x2", 80, 70),
@@ -37,9 +37,9 @@ const RULES: &[(&str, &str, u32, u32)] = &[
     ("ex2", "f16|f16x2", 75, 70),
 
     ("cvt", "bf16|bf16x2|f16x2|tf32|relu", 80, 70),
-    ("cvt", "bf16 f16|f64|u8|u16|u32|u64|s8|s16|s32|s64|rm|rp|rni|rzi|rmi|rpi|ftz", 90, 78),
+    ("cvt", "bf16 f16|f64|u8|u16|u32|u64|s8|s16|s32|s64|rni|rzi|rmi|rpi|ftz", 90, 78),
     ("cvt", "tf32 rn|rz", 90, 78),
-    ("cvt", "satfinite", 80, 81),
+    ("cvt", "satfinite", 70, 81),
     ("cvt", "satfinite tf32 rn|rz", 100, 86),
     ("cvt", "pack", 72, 65),
     ("cvt", "pack u4|s4|u2|s2", 75, 65),

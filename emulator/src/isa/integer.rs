@@ -87,7 +87,7 @@ pub(super) fn multiply24(d: &mut Decoder) -> Decoded {
     })
 }
 
-/// `div` and `rem`. PTX leaves the result open for a divisor of zero; an H100 gives all ones.
+/// `div` and `rem`. PTX leaves the result open for a divisor of zero; here it is all ones.
 pub(super) fn divide(d: &mut Decoder) -> Decoded {
     let is_remainder = d.mnemonic() == "rem";
     by_integer!(d.ty(INTEGERS)?, T => d.binary(move |a: T, b: T| match b {

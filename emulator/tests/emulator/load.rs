@@ -1,0 +1,118 @@
+//! Modules that are refused, and why.
+
+use warpsmith_emulator::LoadErrorKind::{self, *};
+use warpsmith_emulator::{Device, LoadError};
+
+use crate::support::{HEADER, device, line_of, module};
+
+fn refusal(ptx: &str) -> LoadError {
+    device(|_| {}).load(ptx).expect_err(ptx)
+}
+
+#[test]
+fn targets_follow_the_rules_of_their_suffix() {
+    let rows = [
+        ("sm_75", 75, true),
+        ("sm_75", 121, true),
+        ("sm_35", 50, true),
+        ("sm_80", 75, false),
+        ("sm_90a", 90, true),
+        ("sm_90a", 100, false),
+        ("sm_100f", 103, true),
+        ("sm_103f", 100, false),
+        ("sm_100f", 120, false),
+        ("sm_120f", 121, true),
+        ("sm_120a", 121, false),
+        ("sm_101a", 110, true),
+    ];
+    for (target, sm, runs) in rows {
+        let result = Device::new(sm).unwrap().load(&format!(".version 8.8\n.target {target}\n.address_size 64"));
+        let expected = if runs { None } else { Some((IncompatibleTarget, 2)) };
+        assert_eq!(result.err().map(|error| (error.kind, error.line)), expected, "{target} on sm_{sm}");
+    }
+}
+
+#[test]
+fn headers_are_checked() {
+    for (ptx, kind) in [
+        ("", Invalid),
+        ("\x7fELF", Invalid),
+        (".version 9.9 .target sm_80 .address_size 64", UnsupportedVersion),
+        (".version 6.5 .target sm_80 .address_size 64", TooNew),
+        (".version 7.0 .target sm_80a .address_size 64", Invalid),
+        (".version 7.0 .target sm_80 .address_size 32", Unsupported),
+    ] {
+        assert_eq!(refusal(ptx).kind, kind, "{ptx}");
+    }
+}
+
+#[test]
+fn an_instruction_must_be_as_old_as_the_target_and_the_version() {
+    for (instruction, too_old, enough, text) in [
+        ("redux.sync.add.u32 %r0, %t, -1;", "7.0 .target sm_75", "7.0 .target sm_80", "needs sm_80"),
+        ("bmsk.wrap.b32 %r0, %t, 1;", "7.5 .target sm_80", "7.6 .target sm_80", "needs PTX 7.6"),
+        ("atom.add.f64 %d0, [%out], %d1;", "5.0 .target sm_53", "5.0 .target sm_60", "needs sm_60"),
+        ("ld.acquire.gpu.u32 %r0, [%out];", "6.0 .target sm_61", "6.0 .target sm_70", "needs sm_70"),
+        ("shfl.idx.b32 %r0, %t, 0, 31;", "6.4 .target sm_70", "6.3 .target sm_70", "needs `.sync`"),
+    ] {
+        let ptx = |header| module("", instruction).replace("8.7\n.target sm_90", header);
+        let error = refusal(&ptx(too_old));
+        assert!(error.message.contains(text), "{error}");
+        assert_eq!(error.line, line_of(&ptx(too_old), instruction));
+        device(|_| {}).load(&ptx(enough)).unwrap();
+    }
+}
+
+#[test]
+fn errors_name_the_line_and_the_cause() {
+    let rows: &[(&str, LoadErrorKind, &str)] = &[
+        ("frobnicate.u32 %r0;", Unsupported, "`frobnicate.u32`"),
+        ("ret; tex.1d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%t}];", Unsupported, "`tex.1d.v4.s32.s32`"),
+        ("cp.async.wait_all;", Unsupported, "`cp.async.wait_all`"),
+        ("add.fast.u32 %r0, %t, 1;", Unsupported, "`add.fast.u32`"),
+        ("fma.f32 %r0, %t, %t, %t;", Unsupported, "`fma.f32`"),
+        ("mov.u32 %r0, %clusterid.x;", Unsupported, "`%clusterid.x`"),
+        ("add.u32 %r0, %t;", Invalid, "missing"),
+        ("add.u32 %r0, %t, 1, 2;", Invalid, "3 operands"),
+        ("add.u32 %r8, %t, 1;", Invalid, "`%r8` is not declared"),
+        ("add.u32 %r0, %d0, 1;", Invalid, "`%d0`"),
+        ("add.u32 1, %t, 1;", Invalid, "destination"),
+        ("add.u32 %r0, %t, 1 / 0;", Invalid, "`/`"),
+        ("@%t ret;", Invalid, "`.pred`"),
+        ("{ inner: } bra inner;", Invalid, "`inner`"),
+        ("twice: twice:", Invalid, "defined twice"),
+        ("ld.shared.u32 %r0, [table];", Invalid, "global memory"),
+        ("st.param.u32 [out], 1;", Invalid, "cannot write"),
+        ("call takes_one, (%d0);", Invalid, "[4] bytes"),
+        ("call test;", Invalid, "cannot be called"),
+        ("call missing;", Unresolved, "`missing`"),
+        (".local .b8 huge[600000];", Limit, "local memory"),
+        (".const .b8 huge[65537];", Limit, "constant memory"),
+        (".global .b8 huge[1 << 36];", OutOfMemory, "`huge`"),
+        (".global .b8 huge[1 << 40][1 << 40];", Limit, "too large"),
+        (".global .u32 short[1] = {1, 2};", Invalid, "initializer"),
+    ];
+    for &(body, kind, text) in rows {
+        let ptx = module(".global .u32 table; .extern .func missing(); .func takes_one(.reg .b32 a) { }", body);
+        let error = refusal(&ptx);
+        assert_eq!((error.kind, error.line), (kind, line_of(&ptx, body)), "{error}");
+        assert!(error.message.contains(text), "{error}");
+    }
+}
+
+#[test]
+fn limits_are_errors() {
+    let labels: String = (0..200).map(|level| format!("l{level}: ")).collect();
+    let branches: String = (0..200).rev().map(|level| format!("@%p0 bra l{level}; ")).collect();
+    for ptx in [
+        module("", &format!("mov.u32 %r0, {}1;", "(".repeat(100_000))),
+        module("", &format!("mov.u32 %r0, {}1;", "-".repeat(100_000))),
+        module("", &"{".repeat(100_000)),
+        module("", &(labels + &branches)),
+        module("", ".shared .b8 big[49153]; mov.u32 %r0, big;"),
+        format!("{HEADER}.global .b8 deep = {}", "{".repeat(100_000)),
+        format!("{HEADER}.entry k(.param .b8 big[32765]) {{ }}"),
+    ] {
+        assert_eq!(refusal(&ptx).kind, Limit);
+    }
+}

@@ -1,0 +1,11 @@
+//! What only the emulator does: errors, faults and scheduling, on PTX written by hand.
+//!
+//! What instructions compute is tested in `tests/conformance`, which also runs on GPUs.
+
+mod faults;
+mod launch;
+mod load;
+mod memory;
+mod scheduling;
+mod support;
+mod syntax;

@@ -1,0 +1,82 @@
+//! Diverged lanes reconverge, and all make progress.
+
+use std::num::NonZeroUsize;
+
+use crate::support::{device, module, run, run_on};
+
+#[test]
+fn lanes_reconverge_wherever_the_text_puts_their_blocks() {
+    let body = "and.b32 %r1, %t, 1; setp.eq.u32 %p0, %r1, 0; @%p0 bra cold;
+                join: activemask.b32 %r0; bra end;
+                cold: add.u32 %r2, %t, 1; bra join;
+                end:";
+    assert_eq!(run("", body, 32), [u32::MAX; 32]);
+}
+
+#[test]
+fn lanes_reconverge_after_loops_and_calls() {
+    let items =
+        ".func count(.reg .b32 n) { .reg .pred p; setp.eq.u32 p, n, 0; @p ret; sub.u32 n, n, 1; call count, (n); }";
+    let looping =
+        "mov.u32 %r1, %t; again: setp.eq.u32 %p0, %r1, 0; @%p0 bra after; sub.u32 %r1, %r1, 1; bra again; after:";
+    for diverge in [looping, "call count, (%t);", "setp.lt.u32 %p0, %t, 7; @%p0 call count, (%t);"] {
+        assert_eq!(run(items, &format!("{diverge} activemask.b32 %r0;"), 20), [0xf_ffff; 20], "{diverge}");
+    }
+}
+
+#[test]
+fn lanes_that_skip_ahead_wait_at_the_end_of_each_trip() {
+    let body = "mov.u32 %r0, -1; mov.u32 %r1, 0; setp.lt.u32 %p1, %t, 9;
+                again: activemask.b32 %r2; and.b32 %r0, %r0, %r2; add.u32 %r1, %r1, 1;
+                setp.eq.u32 %p0, %r1, 5; @%p0 bra after;
+                @%p1 bra again;
+                not.b32 %r3, %t; bra again;
+                after:";
+    assert_eq!(run("", body, 32), [u32::MAX; 32]);
+}
+
+#[test]
+fn a_loop_with_two_entries_runs() {
+    let body = "mov.u32 %r1, 0; setp.eq.u32 %p0, %t, 1; @%p0 bra second;
+                first: add.u32 %r0, %r0, 100;
+                second: add.u32 %r0, %r0, 1; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 3; @%p1 bra first;";
+    assert_eq!(run("", body, 2), [303, 203]);
+}
+
+#[test]
+fn a_spinning_lane_does_not_starve_the_one_it_waits_for() {
+    // Each thread waits for the one after it. A plain load gives no hint that it is waiting.
+    for (load, threads) in [("ld.volatile.global", 70), ("ld.global", 3)] {
+        let body = format!(
+            "setp.eq.u32 %p0, %t, {threads} - 1; @%p0 bra go;
+             spin: {load}.u32 %r0, [%own+4]; setp.eq.u32 %p1, %r0, 0; @%p1 bra spin;
+             go: add.u32 %r0, %r0, 1;"
+        );
+        assert_eq!(run("", &body, threads), (1..=threads).rev().collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_grid_wide_barrier_opens_on_any_number_of_workers() {
+    let body = "red.global.add.u32 [%out], 1;
+                spin: ld.acquire.gpu.u32 %r0, [%out]; setp.lt.u32 %p0, %r0, 50; @%p0 bra spin;";
+    for workers in [1, 3] {
+        let device = device(|options| options.workers = NonZeroUsize::new(workers).unwrap());
+        assert_eq!(run_on(&device, &module("", body), 50, 1).unwrap(), [50]);
+    }
+}
+
+#[test]
+fn exited_lanes_are_not_waited_for() {
+    let body = "setp.ge.u32 %p0, %t, 3; @%p0 bra leave;
+                vote.sync.ballot.b32 %r0, !%p0, -1; barrier.sync 0; bra end;
+                leave: exit; end:";
+    assert_eq!(run("", body, 64)[..4], [7, 7, 7, 0]);
+}
+
+#[test]
+fn old_targets_shuffle_among_the_active_lanes() {
+    let body = "shfl.bfly.b32 %r0, %t, 1, 31; setp.ne.u32 %p0, %t, 0; @%p0 vote.ballot.b32 %r0, %p0;";
+    let ptx = module("", body).replace("8.7\n.target sm_90", "4.0\n.target sm_50");
+    assert_eq!(run_on(&device(|_| {}), &ptx, 1, 4).unwrap(), [1, 14, 14, 14]);
+}
