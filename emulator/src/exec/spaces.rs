@@ -52,7 +52,7 @@ pub(crate) struct SharedSlot {
 pub(crate) struct Local {
     bytes: Bytes,
     stride: u64,
-    /// How much of each stack is in use.
+    /// How much of each stack is in use: never more than `stride`.
     pub used: [u64; 32],
 }
 
@@ -114,7 +114,7 @@ pub(crate) struct Targets<'a> {
     _borrow: std::marker::PhantomData<&'a mut ()>,
 }
 
-/// Evaluates `$body` with `$cell` as the atomic of `$bytes` bytes at `$host`, which must be valid and aligned.
+/// Evaluates `$body` with `$cell` as a function from a host address to the atomic of `$bytes` bytes there.
 macro_rules! with_cell {
     ($bytes:expr, $cell:ident => $body:expr) => {
         match $bytes {
@@ -242,17 +242,25 @@ impl<'a> Context<'a> {
         let mut targets =
             Targets { hosts: [region.host; 32], access, global: space == Space::Global, _borrow: Default::default() };
 
-        // Nearly always all lanes are in one region. Then no offset is negative or above `last`.
-        let last = region.len.wrapping_sub(access.bytes);
+        // Nearly always all lanes are in one region, or each in its own stack. Then no offset is negative or above
+        // the last one at which the access fits.
         let (mut signs, mut low_bits) = (0, 0);
-        for (host, &address) in targets.hosts.iter_mut().zip(addresses) {
-            let offset = address.wrapping_sub(region.start);
-            signs |= offset | last.wrapping_sub(offset);
-            low_bits |= address;
-            *host = region.host.wrapping_add(offset as usize);
+        let mut place = |lane: usize, base: *mut u8, len: u64| {
+            let (offset, last) = (addresses[lane].wrapping_sub(region.start), len.wrapping_sub(access.bytes));
+            signs |= offset | last | last.wrapping_sub(offset);
+            low_bits |= addresses[lane];
+            base.wrapping_add(offset as usize)
+        };
+        if space == Space::Local {
+            let Local { bytes, stride, used } = &mut self.warp.local;
+            let stacks = bytes.region(0, 0, 32 * *stride).host;
+            let mut in_stack = |lane: usize| place(lane, stacks.wrapping_add(lane * *stride as usize), used[lane]);
+            targets.hosts = [in_stack(leader); 32];
+            lanes(mask).for_each(|lane| targets.hosts[lane] = in_stack(lane));
+        } else {
+            (0..32).for_each(|lane| targets.hosts[lane] = place(lane, region.host, region.len));
         }
-        let valid = (signs | last) >> 63 == 0 && low_bits & (access.bytes - 1) == 0 && access.allowed_in(space);
-        if !valid || space == Space::Local {
+        if signs >> 63 != 0 || low_bits & (access.bytes - 1) != 0 || !access.allowed_in(space) {
             self.resolve_each(&mut targets, addresses, mask)?;
         }
         Ok(targets)

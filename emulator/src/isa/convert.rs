@@ -155,8 +155,20 @@ fn between_floats(
         };
         conversion.output(format, x)
     };
-    d.each_of(result, &[(a, from)], Box::new(convert));
+    let is_plain = to == F32 && to_integral.is_none() && !conversion.ftz;
+    match (from, conversion.sat) {
+        (F16, false) if is_plain => d.map1(result, a, widen_half),
+        (F32, true) if is_plain => d.map1(result, a, |a: f32| if a > 0.0 { a.min(1.0) } else { 0.0 }),
+        _ => d.each_of(result, &[(a, from)], Box::new(convert)),
+    }
     Ok(())
+}
+
+/// Moves the fields of an `f16` to where an `f32` has them, and corrects the exponent by a multiplication.
+fn widen_half(half: u16) -> f32 {
+    let (sign, fields) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7fff) << 13);
+    let overflow = if half & 0x7c00 == 0x7c00 { f32::INFINITY.to_bits() } else { 0 };
+    f32::from_bits(sign | fields | overflow) * (1u128 << (127 - 15)) as f32
 }
 
 /// From `f32` to `tf32`, or from two of them to a packed pair.
