@@ -4,19 +4,24 @@
 //! |---|---|
 //! | `T`, any [`DeviceCopy`] type | `T` |
 //! | `&[T]` | `&Buffer<T>` or `&mut Buffer<T>` |
+//! | `Option<&[T]>` | `Some(&buffer)` or `None` |
 //! | `&[AtomicU32]`, and so on | `&mut Buffer<u32>` |
-//! | `Disjoint<T>` | `&mut Buffer<T>` |
+//! | `Disjoint<T>`, with any partition | `&mut Buffer<T>` |
+//! | `Disjoint<MaybeUninit<T>>` | `&mut Buffer<MaybeUninit<T>>`, or `&mut Buffer<T>` if `T` is [`Pod`] |
 //! | `*const T` | `&Buffer<T>`, `&mut Buffer<T>` or a `u64` address |
 //! | `*mut T` | `&mut Buffer<T>` or a `u64` address |
 //!
 //! Whatever a kernel can write is borrowed exclusively, so no buffer is both written and read through two parameters
 //! of one launch. These traits cannot be implemented outside this crate; they are named only in generic code.
 
+use std::mem::MaybeUninit;
+
 use warpsmith_device::Disjoint;
 use warpsmith_device::atomic::Atomic;
+use warpsmith_device::disjoint::Partition;
 
 pub(crate) use self::sealed::Lowered;
-use crate::{Buffer, DeviceCopy};
+use crate::{Buffer, DeviceCopy, Pod};
 
 /// The most PTX parameters of a typed launch: 24 slices.
 pub(crate) const MAX_PARAMETERS: usize = 48;
@@ -27,7 +32,7 @@ mod sealed {
     /// An argument, as the driver takes it. Other crates cannot name this type, which seals the traits that use it.
     pub enum Lowered<'a> {
         Value { start: *const u8, size: usize },
-        Buffer { owner: &'a Device, address: u64, len: Option<u64> },
+        Buffer { owner: Option<&'a Device>, address: u64, len: Option<u64> },
     }
 
     /// Selects the implementation for slices of atomics, which coherence cannot tell from that for plain slices.
@@ -45,6 +50,15 @@ impl Lowered<'_> {
         };
         parts.into_iter().flatten()
     }
+
+    /// What a contract reads: the value, or a buffer's length.
+    #[inline]
+    pub(crate) fn term(&self) -> *const u8 {
+        match self {
+            Self::Value { start, .. } => *start,
+            Self::Buffer { len, .. } => len.as_ref().map_or(std::ptr::null(), std::ptr::from_ref).cast(),
+        }
+    }
 }
 
 fn value<T>(value: &T) -> Lowered<'_> {
@@ -52,11 +66,15 @@ fn value<T>(value: &T) -> Lowered<'_> {
 }
 
 fn slice<T: DeviceCopy>(buffer: &Buffer<T>) -> Lowered<'_> {
-    Lowered::Buffer { owner: buffer.device(), address: buffer.address(), len: Some(buffer.len() as u64) }
+    Lowered::Buffer { owner: Some(buffer.device()), address: buffer.address(), len: Some(buffer.len() as u64) }
+}
+
+fn optional<'a, T: DeviceCopy>(buffer: &Option<&'a Buffer<T>>) -> Lowered<'a> {
+    buffer.map_or(Lowered::Buffer { owner: None, address: 0, len: Some(0) }, slice)
 }
 
 fn pointer<T: DeviceCopy>(buffer: &Buffer<T>) -> Lowered<'_> {
-    Lowered::Buffer { owner: buffer.device(), address: buffer.address(), len: None }
+    Lowered::Buffer { owner: Some(buffer.device()), address: buffer.address(), len: None }
 }
 
 /// An argument for a kernel parameter of type `P`. The compiler infers `Kind`.
@@ -72,9 +90,9 @@ pub trait Argument<P, Kind = ()> {
 }
 
 macro_rules! arguments {
-    ($(<$T:ident: $bound:ident> $argument:ty => $parameter:ty $(as $kind:ty)?, $lower:ident;)*) => {$(
+    ($([$($generics:tt)*] $argument:ty => $parameter:ty $(as $kind:ty)?, $lower:ident;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$T: $bound> Argument<$parameter $(, $kind)?> for $argument {
+        impl<$($generics)*> Argument<$parameter $(, $kind)?> for $argument {
             #[inline]
             fn lower(&self) -> Lowered<'_> {
                 $lower(self)
@@ -84,16 +102,19 @@ macro_rules! arguments {
 }
 
 arguments! {
-    <T: DeviceCopy> T => T, value;
-    <T: DeviceCopy> &Buffer<T> => &'static [T], slice;
-    <T: DeviceCopy> &mut Buffer<T> => &'static [T], slice;
-    <A: Atomic> &mut Buffer<A::Value> => &'static [A] as sealed::Atomics, slice;
-    <T: DeviceCopy> &mut Buffer<T> => Disjoint<'static, T>, slice;
-    <T: DeviceCopy> &Buffer<T> => *const T, pointer;
-    <T: DeviceCopy> &mut Buffer<T> => *const T, pointer;
-    <T: DeviceCopy> &mut Buffer<T> => *mut T, pointer;
-    <T: DeviceCopy> u64 => *const T, value;
-    <T: DeviceCopy> u64 => *mut T, value;
+    [T: DeviceCopy] T => T, value;
+    [T: DeviceCopy] &Buffer<T> => &'static [T], slice;
+    [T: DeviceCopy] &mut Buffer<T> => &'static [T], slice;
+    [A: Atomic] &mut Buffer<A::Value> => &'static [A] as sealed::Atomics, slice;
+    [T: DeviceCopy] Option<&Buffer<T>> => Option<&'static [T]>, optional;
+    [T: DeviceCopy, P: Partition] &mut Buffer<T> => Disjoint<'static, T, P>, slice;
+    // Whatever the kernel leaves in device memory is some pattern of bits, and each is a valid `Pod`.
+    [T: DeviceCopy + Pod, P: Partition] &mut Buffer<T> => Disjoint<'static, MaybeUninit<T>, P>, slice;
+    [T: DeviceCopy] &Buffer<T> => *const T, pointer;
+    [T: DeviceCopy] &mut Buffer<T> => *const T, pointer;
+    [T: DeviceCopy] &mut Buffer<T> => *mut T, pointer;
+    [T: DeviceCopy] u64 => *const T, value;
+    [T: DeviceCopy] u64 => *mut T, value;
 }
 
 /// A tuple with one [`Argument`] for each type in the tuple `P`. The compiler infers `Kinds`.

@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use crate::backend::{ALLOCATION_ALIGN, Backend};
 use crate::{Device, DeviceCopy, Error, Result, Zeroable};
@@ -95,6 +96,22 @@ impl<T: DeviceCopy> Buffer<T> {
     /// The device that holds the buffer.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+}
+
+impl<T: DeviceCopy> Buffer<MaybeUninit<T>> {
+    pub(crate) fn uninit(device: &Device, len: usize) -> Result<Self> {
+        Self::uninitialized(device, len)
+    }
+
+    /// The same memory, as initialized elements.
+    ///
+    /// # Safety
+    ///
+    /// The work asked for so far writes a valid `T` to every element.
+    pub unsafe fn assume_init(mut self) -> Buffer<T> {
+        let (device, allocation) = (self.device.clone(), self.allocation.take());
+        Buffer { device, allocation, address: self.address, len: self.len, elements: PhantomData }
     }
 }
 

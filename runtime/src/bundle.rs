@@ -72,6 +72,7 @@ pub struct Image {
     ptx_version: Version,
     ptx: &'static str,
     pub(crate) entries: &'static [Entry],
+    pub(crate) variables: &'static [Entry],
     pub(crate) locations: &'static [Location],
     pub(crate) messages: &'static [&'static str],
 }
@@ -86,7 +87,21 @@ impl Image {
         locations: &'static [Location],
         messages: &'static [&'static str],
     ) -> Self {
-        Self { target, ptx_version: Version::new(ptx_version.0, ptx_version.1), ptx, entries, locations, messages }
+        Self {
+            target,
+            ptx_version: Version::new(ptx_version.0, ptx_version.1),
+            ptx,
+            entries,
+            variables: &[],
+            locations,
+            messages,
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_variables(mut self, variables: &'static [Entry]) -> Self {
+        self.variables = variables;
+        self
     }
 
     /// The target, such as `sm_90a`.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crate::backend::cuda::Cuda;
@@ -152,6 +153,11 @@ impl Device {
     /// A new buffer of `len` elements whose bytes are all zero.
     pub fn zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::zeros(self, len)
+    }
+
+    /// A new buffer of `len` elements that nothing has written, for a kernel's `Disjoint<MaybeUninit<T>>`.
+    pub fn uninit<T: DeviceCopy>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
+        Buffer::uninit(self, len)
     }
 
     /// Waits for all work asked for so far, and reports a kernel that failed.

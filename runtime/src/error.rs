@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::target::first_cuda_for;
-use crate::{ComputeCapability, Dim, KernelPanic, Version};
+use crate::{ComputeCapability, Dim, Finding, KernelPanic, Version};
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -129,6 +129,54 @@ pub enum Error {
     )]
     MissingKernel { kernel: &'static str, crate_name: &'static str, target: &'static str, kernels: Vec<&'static str> },
 
+    /// A generic kernel was launched with generic arguments that it has no instance for.
+    #[error(
+        "`{kernel}` was not compiled; the kernel's instances are: {}; use one of those, or add this one to its \
+         `instances(..)`",
+        list(&instances.iter().map(|instance| format!("<{instance}>")).collect::<Vec<_>>())
+    )]
+    MissingInstance { kernel: &'static str, instances: &'static [&'static str] },
+
+    /// The kernel declares a `min_sm` that is newer than the GPU.
+    #[error("kernel `{kernel}` needs sm_{min_sm} or later, and {device} is older; use a newer GPU, or another kernel")]
+    GpuTooOld { kernel: &'static str, min_sm: u32, device: String },
+
+    /// The GPU is new enough for the kernel's `min_sm`, but the image that was loaded is not.
+    #[error(
+        "kernel `{kernel}` needs sm_{min_sm} or later, so it is not in the {target} image that was loaded on {device}; \
+         add \"sm_{min_sm}\" to `.targets()` in build.rs or to WARPSMITH_TARGETS, or if the bundle has such a target, \
+         update the driver, which could not read it"
+    )]
+    ImageTooOld { kernel: &'static str, min_sm: u32, target: &'static str, device: String },
+
+    /// The launch breaks a condition that the kernel declares. Nothing ran, and the device is unharmed.
+    #[error(
+        "cannot launch `{kernel}`: it requires `{condition}`, but {}; correct the arguments or the grid",
+        found(finding)
+    )]
+    Contract { kernel: &'static str, condition: &'static str, finding: Finding },
+
+    /// A static is not in the module.
+    #[error(
+        "static `{variable}` of `{variable_crate}` is not in this module of `{module_crate}`, which has: {}; use the \
+         module that was built from its crate, with the features that it needs",
+        list(variables)
+    )]
+    MissingVariable {
+        variable: &'static str,
+        variable_crate: &'static str,
+        module_crate: &'static str,
+        variables: Vec<&'static str>,
+    },
+
+    /// Host and device disagree about a static's type.
+    #[error(
+        "host and device compiled static `{variable}` of `{crate_name}` differently (fingerprints {host:016x} and \
+         {device:016x}), so they may not agree on its type; give the crate the same features in build.rs, with \
+         `.features([..])`, as it has on the host, and check that both use the same versions of it and its dependencies"
+    )]
+    VariableMismatch { variable: &'static str, crate_name: &'static str, host: u64, device: u64 },
+
     /// Host and device disagree about a kernel's parameters or contract.
     #[error(
         "host and device compiled kernel `{kernel}` of `{crate_name}` differently (fingerprints {host:016x} and \
@@ -207,6 +255,13 @@ pub enum GridError {
     )]
     NotLinear { blocks: Dim, block: Dim },
 
+    /// The kernel needs a grid of at most two dimensions.
+    #[error(
+        "it finds a thread's place along x and y, so it needs at most two dimensions, and the grid has {blocks} blocks \
+         of {block} threads; make both 1 along z"
+    )]
+    NotFlat { blocks: Dim, block: Dim },
+
     /// A block needs more shared memory than the device has.
     #[error(
         "{dynamic_bytes} bytes of dynamic shared memory and the kernel's own {static_bytes} are more than the \
@@ -220,6 +275,14 @@ fn list(items: &[impl ToString]) -> String {
         "nothing".into()
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn found(finding: &Finding) -> String {
+    match finding {
+        Finding::Sides(left, right) => format!("the left side is {left} and the right side is {right}"),
+        Finding::False => "that is false".into(),
+        Finding::OutOfRange => "a term of that is negative, exceeds 64 bits or divides by zero".into(),
     }
 }
 

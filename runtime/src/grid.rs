@@ -130,8 +130,8 @@ impl Grid {
         if let Some((axis, blocks, limit)) = blocks.excess(device.grid) {
             return Err(GridError::TooManyBlocks { axis, blocks, limit });
         }
-        if kernel.linear {
-            check_linear(blocks, block)?;
+        if let Some(dimensions) = kernel.dimensions {
+            check_dimensions(dimensions, blocks, block)?;
         }
         let available = device.shared_bytes.saturating_sub(kernel.static_shared_bytes);
         match u32::try_from(self.shared_bytes) {
@@ -174,10 +174,12 @@ fn check_block(block: Dim, kernel: &KernelLimits, device: &DeviceLimits) -> Resu
 }
 
 /// A kernel that hands out elements by a thread's 32-bit index is sound only while no two threads share that index.
-fn check_linear(blocks: Dim, block: Dim) -> Result<(), GridError> {
+fn check_dimensions(dimensions: u32, blocks: Dim, block: Dim) -> Result<(), GridError> {
     let (threads, limit) = (u64::from(blocks.x) * u64::from(block.x), 1 << 32);
-    if !blocks.is_linear() || !block.is_linear() {
+    if dimensions < 2 && !(blocks.is_linear() && block.is_linear()) {
         Err(GridError::NotLinear { blocks, block })
+    } else if dimensions < 3 && (blocks.z, block.z) != (1, 1) {
+        Err(GridError::NotFlat { blocks, block })
     } else if threads > limit {
         Err(GridError::TooManyThreads { threads, limit })
     } else {
@@ -209,8 +211,8 @@ pub(crate) struct KernelLimits {
     pub required_block: Option<Dim>,
     pub block_threads: u32,
     pub static_shared_bytes: u32,
-    /// One dimension, and at most 2^32 threads.
-    pub linear: bool,
+    /// At most so many dimensions, and at most 2^32 threads along x.
+    pub dimensions: Option<u32>,
 }
 
 #[cfg(test)]
@@ -224,7 +226,7 @@ mod tests {
         shared_bytes: 65536,
     };
     const LINEAR: KernelLimits =
-        KernelLimits { required_block: None, block_threads: 1024, static_shared_bytes: 0, linear: true };
+        KernelLimits { required_block: None, block_threads: 1024, static_shared_bytes: 0, dimensions: Some(1) };
 
     /// The largest grids are too slow to run, so their edges are tested here.
     #[test]
@@ -240,7 +242,7 @@ mod tests {
 
     #[test]
     fn any_other_kernel_takes_the_largest_grid() {
-        let kernel = KernelLimits { linear: false, ..LINEAR };
+        let kernel = KernelLimits { dimensions: None, ..LINEAR };
         let shape = Grid::new(DEVICE.grid, 1024).resolve(&kernel, &DEVICE);
         assert_eq!(shape, Ok(Some(Shape { blocks: DEVICE.grid, block: 1024.into(), shared_bytes: 0 })));
     }

@@ -33,8 +33,10 @@ mod ptx;
 mod raw_module;
 mod target;
 
-pub use warpsmith_device::launch::{Handle, KernelInfo, UnsafeHandle};
-pub use warpsmith_device::{DeviceCopy, Pod, Zeroable};
+/// The derive expands to paths in `warpsmith_device`, so a crate that uses it depends on that crate too.
+pub use warpsmith_device::DeviceCopy;
+pub use warpsmith_device::launch::{Finding, Handle, KernelInfo, UnsafeHandle};
+pub use warpsmith_device::{Pod, Resident, Variable, Zeroable};
 
 pub use crate::buffer::Buffer;
 pub use crate::bundle::{Bundle, Entry, Image, Location};

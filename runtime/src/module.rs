@@ -1,12 +1,19 @@
 //! A loaded bundle, and the typed launch.
 
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
+use warpsmith_device::VariableInfo;
+use warpsmith_device::launch::{self, Breach, MissingInstance};
+
 use crate::args::{Arguments, Lowered, MAX_PARAMETERS, RawArgument};
-use crate::grid::KernelLimits;
+use crate::grid::{KernelLimits, Shape};
 use crate::panic::Watch;
-use crate::{Bundle, Device, Dim, Error, Grid, Handle, Image, KernelInfo, RawModule, Result, UnsafeHandle};
+use crate::{
+    Bundle, Device, Dim, Entry, Error, Grid, Handle, Image, KernelInfo, RawModule, Resident, Result, UnsafeHandle,
+    Variable,
+};
 
 /// The kernels of one crate, which [`Device::load`] loaded. Dropping it waits for the device's work.
 pub struct Module {
@@ -111,11 +118,18 @@ impl Module {
     /// # Safety
     ///
     /// The arguments have the types of the handle that `info` came from, and meet the conditions of an unsafe kernel.
-    unsafe fn launch_lowered(&self, info: &'static KernelInfo, grid: Grid, arguments: &[Lowered<'_>]) -> Result<()> {
+    unsafe fn launch_lowered(
+        &self,
+        info: Result<&'static KernelInfo, MissingInstance>,
+        grid: Grid,
+        arguments: &[Lowered<'_>],
+    ) -> Result<()> {
+        let info =
+            info.map_err(|MissingInstance { kernel, instances }| Error::MissingInstance { kernel, instances })?;
         let slot = self.slots.binary_search_by_key(&info.fingerprint, |slot| slot.0).map(|index| &self.slots[index].1);
         let kernel = match slot.ok().and_then(OnceLock::get) {
             // A constant can have several addresses, so unequal ones prove nothing.
-            Some(kernel) if std::ptr::eq(kernel.info, info) || kernel.info == info => *kernel,
+            Some(kernel) if std::ptr::eq(kernel.info, info) || kernel.info.name == info.name => *kernel,
             _ => {
                 let kernel = self.match_handle(info, arguments)?;
                 _ = slot.map(|slot| slot.set(kernel));
@@ -125,7 +139,7 @@ impl Module {
 
         let (mut parameters, mut count) = ([std::ptr::null(); MAX_PARAMETERS], 0);
         for (index, argument) in arguments.iter().enumerate() {
-            if let &Lowered::Buffer { owner, .. } = argument
+            if let &Lowered::Buffer { owner: Some(owner), .. } = argument
                 && owner != self.device()
             {
                 return Err(Error::ForeignBuffer { kernel: info.name, argument: index + 1, owner: owner.to_string() });
@@ -135,29 +149,91 @@ impl Module {
                 count += 1;
             }
         }
+        let check = |&Shape { blocks, block, shared_bytes }: &Shape| {
+            let Some(contract) = info.contract else { return Ok(()) };
+            let mut terms = [std::ptr::null(); MAX_PARAMETERS / 2];
+            terms.iter_mut().zip(arguments).for_each(|(term, argument)| *term = argument.term());
+            let shape = launch::Shape { grid: blocks.into(), block: block.into(), shared_bytes };
+            // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
+            unsafe { contract(&terms[..arguments.len()], &shape) }
+                .map_err(|Breach { condition, finding }| Error::Contract { kernel: info.name, condition, finding })
+        };
         // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands are in the limits, and
         // the buffers are this device's. `prepare` has accepted arguments of the same types.
-        unsafe { self.raw.launch(kernel.entry, &kernel.limits, grid, &parameters[..count]) }
+        unsafe { self.raw.launch(kernel.entry, &kernel.limits, grid, &parameters[..count], check) }
     }
 
     #[cold]
     fn match_handle(&self, info: &'static KernelInfo, arguments: &[Lowered<'_>]) -> Result<Kernel> {
-        let (kernel, crate_name) = (info.name, self.crate_name);
-        if info.crate_name != crate_name {
-            return Err(Error::ForeignKernel { kernel, kernel_crate: info.crate_name, module_crate: crate_name });
-        }
-        let compiled = self.image.entries.iter().find(|entry| entry.name == kernel);
-        let (Some(compiled), Some(entry)) = (compiled, self.raw.find(kernel)) else {
-            let kernels = self.image.entries.iter().map(|entry| entry.name).collect();
-            return Err(Error::MissingKernel { kernel, crate_name, target: self.target(), kernels });
+        let compiled = self.image.entries.iter().find(|entry| entry.name == info.name);
+        let (true, Some(entry)) =
+            (compiled.is_some_and(|it| it.fingerprint == info.fingerprint), self.raw.find(info.name))
+        else {
+            return Err(self.explain_absence(info, compiled));
         };
-        let (host, device) = (info.fingerprint, compiled.fingerprint);
-        if host != device {
-            return Err(Error::FingerprintMismatch { kernel, crate_name, host, device });
-        }
         let limits = self.raw.prepare(entry, arguments)?;
         let required_block = info.block.map(Dim::from).or(limits.required_block);
-        Ok(Kernel { info, entry, limits: KernelLimits { required_block, linear: info.linear, ..limits } })
+        Ok(Kernel { info, entry, limits: KernelLimits { required_block, dimensions: info.dimensions, ..limits } })
+    }
+
+    /// Why the image lacks a kernel, given the entry of the same name if there is one.
+    fn explain_absence(&self, info: &KernelInfo, namesake: Option<&Entry>) -> Error {
+        let KernelInfo { name: kernel, crate_name, min_sm, fingerprint: host, .. } = *info;
+        let (target, device) = (self.target(), self.device().to_string());
+        let image_is_older = crate::target::Target::parse(target).is_some_and(|target| target.sm() < min_sm);
+        match namesake {
+            _ if self.device().compute_capability().sm() < min_sm => Error::GpuTooOld { kernel, min_sm, device },
+            None if image_is_older => Error::ImageTooOld { kernel, min_sm, target, device },
+            _ if crate_name != self.crate_name => {
+                Error::ForeignKernel { kernel, kernel_crate: crate_name, module_crate: self.crate_name }
+            }
+            Some(entry) => Error::FingerprintMismatch { kernel, crate_name, host, device: entry.fingerprint },
+            None => {
+                let kernels = self.image.entries.iter().map(|entry| entry.name).collect();
+                Error::MissingKernel { kernel, crate_name, target, kernels }
+            }
+        }
+    }
+}
+
+impl Module {
+    /// Sets this module's copy of a `#[constant]` or `#[global]` static, once the device's work is done.
+    ///
+    /// The borrow is exclusive so that no thread launches a kernel of the module meanwhile.
+    pub fn set<T: Resident>(&mut self, variable: &Variable<T>, value: &T::Value) -> Result<()> {
+        let (address, bytes) = (self.locate(variable.info(), size_of::<T>())?, size_of::<T>());
+        // SAFETY: the static has this type, and no kernel of the module is running.
+        self.device().run(|backend| unsafe { backend.write(address, std::ptr::from_ref(value).cast(), bytes) })
+    }
+
+    /// Reads this module's copy of a `#[constant]` or `#[global]` static, once the device's work is done.
+    pub fn get<T: Resident>(&mut self, variable: &Variable<T>) -> Result<T::Value> {
+        let address = self.locate(variable.info(), size_of::<T>())?;
+        let mut value = MaybeUninit::<T::Value>::uninit();
+        // SAFETY: the static has this type, and no kernel of the module is running.
+        unsafe {
+            self.device().run(|backend| backend.read(address, value.as_mut_ptr().cast(), size_of::<T>()))?;
+            Ok(value.assume_init())
+        }
+    }
+
+    /// The address of a static.
+    fn locate(&self, info: &VariableInfo, bytes: usize) -> Result<u64> {
+        let &VariableInfo { name: variable, crate_name, fingerprint: host, .. } = info;
+        let compiled = self.image.variables.iter().find(|entry| entry.name == variable);
+        let found = self.device().run(|_| self.raw.code().variable(variable))?;
+        match (compiled, found) {
+            (Some(entry), Some((address, size))) if entry.fingerprint == host && size == bytes => Ok(address),
+            (Some(entry), Some(_)) => {
+                Err(Error::VariableMismatch { variable, crate_name, host, device: entry.fingerprint })
+            }
+            _ => Err(Error::MissingVariable {
+                variable,
+                variable_crate: crate_name,
+                module_crate: self.crate_name,
+                variables: self.image.variables.iter().map(|entry| entry.name).collect(),
+            }),
+        }
     }
 }
 

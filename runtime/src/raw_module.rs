@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::args::{Lowered, RawArgument};
 use crate::backend::{Code, Function, Kind, LoadError};
-use crate::grid::KernelLimits;
+use crate::grid::{KernelLimits, Shape};
 use crate::ptx::{self, Signature};
 use crate::target::first_cuda_for;
 use crate::{Device, Error, Grid, Result};
@@ -102,7 +102,7 @@ impl RawModule {
         let limits = self.prepare(entry, &arguments)?;
         let parameters: Vec<_> = arguments.iter().flat_map(Lowered::parameters).map(|(start, _)| start).collect();
         // SAFETY: the parameters have been checked against the entry, and the caller vouches for the kernel.
-        unsafe { self.launch(entry, &limits, grid, &parameters) }
+        unsafe { self.launch(entry, &limits, grid, &parameters, |_| Ok(())) }
     }
 
     /// The device that the module is loaded on.
@@ -143,10 +143,13 @@ impl RawModule {
         limits: &KernelLimits,
         grid: Grid,
         parameters: &[*const u8],
+        check: impl FnOnce(&Shape) -> Result<()>,
     ) -> Result<()> {
         self.device.run(|backend| match grid.resolve(limits, &backend.properties().limits) {
             // SAFETY: as the caller promises.
-            Ok(Some(shape)) => unsafe { self.function(entry)?.0.launch(&shape, parameters) },
+            Ok(Some(shape)) => {
+                check(&shape).and_then(|()| unsafe { self.function(entry)?.0.launch(&shape, parameters) })
+            }
             Ok(None) => Ok(()),
             Err(problem) => Err(Error::Grid { kernel: self.entries[entry].signature.name.clone(), problem }),
         })
@@ -163,7 +166,7 @@ impl RawModule {
             required_block: signature.required_block,
             block_threads: function.max_block_threads(),
             static_shared_bytes: function.static_shared_bytes(),
-            linear: false,
+            dimensions: None,
         };
         Ok(known.get_or_init(|| (function, limits)))
     }

@@ -75,6 +75,10 @@ impl Target {
         Some(Self { capability: ComputeCapability::from_sm(digits.parse().ok()?), reach })
     }
 
+    pub(crate) fn sm(self) -> u32 {
+        self.capability.sm()
+    }
+
     pub(crate) fn runs_on(self, gpu: ComputeCapability) -> bool {
         let (own, renamed_gpu) = (self.capability.renamed(), gpu.renamed());
         match self.reach {

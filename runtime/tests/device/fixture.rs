@@ -15,7 +15,7 @@ pub struct Pair(pub u64, pub u64);
 
 /// Describes a kernel that any grid suits.
 pub const fn info(name: &'static str, fingerprint: u64) -> KernelInfo {
-    KernelInfo { crate_name: "fixture", name, fingerprint, block: None, linear: false }
+    KernelInfo::new("fixture", name, fingerprint)
 }
 
 /// Defines functions like those that `#[kernel]` leaves on the host.
@@ -33,7 +33,7 @@ type Counters = &'static [AtomicU32];
 type Echo = (u8, (), Pair, &'static [Pair], Disjoint<'static, u64>);
 
 handles! {
-    saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> = KernelInfo { linear: true, ..info("saxpy", 90) };
+    saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> = KernelInfo { dimensions: Some(1), ..info("saxpy", 90) };
     count: Handle<(Counters,)> = info("count", 80);
     store: UnsafeHandle<(*mut u32, u32)> = info("store", 70);
     shape: Handle<(Counters,)> = info("shape", 61);

@@ -80,7 +80,7 @@ fn a_pointer_takes_a_buffer_or_an_address() {
 #[test]
 fn a_handle_must_match_the_image() {
     handles! {
-        foreign: Handle<()> = KernelInfo { crate_name: "other_crate", ..info("nothing", 20) };
+        foreign: Handle<()> = KernelInfo { crate_name: "other_crate", ..info("nothing", 22) };
         missing: Handle<()> = info("gated", 20);
         changed: Handle<()> = info("nothing", 21);
         forged: Handle<(u8,)> = info("panic", 30);
