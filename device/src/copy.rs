@@ -1,6 +1,7 @@
 //! Which types may be copied between host and device.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use crate::fingerprint::Fingerprint;
 
@@ -45,6 +46,11 @@ primitives!((), bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i
 // SAFETY: an array is its elements, one after the other.
 unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     const LAYOUT: u64 = Fingerprint::of("array").number(N as u64).number(T::LAYOUT).finish();
+}
+
+// SAFETY: it is laid out as `T`. As `Disjoint<MaybeUninit<T>>` it is an output that the kernel cannot read.
+unsafe impl<T: DeviceCopy> DeviceCopy for MaybeUninit<T> {
+    const LAYOUT: u64 = Fingerprint::of("maybe uninit").number(T::LAYOUT).finish();
 }
 
 // SAFETY: it has no bytes.

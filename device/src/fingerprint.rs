@@ -25,6 +25,16 @@ impl Fingerprint {
         self.bytes(&number.to_le_bytes())
     }
 
+    /// Adds a list of numbers, with its length.
+    pub const fn numbers(mut self, mut numbers: &[u32]) -> Self {
+        self = self.number(numbers.len() as u64);
+        while let [number, rest @ ..] = numbers {
+            self = self.number(*number as u64);
+            numbers = rest;
+        }
+        self
+    }
+
     /// The hash.
     pub const fn finish(self) -> u64 {
         self.0

@@ -3,10 +3,10 @@
 //! `helper/src/link/entries.rs` reads [`Descriptor`] and [`Layout`] byte by byte. A change to either needs a new version in
 //! the section name that `#[kernel]` gives the descriptor.
 
+use crate::DeviceCopy;
 use crate::atomic::*;
 use crate::fingerprint::Fingerprint;
 use crate::launch::KernelInfo;
-use crate::{DeviceCopy, Disjoint};
 
 #[repr(u64)]
 enum Kind {
@@ -24,6 +24,10 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub(crate) const fn slice<T>() -> Self {
+        Self::of::<T>(Kind::Slice)
+    }
+
     const fn of<T>(kind: Kind) -> Self {
         Self { kind, size: size_of::<T>() as u64, align: align_of::<T>() as u64 }
     }
@@ -42,14 +46,21 @@ pub unsafe trait Param: 'static {
     const LAYOUT: Layout;
     /// Its part of the kernel's fingerprint.
     const FINGERPRINT: u64;
-    /// Whether it needs a one-dimensional launch of at most 2^32 threads.
-    const LINEAR: bool = false;
+    /// What it requires of [`KernelInfo::dimensions`].
+    const DIMENSIONS: Option<u32> = None;
     /// What the entry passes. A value goes by reference, since the Rust ABI of a struct is anybody's guess.
     type Abi<'launch>;
     /// What the kernel receives. Its borrows end with the launch, whatever lifetime the signature asks for.
     type Local<'launch>;
     /// Makes the one from the other.
     fn arrive<'launch>(abi: Self::Abi<'launch>) -> Self::Local<'launch>;
+}
+
+/// A parameter whose length a contract can name.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a buffer, so a contract cannot take its `.len()`")]
+pub trait Buffer: Param {
+    /// The length on the device.
+    fn len(abi: &Self::Abi<'_>) -> usize;
 }
 
 // SAFETY: `&T` is one pointer.
@@ -85,20 +96,40 @@ unsafe impl<T: DeviceCopy> Param for &'static [T] {
     passed_directly!('launch, &'launch [T], Slice of T, "slice", T::LAYOUT);
 }
 
+impl<T: DeviceCopy> Buffer for &'static [T] {
+    #[inline(always)]
+    fn len(abi: &Self::Abi<'_>) -> usize {
+        abi.len()
+    }
+}
+
 macro_rules! atomic_slices {
     ($($atomic:ident: $value:ty),*) => {$(
         // SAFETY: a slice is a pointer and a length.
         unsafe impl Param for &'static [$atomic] {
             passed_directly!('launch, &'launch [$atomic], Slice of $atomic, "atomics", <$value as DeviceCopy>::LAYOUT);
         }
+
+        impl Buffer for &'static [$atomic] {
+            #[inline(always)]
+            fn len(abi: &Self::Abi<'_>) -> usize {
+                abi.len()
+            }
+        }
     )*};
 }
 for_each_atomic!(atomic_slices);
 
-// SAFETY: `Disjoint` is `repr(C)` with a pointer and a length.
-unsafe impl<T: DeviceCopy> Param for Disjoint<'static, T> {
-    const LINEAR: bool = true;
-    passed_directly!('launch, Disjoint<'launch, T>, Slice of T, "disjoint per thread", T::LAYOUT);
+// SAFETY: it is laid out as the slice, with a null pointer for `None`.
+unsafe impl<T: DeviceCopy> Param for Option<&'static [T]> {
+    passed_directly!('launch, Option<&'launch [T]>, Slice of T, "optional slice", T::LAYOUT);
+}
+
+impl<T: DeviceCopy> Buffer for Option<&'static [T]> {
+    #[inline(always)]
+    fn len(abi: &Self::Abi<'_>) -> usize {
+        abi.map_or(0, <[T]>::len)
+    }
 }
 
 // SAFETY: it is one pointer.
@@ -111,7 +142,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
     passed_directly!('launch, *mut T, Pointer of T, "mut pointer", T::LAYOUT);
 }
 
-/// One kernel, as the build helper finds it in the device's bitcode.
+/// One kernel, as the build helper finds it in the device's bitcode. A number that the kernel does not declare is zero.
 #[repr(C)]
 pub struct Descriptor {
     body: *const (),
@@ -120,8 +151,11 @@ pub struct Descriptor {
     params: *const Layout,
     param_count: u64,
     fingerprint: u64,
-    /// Zeros where the kernel declares none.
     block: [u32; 3],
+    dimensions: u32,
+    min_sm: u32,
+    /// The most threads in a block, the fewest blocks on a multiprocessor, and the most registers of a thread.
+    bounds: [u32; 3],
 }
 
 // SAFETY: the pointers are to constants, and no program reads them.
@@ -129,7 +163,7 @@ unsafe impl Sync for Descriptor {}
 
 impl Descriptor {
     /// Describes the function `body`, which takes the `Abi` of each parameter.
-    pub const fn new(body: *const (), info: &KernelInfo, params: &'static [Layout]) -> Self {
+    pub const fn new(body: *const (), info: &KernelInfo, (params, bounds): (&'static [Layout], [u32; 3])) -> Self {
         Self {
             body,
             name: info.name.as_ptr(),
@@ -137,10 +171,10 @@ impl Descriptor {
             params: params.as_ptr(),
             param_count: params.len() as u64,
             fingerprint: info.fingerprint,
-            block: match info.block {
-                Some(block) => block,
-                None => [0; 3],
-            },
+            block: if let Some(block) = info.block { block } else { [0; 3] },
+            dimensions: if let Some(dimensions) = info.dimensions { dimensions } else { 0 },
+            min_sm: info.min_sm,
+            bounds,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Static shared memory.
+//! Shared memory, static and dynamic.
 
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
@@ -47,7 +47,26 @@ pub fn allocate_shared<T: Pod, Site: FnOnce()>(_: Site) -> &'static Shared<T> {
     unsafe { &*sys::shared_memory(size_of::<T>(), align_of::<T>()).cast() }
 }
 
-/// A cell in shared memory, made by [`shared!`]. A cell of an array is an array of cells.
+/// The block's dynamic shared memory, as many whole cells as fit in the launch's `Grid::shared_bytes`: CUDA's
+/// `extern __shared__`. It starts with arbitrary contents.
+///
+/// Every call gives the same memory. To keep several arrays in it, split the slice, or skip what another type uses.
+#[inline(always)]
+pub fn dynamic_shared<T: Pod>() -> &'static [Shared<T>] {
+    const { assert!(size_of::<T>() != 0, "a cell of dynamic shared memory has at least one byte") };
+    let len = dynamic_shared_bytes() as usize / size_of::<T>();
+    // SAFETY: the marker gives that many bytes at this alignment. The rest is as in `allocate_shared`.
+    unsafe { core::slice::from_raw_parts(sys::dynamic_shared_memory(align_of::<T>()).cast(), len) }
+}
+
+/// The size of the block's dynamic shared memory.
+#[inline(always)]
+pub fn dynamic_shared_bytes() -> u32 {
+    // SAFETY: reading a special register has no precondition.
+    unsafe { sys::dynamic_shared_bytes() }
+}
+
+/// A cell in shared memory, from [`shared!`] or [`dynamic_shared`]. A cell of an array is an array of cells.
 ///
 /// All access is atomic and relaxed, so a missing [`sync_block`](crate::thread::sync_block) gives a stale value, or a
 /// mix of two values wider than their alignment, and never undefined behaviour.

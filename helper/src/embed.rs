@@ -8,7 +8,7 @@ use crate::discover::{Request, Source};
 use crate::emit::Image;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::link::Program;
+use crate::link::{Fingerprinted, Program};
 use crate::target::Target;
 
 const BUNDLE: &str = "bundle.rs";
@@ -109,15 +109,22 @@ fn bundle(program: &Program, images: &[Image]) -> std::result::Result<String, st
     for Image { target, version, panics, .. } in images {
         let (name, file) = (target.to_string(), file_name(*target));
         writeln!(text, "    Image::new({name:?}, ({}, {}), include_str!({file:?}), &[", version.major, version.minor)?;
-        for (name, fingerprint) in &program.fingerprints {
-            writeln!(text, "        Entry {{ name: {name:?}, fingerprint: {fingerprint:#x} }},")?;
-        }
+        write_entries(&mut text, &program.kernels, *target)?;
         writeln!(text, "    ], &[")?;
         for at in &panics.locations {
             writeln!(text, "        Location {{ file: {:?}, line: {}, column: {} }},", at.file, at.line, at.column)?;
         }
-        writeln!(text, "    ], &{:?}),", panics.messages)?;
+        writeln!(text, "    ], &{:?}).with_variables(&[", panics.messages)?;
+        write_entries(&mut text, &program.variables, *target)?;
+        writeln!(text, "    ]),")?;
     }
     writeln!(text, "] }}) }}")?;
     Ok(text)
+}
+
+fn write_entries(text: &mut String, entries: &[Fingerprinted], target: Target) -> std::fmt::Result {
+    for Fingerprinted { name, fingerprint, .. } in entries.iter().filter(|entry| entry.min_sm <= target.sm()) {
+        writeln!(text, "        Entry {{ name: {name:?}, fingerprint: {fingerprint:#x} }},")?;
+    }
+    Ok(())
 }

@@ -15,6 +15,8 @@ use crate::target::Target;
 pub const FUNCTIONS: [&str; 3] = ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"];
 /// The device crate's own question, which has an answer with reflection off too.
 const SM_MARKER: &str = "__warpsmith_sm";
+/// On a kernel that is left out of the images for older GPUs.
+pub const MIN_SM_ATTRIBUTE: &str = "warpsmith.min-sm";
 const FTZ_FLAG: &str = "nvvm-reflect-ftz";
 
 /// Each round inlines one level of calls. Only recursion needs the limit.
@@ -23,6 +25,11 @@ const EXPOSE: &str = "always-inline,function(lower-expect,sroa,instsimplify),glo
 const FOLD: &str = "function(lower-expect,sroa,instsimplify,simplifycfg),ipsccp,globaldce";
 
 pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) -> Result<()> {
+    for kernel in ir.kernels() {
+        if kernel.text(MIN_SM_ATTRIBUTE).and_then(|sm| sm.parse().ok()).is_some_and(|sm: u32| sm > target.sm()) {
+            kernel.erase();
+        }
+    }
     let ftz = settings.ftz.unwrap_or_else(|| ir.flag(FTZ_FLAG).is_some_and(|flag| flag != 0));
     if ftz {
         for function in ir.functions().into_iter().filter(|function| function.is_defined()) {

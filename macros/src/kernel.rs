@@ -1,61 +1,75 @@
 //! What `#[kernel]` expands to: a function that returns the handle, with the kernel's own code nested inside.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, ItemFn, Result, ReturnType, Safety, Signature, Visibility};
+use syn::{AttrStyle, Error, Expr, Generics, ItemFn, Result, ReturnType, Safety, Signature, Visibility, parse_quote};
 
+use crate::contract::Contract;
+use crate::instances::{self, Instance};
 use crate::options::Options;
 use crate::params::{MAX_PARAMS, Param};
 
 /// The build helper finds kernels by this section. The number is the version of the descriptor's layout.
 const DESCRIPTOR_SECTION: &str = "warpsmith.kernel.1";
 
+struct Kernel<'a> {
+    signature: &'a Signature,
+    options: Options,
+    params: Vec<Param>,
+    contract: Contract,
+    is_unsafe: bool,
+    /// The kernel's own, with `'static` on each type, and no defaults.
+    generics: Generics,
+    /// `::<T, N>`, to pass them on.
+    turbofish: TokenStream,
+}
+
 pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream> {
     let options = Options::parse(options)?;
     let mut body: ItemFn = syn::parse2(function)?;
     check_signature(&body.sig)?;
     let is_unsafe = matches!(body.sig.safety, Safety::Unsafe(_));
-    let params = body.sig.inputs.iter().map(|input| Param::new(input, is_unsafe)).collect::<Result<Vec<_>>>()?;
+    let inputs = body.sig.inputs.iter_mut().enumerate();
+    let params = inputs.map(|(index, input)| Param::new(index, input, is_unsafe)).collect::<Result<Vec<_>>>()?;
 
     // Lint levels on the handle reach the nested body too; only what shapes its code stays with it.
     let visibility = std::mem::replace(&mut body.vis, Visibility::Inherited);
-    let (body_attributes, attributes): (Vec<_>, Vec<_>) =
-        std::mem::take(&mut body.attrs).into_iter().partition(|attribute| {
-            attribute.path().is_ident("inline") || matches!(attribute.style, syn::AttrStyle::Inner(_))
-        });
+    let shapes_code = |it: &syn::Attribute| it.path().is_ident("inline") || matches!(it.style, AttrStyle::Inner(_));
+    let (body_attributes, attributes): (Vec<_>, Vec<_>) = body.attrs.drain(..).partition(shapes_code);
     body.attrs = body_attributes;
 
-    let name = &body.sig.ident;
-    let types: Vec<_> = params.iter().map(|param| &param.handle_type).collect();
-    let as_params: Vec<_> =
-        types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as ::warpsmith_device::__private::Param>)).collect();
-    let handle = if is_unsafe { quote!(UnsafeHandle) } else { quote!(Handle) };
-    let info = info(&body.sig, is_unsafe, &options, &as_params);
-    let entry = entry(&body.sig, is_unsafe, &as_params);
+    let signature = &body.sig;
+    let instances = instances::list(signature, &options)?;
+    let contract = Contract::new(&options.requires, &params)?;
+    let mut generics = signature.generics.clone();
+    for name in signature.generics.type_params().map(|param| &param.ident) {
+        generics.make_where_clause().predicates.push(parse_quote!(#name: 'static));
+    }
+    let names = instances::generic_names(signature);
+    let kernel =
+        Kernel { signature, options, params, contract, is_unsafe, generics, turbofish: quote!(::<#(#names),*>) };
 
+    let (name, handle) = (&signature.ident, kernel.handle());
+    let types = kernel.params.iter().map(|param| &param.handle_type);
+    let (generics, where_clause) = (&kernel.generics, &kernel.generics.where_clause);
+    let (contract, entry, info, layout) = (kernel.contract(), kernel.entry(), kernel.info(), kernel.layout());
+    let choice = kernel.choose(&instances);
     Ok(quote! {
         #(#attributes)*
-        #[allow(clippy::type_complexity)]
-        #visibility fn #name() -> ::warpsmith_device::launch::#handle<(#(#types,)*)> {
+        #[allow(clippy::type_complexity, clippy::multiple_bound_locations)]
+        #visibility fn #name #generics() -> #handle<(#(#types,)*)> #where_clause {
+            #[allow(clippy::too_many_arguments)]
             #body
-            #entry
-            const __WARPSMITH_INFO: ::warpsmith_device::launch::KernelInfo = #info;
 
-            #[cfg(target_arch = "nvptx64")]
-            #[used]
-            #[unsafe(link_section = #DESCRIPTOR_SECTION)]
-            static __WARPSMITH_KERNEL: ::warpsmith_device::__private::Descriptor =
-                ::warpsmith_device::__private::Descriptor::new(
-                    __warpsmith_entry as *const (),
-                    &__WARPSMITH_INFO,
-                    &[#(#as_params::LAYOUT),*],
-                );
-
-            let _ = __warpsmith_entry;
-            // SAFETY: the information and the tuple were both made from this kernel's signature.
-            unsafe { ::warpsmith_device::launch::#handle::new(&__WARPSMITH_INFO) }
+            #[allow(dead_code, unused, clippy::all, clippy::pedantic, clippy::restriction)]
+            {
+                #contract
+                #entry
+                #info
+                #layout
+                #choice
+            }
         }
     })
 }
@@ -68,8 +82,8 @@ fn check_signature(signature: &Signature) -> Result<()> {
     if let Some(abi) = &signature.abi {
         return refuse(abi, "`#[kernel]` sets the ABI; remove this");
     }
-    if !signature.generics.params.is_empty() {
-        return refuse(&signature.generics, "a kernel cannot be generic; call a generic function from it");
+    if let Some(lifetime) = signature.generics.lifetimes().next() {
+        return refuse(lifetime, "a kernel's borrows end with its launch; leave the lifetime out");
     }
     if let ReturnType::Type(_, result) = &signature.output
         && !matches!(&**result, syn::Type::Tuple(unit) if unit.elems.is_empty())
@@ -80,68 +94,196 @@ fn check_signature(signature: &Signature) -> Result<()> {
         let message = format!("a kernel takes at most {MAX_PARAMS} parameters; gather the values in a struct");
         return refuse(&signature.inputs, &message);
     }
-    let name = signature.ident.unraw().to_string();
-    if !name.is_ascii() {
-        return refuse(&signature.ident, "PTX allows only ASCII in a kernel's name");
-    }
     Ok(())
 }
 
-/// The `KernelInfo`, which host and device each compute from the crate as they compiled it.
-fn info(signature: &Signature, is_unsafe: bool, options: &Options, params: &[TokenStream]) -> TokenStream {
-    let name = signature.ident.unraw().to_string();
-    let block = match &options.block {
-        None => quote!(::core::option::Option::None),
-        Some([x, y, z]) => quote_spanned! {x.span()=> {
-            #[allow(clippy::unnecessary_cast)]
-            let (x, y, z) = ((#x) as u64, (#y) as u64, (#z) as u64);
-            ::core::assert!(
-                x >= 1 && y >= 1 && z >= 1 && x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= 1024,
-                "a block has from 1 to 1024 threads, and at most 64 along z",
-            );
-            ::core::option::Option::Some([x as u32, y as u32, z as u32])
-        }},
-    };
-    quote! {{
-        let block: ::core::option::Option<[u32; 3]> = #block;
-        let [x, y, z] = match block {
-            ::core::option::Option::Some(block) => block,
-            ::core::option::Option::None => [0; 3],
-        };
-        let linear = false #(|| #params::LINEAR)*;
-        ::core::assert!(
-            !linear || (y <= 1 && z <= 1),
-            "a kernel that takes a `Disjoint` needs a one-dimensional block",
-        );
-        ::warpsmith_device::launch::KernelInfo {
-            crate_name: ::core::env!("CARGO_CRATE_NAME"),
-            name: #name,
-            fingerprint: ::warpsmith_device::__private::Fingerprint::of(::core::module_path!())
-                .text(#name)
-                .number(#is_unsafe as u64)
-                .number(x as u64)
-                .number(y as u64)
-                .number(z as u64)
-                #(.number(#params::FINGERPRINT))*
-                .finish(),
-            block,
-            linear,
-        }
-    }}
+/// A declared number, which must lie in `range`; zero if there is none.
+fn number(value: Option<&Expr>, name: &str, range: std::ops::RangeInclusive<u32>) -> TokenStream {
+    let (low, high) = range.into_inner();
+    let message = format!("`{name}` is from {low} to {high}");
+    value.map_or(quote!(0), |value| {
+        quote_spanned! {value.span()=> {
+            let number = (#value) as u64;
+            ::core::assert!(number >= #low as u64 && number <= #high as u64, #message);
+            number as u32
+        }}
+    })
 }
 
-/// The function that the PTX entry calls. It is generic over the launch's lifetime, so a kernel that hides a `'static`
-/// borrow behind an alias does not compile.
-fn entry(signature: &Signature, is_unsafe: bool, params: &[TokenStream]) -> TokenStream {
-    let name = &signature.ident;
-    let arguments: Vec<_> =
-        (0..params.len()).map(|i| format_ident!("argument{i}", span = Span::mixed_site())).collect();
-    let call = quote!(#name(#(#params::arrive(#arguments)),*));
-    let (safety, call) = if is_unsafe { (quote!(unsafe), quote!(unsafe { #call })) } else { (quote!(), call) };
-    quote! {
-        #[allow(clippy::too_many_arguments, clippy::extra_unused_lifetimes, unused_lifetimes)]
-        #safety fn __warpsmith_entry<'launch>(#(#arguments: #params::Abi<'launch>),*) {
-            #call
+impl Kernel<'_> {
+    fn handle(&self) -> TokenStream {
+        if self.is_unsafe {
+            quote!(::warpsmith_device::launch::UnsafeHandle)
+        } else {
+            quote!(::warpsmith_device::launch::Handle)
+        }
+    }
+
+    /// Each parameter's type, as a `Param`.
+    fn traits(&self) -> Vec<TokenStream> {
+        let types = self.params.iter().map(|param| &param.handle_type);
+        types.map(|ty| quote_spanned!(ty.span()=> <#ty as ::warpsmith_device::__private::Param>)).collect()
+    }
+
+    /// The contract, and the host's way into it.
+    fn contract(&self) -> TokenStream {
+        if self.contract.is_empty() {
+            return quote!();
+        }
+        let Self { generics, turbofish, contract: Contract { inputs, checks, widths, .. }, .. } = self;
+        let (where_clause, input_count, width_count) = (&generics.where_clause, inputs.len(), widths.len());
+        let inputs = inputs.iter().map(|input| &input.on_host);
+        quote! {
+            #[inline(always)]
+            unsafe fn __warpsmith_contract #generics(
+                __inputs: [::core::option::Option<u64>; #input_count],
+            ) -> ::core::result::Result<[u32; #width_count], ::warpsmith_device::launch::Breach> #where_clause {
+                use ::core::option::Option::Some;
+                use ::warpsmith_device::{__private::contract as __contract, launch::Finding as __Finding};
+                unsafe {
+                    #(#checks)*
+                    ::core::result::Result::Ok([#(#widths),*])
+                }
+            }
+
+            unsafe fn __warpsmith_check #generics(
+                arguments: &[*const u8],
+                shape: &::warpsmith_device::launch::Shape,
+            ) -> ::core::result::Result<(), ::warpsmith_device::launch::Breach> #where_clause {
+                unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).map(|_| ()) }
+            }
+        }
+    }
+
+    /// The function that the PTX entry calls. It is generic over the launch's lifetime, so a kernel that hides a
+    /// `'static` borrow behind an alias does not compile.
+    fn entry(&self) -> TokenStream {
+        let Self { turbofish, .. } = self;
+        let (name, traits) = (&self.signature.ident, self.traits());
+        let mut generics = self.generics.clone();
+        generics.params.insert(0, parse_quote!('launch));
+        let where_clause = &generics.where_clause;
+
+        let inputs = self.contract.inputs.iter().map(|input| &input.on_device);
+        let assume = (!self.contract.is_empty()).then(
+            || quote!(let widths = unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).unwrap_unchecked() };),
+        );
+        let mut widths = 0_usize..;
+        let arrivals = self.params.iter().zip(&traits).map(|(Param { argument, width, .. }, as_param)| {
+            let local = quote_spanned!(argument.span()=> #as_param::arrive(#argument));
+            match width.as_ref().and_then(|_| widths.next()) {
+                Some(index) => quote!(unsafe { #local.with_width(widths[#index]) }),
+                None => local,
+            }
+        });
+        let call = quote!(#name #turbofish(#(#arrivals),*));
+        let call = if self.is_unsafe { quote!(unsafe { #call }) } else { call };
+        let arguments = self.params.iter().map(|param| &param.argument);
+        quote! {
+            unsafe fn __warpsmith_entry #generics(#(#arguments: #traits::Abi<'launch>),*) #where_clause {
+                #assume
+                #call
+            }
+        }
+    }
+
+    /// The `KernelInfo`, which host and device each compute from the crate as they compiled it.
+    fn info(&self) -> TokenStream {
+        let Self { generics, turbofish, is_unsafe, options, .. } = self;
+        let (where_clause, traits, contract_parts) =
+            (&generics.where_clause, self.traits(), &self.contract.fingerprint);
+        let dims = options.dims.as_ref().map(|dims| quote!(Some(#dims),));
+        let block = options.block.as_ref().map_or(quote!(None), |[x, y, z]| {
+            quote_spanned!(x.span()=> Some(__contract::block([(#x) as u64, (#y) as u64, (#z) as u64], __dimensions)))
+        });
+        let contract = if self.contract.is_empty() { quote!(None) } else { quote!(Some(__warpsmith_check #turbofish)) };
+        let constants = generics.const_params().map(|param| &param.ident);
+        quote! {
+            const fn __warpsmith_info #generics(
+                __name: &'static str,
+                __arguments: &str,
+                __min_sm: u32,
+            ) -> ::warpsmith_device::launch::KernelInfo #where_clause {
+                use ::core::option::Option::{self, None, Some};
+                use ::warpsmith_device::__private::contract as __contract;
+                let __dimensions = __contract::dimensions(&[#dims #(#traits::DIMENSIONS),*]);
+                let __block: Option<[u32; 3]> = #block;
+                let fingerprint = ::warpsmith_device::__private::Fingerprint::of(::core::module_path!())
+                    .text(__name)
+                    .text(__arguments)
+                    #(.number(#constants as u64))*
+                    .number(#is_unsafe as u64)
+                    .numbers(if let Some(block) = &__block { block } else { &[] })
+                    .numbers(__dimensions.as_slice())
+                    #(.number(#traits::FINGERPRINT))*
+                    #(#contract_parts)*
+                    .finish();
+                let mut info =
+                    ::warpsmith_device::launch::KernelInfo::new(::core::env!("CARGO_CRATE_NAME"), __name, fingerprint);
+                (info.block, info.dimensions, info.min_sm) = (__block, __dimensions, __min_sm);
+                info.contract = #contract;
+                info
+            }
+        }
+    }
+
+    /// What only the build helper needs: the parameters' layout, and the launch bounds.
+    fn layout(&self) -> TokenStream {
+        let Self { generics, options, .. } = self;
+        let (where_clause, traits) = (&generics.where_clause, self.traits());
+        let bounds = [
+            number(options.max_threads.as_ref(), "max_threads", 1..=1024),
+            number(options.min_blocks.as_ref(), "min_blocks", 1..=32),
+            number(options.max_registers.as_ref(), "max_registers", 24..=255),
+        ];
+        quote! {
+            const fn __warpsmith_layout #generics() -> (&'static [::warpsmith_device::__private::Layout], [u32; 3])
+            #where_clause {
+                (const { &[#(#traits::LAYOUT),*] }, [#(#bounds),*])
+            }
+        }
+    }
+
+    /// Declares each instance, and returns the handle of the one that the generic parameters name.
+    fn choose(&self, instances: &[Instance]) -> TokenStream {
+        let (name, handle, turbofish) = (&self.signature.ident, self.handle(), &self.turbofish);
+        let text = |instance: &Instance| {
+            let arguments =
+                instance.arguments.iter().map(|argument| argument.to_token_stream().to_string().replace(' ', ""));
+            arguments.collect::<Vec<_>>().join(", ")
+        };
+        let branches = instances.iter().map(|instance| {
+            let (Instance { name, arguments, .. }, text) = (instance, text(instance));
+            let (turbofish, is_wanted) = (quote!(::<#(#arguments),*>), instance.is_wanted(self.signature));
+            let min_sm = number(instance.min_sm.as_ref(), "min_sm", 50..=999);
+            quote! {
+                if #is_wanted {
+                    static __WARPSMITH_INFO: ::warpsmith_device::launch::KernelInfo =
+                        __warpsmith_info #turbofish(#name, #text, #min_sm);
+                    const _: () = _ = __warpsmith_layout #turbofish();
+
+                    #[cfg(target_arch = "nvptx64")]
+                    #[used]
+                    #[unsafe(link_section = #DESCRIPTOR_SECTION)]
+                    static __WARPSMITH_KERNEL: ::warpsmith_device::__private::Descriptor =
+                        ::warpsmith_device::__private::Descriptor::new(
+                            __warpsmith_entry #turbofish as *const (),
+                            &__WARPSMITH_INFO,
+                            __warpsmith_layout #turbofish(),
+                        );
+
+                    // SAFETY: the information was made from this signature, with these generic arguments.
+                    return unsafe { #handle::new(&__WARPSMITH_INFO) };
+                }
+            }
+        });
+        let texts = instances.iter().map(text);
+        quote! {
+            #(#branches)*
+            #handle::missing(::warpsmith_device::launch::MissingInstance {
+                kernel: ::core::any::type_name_of_val(&#name #turbofish),
+                instances: &[#(#texts),*],
+            })
         }
     }
 }

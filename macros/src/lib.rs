@@ -1,11 +1,18 @@
-//! The `#[kernel]` attribute and the `DeviceCopy` derive. Use them through `warpsmith-device`.
+//! The attributes and the `DeviceCopy` derive of Warpsmith. Use them through `warpsmith-device`.
 
+mod contract;
 mod device_copy;
+mod instances;
 mod kernel;
 mod options;
 mod params;
+mod variable;
 
 use proc_macro::TokenStream;
+
+fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+}
 
 /// Makes a function a GPU kernel.
 ///
@@ -16,20 +23,58 @@ use proc_macro::TokenStream;
 /// |---|---|---|
 /// | a `DeviceCopy` value | the value | one, or none if it has no bytes |
 /// | `&[T]` | `&Buffer<T>` | pointer, 64-bit length |
-/// | `Disjoint<T>` | `&mut Buffer<T>` | pointer, 64-bit length |
+/// | `Option<&[T]>` | `Some(&buffer)` or `None` | the same, with a null pointer for `None` |
+/// | `Disjoint<T>`, with any partition | `&mut Buffer<T>` | pointer, 64-bit length |
 /// | `&[AtomicU32]` and the like | `&mut Buffer<u32>` | pointer, 64-bit length |
 /// | `*const T`, `*mut T`, in an `unsafe fn` | a buffer or an address | pointer |
 ///
-/// `#[kernel(block = 256)]` or `#[kernel(block = (32, 8))]` declares the block size, as constant expressions.
-/// `Grid::cover` then uses it, a launch with any other is refused, and the optimizer relies on it.
+/// # Options
+///
+/// Numbers are constant expressions, and may use the kernel's generic parameters.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `block = 256`, `block = (32, 8)` | The block size. `Grid::cover` uses it, and any other is refused. |
+/// | `dims = 2` | Grid and block have at most so many dimensions. |
+/// | `requires(x.len() == y.len(), ..)` | Conditions that each launch checks, and the optimizer relies on. |
+/// | `max_threads = 256` | The largest block, which lets a thread have more registers. |
+/// | `min_blocks = 2` | So many blocks should fit on a multiprocessor. It needs `block` or `max_threads`. |
+/// | `max_registers = 64` | The most registers of a thread. |
+/// | `min_sm = 80` | The kernel is left out of the images for older GPUs. |
+/// | `name = "scale_{T}"` | The entry's name. `{T}` stands for an instance's generic argument. |
+/// | `instances(T = [f32, f64], N = [64, 128])` | An entry for each combination, named like `scale_f32_64`. |
+///
+/// `instances` may be given several times, each with its own `min_sm` and `name`.
+///
+/// A condition compares terms, joined by `&&` and `||`. A term is made with `+ - * / %` and `.div_ceil()` from integer
+/// parameters and their fields, constants, a buffer's `.len()`, `grid_dim().x`, `block_dim().x` and
+/// `dynamic_shared_bytes()`. Its arithmetic is exact, so it needs no casts; a term that is negative or exceeds 64 bits
+/// breaks the contract. `#[width(term)]` on a `Disjoint` parameter gives the width of its rows.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
-    kernel::expand(options.into(), function.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    or_error(kernel::expand(options.into(), function.into()))
+}
+
+/// Puts a static in constant memory, where the host can set it between launches: CUDA's `__constant__`.
+///
+/// The type is `DeviceCopy`, and the static becomes a `Variable` of it. A module has 64 KiB of constant memory, which is
+/// fast when all threads of a warp read the same address.
+#[proc_macro_attribute]
+pub fn constant(options: TokenStream, item: TokenStream) -> TokenStream {
+    or_error(variable::expand("constant", options.into(), item.into()))
+}
+
+/// Lets the host set and read a static in global memory between launches: CUDA's `__device__`.
+///
+/// The type is `DeviceCopy`, an atomic or an array of atomics, and the static becomes a `Variable` of it.
+#[proc_macro_attribute]
+pub fn global(options: TokenStream, item: TokenStream) -> TokenStream {
+    or_error(variable::expand("global", options.into(), item.into()))
 }
 
 /// Implements `DeviceCopy` for a `#[repr(C)]` or `#[repr(transparent)]` struct whose fields all do, or for an enum
 /// without fields that has an integer `repr`.
 #[proc_macro_derive(DeviceCopy)]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
-    device_copy::expand(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    or_error(device_copy::expand(item.into()))
 }

@@ -1,36 +1,46 @@
 //! A kernel's parameter list: what is refused, and the types that the host's handle names.
 
+use proc_macro2::Span;
+use quote::format_ident;
+use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Error, FnArg, GenericArgument, Lifetime, PathArguments, Result, Type, parse_quote};
+use syn::{Error, Expr, FnArg, GenericArgument, Ident, Lifetime, Pat, PathArguments, Result, Type, parse_quote};
 
 /// The longest tuple that the runtime takes as arguments.
 pub const MAX_PARAMS: usize = 24;
 
 pub struct Param {
+    /// The name by which a contract knows it, unless it is a pattern.
+    pub name: Option<Ident>,
+    /// Its name in the generated entry.
+    pub argument: Ident,
     /// The declared type, with `'static` for the launch's lifetime.
     pub handle_type: Type,
+    pub width: Option<Expr>,
 }
 
 impl Param {
-    pub fn new(argument: &FnArg, kernel_is_unsafe: bool) -> Result<Self> {
+    /// Takes the `#[width(..)]` off the argument.
+    pub fn new(index: usize, argument: &mut FnArg, kernel_is_unsafe: bool) -> Result<Self> {
         let FnArg::Typed(argument) = argument else {
             return Err(Error::new_spanned(argument, "a kernel is a free function, and takes no `self`"));
         };
-        if let Some(cfg) = argument.attrs.iter().find(|attribute| is_cfg(attribute)) {
+        if let Some(cfg) = argument.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
             return Err(Error::new_spanned(cfg, "put `#[cfg]` on the whole kernel, not on one parameter"));
         }
         if let Some(problem) = problem_with(&argument.ty, kernel_is_unsafe) {
             return Err(Error::new_spanned(&argument.ty, problem));
         }
+        let width = argument.attrs.iter().position(|attribute| attribute.path().is_ident("width"));
+        let width = width.map(|position| argument.attrs.remove(position).parse_args()).transpose()?;
+        let name = if let Pat::Ident(pattern) = &*argument.pat { Some(pattern.ident.clone()) } else { None };
+
         let mut handle_type = (*argument.ty).clone();
         let mut rewriter = StaticLifetimes { error: None };
         rewriter.visit_type_mut(&mut handle_type);
-        rewriter.error.map_or(Ok(Self { handle_type }), Err)
+        let argument = format_ident!("argument{index}", span = Span::mixed_site().located_at(argument.ty.span()));
+        rewriter.error.map_or(Ok(Self { name, argument, handle_type, width }), Err)
     }
-}
-
-fn is_cfg(attribute: &Attribute) -> bool {
-    attribute.path().is_ident("cfg")
 }
 
 /// The usual mistakes, explained better than a missing trait would be. The `Param` trait has the last word.
@@ -44,7 +54,7 @@ fn problem_with(declared: &Type, kernel_is_unsafe: bool) -> Option<&'static str>
         Type::Ptr(_) if !kernel_is_unsafe => {
             Some("only an `unsafe fn` kernel takes raw pointers; a safe one takes `&[T]` or `Disjoint<T>`")
         }
-        Type::ImplTrait(_) => Some("a kernel cannot be generic; name the parameter's type"),
+        Type::ImplTrait(_) => Some("make this a generic parameter, and list its `instances`"),
         _ => None,
     }
 }

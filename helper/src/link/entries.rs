@@ -3,27 +3,15 @@
 //! rustc's own kernel ABI passes a slice as two integers, so nothing is known about its memory and every load is
 //! generic. Here the pointer is a real one, and has the attributes that rustc gave the Rust function's parameter.
 
-use std::collections::HashMap;
-
 use inkwell::types::{AnyType, BasicMetadataTypeEnum};
 
-use crate::diagnostic::{Diagnostic, Location};
+use super::exports::{Exports, descriptors};
 use crate::emit::BLOCK_ATTRIBUTE;
-use crate::error::{Error, Result};
-use crate::llvm::{Builder, Ir, Linkage, Space, Subprogram, Value};
+use crate::error::Result;
+use crate::llvm::{Builder, Ir, Space, Value};
+use crate::reflect::MIN_SM_ATTRIBUTE;
 
-const SECTION_PREFIX: &str = "warpsmith.kernel.";
-const DESCRIPTOR_VERSION: &str = "1";
-
-pub struct Entry<'c> {
-    name: String,
-    /// The symbol until `finish`, which clashes with nothing that is linked later.
-    symbol: String,
-    location: Option<Location>,
-    /// None for an `extern "ptx-kernel"` function.
-    fingerprint: Option<u64>,
-    subprogram: Option<Subprogram<'c>>,
-}
+const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Clone, Copy)]
 enum Param {
@@ -38,6 +26,10 @@ struct Descriptor<'c> {
     params: Vec<Param>,
     fingerprint: u64,
     block: Option<[u32; 3]>,
+    dimensions: Option<usize>,
+    min_sm: u32,
+    /// The function attributes of the launch bounds, each zero where none is declared.
+    bounds: [(&'static str, u32); 3],
 }
 
 impl<'c> Descriptor<'c> {
@@ -59,6 +51,13 @@ impl<'c> Descriptor<'c> {
             params: (0..record.u64(32)?).map(param).collect::<Option<_>>()?,
             fingerprint: record.u64(40)?,
             block: Some([record.u32(48)?, record.u32(52)?, record.u32(56)?]).filter(|block| block[0] != 0),
+            dimensions: Some(record.u32(60)? as usize).filter(|&dimensions| dimensions != 0),
+            min_sm: record.u32(64)?,
+            bounds: [
+                ("nvvm.maxntid", record.u32(68)?),
+                ("nvvm.minctasm", record.u32(72)?),
+                ("nvvm.maxnreg", record.u32(76)?),
+            ],
         };
         // The Rust ABI is not promised, so check that it is as `Param` expects: a pointer, and for a slice a length.
         let expected = descriptor.params.iter().flat_map(|param| match param {
@@ -70,38 +69,16 @@ impl<'c> Descriptor<'c> {
     }
 }
 
-pub fn create<'c>(ir: &Ir<'c>) -> Result<Vec<Entry<'c>>> {
-    let mut entries = Vec::new();
-    let mut add = |function: Value<'c>, name: String, source: Value<'c>, fingerprint| {
-        let symbol = format!("entry.{}", entries.len());
-        function.rename(&symbol);
-        function.set_linkage(Linkage::LLVMExternalLinkage);
-        let location = source.declared_at();
-        let subprogram = source.subprogram();
-        entries.push(Entry { name, symbol, location, fingerprint, subprogram });
-    };
+pub fn create<'c>(ir: &Ir<'c>, exports: &mut Exports<'c>) -> Result<()> {
     for kernel in ir.kernels() {
         let name = kernel.path().rsplit("::").next().unwrap_or_default().to_owned();
-        add(kernel, name, kernel, None);
+        exports.add_kernel(kernel, name, kernel, None);
     }
-
-    for list in ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| ir.variable(name)) {
-        list.erase();
+    for descriptor in descriptors(ir, "kernel", Descriptor::read)? {
+        let handle = Some((descriptor.fingerprint, descriptor.min_sm));
+        exports.add_kernel(build(ir, &descriptor), descriptor.name, descriptor.body, handle);
     }
-    for variable in ir.variables() {
-        let section = variable.section();
-        let Some(version) = section.strip_prefix(SECTION_PREFIX) else { continue };
-        let descriptor = Descriptor::read(variable).filter(|_| version == DESCRIPTOR_VERSION).ok_or_else(|| {
-            Error::setting(
-                format!("this warpsmith-build cannot read the kernel `{}`", variable.path()),
-                "use the same version of warpsmith-build and warpsmith-device, and a Rust version that they support",
-            )
-        })?;
-        add(build(ir, &descriptor), descriptor.name, descriptor.body, Some(descriptor.fingerprint));
-    }
-    entries.sort_by(|a, b| (&a.name, &a.location).cmp(&(&b.name, &b.location)));
-    check_names(&entries)?;
-    Ok(entries)
+    Ok(())
 }
 
 /// Whether a value is passed as an integer register. Its parameter has the same size and alignment either way.
@@ -149,68 +126,33 @@ fn build<'c>(ir: &Ir<'c>, descriptor: &Descriptor<'c>) -> Value<'c> {
             }
         }
     }
-    if let Some(block) = descriptor.block {
-        require_block(ir, entry, &builder, block);
+    for (attribute, number) in descriptor.bounds.into_iter().chain([(MIN_SM_ATTRIBUTE, descriptor.min_sm)]) {
+        entry.set_text(attribute, (number != 0).then(|| number.to_string()).as_deref());
     }
+    assume_shape(ir, entry, &builder, descriptor);
     builder.finish(builder.call(descriptor.body, &arguments));
     descriptor.body.force_inlining();
     entry
 }
 
-/// Tells the optimizer the block size, and leaves it for `emit` to put in the PTX.
+/// Tells the optimizer what the launch has checked, and leaves the block size for `emit` to put in the PTX.
 ///
 /// With `nvvm.reqntid` set this early, LLVM would narrow the range of just the reads that are in the entry already, drop
 /// the assumptions as known, and lose that range again on merging those reads with inlined ones.
-fn require_block<'c>(ir: &Ir<'c>, entry: Value<'c>, builder: &Builder<'c>, block: [u32; 3]) {
+fn assume_shape<'c>(ir: &Ir<'c>, entry: Value<'c>, builder: &Builder<'c>, descriptor: &Descriptor) {
     let context = ir.context();
-    entry.set_text(BLOCK_ATTRIBUTE, Some(&block.map(|extent| extent.to_string()).join(",")));
     let assume = ir.declare("llvm.assume", context.void_type().fn_type(&[context.bool_type().into()], false));
-    for (axis, extent) in ["x", "y", "z"].into_iter().zip(block) {
+    let assume_extent = |[index, count]: [&str; 2], axis: &str, extent: u32| {
         let read = |register: &str| builder.call(ir.special_register(&format!("{register}.{axis}")), &[]);
-        builder.call(assume, &[builder.equal(read("ntid"), builder.u32(extent))]);
-        builder.call(assume, &[builder.below(read("tid"), builder.u32(extent))]);
-    }
-}
-
-fn check_names(entries: &[Entry]) -> Result<()> {
-    let (mut first, mut problems) = (HashMap::new(), Vec::new());
-    for entry in entries {
-        let name = &entry.name;
-        let mut report = |message: String, notes: Vec<String>, help: &str| {
-            problems.push(Diagnostic { message, location: entry.location.clone(), notes, help: help.into() });
-        };
-        let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || "_$".contains(c));
-        if !is_word || name.starts_with(|c: char| c.is_ascii_digit()) || ["", "_", "WARP_SZ"].contains(&name.as_str()) {
-            report(
-                format!("PTX does not allow the kernel name `{name}`"),
-                Vec::new(),
-                "rename it, in ASCII letters, digits and `_`",
-            );
-        }
-        if let Some(other) = first.insert(name, &entry.location) {
-            let notes = other.iter().map(|other| format!("the other is at {other}")).collect();
-            report(
-                format!("two kernels are named `{name}`"),
-                notes,
-                "rename one: an entry has its function's name, without the module",
-            );
-        }
-    }
-    if problems.is_empty() { Ok(()) } else { Err(Error::Invalid(problems)) }
-}
-
-/// Gives the entries their names, once their bodies are inlined. Returns each `#[kernel]`'s name and fingerprint.
-pub fn finish<'c>(ir: &Ir<'c>, entries: Vec<Entry<'c>>) -> Vec<(String, u64)> {
-    let finish = |entry: Entry<'c>| {
-        if let Some(namesake) = ir.function(&entry.name).or_else(|| ir.variable(&entry.name)) {
-            namesake.rename(&format!("{}.other", entry.name));
-        }
-        let function = ir.function(&entry.symbol).expect("an entry is never deleted");
-        function.rename(&entry.name);
-        if let Some(subprogram) = entry.subprogram {
-            function.set_subprogram(subprogram);
-        }
-        Some((entry.name, entry.fingerprint?))
+        builder.call(assume, &[builder.equal(read(count), builder.u32(extent))]);
+        builder.call(assume, &[builder.below(read(index), builder.u32(extent))]);
     };
-    entries.into_iter().filter_map(finish).collect()
+    if let Some(block) = descriptor.block {
+        entry.set_text(BLOCK_ATTRIBUTE, Some(&block.map(|extent| extent.to_string()).join(",")));
+        AXES.into_iter().zip(block).for_each(|(axis, extent)| assume_extent(["tid", "ntid"], axis, extent));
+    }
+    for axis in AXES.into_iter().skip(descriptor.dimensions.unwrap_or(AXES.len())) {
+        assume_extent(["tid", "ntid"], axis, 1);
+        assume_extent(["ctaid", "nctaid"], axis, 1);
+    }
 }

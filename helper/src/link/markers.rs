@@ -26,5 +26,12 @@ pub fn resolve(ir: &Ir) -> Result<()> {
         // PTX has no empty variables.
         call.replace(ir.add_shared(size.max(1), align));
     }
+
+    let calls = ir.calls("__warpsmith_dynamic_shared");
+    if let Some(align) = calls.iter().map(|call| call.operand(0).integer().unwrap_or(1)).max() {
+        // Every call gives the same memory, aligned for them all and for the widest access.
+        let memory = ir.add_dynamic_shared(align.max(16) as u32);
+        calls.into_iter().for_each(|call| call.replace(memory));
+    }
     ir.link_text(FLOAT_ATOMICS)
 }

@@ -3,12 +3,16 @@
 mod contraction;
 mod convergence;
 mod entries;
+mod exports;
 mod libcalls;
 mod markers;
 mod panics;
+mod variables;
 
 use std::path::{Path, PathBuf};
 
+use exports::Exports;
+pub use exports::Fingerprinted;
 use object::read::archive::ArchiveFile;
 
 use crate::discover::KernelCrate;
@@ -25,8 +29,8 @@ const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 pub struct Program {
     pub crate_name: String,
     pub bitcode: PathBuf,
-    /// The name and fingerprint of each `#[kernel]`.
-    pub fingerprints: Vec<(String, u64)>,
+    pub kernels: Vec<Fingerprinted>,
+    pub variables: Vec<Fingerprinted>,
 }
 
 pub fn link(
@@ -47,8 +51,13 @@ pub fn link(
     for rlib in rlibs.iter().chain([&sysroot.rlib("core")]) {
         link_rlib(&ir, rlib, |global| is_rust_symbol(global) && !global.is_kernel())?;
     }
-    let entries = entries::create(&ir)?;
-    if entries.is_empty() {
+    // They keep the descriptors alive, and with them all that those name.
+    ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| ir.global(name)).for_each(Value::erase);
+    let mut exports = Exports::default();
+    entries::create(&ir, &mut exports)?;
+    variables::export(&ir, &mut exports)?;
+    exports.check_names()?;
+    if !exports.has_kernels() {
         return Err(Error::NoKernels(krate.name()));
     }
     panics::shorten(&ir)?;
@@ -64,12 +73,12 @@ pub fn link(
     if settings.fma {
         contraction::allow(&ir);
     }
-    let fingerprints = entries::finish(&ir, entries);
+    let [kernels, variables] = exports.finish(&ir);
 
     ir.verify()?;
     let bitcode = work_dir.join("linked.bc");
     ir.write(&bitcode)?;
-    Ok(Program { crate_name: krate.crate_name.clone(), bitcode, fingerprints })
+    Ok(Program { crate_name: krate.crate_name.clone(), bitcode, kernels, variables })
 }
 
 /// Links an rlib's bitcode. Of the definitions that are `optional`, only those that the module uses come along.

@@ -26,6 +26,7 @@ pub use value::Value;
 pub enum Space {
     Generic = 0,
     Shared = 3,
+    Constant = 4,
 }
 
 fn non_null<T>(pointer: *mut T) -> Option<*mut T> {

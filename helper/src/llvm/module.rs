@@ -83,6 +83,11 @@ impl Session {
     }
 }
 
+fn initializer(variable: Value) -> BasicValueEnum {
+    // SAFETY: an initializer is a constant of a sized type.
+    unsafe { BasicValueEnum::new(variable.initializer().expect("the variable is defined").raw) }
+}
+
 /// A module.
 pub struct Ir<'c> {
     pub(super) module: Module<'c>,
@@ -113,7 +118,7 @@ impl<'c> Ir<'c> {
         let optional = definitions.iter().filter(|global| global.linkage() == Linkage::LLVMLinkOnceODRLinkage);
         let names: Vec<_> = optional.map(|global| global.name()).collect();
         self.link(library)?;
-        for global in names.iter().filter_map(|name| self.function(name).or_else(|| self.variable(name))) {
+        for global in names.iter().filter_map(|name| self.global(name)) {
             global.set_linkage(Linkage::LLVMInternalLinkage);
         }
         Ok(())
@@ -161,8 +166,9 @@ impl<'c> Ir<'c> {
         self.module.get_function(name).map(Value::of)
     }
 
-    pub fn variable(&self, name: &str) -> Option<Value<'c>> {
-        self.module.get_global(name).map(Value::of)
+    /// A function or a variable.
+    pub fn global(&self, name: &str) -> Option<Value<'c>> {
+        self.function(name).or_else(|| self.module.get_global(name).map(Value::of))
     }
 
     /// The direct calls of a function, if there is one of this name.
@@ -203,11 +209,29 @@ impl<'c> Ir<'c> {
         Value::of(variable.as_pointer_value().const_address_space_cast(self.pointer_type(Space::Generic)))
     }
 
+    /// A generic pointer to the dynamic shared memory, whose size the launch gives.
+    pub fn add_dynamic_shared(&self, align: u32) -> Value<'c> {
+        let space = Some(AddressSpace::from(Space::Shared as u16));
+        let variable = self.module.add_global(self.context().i8_type().array_type(0), space, "__warpsmith_dynamic");
+        variable.set_alignment(align);
+        Value::of(variable.as_pointer_value().const_address_space_cast(self.pointer_type(Space::Generic)))
+    }
+
+    /// Replaces a variable with one in `space` whose contents the optimizer cannot know, since the host may set them.
+    pub fn make_host_visible(&self, variable: Value<'c>, space: Space) -> Value<'c> {
+        let contents = initializer(variable);
+        let visible = self.module.add_global(contents.get_type(), Some(AddressSpace::from(space as u16)), "visible");
+        visible.set_alignment(variable.alignment() as u32);
+        visible.set_initializer(&contents);
+        visible.set_externally_initialized(true);
+        variable
+            .replace(Value::of(visible.as_pointer_value().const_address_space_cast(self.pointer_type(Space::Generic))));
+        Value::of(visible)
+    }
+
     /// Replaces a read-only variable with one that has `tail` after its bytes.
     pub fn extend(&self, variable: Value<'c>, tail: u64) {
-        let initializer = variable.initializer().expect("the variable is defined");
-        // SAFETY: an initializer is a constant of a sized type.
-        let head = unsafe { BasicValueEnum::new(initializer.raw) };
+        let head = initializer(variable);
         let contents =
             self.context().const_struct(&[head, self.context().i64_type().const_int(tail, false).into()], true);
         let longer = self.module.add_global(contents.get_type(), None, "location");

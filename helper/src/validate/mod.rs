@@ -20,6 +20,7 @@ use crate::target::{PtxVersion, Target, ptx};
 /// What the driver supplies to a module.
 const SYSTEM_CALLS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
 const MAX_STATIC_SHARED_BYTES: u64 = 48 * 1024;
+const MAX_CONSTANT_BYTES: u64 = 64 * 1024;
 const MAX_PARAM_BYTES: u64 = 4096;
 /// The larger limit, and the oldest sm and PTX version that have it.
 const LARGE_PARAMS: (u64, u32, PtxVersion) = (32_764, 70, ptx(8, 1));
@@ -54,6 +55,7 @@ pub fn validate(ir: &Ir, target: Target, settings: &Settings) -> Result<PtxVersi
             }
         }
     }
+    validation.check_constant_memory();
     if validation.findings.is_empty() { Ok(validation.version) } else { Err(validation.findings) }
 }
 
@@ -133,19 +135,27 @@ impl<'c> Validation<'_, 'c> {
         }
     }
 
-    fn check_limits(&mut self, kernel: Value<'c>, reach: &Reach<'c>) {
-        let end_of = |parts: &mut dyn Iterator<Item = (u64, u64)>| {
-            parts.fold(0, |end: u64, (size, align)| end.next_multiple_of(align) + size)
-        };
+    /// The bytes that those of `globals` take which are in `space`, and the largest, if they exceed `limit`.
+    fn excess(&self, globals: &[Value<'c>], space: Space, limit: u64) -> Option<(u64, Value<'c>)> {
         let size = |variable: Value<'c>| self.ir.size_and_alignment(variable.value_type()).0;
-        let shared: Vec<_> =
-            reach.globals().iter().copied().filter(|it| it.is_defined() && it.points_into(Space::Shared)).collect();
-        let bytes = end_of(&mut shared.iter().map(|&variable| (size(variable), variable.alignment())));
-        if let Some(&largest) = shared.iter().max_by_key(|&&it| size(it)).filter(|_| bytes > MAX_STATIC_SHARED_BYTES) {
+        let variables =
+            globals.iter().copied().filter(|it| it.is_variable() && it.is_defined() && it.points_into(space));
+        let bytes = end_of(variables.clone().map(|variable| (size(variable), variable.alignment())));
+        Some((bytes, variables.max_by_key(|&variable| size(variable)).filter(|_| bytes > limit)?))
+    }
+
+    fn check_constant_memory(&mut self) {
+        if let Some((bytes, largest)) = self.excess(&self.ir.variables(), Space::Constant, MAX_CONSTANT_BYTES) {
+            self.report(Problem::ConstantMemory { bytes, limit: MAX_CONSTANT_BYTES }, largest, &Reach::from(largest));
+        }
+    }
+
+    fn check_limits(&mut self, kernel: Value<'c>, reach: &Reach<'c>) {
+        if let Some((bytes, largest)) = self.excess(reach.globals(), Space::Shared, MAX_STATIC_SHARED_BYTES) {
             self.report(Problem::SharedMemory { bytes, limit: MAX_STATIC_SHARED_BYTES }, largest, reach);
         }
 
-        let bytes = end_of(&mut kernel.params().into_iter().enumerate().map(|(index, param)| {
+        let bytes = end_of(kernel.params().into_iter().enumerate().map(|(index, param)| {
             let (ty, stated_align) = kernel.by_value(index).unwrap_or((param.ty(), 1));
             let (size, align) = self.ir.size_and_alignment(ty);
             (size, align.max(stated_align))
@@ -158,4 +168,9 @@ impl<'c> Validation<'_, 'c> {
             self.need_version(version, &format!("a parameter list of {bytes} bytes"), kernel, reach);
         }
     }
+}
+
+/// Where a row of items ends, given each one's size and alignment.
+fn end_of(items: impl Iterator<Item = (u64, u64)>) -> u64 {
+    items.fold(0, |end, (size, align)| end.next_multiple_of(align) + size)
 }

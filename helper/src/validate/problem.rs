@@ -17,6 +17,7 @@ pub enum Problem {
     ReflectKeyUnknown,
     Cycle { name: String },
     SharedMemory { bytes: u64, limit: u64 },
+    ConstantMemory { bytes: u64, limit: u64 },
     Parameters { bytes: u64, limit: u64 },
 }
 
@@ -50,7 +51,7 @@ impl Finding {
             Problem::Unsupported { name, needs } => (
                 format!("`{name}` needs {needs}, but this crate is also built for {targets}"),
                 format!(
-                    "guard it with an architecture check, `reflect!(\"__CUDA_ARCH\")`, or remove {targets} from the targets"
+                    "guard it with an architecture check, `reflect!(\"__CUDA_ARCH\")`; give the kernel a `min_sm`; or remove {targets} from the targets"
                 ),
             ),
             Problem::PtxTooOld { what, needed, asked } => (
@@ -71,7 +72,12 @@ impl Finding {
             ),
             Problem::SharedMemory { bytes, limit } => (
                 format!("a kernel uses {bytes} bytes of static shared memory, and the limit is {limit}"),
-                "use smaller or fewer arrays; the largest is used here".into(),
+                "the largest array is used here; shrink it, or take it from `dynamic_shared`, which has room for more"
+                    .into(),
+            ),
+            Problem::ConstantMemory { bytes, limit } => (
+                format!("the crate uses {bytes} bytes of constant memory, and the limit is {limit}"),
+                "make this static, the largest, `#[global]` instead".into(),
             ),
             Problem::Parameters { bytes, limit } => (
                 format!("a kernel's parameters take {bytes} bytes, and the limit is {limit}"),

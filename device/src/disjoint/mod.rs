@@ -1,0 +1,191 @@
+//! Output that threads write without racing, because each owns a different part.
+//!
+//! A [`Disjoint`] is a buffer together with a partition, which says which elements are whose:
+//!
+//! | Partition | A thread owns | Launch |
+//! |---|---|---|
+//! | [`PerThread`] | one element | 1-D |
+//! | [`Chunks<N>`] | `N` neighbouring elements | 1-D |
+//! | [`GridStride`] | every `n`th element, for a grid of `n` threads | 1-D |
+//! | [`RowPerBlock`] | every `n`th element of its block's row, for a block of `n` threads | 1-D |
+//! | [`RowPerWarp`] | every 32nd element of its warp's row | 1-D |
+//! | [`PerThread2d`] | one element of a matrix | 2-D |
+//! | [`Tile<W, H>`] | a rectangle of a matrix | 2-D |
+//! | [`BlockTile<W, H>`] | its share of its block's rectangle | 2-D |
+//!
+//! A launch with more dimensions, or with more than 2^32 threads along x, is refused: two threads would have the same
+//! position. Any other grid is safe, and one that is too small leaves elements unwritten.
+//!
+//! The last five see the buffer as a row-major matrix. All threads must agree on its width, so the kernel's signature
+//! gives it, in terms of the other parameters:
+//!
+//! ```
+//! use warpsmith_device::disjoint::RowPerBlock;
+//! use warpsmith_device::{Disjoint, kernel};
+//!
+//! #[kernel]
+//! pub fn scale_rows(factors: &[f32], columns: u32, #[width(columns)] mut matrix: Disjoint<f32, RowPerBlock>) {
+//!     if let Some((row, elements)) = matrix.own() {
+//!         for (_column, element) in elements {
+//!             *element *= factors[row];
+//!         }
+//!     }
+//! }
+//! ```
+
+mod flat;
+mod rows;
+mod tiles;
+
+use core::marker::PhantomData;
+use core::ptr::NonNull;
+
+pub use flat::{Chunks, GridStride, PerThread};
+pub use rows::{RowPerBlock, RowPerWarp};
+pub use tiles::{BlockTile, PerThread2d, Place, Tile};
+
+use crate::DeviceCopy;
+use crate::fingerprint::Fingerprint;
+use crate::param::{Buffer, Layout, Param};
+use crate::thread::{block_dim, block_idx, thread_idx};
+
+/// A kernel's exclusive borrow of a buffer, divided among the threads by the partition `P`.
+///
+/// The host passes `&mut Buffer<T>`. See [the module](self) for the partitions.
+pub struct Disjoint<'a, T, P = PerThread> {
+    raw: Raw<'a, T>,
+    /// The same in all threads, and at most `MAX_WIDTH`. Zero in a partition that has no rows.
+    width: u32,
+    partition: PhantomData<P>,
+}
+
+/// With this limit a column plus a stride fits in 32 bits, and an element's index in 64.
+pub(crate) const MAX_WIDTH: u64 = 1 << 31;
+
+/// The entry's two parameters, in this order.
+#[doc(hidden)]
+#[repr(C)]
+pub struct Raw<'a, T> {
+    // Also keeps `Disjoint` from being `Send` or `Sync`: it stands for this thread's part only.
+    start: NonNull<T>,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+impl<T, P> Disjoint<'_, T, P> {
+    /// The number of elements in the whole buffer.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.raw.len
+    }
+
+    /// Whether the buffer has no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.raw.len == 0
+    }
+
+    /// The start of the whole buffer, for access patterns that no partition covers. Whoever uses it keeps within
+    /// [`len`](Self::len) and free of races.
+    #[inline(always)]
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.raw.start.as_ptr()
+    }
+
+    /// `count` elements from `index` on, if the buffer has them all.
+    #[inline(always)]
+    fn span(&self, index: usize, count: usize) -> Option<NonNull<T>> {
+        let fits = if count == 1 { index < self.raw.len } else { index + count <= self.raw.len };
+        // SAFETY: the index is within the buffer. No partition's arithmetic overflows.
+        fits.then(|| unsafe { self.raw.start.add(index) })
+    }
+}
+
+/// This thread's position along x in the grid.
+#[inline(always)]
+fn global_x() -> u32 {
+    // SAFETY: only a `Disjoint` calls this, and its launch has at most 2^32 threads along x.
+    unsafe { block_idx().x.unchecked_mul(block_dim().x).unchecked_add(thread_idx().x) }
+}
+
+/// A way to divide a buffer among threads. See [the module](self) for those there are.
+pub trait Partition: sealed::Sealed + 'static {}
+
+mod sealed {
+    use super::{Disjoint, Raw};
+
+    pub trait Sealed: Sized {
+        const DIMENSIONS: u32;
+        const FINGERPRINT: u64;
+        /// The `Disjoint`, or one that waits for its width.
+        type Local<'a, T: 'a>;
+        fn arrive<T>(raw: Raw<'_, T>) -> Self::Local<'_, T>;
+
+        #[inline(always)]
+        fn without_width<T>(raw: Raw<'_, T>) -> Disjoint<'_, T, Self> {
+            Disjoint { raw, width: 0, partition: core::marker::PhantomData }
+        }
+    }
+}
+
+/// A `Disjoint` whose parameter lacks its `#[width(..)]` attribute.
+#[doc(hidden)]
+pub struct NeedsWidthAttribute<'a, T, P>(Disjoint<'a, T, P>);
+
+impl<'a, T, P> NeedsWidthAttribute<'a, T, P> {
+    /// # Safety
+    /// All threads of the launch give the same width.
+    #[inline(always)]
+    pub unsafe fn with_width(self, width: u32) -> Disjoint<'a, T, P> {
+        Disjoint { width, ..self.0 }
+    }
+}
+
+macro_rules! partitions {
+    ($($name:ident $(<$($size:ident),*>)? in $dimensions:literal as $local:ident by $wrap:path;)*) => {$(
+        impl $(<$(const $size: usize),*>)? Partition for $name $(<$($size),*>)? {}
+
+        impl $(<$(const $size: usize),*>)? sealed::Sealed for $name $(<$($size),*>)? {
+            const DIMENSIONS: u32 = $dimensions;
+            const FINGERPRINT: u64 = Fingerprint::of(stringify!($name)) $($(.number($size as u64))*)? .finish();
+            type Local<'a, T: 'a> = $local<'a, T, Self>;
+
+            #[inline(always)]
+            fn arrive<T>(raw: Raw<'_, T>) -> Self::Local<'_, T> {
+                $wrap(Self::without_width(raw))
+            }
+        }
+    )*};
+}
+
+partitions! {
+    PerThread in 1 as Disjoint by core::convert::identity;
+    Chunks<N> in 1 as Disjoint by core::convert::identity;
+    GridStride in 1 as Disjoint by core::convert::identity;
+    RowPerBlock in 1 as NeedsWidthAttribute by NeedsWidthAttribute;
+    RowPerWarp in 1 as NeedsWidthAttribute by NeedsWidthAttribute;
+    PerThread2d in 2 as NeedsWidthAttribute by NeedsWidthAttribute;
+    Tile<W, H> in 2 as NeedsWidthAttribute by NeedsWidthAttribute;
+    BlockTile<W, H> in 2 as NeedsWidthAttribute by NeedsWidthAttribute;
+}
+
+// SAFETY: `Raw` is `repr(C)` with a pointer and a length.
+unsafe impl<T: DeviceCopy, P: Partition> Param for Disjoint<'static, T, P> {
+    const LAYOUT: Layout = Layout::slice::<T>();
+    const FINGERPRINT: u64 = Fingerprint::of("disjoint").number(P::FINGERPRINT).number(T::LAYOUT).finish();
+    const DIMENSIONS: Option<u32> = Some(P::DIMENSIONS);
+    type Abi<'launch> = Raw<'launch, T>;
+    type Local<'launch> = P::Local<'launch, T>;
+
+    #[inline(always)]
+    fn arrive<'launch>(abi: Self::Abi<'launch>) -> Self::Local<'launch> {
+        P::arrive(abi)
+    }
+}
+
+impl<T: DeviceCopy, P: Partition> Buffer for Disjoint<'static, T, P> {
+    #[inline(always)]
+    fn len(abi: &Self::Abi<'_>) -> usize {
+        abi.len
+    }
+}

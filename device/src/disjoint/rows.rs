@@ -1,0 +1,62 @@
+//! Partitions of a matrix into rows, each shared by a group of threads.
+
+use super::{Disjoint, global_x};
+use crate::thread::{block_dim, block_idx, thread_idx};
+
+const WARP: u32 = 32;
+
+/// Block `b` owns row `b`. Of its `n` threads, thread `t` owns columns `t`, `t + n` and so on.
+///
+/// With `#[width(1)]`, that is one element for the first thread of each block.
+pub enum RowPerBlock {}
+
+/// Each run of 32 threads in the grid owns a row, and the `t`th of them columns `t`, `t + 32` and so on. In blocks that
+/// are a multiple of 32 threads, such a run is a warp.
+///
+/// With `#[width(1)]`, that is one element for the first lane of each warp.
+pub enum RowPerWarp {}
+
+impl<T> Disjoint<'_, T, RowPerBlock> {
+    /// The block's row and this thread's elements of it, each with its column. It is `None`, in the whole block, unless
+    /// the buffer has all of the row.
+    #[inline(always)]
+    pub fn own(&mut self) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
+        // SAFETY: no two threads have the same block and thread index in a one-dimensional launch.
+        unsafe { self.share_of_row(block_idx().x, thread_idx().x, block_dim().x) }
+    }
+}
+
+impl<T> Disjoint<'_, T, RowPerWarp> {
+    /// The warp's row and this lane's elements of it, each with its column. It is `None`, in the whole warp, unless the
+    /// buffer has all of the row.
+    #[inline(always)]
+    pub fn own(&mut self) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
+        // SAFETY: no two threads have the same position, so none the same quotient and remainder.
+        unsafe { self.share_of_row(global_x() / WARP, global_x() % WARP, WARP) }
+    }
+}
+
+impl<T, P> Disjoint<'_, T, P> {
+    /// # Safety
+    /// No other thread passes the same `row` and `next`. All pass the same `step`, above `next` and at most 1024.
+    #[inline(always)]
+    unsafe fn share_of_row(
+        &mut self,
+        row: u32,
+        mut next: u32,
+        step: u32,
+    ) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
+        let (row, width) = (row as usize, self.width);
+        let start = self.span(row * width as usize, width as usize)?;
+        let elements = core::iter::from_fn(move || {
+            let column = next as usize;
+            // SAFETY: the column is in the row, and below 2^31. It comes once, to this thread alone, and the iterator
+            // borrows `self`.
+            (next < width).then(|| unsafe {
+                next = next.unchecked_add(step);
+                (column, start.add(column).as_mut())
+            })
+        });
+        Some((row, elements))
+    }
+}

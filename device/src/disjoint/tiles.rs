@@ -1,0 +1,112 @@
+//! Partitions of a matrix among the threads of a two-dimensional grid. `x` is the column and `y` the row.
+
+use core::ptr::NonNull;
+
+use super::{Disjoint, global_x};
+use crate::thread::{block_dim, block_idx, thread_idx};
+
+/// The thread at `(x, y)` in the grid owns the element at `(x, y)`.
+pub enum PerThread2d {}
+
+/// The thread at `(x, y)` in the grid owns the `W` columns and `H` rows from `(x * W, y * H)` on. Both are from 1 to 64.
+pub enum Tile<const W: usize, const H: usize> {}
+
+/// The block at `(x, y)` owns the `W` columns and `H` rows from `(x * W, y * H)` on. Both are from 1 to 65,536.
+///
+/// The block's threads are laid over the tile again and again, so neighbouring threads own neighbouring elements.
+pub enum BlockTile<const W: usize, const H: usize> {}
+
+/// Where an element of a tile is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// Its column in the matrix.
+    pub x: usize,
+    /// Its row in the matrix.
+    pub y: usize,
+    /// Its column in the tile.
+    pub dx: usize,
+    /// Its row in the tile.
+    pub dy: usize,
+}
+
+/// Below 2^26, by the limits of every GPU.
+#[inline(always)]
+fn global_y() -> usize {
+    (block_idx().y * block_dim().y + thread_idx().y) as usize
+}
+
+impl<T, P> Disjoint<'_, T, P> {
+    /// `count` elements of one row. Callers keep `y` below 2^32, so that nothing overflows.
+    #[inline(always)]
+    fn in_row(&self, x: usize, y: usize, count: usize) -> Option<NonNull<T>> {
+        let width = self.width as usize;
+        if x + count <= width { self.span(y * width + x, count) } else { None }
+    }
+}
+
+impl<T> Disjoint<'_, T, PerThread2d> {
+    /// This thread's `(x, y)` and element, or `None` for a thread outside the matrix.
+    #[inline(always)]
+    pub fn own(&mut self) -> Option<((usize, usize), &mut T)> {
+        let (x, y) = (global_x() as usize, global_y());
+        // SAFETY: no other thread has this position, the column is within the row, and the result borrows `self`.
+        Some(((x, y), unsafe { self.in_row(x, y, 1)?.as_mut() }))
+    }
+}
+
+impl<T, const W: usize, const H: usize> Disjoint<'_, T, Tile<W, H>> {
+    /// The `(x, y)` of this thread's tile and its rows, or `None` unless the matrix has all of it.
+    #[inline(always)]
+    pub fn own(&mut self) -> Option<((usize, usize), [&mut [T; W]; H])> {
+        let (x, y) = Self::corner();
+        let (last_row, width) = (self.in_row(x, y + H - 1, W)?, self.width as usize);
+        // SAFETY: the rows before the last are in the buffer too. They overlap neither each other nor another thread's,
+        // and they borrow `self`.
+        Some(((x, y), core::array::from_fn(|dy| unsafe { last_row.sub((H - 1 - dy) * width).cast().as_mut() })))
+    }
+
+    /// Visits as much of this thread's tile as the matrix has.
+    #[inline(always)]
+    pub fn for_each(&mut self, mut visit: impl FnMut(Place, &mut T)) {
+        let (left, top) = Self::corner();
+        for dy in 0..H {
+            for dx in 0..W {
+                let (x, y) = (left + dx, top + dy);
+                if let Some(mut element) = self.in_row(x, y, 1) {
+                    // SAFETY: the element is in this thread's tile alone, and `self` is borrowed meanwhile.
+                    visit(Place { x, y, dx, dy }, unsafe { element.as_mut() });
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn corner() -> (usize, usize) {
+        const { assert!(W >= 1 && H >= 1 && W <= 64 && H <= 64, "a thread's tile has sides from 1 to 64") };
+        (global_x() as usize * W, global_y() * H)
+    }
+}
+
+impl<T, const W: usize, const H: usize> Disjoint<'_, T, BlockTile<W, H>> {
+    /// Visits this thread's share of as much of the block's tile as the matrix has.
+    #[inline(always)]
+    pub fn for_each(&mut self, mut visit: impl FnMut(Place, &mut T)) {
+        const { assert!(W >= 1 && H >= 1 && W <= 1 << 16 && H <= 1 << 16, "a block's tile has sides from 1 to 65,536") };
+        let (block, threads, thread) = (block_idx(), block_dim(), thread_idx());
+        // The loops count rounds, which are constants where the kernel declares its block size.
+        for j in 0..(H as u32).div_ceil(threads.y) {
+            for i in 0..(W as u32).div_ceil(threads.x) {
+                let (dx, dy) = ((i * threads.x + thread.x) as usize, (j * threads.y + thread.y) as usize);
+                let (x, y) = (block.x as usize * W + dx, block.y as usize * H + dy);
+                if dx < W
+                    && dy < H
+                    && let Some(mut element) = self.in_row(x, y, 1)
+                {
+                    // SAFETY: the element is in this block's tile, no other thread of the block has an index congruent
+                    // to its place, and `self` is borrowed meanwhile.
+                    visit(Place { x, y, dx, dy }, unsafe { element.as_mut() });
+                }
+            }
+        }
+    }
+}

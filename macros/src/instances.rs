@@ -1,0 +1,155 @@
+//! The entries of a kernel: one, or for a generic kernel one for each combination of arguments.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Error, Expr, GenericArgument, GenericParam, Ident, LitStr, Result, Signature, Token};
+
+use crate::options::{Options, set_once};
+
+/// One `instances(..)`.
+pub struct Group {
+    span: Span,
+    choices: Vec<(Ident, Vec<GenericArgument>)>,
+    min_sm: Option<Expr>,
+    name: Option<LitStr>,
+}
+
+pub struct Instance {
+    pub name: String,
+    /// In the order of the generic parameters.
+    pub arguments: Vec<GenericArgument>,
+    pub min_sm: Option<Expr>,
+}
+
+impl Group {
+    pub fn parse(option: &ParseNestedMeta) -> Result<Self> {
+        let span = option.path.require_ident()?.span();
+        let mut group = Self { span, choices: Vec::new(), min_sm: None, name: None };
+        option.parse_nested_meta(|item| {
+            match item.path.require_ident()? {
+                key if key == "min_sm" => set_once(&mut group.min_sm, &item)?,
+                key if key == "name" => set_once(&mut group.name, &item)?,
+                key if group.choices.iter().any(|(other, _)| other == key) => {
+                    return Err(item.error("this is given twice"));
+                }
+                key => group.choices.push((key.clone(), choices(item.value()?)?)),
+            }
+            Ok(())
+        })?;
+        Ok(group)
+    }
+
+    /// The cross product, with the last parameter varying fastest.
+    fn combinations(&self, params: &[&Ident]) -> Result<Vec<Vec<GenericArgument>>> {
+        if let Some((unknown, _)) = self.choices.iter().find(|(key, _)| !params.contains(&key)) {
+            return Err(Error::new_spanned(unknown, format!("the kernel has no generic parameter `{unknown}`")));
+        }
+        params.iter().try_fold(vec![Vec::new()], |combinations, &param| {
+            let choices = self.choices.iter().find(|(key, choices)| key == param && !choices.is_empty());
+            let (_, choices) = choices.ok_or_else(|| Error::new(self.span, format!("add `{param} = [..]` to this")))?;
+            let extend =
+                |start: Vec<_>| choices.iter().map(move |last| [&start[..], std::slice::from_ref(last)].concat());
+            Ok(combinations.into_iter().flat_map(extend).collect())
+        })
+    }
+}
+
+/// A list in brackets, or else one argument, which may be an array type.
+fn choices(input: ParseStream) -> Result<Vec<GenericArgument>> {
+    if input.peek(syn::token::Bracket) {
+        let brackets: proc_macro2::Group = input.parse()?;
+        return match Punctuated::<GenericArgument, Token![,]>::parse_terminated.parse2(brackets.stream()) {
+            Ok(list) => Ok(list.into_iter().collect()),
+            Err(_) => Ok(vec![syn::parse2(brackets.into_token_stream())?]),
+        };
+    }
+    Ok(vec![input.parse()?])
+}
+
+pub fn generic_names(signature: &Signature) -> Vec<&Ident> {
+    let names = signature.generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
+}
+
+pub fn list(signature: &Signature, options: &Options) -> Result<Vec<Instance>> {
+    let params = generic_names(signature);
+    let plain = [Group { span: signature.ident.span(), choices: Vec::new(), min_sm: None, name: None }];
+    let groups = match (&params[..], &options.instances[..]) {
+        ([], []) => &plain[..],
+        ([], [group, ..]) => return Err(Error::new(group.span, "only a generic kernel has instances")),
+        ([first, ..], []) => {
+            let message = format!("list the entries of a generic kernel: `#[kernel(instances({first} = [..]))]`");
+            return Err(Error::new_spanned(&signature.generics, message));
+        }
+        (_, groups) => groups,
+    };
+
+    let default_name =
+        params.iter().fold(signature.ident.unraw().to_string(), |name, param| format!("{name}_{{{param}}}"));
+    let (mut instances, mut names) = (Vec::new(), HashSet::new());
+    for group in groups {
+        let template = group.name.as_ref().or(options.name.as_ref());
+        let span = template.map_or(group.span, LitStr::span);
+        for arguments in group.combinations(&params)? {
+            let mut name = template.map_or_else(|| default_name.clone(), LitStr::value);
+            for (param, argument) in params.iter().zip(&arguments) {
+                name = name.replace(&format!("{{{param}}}"), &words(argument.to_token_stream()).join("_"));
+            }
+            if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                return Err(Error::new(
+                    span,
+                    format!("PTX does not allow the name `{name}`; use ASCII letters, digits and `_`"),
+                ));
+            }
+            if !names.insert(name.clone()) {
+                return Err(Error::new(
+                    span,
+                    format!("two instances are named `{name}`; remove one, or give them a `name`"),
+                ));
+            }
+            instances.push(Instance { name, arguments, min_sm: group.min_sm.clone().or(options.min_sm.clone()) });
+        }
+    }
+    Ok(instances)
+}
+
+/// The identifiers and literals of an argument, without the modules of a path: `[half::f16; 2]` gives `f16` and `2`.
+fn words(tokens: TokenStream) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        match token {
+            TokenTree::Group(group) => found.extend(words(group.stream())),
+            TokenTree::Ident(_) if matches!(tokens.peek(), Some(TokenTree::Punct(next)) if next.as_char() == ':') => {}
+            TokenTree::Ident(word) => found.push(word.unraw().to_string()),
+            TokenTree::Literal(literal) => found.push(literal.to_string().replace('-', "minus_").replace('\'', "")),
+            TokenTree::Punct(sign) if sign.as_char() == '-' => found.push("minus".into()),
+            TokenTree::Punct(_) => {}
+        }
+    }
+    found
+}
+
+impl Instance {
+    /// Whether the generic parameters in scope are this instance's arguments. It is a constant in each instantiation.
+    pub fn is_wanted(&self, signature: &Signature) -> TokenStream {
+        let tests = signature.generics.params.iter().zip(&self.arguments).map(|(param, argument)| match param {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                quote!(::core::any::TypeId::of::<#ident>() == ::core::any::TypeId::of::<#argument>())
+            }
+            GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident == const { #argument }),
+            GenericParam::Lifetime(_) => quote!(true),
+        });
+        quote!(true #(&& #tests)*)
+    }
+}

@@ -1,0 +1,39 @@
+//! What `#[constant]` and `#[global]` expand to.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Error, ItemStatic, Result, StaticMutability};
+
+/// The build helper finds statics by this section. The number is the version of the descriptor's layout.
+const DESCRIPTOR_SECTION: &str = "warpsmith.variable.1";
+
+pub fn expand(space: &str, options: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    if !options.is_empty() {
+        return Err(Error::new_spanned(options, format!("`#[{space}]` takes no options")));
+    }
+    let ItemStatic { attrs, vis, mutability, ident, ty, expr, .. } = syn::parse2(item)?;
+    if let StaticMutability::Mut(token) = mutability {
+        return Err(Error::new_spanned(
+            token,
+            "remove `mut`: the host sets it through the module, and kernels write atomics",
+        ));
+    }
+    let (name, describe) = (ident.unraw().to_string(), format_ident!("{space}"));
+    let info = quote! {
+        ::warpsmith_device::VariableInfo::new::<#ty>(::core::env!("CARGO_CRATE_NAME"), ::core::module_path!(), #name)
+    };
+    Ok(quote! {
+        #(#attrs)*
+        #vis static #ident: ::warpsmith_device::Variable<#ty> = {
+            #[allow(dead_code)]
+            #[cfg_attr(target_arch = "nvptx64", used, unsafe(link_section = #DESCRIPTOR_SECTION))]
+            static __WARPSMITH_VARIABLE: ::warpsmith_device::__private::VariableDescriptor =
+                ::warpsmith_device::__private::VariableDescriptor::#describe(&raw const #ident, &#info);
+
+            let contents: #ty = #expr;
+            // SAFETY: the information was made for this static and its type.
+            unsafe { ::warpsmith_device::Variable::new(contents, #info) }
+        };
+    })
+}
