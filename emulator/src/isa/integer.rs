@@ -135,3 +135,18 @@ pub(super) fn dot_product(d: &mut Decoder) -> Decoded {
         c.wrapping_add((0..32 / a_part.bits()).map(term).sum::<i128>() as u64)
     })
 }
+
+/// `vabsdiff4` without byte selectors: the one video instruction that nvcc still emits.
+pub(super) fn byte_differences(d: &mut Decoder) -> Decoded {
+    let mut byte_type = || d.ty(&[U32, S32]).map(|ty| if ty.is_signed() { S8 } else { U8 });
+    let (result, left, right) = (byte_type()?, byte_type()?, byte_type()?);
+    let mode = d.one_of(&["sat", "add"]);
+    d.each(B32, &[B32; 3], move |[a, b, c, _]| {
+        let differences = [0, 8, 16, 24].map(|shift| (left.value(a >> shift) - right.value(b >> shift)).abs());
+        let byte = |difference: i128| if mode.is_some() { result.saturate(difference) as u8 } else { difference as u8 };
+        match mode {
+            Some("add") => c + differences.iter().sum::<i128>() as u64,
+            _ => u32::from_le_bytes(differences.map(byte)).into(),
+        }
+    })
+}

@@ -76,6 +76,7 @@ pub(crate) fn decode(d: &mut Decoder) -> Decoded {
         "abs" | "neg" => integer::sign,
         "min" | "max" => integer::extreme,
         "sad" => integer::sad,
+        "vabsdiff4" => integer::byte_differences,
         "dp4a" | "dp2a" => integer::dot_product,
 
         "and" | "or" | "xor" => bits::logic,

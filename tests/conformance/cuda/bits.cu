@@ -9,6 +9,10 @@ LOGIC("and", "p, q") LOGIC("or", "p, q") LOGIC("xor", "p, q") LOGIC("not", "p") 
 #define LOP3(table) CASE("lop3.b32/" #table, "lop3.b32 %0, %1, %2, %3, " #table ";", b32, b32, b32, b32, none)
 LOP3(26) LOP3(150) LOP3(202) LOP3(1) LOP3(232)
 
+#define LOP3_TEST(op) CASE("lop3." op ".b32/128", PREDICATE("q", "%4") ".reg .pred p; " \
+                           "lop3." op ".b32 _|p, %1, %2, %3, 128, q; selp.u32 %0, 1, 0, p;", pred, b32, b32, b32, pred)
+LOP3_TEST("and") LOP3_TEST("or")
+
 #define SHIFT(op, T) OP2(op "." #T, T, T, amount) \
   CASE(op "." #T "/5", op "." #T " %0, %1, 5;", T, T, none, none, none) \
   CASE(op "." #T "/40", op "." #T " %0, %1, 40;", T, T, none, none, none)

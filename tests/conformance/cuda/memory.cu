@@ -111,3 +111,19 @@ KERNEL stack(u32* out) {
   asm volatile("stackrestore.u64 %0;" ::"l"(saved));
   out[threadIdx.x] = sum;
 }
+
+#if __CUDA_ARCH__ >= 900
+// Each thread has eight words. It swaps their halves, then adds 1, 2, 3 and 4 to the first four.
+KERNEL wide(float* data) {
+  data += 8 * global_x();
+#if __CUDA_ARCH__ >= 1000
+  asm volatile("{ .reg .b32 w<8>; ld.global.v8.b32 {w0, w1, w2, w3, w4, w5, w6, w7}, [%0];"
+               "  st.global.v8.b32 [%0], {w4, w5, w6, w7, w0, w1, w2, w3}; }" ::"l"(data) : "memory");
+#else
+  asm volatile("{ .reg .b128 low, high; ld.relaxed.gpu.b128 low, [%0]; atom.exch.b128 high, [%0+16], low;"
+               "  st.b128 [%0], high; }" ::"l"(data) : "memory");
+#endif
+  float4 old = atomicAdd((float4*)data, {1, 2, 3, 4});
+  data[7] += old.y;
+}
+#endif

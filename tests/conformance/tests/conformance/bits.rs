@@ -23,6 +23,8 @@ fn oracle(case: &Case, [a, b, c, e]: [u64; 4], _: u32) -> Expected {
         "xor" => a ^ b,
         "not" => !a,
         "cnot" => (a == 0).into(),
+        "lop3" if case.has("and") => (a & b & c != 0 && e == 1).into(),
+        "lop3" if case.has("or") => (a & b & c != 0 || e == 1).into(),
         "lop3" => build(&|i| bit(amount, 4 * u64::from(bit(a, i)) + 2 * u64::from(bit(b, i)) + u64::from(bit(c, i)))),
         "shl" => build(&|i| i >= amount && bit(a, i - amount)),
         "shr" => build(&|i| if i + amount < width { bit(a, i + amount) } else { sign }),
