@@ -1,6 +1,6 @@
 //! Runs PTX that nvcc compiled from `cuda/`, and compares it with results worked out here from the PTX ISA.
 //!
-//! The same tests pass on the emulator and on a GPU (`WARPSMITH_DEVICE=cuda`). So where the ISA leaves a result open,
+//! The same tests run on the emulator and on a GPU (`WARPSMITH_DEVICE=cuda`). So where the ISA leaves a result open,
 //! such as the payload of a NaN or a quotient by zero, they accept anything.
 
 mod cases;
