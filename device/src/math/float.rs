@@ -1,0 +1,184 @@
+//! The trait, and the table of what serves each method.
+
+use core::fmt::Debug;
+use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
+
+use super::{exponential, hardware, logarithm, power, sigmoid, trigonometric};
+
+pub trait Sealed {}
+impl Sealed for f32 {}
+impl Sealed for f64 {}
+
+/// Declares the trait and both implementations. A method of the first list names a function for each type; one of the
+/// second has the same body for both.
+macro_rules! float {
+    (
+        by_type { $($(#[$doc:meta])* fn $name:ident($($argument:ident),*) = $single:path, $double:path;)* }
+        shared { $($(#[$shared_doc:meta])* fn $shared:ident $parameters:tt -> $result:ty $body:block)* }
+    ) => {
+        /// `f32` and `f64`, with the methods of `std`, [`erf`](Self::erf) and [`rsqrt`](Self::rsqrt).
+        ///
+        /// Special arguments give what they give in `std` and in C. As a bound it also has the operators and the few
+        /// methods of `core` that generic code needs most.
+        pub trait Float:
+            Sealed + Copy + Debug + Default + PartialOrd + Send + Sync + 'static + Neg<Output = Self>
+            + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
+            + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
+        {
+            $($(#[$doc])* #[must_use] fn $name(self $(, $argument: Self)*) -> Self;)*
+            $($(#[$shared_doc])* #[must_use] fn $shared $parameters -> $result;)*
+            /// The sine and the cosine.
+            #[must_use]
+            fn sin_cos(self) -> (Self, Self);
+        }
+
+        float!(@impl f32, trigonometric::sin_cos, $($name($($argument),*) $single;)* { $(fn $shared $parameters -> $result $body)* });
+        float!(@impl f64, libm::sincos, $($name($($argument),*) $double;)* { $(fn $shared $parameters -> $result $body)* });
+    };
+    (@impl $type:ty, $sin_cos:path, $($name:ident($($argument:ident),*) $function:path;)* { $($shared:item)* }) => {
+        impl Float for $type {
+            $(
+                #[inline]
+                fn $name(self $(, $argument: Self)*) -> Self {
+                    $function(self $(, $argument)*)
+                }
+            )*
+            $(#[inline] $shared)*
+            #[inline]
+            fn sin_cos(self) -> (Self, Self) {
+                $sin_cos(self)
+            }
+        }
+    };
+}
+
+float! {
+    by_type {
+        /// The greatest integer that is not greater. Exact.
+        fn floor() = hardware::floor, hardware::floor_f64;
+        /// The least integer that is not less. Exact.
+        fn ceil() = hardware::ceil, hardware::ceil_f64;
+        /// The integer part. Exact.
+        fn trunc() = hardware::trunc, hardware::trunc_f64;
+        /// The nearest integer, and the even one of two. Exact.
+        fn round_ties_even() = hardware::round_even, hardware::round_even_f64;
+        /// `self * a + b`, rounded once.
+        fn mul_add(a, b) = hardware::fma, hardware::fma_f64;
+        /// The square root, correctly rounded.
+        fn sqrt() = hardware::sqrt, hardware::sqrt_f64;
+        /// The reciprocal of the square root.
+        fn rsqrt() = power::rsqrt, rsqrt_f64;
+        /// The cube root.
+        fn cbrt() = libm::cbrtf, libm::cbrt;
+        /// √(self² + other²), without overflow on the way.
+        fn hypot(other) = libm::hypotf, libm::hypot;
+        /// `self` to the power `n`.
+        fn powf(n) = power::powf, libm::pow;
+        /// e to the power `self`.
+        fn exp() = exponential::exp, libm::exp;
+        /// 2 to the power `self`.
+        fn exp2() = exponential::exp2, libm::exp2;
+        /// `exp(self) - 1`, accurate near zero.
+        fn exp_m1() = libm::expm1f, libm::expm1;
+        /// The natural logarithm.
+        fn ln() = logarithm::ln, libm::log;
+        /// The logarithm to base 2.
+        fn log2() = logarithm::log2, libm::log2;
+        /// The logarithm to base 10.
+        fn log10() = libm::log10f, libm::log10;
+        /// `ln(1 + self)`, accurate near zero.
+        fn ln_1p() = libm::log1pf, libm::log1p;
+        /// The sine of an angle in radians.
+        fn sin() = trigonometric::sin, libm::sin;
+        /// The cosine of an angle in radians.
+        fn cos() = trigonometric::cos, libm::cos;
+        /// The tangent of an angle in radians.
+        fn tan() = libm::tanf, libm::tan;
+        /// The arcsine, from -π/2 to π/2.
+        fn asin() = libm::asinf, libm::asin;
+        /// The arccosine, from 0 to π.
+        fn acos() = libm::acosf, libm::acos;
+        /// The arctangent, from -π/2 to π/2.
+        fn atan() = libm::atanf, libm::atan;
+        /// The angle of the point (`other`, `self`), from -π to π.
+        fn atan2(other) = libm::atan2f, libm::atan2;
+        /// The hyperbolic sine.
+        fn sinh() = libm::sinhf, libm::sinh;
+        /// The hyperbolic cosine.
+        fn cosh() = libm::coshf, libm::cosh;
+        /// The hyperbolic tangent.
+        fn tanh() = sigmoid::tanh, libm::tanh;
+        /// The inverse hyperbolic sine.
+        fn asinh() = libm::asinhf, libm::asinh;
+        /// The inverse hyperbolic cosine.
+        fn acosh() = libm::acoshf, libm::acosh;
+        /// The inverse hyperbolic tangent.
+        fn atanh() = libm::atanhf, libm::atanh;
+        /// The error function. Where `std` is a dependency, call [`erf`](super::erf) to avoid a warning.
+        fn erf() = sigmoid::erf, libm::erf;
+
+        /// The absolute value.
+        fn abs() = f32::abs, f64::abs;
+        /// The magnitude of `self` with the sign of `sign`.
+        fn copysign(sign) = f32::copysign, f64::copysign;
+        /// The lesser of the two, passing over a NaN.
+        fn min(other) = f32::min, f64::min;
+        /// The greater of the two, passing over a NaN.
+        fn max(other) = f32::max, f64::max;
+        /// `1 / self`, correctly rounded.
+        fn recip() = f32::recip, f64::recip;
+    }
+
+    shared {
+        /// The nearest value of this type, for constants in generic code.
+        fn from_f64(value: f64) -> Self {
+            value as Self
+        }
+
+        /// The nearest integer, and of two the one further from zero. Exact.
+        fn round(self) -> Self {
+            // A whole half would carry the float just below ½ up to 1.
+            Float::trunc(self + const { Self::next_down(0.5) }.copysign(self))
+        }
+
+        /// `self - self.trunc()`. Exact.
+        fn fract(self) -> Self {
+            self - Float::trunc(self)
+        }
+
+        /// The integer `n` for which `self = n * rhs + self.rem_euclid(rhs)`, with the roundings of `std`.
+        fn div_euclid(self, rhs: Self) -> Self {
+            let quotient = Float::trunc(self / rhs);
+            if self % rhs < 0.0 { quotient - Self::copysign(1.0, rhs) } else { quotient }
+        }
+
+        /// The least remainder that is not negative. As in `std`, it can round up to `rhs.abs()`.
+        fn rem_euclid(self, rhs: Self) -> Self {
+            let remainder = self % rhs;
+            if remainder < 0.0 { remainder + rhs.abs() } else { remainder }
+        }
+
+        /// `self` to the power `n` by repeated squaring, so the error grows with `n`.
+        fn powi(self, n: i32) -> Self {
+            let (mut square, mut product, mut bits) = (self, 1.0, n.unsigned_abs());
+            while bits != 0 {
+                if bits & 1 != 0 {
+                    product *= square;
+                }
+                square *= square;
+                bits >>= 1;
+            }
+            if n < 0 { 1.0 / product } else { product }
+        }
+
+        /// The logarithm to any base, as `self.ln() / base.ln()`.
+        fn log(self, base: Self) -> Self {
+            Float::ln(self) / Float::ln(base)
+        }
+    }
+}
+
+#[inline]
+fn rsqrt_f64(x: f64) -> f64 {
+    1.0 / hardware::sqrt_f64(x)
+}

@@ -1,0 +1,82 @@
+//! The GPU's floating-point instructions, with a stand-in of each for the host.
+
+/// Declares intrinsics that have no requirements, each with its value on the host.
+macro_rules! instructions {
+    ($($symbol:literal fn $name:ident($($argument:ident),*) -> $type:ty = $on_host:expr;)*) => {
+        #[cfg(target_arch = "nvptx64")]
+        unsafe extern "C" {
+            $(
+                #[link_name = $symbol]
+                pub safe fn $name($($argument: $type),*) -> $type;
+            )*
+        }
+
+        $(
+            #[cfg(not(target_arch = "nvptx64"))]
+            #[inline]
+            pub fn $name($($argument: $type),*) -> $type {
+                $on_host
+            }
+        )*
+    };
+}
+
+// Exact.
+instructions! {
+    "llvm.fma.f32" fn fma(a, b, c) -> f32 = libm::fmaf(a, b, c);
+    "llvm.sqrt.f32" fn sqrt(x) -> f32 = libm::sqrtf(x);
+    "llvm.floor.f32" fn floor(x) -> f32 = libm::floorf(x);
+    "llvm.ceil.f32" fn ceil(x) -> f32 = libm::ceilf(x);
+    "llvm.trunc.f32" fn trunc(x) -> f32 = libm::truncf(x);
+    "llvm.roundeven.f32" fn round_even(x) -> f32 = libm::roundevenf(x);
+
+    "llvm.fma.f64" fn fma_f64(a, b, c) -> f64 = libm::fma(a, b, c);
+    "llvm.sqrt.f64" fn sqrt_f64(x) -> f64 = libm::sqrt(x);
+    "llvm.floor.f64" fn floor_f64(x) -> f64 = libm::floor(x);
+    "llvm.ceil.f64" fn ceil_f64(x) -> f64 = libm::ceil(x);
+    "llvm.trunc.f64" fn trunc_f64(x) -> f64 = libm::trunc(x);
+    "llvm.roundeven.f64" fn round_even_f64(x) -> f64 = libm::roundeven(x);
+}
+
+// Approximate, with subnormal arguments and results flushed to zero.
+instructions! {
+    "llvm.nvvm.ex2.approx.ftz.f32" fn ex2(x) -> f32 = flush(libm::exp2f(x));
+    "llvm.nvvm.lg2.approx.ftz.f" fn lg2(x) -> f32 = libm::log2f(flush(x));
+    "llvm.nvvm.sin.approx.ftz.f" fn sin(x) -> f32 = libm::sinf(flush(x));
+    "llvm.nvvm.cos.approx.ftz.f" fn cos(x) -> f32 = libm::cosf(flush(x));
+    "llvm.nvvm.rcp.approx.ftz.f" fn rcp(x) -> f32 = flush(1.0 / flush(x));
+    "llvm.nvvm.rsqrt.approx.ftz.f" fn rsqrt(x) -> f32 = (1.0 / libm::sqrt(flush(x).into())) as f32;
+    "llvm.nvvm.sqrt.approx.ftz.f" fn sqrt_approx(x) -> f32 = libm::sqrtf(flush(x));
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+fn flush(x: f32) -> f32 {
+    if x.is_subnormal() { 0.0_f32.copysign(x) } else { x }
+}
+
+/// `tanh.approx`, on the targets that have it.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), allow(unused_variables))]
+pub fn tanh(x: f32) -> Option<f32> {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: the marker has no requirements, and the instruction only reads and writes its registers.
+    unsafe {
+        if crate::sys::target_sm() >= 75 {
+            let result;
+            // LLVM has no intrinsic for it.
+            core::arch::asm!("tanh.approx.f32 {}, {};", out(reg32) result, in(reg32) x, options(pure, nomem, nostack));
+            return Some(result);
+        }
+    }
+    None
+}
+
+/// Whether the build keeps `f32` subnormals. LLVM folds it to a constant.
+///
+/// Reflection may be off, so this compares a subnormal with zero. The target's number serves as one that rustc cannot
+/// see, since rustc would fold the comparison without regard to `.ftz()`.
+#[inline(always)]
+pub fn keeps_subnormals() -> bool {
+    // SAFETY: the marker has no requirements.
+    cfg!(not(target_arch = "nvptx64")) || f32::from_bits(unsafe { crate::sys::target_sm() }) != 0.0
+}
