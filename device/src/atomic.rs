@@ -1,14 +1,22 @@
 //! Atomics for kernels: those of `core`, and floats.
 //!
 //! A kernel takes them as a slice, such as `&[AtomicU32]`, and the host passes `&mut Buffer<u32>`.
+//!
+//! Their own methods are atomic for the whole GPU, and their orderings fence for the whole system. [`WithScope`] makes
+//! both narrower or wider.
 
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
+mod float;
+mod scoped;
+
 pub use core::sync::atomic::{
     AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize,
     Ordering, fence,
 };
 
-use crate::{DeviceCopy, sys};
+pub use float::{AtomicBf16x2, AtomicF16x2, AtomicF32, AtomicF64};
+pub use scoped::{Scope, Scoped, WithScope};
+
+use crate::DeviceCopy;
 
 /// An atomic type that a kernel can borrow a buffer as.
 ///
@@ -25,7 +33,7 @@ macro_rules! for_each_atomic {
         $apply! {
             AtomicU8: u8, AtomicU16: u16, AtomicU32: u32, AtomicU64: u64, AtomicUsize: usize,
             AtomicI8: i8, AtomicI16: i16, AtomicI32: i32, AtomicI64: i64, AtomicIsize: isize,
-            AtomicF32: f32, AtomicF64: f64
+            AtomicF32: f32, AtomicF64: f64, AtomicF16x2: $crate::float::F16x2, AtomicBf16x2: $crate::float::Bf16x2
         }
     };
 }
@@ -40,66 +48,3 @@ macro_rules! impl_atomic {
     )*};
 }
 for_each_atomic!(impl_atomic);
-
-/// Gives a relaxed read-modify-write operation the strength of `order`.
-#[inline(always)]
-fn ordered<T>(order: Ordering, operation: impl FnOnce() -> T) -> T {
-    if matches!(order, Release | AcqRel | SeqCst) {
-        fence(order);
-    }
-    let previous = operation();
-    if matches!(order, Acquire | AcqRel | SeqCst) {
-        fence(Acquire);
-    }
-    previous
-}
-
-macro_rules! atomic_float {
-    ($(#[$doc:meta])* $name:ident($bits:ty): $float:ty, $add:ident) => {
-        $(#[$doc])*
-        #[derive(Default)]
-        #[repr(transparent)]
-        pub struct $name($bits);
-
-        impl $name {
-            /// An atomic that holds `value`.
-            pub const fn new(value: $float) -> Self {
-                Self(<$bits>::new(value.to_bits()))
-            }
-
-            /// Reads the value.
-            #[inline(always)]
-            pub fn load(&self, order: Ordering) -> $float {
-                <$float>::from_bits(self.0.load(order))
-            }
-
-            /// Writes the value.
-            #[inline(always)]
-            pub fn store(&self, value: $float, order: Ordering) {
-                self.0.store(value.to_bits(), order);
-            }
-
-            /// Writes the value and returns the previous one.
-            #[inline(always)]
-            pub fn swap(&self, value: $float, order: Ordering) -> $float {
-                <$float>::from_bits(self.0.swap(value.to_bits(), order))
-            }
-
-            /// Adds to the value and returns the previous one.
-            #[inline(always)]
-            pub fn fetch_add(&self, value: $float, order: Ordering) -> $float {
-                // SAFETY: the pointer is valid and aligned, and every other access to it is atomic too.
-                ordered(order, || unsafe { sys::$add(self.0.as_ptr().cast(), value) })
-            }
-        }
-    };
-}
-
-atomic_float! {
-    /// An `f32` that threads can share. In global memory, the hardware's addition flushes subnormal values to zero.
-    AtomicF32(AtomicU32): f32, atomic_add_f32
-}
-atomic_float! {
-    /// An `f64` that threads can share.
-    AtomicF64(AtomicU64): f64, atomic_add_f64
-}

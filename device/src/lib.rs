@@ -14,24 +14,34 @@
 //! A kernel crate compiles for the host too, where each kernel is a typed handle to launch. Functions that need a GPU,
 //! such as [`thread::thread_idx`], panic when they are called on the host.
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, link_llvm_intrinsics), allow(internal_features))]
+#![cfg_attr(target_arch = "nvptx64", feature(allow_internal_unstable, asm_experimental_arch, link_llvm_intrinsics))]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 
+pub mod async_copy;
 pub mod atomic;
+pub mod bits;
+pub mod block;
+pub mod cache;
 mod contract;
 mod copy;
 pub mod disjoint;
 mod fingerprint;
+pub mod float;
 pub mod launch;
 pub mod math;
+pub mod mma;
+pub mod op;
 #[cfg(all(target_arch = "nvptx64", feature = "panic-handler"))]
 mod panic;
 mod param;
 mod print;
+mod ptx;
 mod reflect;
 mod shared;
 mod sys;
 pub mod thread;
 mod variable;
+pub mod vector;
 pub mod warp;
 
 pub use bytemuck::{Pod, Zeroable};
@@ -49,8 +59,10 @@ pub mod __private {
     }
     pub use crate::fingerprint::Fingerprint;
     pub use crate::param::{Buffer, Descriptor, Layout, Param};
-    pub use crate::variable::VariableDescriptor;
     pub use crate::print::print;
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub use crate::ptx::needs_gpu;
     pub use crate::shared::allocate_shared;
     pub use crate::sys::reflect;
+    pub use crate::variable::VariableDescriptor;
 }

@@ -41,6 +41,42 @@ pub fn global_x() -> usize {
     block_idx().x as usize * block_dim().x as usize + thread_idx().x as usize
 }
 
+/// This thread's position along y in the whole grid: `block_idx().y * block_dim().y + thread_idx().y`.
+#[inline(always)]
+pub fn global_y() -> usize {
+    block_idx().y as usize * block_dim().y as usize + thread_idx().y as usize
+}
+
+/// The number of threads in a block, over all three dimensions.
+#[inline(always)]
+pub fn block_size() -> u32 {
+    let size = block_dim();
+    size.x.wrapping_mul(size.y).wrapping_mul(size.z)
+}
+
+/// This thread's number in its block, with x varying fastest. Each run of 32 numbers is a warp.
+#[inline(always)]
+pub fn index_in_block() -> u32 {
+    let (size, at) = (block_dim(), thread_idx());
+    at.z.wrapping_mul(size.y).wrapping_add(at.y).wrapping_mul(size.x).wrapping_add(at.x)
+}
+
+/// The cycle counter of this thread's multiprocessor: CUDA's `clock64`.
+#[inline(always)]
+pub fn clock() -> u64 {
+    // SAFETY: reading a special register has no precondition.
+    unsafe { sys::clock() }
+}
+
+/// Pauses the thread for anything from no time to twice as long as asked, to back off in a loop that polls.
+#[inline(always)]
+pub fn sleep(nanoseconds: u32) {
+    if sys::since(70) {
+        // SAFETY: it has no precondition.
+        unsafe { sys::sleep(nanoseconds) }
+    }
+}
+
 /// Waits until every thread of the block that has not returned reaches a `sync_block`, and makes their earlier writes
 /// visible to each other: CUDA's `__syncthreads`.
 ///
@@ -50,4 +86,29 @@ pub fn global_x() -> usize {
 pub fn sync_block() {
     // SAFETY: barrier 0 with no thread count is valid in any block. No safe code relies on it for freedom from races.
     unsafe { if sys::target_sm() >= 70 { sys::barrier(0) } else { sys::aligned_barrier(0) } }
+}
+
+/// PTX forbids a barrier that votes to meet a plain one, as it could under divergence if they had the same number.
+const VOTING_BARRIER: u32 = 1;
+
+macro_rules! voting_barriers {
+    ($($(#[$doc:meta])* $name:ident -> $result:ty = $unaligned:ident, $aligned:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name(vote: bool) -> $result {
+            // SAFETY: as in `sync_block`.
+            unsafe {
+                if sys::since(70) { sys::$unaligned(VOTING_BARRIER, vote) } else { sys::$aligned(VOTING_BARRIER, vote) }
+            }
+        }
+    )*};
+}
+
+voting_barriers! {
+    /// A barrier that returns how many threads voted `true`: CUDA's `__syncthreads_count`.
+    sync_block_count -> u32 = barrier_count, aligned_barrier_count;
+    /// A barrier that returns whether all threads voted `true`: CUDA's `__syncthreads_and`.
+    sync_block_all -> bool = barrier_all, aligned_barrier_all;
+    /// A barrier that returns whether any thread voted `true`: CUDA's `__syncthreads_or`.
+    sync_block_any -> bool = barrier_any, aligned_barrier_any;
 }

@@ -1,18 +1,34 @@
 //! Exchanges between the 32 threads, or lanes, of a warp.
 //!
 //! Every lane of the warp that has not returned must make the same call; the others wait for it. A value read from a
-//! lane that has returned, or that the block does not have, is arbitrary.
+//! lane that has returned, or that the block does not have, is arbitrary, and so is a reduction or scan over it.
+//! [`Lanes`] has the same operations for part of a warp.
+//!
+//! ```
+//! use warpsmith_device::op::Sum;
+//! use warpsmith_device::warp;
+//!
+//! fn mean_of_warp(value: f32) -> f32 {
+//!     warp::reduce(value, Sum) / 32.0
+//! }
+//!
+//! fn mean_of_eight_neighbours(value: f32) -> f32 {
+//!     warp::segments::<8>().reduce(value, Sum) / 8.0
+//! }
+//! ```
+
+mod lanes;
+mod scan;
 
 use bytemuck::Pod;
+pub use lanes::Lanes;
+pub(crate) use scan::butterfly;
 
-use crate::sys;
+use crate::op::Operation;
+use crate::{sys, thread};
 
 /// The number of lanes in a warp.
 pub const SIZE: u32 = 32;
-
-const ALL_LANES: u32 = u32::MAX;
-const FIRST_LANE: u32 = 0;
-const LAST_LANE: u32 = SIZE - 1;
 
 /// This thread's lane, from 0 to 31.
 #[inline(always)]
@@ -21,59 +37,63 @@ pub fn lane_id() -> u32 {
     unsafe { sys::lane_id() }
 }
 
-/// Waits for the other lanes, and makes their earlier writes visible: CUDA's `__syncwarp`.
+/// This warp's number in its block.
 #[inline(always)]
-pub fn sync() {
-    // SAFETY: the mask includes the calling lane.
-    unsafe { sys::sync_warp(ALL_LANES) }
+pub fn index_in_block() -> u32 {
+    thread::index_in_block() / SIZE
 }
 
-/// Moves a value of any size between lanes, one register at a time.
+/// The whole warp, divided into runs of `WIDTH` lanes: the `width` argument of CUDA's shuffles.
 #[inline(always)]
-fn by_words<T: Pod>(mut value: T, exchange: impl Fn(u32) -> u32) -> T {
-    for chunk in bytemuck::bytes_of_mut(&mut value).chunks_mut(4) {
-        let mut word = [0; 4];
-        word[..chunk.len()].copy_from_slice(chunk);
-        word = exchange(u32::from_le_bytes(word)).to_le_bytes();
-        chunk.copy_from_slice(&word[..chunk.len()]);
-    }
-    value
+pub fn segments<const WIDTH: u32>() -> Lanes<WIDTH> {
+    Lanes::ALL.segments()
 }
 
-macro_rules! shuffles {
-    ($($(#[$doc:meta])* $name:ident($operand:ident) up to $clamp:ident;)*) => {$(
+macro_rules! on_all_lanes {
+    ($($(#[$doc:meta])* fn $name:ident $(<$t:ident>)? ($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
-        pub fn $name<T: Pod>(value: T, $operand: u32) -> T {
-            // SAFETY: the mask includes the calling lane, and any bits that arrive are a valid `Pod`.
-            by_words(value, |word| unsafe { sys::$name(ALL_LANES, word, $operand, $clamp) })
+        pub fn $name $(<$t: Pod>)? ($($argument: $type),*) $(-> $result)? {
+            Lanes::ALL.$name($($argument),*)
         }
     )*};
 }
 
-shuffles! {
+on_all_lanes! {
+    /// Waits for the other lanes, and makes their earlier writes visible: CUDA's `__syncwarp`.
+    fn sync();
     /// The `value` of lane `lane % 32`.
-    shuffle(lane) up to LAST_LANE;
+    fn shuffle<T>(value: T, lane: u32) -> T;
     /// The `value` of the lane `delta % 32` below this one, or this lane's own where there is none.
-    shuffle_up(delta) up to FIRST_LANE;
+    fn shuffle_up<T>(value: T, delta: u32) -> T;
     /// The `value` of the lane `delta % 32` above this one, or this lane's own where there is none.
-    shuffle_down(delta) up to LAST_LANE;
+    fn shuffle_down<T>(value: T, delta: u32) -> T;
     /// The `value` of lane `lane_id() ^ (mask % 32)`.
-    shuffle_xor(mask) up to LAST_LANE;
-}
-
-/// A word in which bit `n` is the `vote` of lane `n`.
-#[inline(always)]
-pub fn ballot(vote: bool) -> u32 {
-    // SAFETY: the mask includes the calling lane.
-    unsafe { sys::ballot(ALL_LANES, vote) }
+    fn shuffle_xor<T>(value: T, mask: u32) -> T;
+    /// A word in which bit `n` is the `vote` of lane `n`.
+    fn ballot(vote: bool) -> u32;
+    /// Whether every lane votes `true`.
+    fn all(vote: bool) -> bool;
+    /// Whether any lane votes `true`.
+    fn any(vote: bool) -> bool;
+    /// The lanes whose `value` has the same bits as this lane's, as a mask.
+    fn match_any<T>(value: T) -> u32;
+    /// Whether `value` has the same bits in every lane.
+    fn match_all<T>(value: T) -> bool;
+    /// All 32 lanes' `value` combined in lane order. Every lane gets the same result.
+    fn reduce<T>(value: T, operation: impl Operation<T>) -> T;
+    /// The `value` of the lanes up to and including this one, combined.
+    fn inclusive_scan<T>(value: T, operation: impl Operation<T>) -> T;
+    /// `start`, combined with the `value` of the lanes below this one.
+    fn exclusive_scan<T>(value: T, start: T, operation: impl Operation<T>) -> T;
 }
 
 /// The wrapping sum of all lanes' `value`, in one `redux.sync` instruction.
 ///
 /// It needs sm_80. For older targets, guard the call with [`reflect!`](crate::reflect), or the build fails.
+/// [`reduce`] makes that choice by itself.
 #[inline(always)]
 pub fn redux_add(value: u32) -> u32 {
     // SAFETY: the mask includes the calling lane.
-    unsafe { sys::redux_add(value, ALL_LANES) }
+    unsafe { sys::redux_add(value, u32::MAX) }
 }

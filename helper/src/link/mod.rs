@@ -4,6 +4,7 @@ mod contraction;
 mod convergence;
 mod entries;
 mod exports;
+mod intrinsics;
 mod libcalls;
 mod markers;
 mod panics;
@@ -64,6 +65,7 @@ pub fn link(
     libcalls::introduce(&ir);
     link_rlib(&ir, &sysroot.rlib("compiler_builtins"), |_| true)?;
     markers::resolve(&ir)?;
+    intrinsics::define(&ir)?;
 
     internalize(&ir);
     machine.run(&ir, "globaldce")?;

@@ -1,0 +1,194 @@
+//! Shuffles, votes and matches among a chosen set of lanes.
+
+use core::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::{SIZE, lane_id};
+use crate::{ptx, sys};
+
+/// The lanes that take part in an exchange, always including the caller: the `mask` argument in CUDA.
+///
+/// Each of them must make the same call on the same set. With a `WIDTH` below 32, all of them still make the call, but
+/// each run of `WIDTH` lanes exchanges only within itself.
+///
+/// ```
+/// use warpsmith_device::op::Sum;
+/// use warpsmith_device::warp::{self, Lanes};
+///
+/// /// The sum of `value` over the lanes that have the same `key`.
+/// fn sum_by_key(key: u32, value: u32) -> u32 {
+///     Lanes::new(warp::match_any(key)).reduce(value, Sum)
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Lanes<const WIDTH: u32 = SIZE> {
+    pub(super) members: u32,
+    // Not `Send`: another thread might not be a member.
+    thread: PhantomData<*const ()>,
+}
+
+impl Lanes {
+    /// The whole warp.
+    pub const ALL: Self = Self { members: u32::MAX, thread: PhantomData };
+
+    /// The lanes whose bit is set in `mask`, and the caller.
+    #[inline(always)]
+    pub fn new(mask: u32) -> Self {
+        Self { members: mask | 1 << lane_id(), thread: PhantomData }
+    }
+
+    /// The lanes that happen to be executing this call together: CUDA's `__activemask`. Lanes that took the same
+    /// branch need not be among them.
+    #[inline(always)]
+    pub fn active() -> Self {
+        // SAFETY: it has no precondition, and the caller is active.
+        Self { members: unsafe { sys::active_mask() }, thread: PhantomData }
+    }
+
+    /// The same lanes, with the warp divided into runs of `WIDTH`, a power of two up to 32.
+    #[inline(always)]
+    pub fn segments<const WIDTH: u32>(self) -> Lanes<WIDTH> {
+        const { assert!(WIDTH.is_power_of_two() && WIDTH <= SIZE, "a segment has 1, 2, 4, 8, 16 or 32 lanes") };
+        Lanes { members: self.members, thread: PhantomData }
+    }
+}
+
+/// Passes a value of any size through `exchange`, one register at a time.
+#[inline(always)]
+pub(super) fn by_words<T: Pod>(mut value: T, mut exchange: impl FnMut(u32) -> u32) -> T {
+    let bytes = (&raw mut value).cast::<u8>();
+    for index in 0..size_of::<T>().div_ceil(4) {
+        let mut word = 0_u32;
+        // SAFETY: both copies stay within `value` and `word`. A `Pod` has no padding, and any bits are valid.
+        unsafe {
+            let part = bytes.add(4 * index);
+            if index < size_of::<T>() / 4 {
+                part.cast::<u32>().write_unaligned(exchange(part.cast::<u32>().read_unaligned()));
+            } else {
+                part.copy_to_nonoverlapping((&raw mut word).cast(), size_of::<T>() % 4);
+                word = exchange(word);
+                part.copy_from_nonoverlapping((&raw const word).cast(), size_of::<T>() % 4);
+            }
+        }
+    }
+    value
+}
+
+macro_rules! shuffles {
+    ($($(#[$doc:meta])* $name:ident($operand:ident) up to $clamp:expr;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name<T: Pod>(self, value: T, $operand: u32) -> T {
+            // SAFETY: the members include the calling lane.
+            by_words(value, |word| unsafe { sys::$name(self.members, word, $operand, Self::SEGMENT | $clamp) })
+        }
+    )*};
+}
+
+impl<const WIDTH: u32> Lanes<WIDTH> {
+    /// The width, as the last operand of `shfl` holds it.
+    pub(super) const SEGMENT: u32 = (SIZE - WIDTH) << 8;
+
+    /// The members in this lane's segment: bit `n` stands for lane `n` of the warp.
+    #[inline(always)]
+    pub fn mask(self) -> u32 {
+        self.members & (u32::MAX >> (SIZE - WIDTH)) << (lane_id() & (SIZE - WIDTH))
+    }
+
+    /// How many members this lane's segment has.
+    #[inline(always)]
+    pub fn count(self) -> u32 {
+        self.mask().count_ones()
+    }
+
+    /// How many members of its segment are below this lane.
+    #[inline(always)]
+    pub fn rank(self) -> u32 {
+        self.below().count_ones()
+    }
+
+    #[inline(always)]
+    pub(super) fn below(self) -> u32 {
+        self.mask() & !(u32::MAX << lane_id())
+    }
+
+    /// Waits for the other members, and makes their earlier writes visible.
+    #[inline(always)]
+    pub fn sync(self) {
+        // SAFETY: the members include the calling lane.
+        unsafe { sys::sync_warp(self.members) }
+    }
+
+    shuffles! {
+        /// The `value` of lane `lane % WIDTH` of this segment.
+        shuffle(lane) up to SIZE - 1;
+        /// The `value` of the lane `delta % 32` below this one, or this lane's own where the segment has none.
+        shuffle_up(delta) up to 0;
+        /// The `value` of the lane `delta % 32` above this one, or this lane's own where the segment has none.
+        shuffle_down(delta) up to SIZE - 1;
+        /// The `value` of lane `lane_id() ^ (mask % 32)`, or this lane's own if that is in a later segment.
+        shuffle_xor(mask) up to SIZE - 1;
+    }
+
+    /// The members of this segment that vote `true`, as in [`mask`](Self::mask).
+    #[inline(always)]
+    pub fn ballot(self, vote: bool) -> u32 {
+        // SAFETY: the members include the calling lane.
+        unsafe { sys::ballot(self.members, vote) & self.mask() }
+    }
+
+    /// Whether every member of this segment votes `true`.
+    #[inline(always)]
+    pub fn all(self, vote: bool) -> bool {
+        // SAFETY: the members include the calling lane.
+        if WIDTH == SIZE { unsafe { sys::vote_all(self.members, vote) } } else { self.ballot(!vote) == 0 }
+    }
+
+    /// Whether any member of this segment votes `true`.
+    #[inline(always)]
+    pub fn any(self, vote: bool) -> bool {
+        // SAFETY: the members include the calling lane.
+        if WIDTH == SIZE { unsafe { sys::vote_any(self.members, vote) } } else { self.ballot(vote) != 0 }
+    }
+
+    /// The members of this segment whose `value` has the same bits as this lane's, as in [`mask`](Self::mask).
+    #[inline(always)]
+    pub fn match_any<T: Pod>(self, value: T) -> u32 {
+        let mut same = self.mask();
+        by_words(value, |word| {
+            if sys::since(70) {
+                // SAFETY: the members include the calling lane.
+                same &= unsafe { sys::match_any(self.members, word) };
+            } else {
+                same &= self.ballot(true);
+                for bit in (0..8 * size_of::<T>().min(4)).map(|place| word >> place & 1 != 0) {
+                    same &= self.ballot(bit) ^ if bit { 0 } else { u32::MAX };
+                }
+            }
+            word
+        });
+        same
+    }
+
+    /// Whether `value` has the same bits in every member of this segment.
+    #[inline(always)]
+    pub fn match_all<T: Pod>(self, value: T) -> bool {
+        let mut same = true;
+        by_words(value, |word| {
+            if WIDTH == SIZE && sys::since(70) {
+                let lanes: u32;
+                // SAFETY: the members include the calling lane.
+                unsafe {
+                    ptx!("match.all.sync.b32 {}, {}, {};", out(reg32) lanes, in(reg32) word, in(reg32) self.members,
+                        options(nomem, nostack));
+                }
+                same &= lanes != 0;
+            } else {
+                same &= self.all(word == self.shuffle(word, self.ballot(true).trailing_zeros()));
+            }
+            word
+        });
+        same
+    }
+}

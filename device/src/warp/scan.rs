@@ -1,0 +1,113 @@
+//! Reductions and scans within a warp.
+
+use bytemuck::Pod;
+
+use super::lanes::{Lanes, by_words};
+use super::{SIZE, lane_id};
+use crate::op::Operation;
+use crate::sys;
+
+const STEPS: u32 = SIZE.ilog2();
+
+/// Reduces each run of `width` lanes, a power of two, of a whole warp.
+#[inline(always)]
+pub(crate) fn butterfly<T: Pod>(mut value: T, width: u32, operation: &impl Operation<T>) -> T {
+    for step in (0..STEPS).map(|level| 1 << level) {
+        if step < width {
+            let other = Lanes::ALL.shuffle_xor(value, step);
+            // The optimizer merges the arms where the operation is commutative.
+            value =
+                if lane_id() & step == 0 { operation.combine(value, other) } else { operation.combine(other, value) };
+        }
+    }
+    value
+}
+
+/// The highest lane in `mask`, or a number above 31 if it is empty.
+#[inline(always)]
+fn highest(mask: u32) -> u32 {
+    (SIZE - 1).wrapping_sub(mask.leading_zeros())
+}
+
+impl<const WIDTH: u32> Lanes<WIDTH> {
+    /// The `value` of this segment's members, combined in lane order. They all get the same result.
+    #[inline(always)]
+    pub fn reduce<T: Pod>(self, value: T, operation: impl Operation<T>) -> T {
+        self.reduce_by(value, &operation)
+    }
+
+    /// The `value` of this segment's members up to and including this lane, combined.
+    #[inline(always)]
+    pub fn inclusive_scan<T: Pod>(self, value: T, operation: impl Operation<T>) -> T {
+        self.scan_by(value, &operation)
+    }
+
+    /// `start`, combined with the `value` of this segment's members below this lane.
+    #[inline(always)]
+    pub fn exclusive_scan<T: Pod>(self, value: T, start: T, operation: impl Operation<T>) -> T {
+        match self.of_previous(self.scan_by(value, &operation)) {
+            Some(below) => operation.combine(start, below),
+            None => start,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn reduce_by<T: Pod>(self, value: T, operation: &impl Operation<T>) -> T {
+        // SAFETY: the members include the calling lane.
+        if WIDTH == SIZE
+            && let Some(result) = unsafe { operation.reduce_in_hardware(value, self.members) }
+        {
+            result
+        } else if self.members == u32::MAX {
+            butterfly(value, WIDTH, operation)
+        } else {
+            self.shuffle(self.scan_by(value, operation), highest(self.mask()))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn scan_by<T: Pod>(self, mut value: T, operation: &impl Operation<T>) -> T {
+        if self.members == u32::MAX {
+            for level in 0..WIDTH.ilog2() {
+                if let Some(below) = self.try_shuffle_up(value, 1 << level) {
+                    value = operation.combine(below, value);
+                }
+            }
+        } else {
+            // `link` is the highest member that `value` does not cover yet. Each round doubles what it covers.
+            let mut link = highest(self.below());
+            for _ in 0..WIDTH.ilog2() {
+                let source = if link < SIZE { link } else { lane_id() };
+                let (below, next) = (self.shuffle(value, source), self.shuffle(link, source));
+                if link < SIZE {
+                    (value, link) = (operation.combine(below, value), next);
+                }
+            }
+        }
+        value
+    }
+
+    /// The `value` of the next member down in this segment.
+    #[inline(always)]
+    pub(crate) fn of_previous<T: Pod>(self, value: T) -> Option<T> {
+        if self.members == u32::MAX {
+            return self.try_shuffle_up(value, 1);
+        }
+        let previous = highest(self.below());
+        let below = self.shuffle(value, if previous < SIZE { previous } else { lane_id() });
+        (previous < SIZE).then_some(below)
+    }
+
+    /// The instruction itself says whether the lane exists, which spares a comparison.
+    #[inline(always)]
+    fn try_shuffle_up<T: Pod>(self, value: T, delta: u32) -> Option<T> {
+        let mut exists = false;
+        let below = by_words(value, |word| {
+            // SAFETY: the members include the calling lane.
+            let both = unsafe { sys::try_shuffle_up(self.members, word, delta, Self::SEGMENT) };
+            exists = both >> 32 != 0;
+            both as u32
+        });
+        exists.then_some(below)
+    }
+}

@@ -1,0 +1,11 @@
+//! Builds the kernels as one bundle for each generation of fallbacks, so that a new GPU can run the old ones too.
+
+use warpsmith_build::Kernels;
+
+fn main() {
+    let kernels = Kernels::at("kernels");
+    for target in ["sm_52", "sm_75", "sm_80", "sm_90"] {
+        kernels.clone().targets([target]).output_name(target).compile();
+    }
+    kernels.targets(["sm_52", "sm_60", "sm_90"]).opt_level(0).output_name("unoptimized").compile();
+}

@@ -1,0 +1,86 @@
+//! Which instructions each target gets.
+
+use warpsmith::Bundle;
+use warpsmith_test_support::toolkit;
+
+use crate::support::{SM_52, SM_75, SM_80, SM_90, UNOPTIMIZED};
+
+static BUILDS: [(u32, &Bundle); 4] = [(52, &SM_52), (75, &SM_75), (80, &SM_80), (90, &SM_90)];
+
+fn entry(bundle: &Bundle, kernel: &str) -> &'static str {
+    let (_, rest) = bundle.images()[0].ptx().split_once(&format!(".entry {kernel}(")).expect("the kernel exists");
+    rest.split("// -- End function").next().unwrap().split(".entry").next().unwrap()
+}
+
+/// A kernel, the oldest sm that has its instructions, and those.
+#[rustfmt::skip]
+const EXPECTED: &[(&str, u32, &[&str])] = &[
+    ("shuffles", 50, &["shfl.sync.idx", "shfl.sync.up", "shfl.sync.down", "shfl.sync.bfly", "bar.warp.sync"]),
+    ("among_lanes", 50, &["vote.sync.ballot", "vote.sync.all", "vote.sync.any"]),
+    ("among_lanes", 70, &["match.any.sync", "match.all.sync"]),
+    ("named_operations", 80, &["redux.sync.add", "redux.sync.min.s32", "redux.sync.max.u32", "redux.sync.xor"]),
+    ("in_any_block", 70, &["barrier.red.popc", "barrier.red.and", "barrier.red.or"]),
+    ("bit_operations", 50, &["prmt.b32", "shf.l.wrap", "shf.r.wrap", "lop3.b32", "mul.hi.u64", "mul.hi.s64"]),
+    ("bit_operations", 61, &["dp4a.s32.u32", "dp4a.u32.u32", "dp2a.lo.s32.s32", "dp2a.hi.u32.s32"]),
+    ("inline_ptx", 70, &["nanosleep"]),
+    ("f16_arithmetic", 53, &["add.rn.f16 ", "mul.rn.f16x2", "fma.rn.f16 ", "fma.rn.f16x2"]),
+    ("f16_arithmetic", 80, &["min.f16 ", "max.f16x2"]),
+    ("bf16_arithmetic", 80, &["fma.rn.bf16 ", "fma.rn.bf16x2", "min.bf16x2"]),
+    ("bf16_arithmetic", 90, &["add.rn.bf16 ", "mul.rn.bf16x2"]),
+    ("narrow", 50, &["cvt.rn.f16.f32", "cvt.f32.f16"]),
+    ("narrow", 80, &["cvt.rn.bf16.f32", "cvt.rna.tf32.f32"]),
+    ("narrow", 89, &["cvt.rn.satfinite.e4m3x2.f32", "cvt.rn.satfinite.e5m2x2.f32", "cvt.rn.f16x2.e4m3x2"]),
+    ("scoped_i64", 60, &["atom.sys.global.min.s64", "atom.gpu.global.cas.b64", "atom.cta.global.xor.b64"]),
+    ("scoped_f32", 70, &["fence.sc.cta", "fence.acq_rel.gpu", "ld.relaxed.cta.global"]),
+    ("last_block_sums", 70, &["st.relaxed.gpu.global", "ld.acquire.gpu.global", "fence.acq_rel.sys"]),
+    ("last_block_sums", 60, &["atom.gpu.global.inc"]),
+    ("pairs", 60, &["add.noftz.f16x2"]),
+    ("pairs", 90, &["add.noftz.bf16x2"]),
+    ("hinted_copy", 50, &["ld.global.cs.v4", "ld.global.cg.v2", "ld.global.ca.u8", "st.global.wt.b16", "prefetch"]),
+    ("pipelines", 80, &["cp.async.cg", "cp.async.ca", "cp.async.commit_group", "cp.async.wait_group 1"]),
+    ("product_f16", 75, &["mma.sync", "ldmatrix.sync.aligned.m8n8.x4.shared", "x4.trans"]),
+    ("product_f16", 80, &["m16n8k16.row.col.f32.f16"]),
+    ("product_bf16", 80, &["mma.sync"]),
+    ("product_tf32", 80, &["mma.sync"]),
+    ("product_i8", 75, &["mma.sync"]),
+    ("product_u8", 80, &["m16n8k32.row.col.s32.u8"]),
+];
+
+#[test]
+fn each_target_uses_the_instructions_that_it_has() {
+    let mut wrong = Vec::new();
+    for &(kernel, since, instructions) in EXPECTED {
+        for (sm, bundle) in BUILDS {
+            let is_wrong = |instruction: &&&str| entry(bundle, kernel).contains(**instruction) != (sm >= since);
+            wrong.extend(instructions.iter().filter(is_wrong).map(|it| format!("`{it}` in {kernel} for sm_{sm}")));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn nothing_is_spent_on_generality() {
+    for (_, bundle) in BUILDS {
+        let count = |kernel, text| entry(bundle, kernel).matches(text).count();
+        assert_eq!([count("add_f32", "add.f32"), count("add_f32", "cas"), count("add_f32", "isspacep")], [1, 0, 0]);
+        assert_eq!([count("sum_of_256", "shfl"), count("scan_of_256", "shfl")], [5, 5]);
+        assert_eq!([count("sum_of_256", ".f32"), count("sum_of_256", "trap")], [5 + 7, 0]);
+        for kernel in ["hinted_copy", "scoped_u32", "pairs", "product_f16", "f16_arithmetic", "among_lanes"] {
+            assert_eq!([count(kernel, "isspacep"), count(kernel, "ld.local")], [0, 0], "{kernel}");
+        }
+    }
+}
+
+#[test]
+fn toolkit_accepts_every_build_and_finds_wide_accesses() {
+    std::thread::scope(|scope| {
+        for bundle in [&SM_52, &SM_75, &SM_80, &UNOPTIMIZED] {
+            scope.spawn(|| toolkit::assert_accepted(bundle));
+        }
+        let kernels = toolkit::assemble(SM_90.images()[0].ptx()).kernels();
+        let accesses = kernels["quads"].instructions.iter().filter(|it| it.contains("LDG") || it.contains("STG"));
+        assert_eq!(accesses.map(|it| it.contains(".128")).collect::<Vec<_>>(), [true; 3]);
+        assert_eq!(kernels["add_f32"].count(&["RED", "REDG"]), 1);
+        assert_eq!([kernels["sum_of_256"].count(&["BAR"]), kernels["scan_of_256"].count(&["BAR"])], [2, 1]);
+    });
+}

@@ -1,0 +1,10 @@
+//! Runs the device library's operations as each generation of GPU does them, against references on the CPU.
+
+mod atomics;
+mod floats;
+mod groups;
+mod instructions;
+mod integers;
+mod memory;
+mod support;
+mod tensor;
