@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::llvm::{Ir, Machine};
-use crate::lower::PanicTables;
+use crate::lower::{PanicTables, mend_negative_offsets};
 use crate::settings::Settings;
 use crate::target::{PtxVersion, Target};
 use crate::validate::user_frame;
@@ -37,7 +37,7 @@ pub fn emit(ir: Ir, target: Target, version: PtxVersion, settings: &Settings) ->
         ir
     };
     ir.verify()?;
-    Machine::new(target, version, settings.opt_level)?.emit(&ir)
+    Ok(mend_negative_offsets(&Machine::new(target, version, settings.opt_level)?.emit(&ir)?))
 }
 
 /// Gives internal symbols names that people can read, and that hold no hash of where the crate was built.

@@ -242,6 +242,23 @@ impl<'c> Ir<'c> {
         variable.replace(Value::of(longer));
     }
 
+    /// Replaces a variable with one that is aligned to `unit` bytes and a multiple of that in size.
+    pub fn pad(&self, variable: Value<'c>, unit: u64) {
+        let (head, old) = (initializer(variable), self.module.get_global(&variable.name()).expect("it has a name"));
+        let size = self.size_and_alignment(head.get_type()).0;
+        let tail = self.context().i8_type().array_type((size.next_multiple_of(unit) - size) as u32);
+        // Shared memory must have no initial value, not even in part.
+        let contents = self.context().const_struct(&[head, tail.get_undef().into()], true);
+        let space = old.as_pointer_value().get_type().get_address_space();
+        let (name, padded) = (variable.name(), self.module.add_global(contents.get_type(), Some(space), ""));
+        padded.set_linkage(old.get_linkage());
+        padded.set_externally_initialized(old.is_externally_initialized());
+        padded.set_alignment(variable.alignment().max(unit) as u32);
+        padded.set_initializer(&contents);
+        variable.replace(Value::of(padded));
+        Value::of(padded).rename(&name);
+    }
+
     /// The intrinsic that reads a 32-bit special register, such as `tid.x`.
     pub fn special_register(&self, name: &str) -> Value<'c> {
         self.declare(&format!("llvm.nvvm.read.ptx.sreg.{name}"), self.context().i32_type().fn_type(&[], false))

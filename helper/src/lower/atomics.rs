@@ -11,10 +11,14 @@ use crate::target::Target;
 /// From here PTX has orderings on loads, stores and `atom.cas`, and LLVM uses them.
 const FIRST_SM_WITH_ORDERINGS: u32 = 70;
 
+/// PTX has no narrower read-modify-write, so LLVM exchanges the whole word around a byte or two.
+const WORD_BYTES: u64 = 4;
+
 pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<()> {
     let instructions = ir.instructions();
     let has_stack = instructions.iter().any(|instruction| instruction.is(Opcode::LLVMAlloca));
     let mut made_helpers = false;
+    let has_narrow_updates = instructions.iter().any(|&instruction| is_narrow_update(ir, instruction));
     for instruction in instructions {
         if instruction.is_compiler_fence() {
             // It has held the optimizer back, which is all it is for. The back end aborts on it.
@@ -29,7 +33,26 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<()> {
             }
         }
     }
+    if has_narrow_updates {
+        pad_to_words(ir);
+    }
     if made_helpers { machine.run(ir, "always-inline,globaldce") } else { Ok(()) }
+}
+
+fn is_narrow_update(ir: &Ir, instruction: Value) -> bool {
+    (instruction.is(Opcode::LLVMAtomicRMW) || instruction.is(Opcode::LLVMAtomicCmpXchg))
+        && ir.size_and_alignment(instruction.operand(1).ty()).0 < WORD_BYTES
+}
+
+/// Keeps the word around a narrow atomic inside its variable. The runtime does the same for buffers.
+fn pad_to_words(ir: &Ir) {
+    for variable in ir.variables().into_iter().filter(|it| it.is_defined() && it.is_local() && !it.is_read_only()) {
+        if variable.alignment() < WORD_BYTES
+            || !ir.size_and_alignment(variable.value_type()).0.is_multiple_of(WORD_BYTES)
+        {
+            ir.pad(variable, WORD_BYTES);
+        }
+    }
 }
 
 /// LLVM drops the ordering of a read-modify-write, and on older targets refuses that of a load or a store.

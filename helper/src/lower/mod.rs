@@ -1,8 +1,11 @@
 //! Rewrites that must wait until the optimizer is done, because they would be in its way.
 
 mod atomics;
+mod initializers;
 mod panic_sites;
+mod signs;
 
+pub use initializers::mend_negative_offsets;
 pub use panic_sites::{PANIC_MARKER, PanicTables};
 
 use crate::error::Result;
@@ -14,5 +17,6 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<PanicTables> 
     // What only a panic's message used is dead now.
     machine.run(ir, "always-inline,function(adce,sroa,dce),globaldce")?;
     atomics::lower(ir, machine, target)?;
+    signs::lower(ir, machine)?;
     Ok(panics)
 }
