@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use crate::exec::{Context, Failure, Mask, Reg, Registers};
-use crate::program::{Action, Control, Guard, Site, Step};
+use crate::program::{Action, Collective, Control, Exchange, Guard, Site, Step};
 use crate::syntax::{Instruction, Operand};
 use crate::types::{Space, Type};
 use crate::{LoadError, LoadErrorKind, PtxVersion, Target, isa};
@@ -17,6 +17,8 @@ pub(crate) struct Decoder<'d, 'g, 'a> {
     /// Actions that move results from temporaries to where they belong.
     pub(super) epilogue: Vec<Action>,
     control: Option<Control>,
+    /// Where the warp meets before the actions run.
+    meeting: Option<Collective>,
 }
 
 impl<'d, 'g, 'a> Decoder<'d, 'g, 'a> {
@@ -26,7 +28,8 @@ impl<'d, 'g, 'a> Decoder<'d, 'g, 'a> {
         site: Site,
     ) -> Result<(), LoadError> {
         let (actions, epilogue, modifiers) = (Vec::new(), Vec::new(), instruction.modifiers.clone());
-        let mut decoder = Self { body, instruction, modifiers, operands_taken: 0, actions, epilogue, control: None };
+        let mut decoder =
+            Self { body, instruction, modifiers, operands_taken: 0, actions, epilogue, control: None, meeting: None };
         let guard = match instruction.guard {
             Some(Operand::Not(name)) => {
                 Some(Guard { predicate: decoder.register(name, Type::Pred)?, invert: Mask::MAX })
@@ -42,7 +45,12 @@ impl<'d, 'g, 'a> Decoder<'d, 'g, 'a> {
             return Err(decoder.invalid(format!("expected {} operands", decoder.operands_taken)));
         }
 
-        let Self { body, mut actions, epilogue, control, .. } = decoder;
+        let Self { body, mut actions, epilogue, control, meeting, .. } = decoder;
+        if let Some(meeting) = meeting {
+            let block = body.block();
+            (block.control, block.guard, block.site) = (Control::Collective(meeting), guard, site);
+            body.end_block();
+        }
         actions.extend(epilogue);
         // One step for all of them, since they may overwrite the guard.
         let action = match actions.len() {
@@ -182,6 +190,15 @@ impl<'d, 'g, 'a> Decoder<'d, 'g, 'a> {
     /// As [`emit`](Self::emit), for what concerns only registers.
     pub fn compute(&mut self, action: impl Fn(&mut Registers, Mask) + Send + Sync + 'static) {
         self.actions.push(on_registers(action));
+    }
+
+    /// Makes the lanes that have not exited wait for each other at this very instruction, before whatever is emitted.
+    pub fn converge(&mut self) {
+        // Lanes meet in instructions of the same name, and the line keeps this one apart from its like.
+        let opcode = format!("{} (line {})", self.opcode(), self.instruction.line);
+        let members = Some(self.constant(Type::B32, Mask::MAX.into()));
+        let compute = Box::new(|_: &Exchange, _: &mut [[u64; 32]; 2]| {});
+        self.meeting = Some(Collective { opcode, members, inputs: Vec::new(), outputs: [None; 2], compute });
     }
 
     /// Hands the lanes to the scheduler, after whatever was emitted.

@@ -54,7 +54,13 @@ impl ThreadBlock {
             }
             (
                 Warp::default(),
-                WarpState { registers: plan.registers.clone(), local: Local::default(), position, steps: 0 },
+                WarpState {
+                    registers: plan.registers.clone(),
+                    local: Local::default(),
+                    copies: Default::default(),
+                    position,
+                    steps: 0,
+                },
             )
         });
         Self {

@@ -1,5 +1,6 @@
 //! What an instruction can see and change.
 
+use super::copies::Copies;
 use super::launch::Plan;
 use super::registers::Registers;
 use super::spaces::{Local, Shared};
@@ -47,6 +48,7 @@ pub(crate) struct Position {
 pub(crate) struct WarpState {
     pub registers: Registers,
     pub local: Local,
+    pub copies: Copies,
     pub position: Position,
     /// How many instructions it has executed, which is also its clock.
     pub steps: u64,

@@ -5,6 +5,7 @@ mod block;
 mod calls;
 mod collective;
 mod context;
+mod copies;
 mod grid;
 mod launch;
 mod registers;
@@ -13,6 +14,7 @@ mod system;
 mod warp;
 
 pub(crate) use context::{Context, Failure, fail};
+pub(crate) use copies::AsyncCopy;
 pub(crate) use launch::{launch, validate};
 pub(crate) use registers::{Cell, Class, Mask, Reg, Registers, Value, Window, Word, blend, filter, first, lanes};
 pub(crate) use spaces::{Access, Direction, Targets};

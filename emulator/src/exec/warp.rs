@@ -103,6 +103,7 @@ impl Warp {
         self.ready.push(Path { depth: 0, function, block: 0, mask });
         self.calls.clear();
         state.steps = 0;
+        state.copies.in_flight.clear();
         state.local.used = [0; 32];
         state.registers.window = plan.window(function);
         state.registers.fill(Reg::FRAME, FIRST_ADDRESS, mask);

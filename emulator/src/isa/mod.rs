@@ -31,6 +31,7 @@ macro_rules! by_width {
     };
 }
 
+mod async_copy;
 mod atomic;
 mod availability;
 mod bits;
@@ -38,7 +39,9 @@ mod compare;
 mod control;
 mod convert;
 mod float;
+mod fp8;
 mod integer;
+mod matrix;
 mod memory;
 mod moves;
 mod special;
@@ -98,6 +101,7 @@ pub(crate) fn decode(d: &mut Decoder) -> Decoded {
         "slct" => compare::slct,
 
         "cvt" if d.has("pack") => convert::pack,
+        "cvt" if d.has("e4m3x2") || d.has("e5m2x2") => fp8::cvt,
         "cvt" => convert::cvt,
         "mov" => moves::mov,
         "cvta" => moves::cvta,
@@ -105,6 +109,7 @@ pub(crate) fn decode(d: &mut Decoder) -> Decoded {
 
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
+        "cp" => async_copy::cp_async,
         "prefetch" | "prefetchu" => memory::prefetch,
         "createpolicy" => memory::create_policy,
         "alloca" | "stacksave" | "stackrestore" => memory::stack,
@@ -117,6 +122,8 @@ pub(crate) fn decode(d: &mut Decoder) -> Decoded {
         "redux" => warp::redux,
         "elect" => warp::elect,
         "activemask" => warp::activemask,
+        "mma" => matrix::mma,
+        "ldmatrix" => matrix::ldmatrix,
         "bar" if d.has("warp") => warp::sync,
 
         "bar" | "barrier" => control::barrier,

@@ -68,7 +68,7 @@ fn errors_name_the_line_and_the_cause() {
     let rows: &[(&str, LoadErrorKind, &str)] = &[
         ("frobnicate.u32 %r0;", Unsupported, "`frobnicate.u32`"),
         ("ret; tex.1d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%t}];", Unsupported, "`tex.1d.v4.s32.s32`"),
-        ("cp.async.wait_all;", Unsupported, "`cp.async.wait_all`"),
+        ("cp.async.bulk.commit_group;", Unsupported, "`cp.async.bulk.commit_group`"),
         ("add.fast.u32 %r0, %t, 1;", Unsupported, "`add.fast.u32`"),
         ("fma.f32 %r0, %t, %t, %t;", Unsupported, "`fma.f32`"),
         ("mov.u32 %r0, %clusterid.x;", Unsupported, "`%clusterid.x`"),

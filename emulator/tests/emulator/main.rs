@@ -9,3 +9,4 @@ mod memory;
 mod scheduling;
 mod support;
 mod syntax;
+mod tensor;

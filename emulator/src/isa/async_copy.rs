@@ -1,0 +1,122 @@
+//! `cp.async`. A copy reads its source at once and lands as late as it may, so that a missing wait shows.
+
+use super::Decoded;
+use super::memory::{cache_hint, locate};
+use crate::FaultKind;
+use crate::decode::Decoder;
+use crate::exec::{Access, AsyncCopy, Context, Direction, Failure, Mask, fail, filter, lanes};
+use crate::types::Space::{Global, Shared};
+use crate::types::Type::*;
+
+/// Beyond this many instructions the oldest lands unasked, so that a kernel which never waits needs no more memory.
+const MAX_IN_FLIGHT: usize = 1024;
+
+pub(super) fn cp_async(d: &mut Decoder) -> Decoded {
+    d.choose(&["async"])?;
+    let operation = d.choose(&["commit_group", "wait_group", "wait_all", "ca", "cg"])?;
+    d.require(80, 70)?;
+    match operation {
+        "commit_group" => d.emit(|context, mask| {
+            commit(context, mask);
+            Ok(())
+        }),
+        "wait_group" => {
+            let pending = d.immediate()?;
+            d.emit(move |context, mask| wait(context, pending, mask));
+        }
+        "wait_all" => d.emit(|context, mask| {
+            commit(context, mask);
+            wait(context, 0, mask)
+        }),
+        _ => return start(d, if operation == "cg" { &[16] } else { &[4, 8, 16] }),
+    }
+    Ok(())
+}
+
+fn start(d: &mut Decoder, sizes: &[u64]) -> Decoded {
+    let spaces = (d.space(&[Shared])?, d.space(&[Global])?);
+    if d.one_of(&["L2::64B", "L2::128B", "L2::256B"]).is_some() || d.has("L2::cache_hint") {
+        d.require(80, 74)?;
+    }
+    let (to, from, bytes) = (d.address(spaces.0)?, d.address(spaces.1)?, d.immediate()?);
+    d.ensure(sizes.contains(&bytes))?;
+    // Either how many bytes to read, or a predicate that says to read none.
+    let (mut wanted, mut ignored) = (d.constant(U32, bytes), d.constant(Pred, 0));
+    if d.operands_left() > usize::from(d.has("L2::cache_hint")) {
+        let operand = d.operand()?;
+        match d.read(operand, U32) {
+            Ok(count) => wanted = count,
+            Err(error) => {
+                ignored = d.read(operand, Pred).map_err(|_| error)?;
+                d.require(80, 75)?;
+            }
+        }
+    }
+    cache_hint(d)?;
+
+    d.emit(move |context, mask| {
+        locate(context, &to, Direction::Write, bytes as usize, mask)?;
+        let registers = &context.warp.registers;
+        let (sources, counts) = (from.evaluate(registers), registers.get_all(wanted));
+        let reading = mask & !registers.predicate(ignored);
+        let (addresses, groups) = (to.evaluate(registers), context.warp.copies.groups);
+        let mut copy = AsyncCopy { lanes: mask, groups, addresses, bytes, words: [[0; 32]; 4] };
+
+        let whole = filter(reading, |lane| counts[lane] == bytes);
+        if whole != 0 {
+            let source = locate(context, &from, Direction::Read, bytes as usize, whole)?;
+            for (index, words) in copy.words.iter_mut().enumerate().take(bytes as usize / 4) {
+                lanes(whole).for_each(|lane| words[lane] = source.load_lane(lane, 4 * index, 4));
+            }
+        }
+        for lane in lanes(reading & !whole) {
+            let (start, count) = (sources[lane], counts[lane]);
+            if count > bytes {
+                let message = format!("`cp.async` is to read {count} bytes for a copy of {bytes}");
+                return fail(FaultKind::IllegalInstruction, lane, message);
+            }
+            if count > 0 && !start.is_multiple_of(bytes) {
+                let message = format!("misaligned source of a copy of {bytes} bytes at {start:#x} in global memory");
+                return fail(FaultKind::MisalignedAddress, lane, message);
+            }
+            for offset in 0..count {
+                copy.words[offset as usize / 4][lane] |= context.read(lane, start + offset, 1)? << (offset % 4 * 8);
+            }
+        }
+        context.warp.copies.in_flight.push(copy);
+        if context.warp.copies.in_flight.len() > MAX_IN_FLIGHT {
+            let oldest = context.warp.copies.in_flight.remove(0);
+            land(context, &oldest, oldest.lanes)?;
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+fn commit(context: &mut Context, mask: Mask) {
+    lanes(mask).for_each(|lane| context.warp.copies.groups[lane] += 1);
+}
+
+/// Lands the copies of all but each lane's newest `pending` groups.
+fn wait(context: &mut Context, pending: u64, mask: Mask) -> Result<(), Box<Failure>> {
+    let (mut copies, committed) = (std::mem::take(&mut context.warp.copies.in_flight), context.warp.copies.groups);
+    for copy in &mut copies {
+        let due = filter(copy.lanes & mask, |lane| committed[lane] - copy.groups[lane] > pending);
+        if due != 0 {
+            land(context, copy, due)?;
+            copy.lanes &= !due;
+        }
+    }
+    copies.retain(|copy| copy.lanes != 0);
+    context.warp.copies.in_flight = copies;
+    Ok(())
+}
+
+fn land(context: &mut Context, copy: &AsyncCopy, mask: Mask) -> Result<(), Box<Failure>> {
+    let access = Access { space: Shared, direction: Direction::Write, bytes: copy.bytes };
+    let targets = context.resolve(access, &copy.addresses, mask)?;
+    for (index, words) in copy.words.iter().enumerate().take(copy.bytes as usize / 4) {
+        targets.store(mask, 4 * index, 4, words);
+    }
+    Ok(())
+}
