@@ -41,7 +41,8 @@ impl<T: DeviceCopy> Buffer<T> {
     fn uninitialized(device: &Device, len: usize) -> Result<Self> {
         let layout = Layout::array::<T>(len).or(Err(Error::SizeOverflow { len, element_bytes: size_of::<T>() }))?;
         // A `Layout` is at most half the address space, so the slack cannot overflow.
-        let bytes = layout.size() + layout.align().saturating_sub(ALLOCATION_ALIGN);
+        // An atomic operation on one byte or two exchanges the whole word around them.
+        let bytes = layout.size().next_multiple_of(4) + layout.align().saturating_sub(ALLOCATION_ALIGN);
         let allocation = device.run(|backend| (layout.size() > 0).then(|| backend.allocate(bytes)).transpose())?;
         // Even the pointer of an empty slice must be aligned and not null.
         let address = allocation.unwrap_or(ALLOCATION_ALIGN as u64).next_multiple_of(layout.align() as u64);

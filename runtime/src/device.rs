@@ -160,6 +160,14 @@ impl Device {
         Buffer::uninit(self, len)
     }
 
+    /// Sets each thread's stack for kernels whose need the driver cannot work out: those that recurse. It is 1 KiB at
+    /// first, and a kernel that overflows it faults. Waits for all work asked for so far.
+    ///
+    /// The driver reserves this for every thread that the GPU can hold. The emulator always has the most, 512 KiB.
+    pub fn set_stack_size(&self, bytes: usize) -> Result<()> {
+        self.run(|backend| backend.set_stack_size(bytes))
+    }
+
     /// Waits for all work asked for so far, and reports a kernel that failed.
     pub fn synchronize(&self) -> Result<()> {
         self.run(|backend| backend.synchronize())

@@ -117,6 +117,10 @@ impl Backend for Emulator {
         self.0.memory(|device| device.read(address, unsafe { destination.assume_init_mut() }))
     }
 
+    fn set_stack_size(&self, _: usize) -> Result<()> {
+        self.synchronize()
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.0.turn().map(drop)
     }

@@ -80,6 +80,8 @@ pub(crate) trait Backend: Send + Sync {
 
     fn synchronize(&self) -> Result<()>;
 
+    fn set_stack_size(&self, bytes: usize) -> Result<()>;
+
     fn load(&self, ptx: &str) -> Result<Box<dyn Code>, LoadError>;
 
     fn new_panic_record(&self) -> Result<Box<dyn PanicRecord>>;

@@ -7,6 +7,8 @@ mod record;
 
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUlimit;
+
 use self::api::{call, code};
 use self::context::Context;
 use super::{Backend, Code, LoadError, PanicRecord, Properties};
@@ -65,6 +67,12 @@ impl Backend for Cuda {
         // SAFETY: the caller vouches for both ranges until this returns, which is after the copy.
         unsafe { call!(api, cuMemcpyDtoHAsync_v2(destination.cast(), address, bytes, self.0.stream))? };
         self.synchronize()
+    }
+
+    fn set_stack_size(&self, bytes: usize) -> Result<()> {
+        let api = self.0.wait()?;
+        // SAFETY: it takes only numbers.
+        unsafe { call!(api, cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes)) }
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -112,6 +112,14 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> Code {
     })
 }
 
+/// Knows only `CU_LIMIT_STACK_SIZE`, and checks it. The emulator's stack is always the largest.
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetLimit(limit: c_uint, value: usize) -> Code {
+    with_context(|context| {
+        require(limit == 0 && value <= context.device.limits().local_bytes as usize, Code::INVALID_VALUE)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Code {
     with_context(Context::finish)
