@@ -38,6 +38,16 @@ pub fn nvcc(source: &Path, target: &str, options: &[&str]) -> String {
 ///
 /// CUDA 13 generates code from sm_75 up, so older PTX is assembled for that. `None` is for sm_101, which it lacks.
 pub fn try_assemble(ptx: &str) -> Result<Option<Cubin>, String> {
+    try_assemble_with(ptx, &[])
+}
+
+/// What `ptxas` has against a large module, in a fraction of the time: it neither optimizes nor links. So loading the
+/// module is what finds an undefined symbol.
+pub fn check_quickly(ptx: &str) -> Result<(), String> {
+    try_assemble_with(ptx, &["-O0", "--compile-only"]).map(drop)
+}
+
+fn try_assemble_with(ptx: &str, options: &[&str]) -> Result<Option<Cubin>, String> {
     let directive = ptx.lines().find_map(|line| line.strip_prefix(".target ")).expect("PTX has a target");
     let target = directive.split([',', ' ']).next().unwrap_or_default();
     let target = match target[3..].trim_end_matches(['a', 'f']).parse().expect("a target has a number") {
@@ -47,7 +57,9 @@ pub fn try_assemble(ptx: &str) -> Result<Option<Cubin>, String> {
     };
     let (source, cubin) = (NamedTempFile::with_suffix(".ptx").unwrap(), NamedTempFile::with_suffix(".cubin").unwrap());
     std::fs::write(source.path(), ptx).unwrap();
-    try_run(Command::new("ptxas").args(["-arch", target]).arg(source.path()).arg("-o").arg(cubin.path()))?;
+    try_run(
+        Command::new("ptxas").args(["-arch", target]).args(options).arg(source.path()).arg("-o").arg(cubin.path()),
+    )?;
     Ok(Some(Cubin(cubin)))
 }
 
