@@ -62,7 +62,7 @@ pub fn link(
         return Err(Error::NoKernels(krate.name()));
     }
     panics::shorten(&ir)?;
-    libcalls::introduce(&ir);
+    libcalls::introduce(&ir)?;
     link_rlib(&ir, &sysroot.rlib("compiler_builtins"), |_| true)?;
     markers::resolve(&ir)?;
     intrinsics::define(&ir)?;

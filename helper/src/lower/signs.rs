@@ -77,7 +77,8 @@ fn definition(name: &str, change: Change, (ty, width, signs): (&str, u32, u64)) 
         r#"define linkonce_odr {ty} @{name}({ty} %value) alwaysinline nounwind {{
              %bits = bitcast {ty} %value to i{width}
              %changed = {logic} i{width} %bits, {mask}
-             %hidden = call i{width} asm "mov.b{width} $0, $1;", "={register},{register}"(i{width} %changed) memory(none) nounwind
+             %hidden = call i{width} asm "mov.b{width} $0, $1;", "={register},{register}"(i{width} %changed)
+                       memory(none) nounwind
              %result = bitcast i{width} %hidden to {ty}
              ret {ty} %result
            }}
