@@ -1,0 +1,40 @@
+//! Functions that run on the host and on the device, and must give the same results.
+//!
+//! Each is a [`Case`]: it takes three operands from a buffer, so that nothing is folded at compile time, and records
+//! what it computes from them.
+#![no_std]
+#![cfg_attr(
+    all(target_arch = "nvptx64", feature = "floats"),
+    feature(core_intrinsics, core_float_math, f16, portable_simd)
+)]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+// The host has every feature, and is where unused code shows.
+#![cfg_attr(target_arch = "nvptx64", allow(unused))]
+
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+#[macro_use]
+mod case;
+#[macro_use]
+mod record;
+
+#[cfg(feature = "atomics")]
+pub mod atomics;
+#[cfg(feature = "calls")]
+pub mod calls;
+#[cfg(feature = "floats")]
+pub mod floats;
+#[cfg(feature = "integers")]
+pub mod integers;
+#[cfg(feature = "libraries")]
+pub mod libraries;
+#[cfg(feature = "memory")]
+pub mod memory;
+#[cfg(feature = "memory")]
+pub mod statics;
+#[cfg(feature = "text")]
+pub mod text;
+
+pub use case::{Case, Domain, Input, Kernel};
+pub use record::{Out, Rule};

@@ -1,0 +1,97 @@
+//! Runs the same Rust on the host and on the device, and compares the results.
+
+mod atomics;
+mod compare;
+mod faults;
+mod inputs;
+
+use std::sync::OnceLock;
+
+use compare::Expected;
+use differential_kernels::{self as kernels, Case};
+use libtest_mimic::{Arguments, Failed, Trial};
+use warpsmith::{Bundle, Module, include_kernels};
+use warpsmith_test_support::{devices, toolkit};
+
+/// For the cases that recurse, among them sorting and formatting.
+const STACK_BYTES: usize = 16 << 10;
+
+/// One feature of the kernel crate.
+struct Part {
+    name: &'static str,
+    cases: &'static [&'static [Case]],
+    /// By opt-level.
+    bundles: [(u8, Bundle); 2],
+    modules: OnceLock<Vec<(String, Module)>>,
+}
+
+macro_rules! part {
+    ($name:literal, $o0:ident, $o3:ident: $($module:ident),*) => {
+        Part {
+            name: $name,
+            cases: &[$(kernels::$module::CASES),*],
+            bundles: [(0, include_kernels!($o0)), (3, include_kernels!($o3))],
+            modules: OnceLock::new(),
+        }
+    };
+}
+
+static INTEGERS: Part = part!("integers", integers_o0, integers_o3: integers);
+static FLOATS: Part = part!("floats", floats_o0, floats_o3: floats);
+static CALLS: Part = part!("calls", calls_o0, calls_o3: calls);
+static MEMORY: Part = part!("memory", memory_o0, memory_o3: memory, statics);
+static TEXT: Part = part!("text", text_o0, text_o3: text);
+static ATOMICS: Part = part!("atomics", atomics_o0, atomics_o3: atomics);
+static LIBRARIES: Part = part!("libraries", libraries_o0, libraries_o3: libraries);
+
+impl Part {
+    /// The part at each opt-level on each device, with words that say which.
+    fn modules(&self) -> &[(String, Module)] {
+        self.modules.get_or_init(|| {
+            let mut modules = Vec::new();
+            for (level, bundle) in &self.bundles {
+                for device in devices() {
+                    device.set_stack_size(STACK_BYTES).unwrap();
+                    let module = device.load(bundle).unwrap_or_else(|error| panic!("opt-level {level}: {error}"));
+                    modules.push((format!("{} at opt-level {level}", module.target()), module));
+                }
+            }
+            modules
+        })
+    }
+
+    fn compare(&self, expected: &Expected) -> Result<(), Failed> {
+        let mut report = String::new();
+        for (build, module) in self.modules() {
+            for (expression, how) in
+                expected.differences(module).map_err(|error| format!("{report}{build}: {error}"))?
+            {
+                report += &format!("{build}: `{expression}` is {how}\n");
+            }
+        }
+        if report.is_empty() { Ok(()) } else { Err(report.into()) }
+    }
+}
+
+fn assemble(bundle: &Bundle) -> Result<(), Failed> {
+    for image in bundle.images() {
+        toolkit::check_quickly(image.ptx()).map_err(|output| format!("{}: {output}", image.target()))?;
+    }
+    Ok(())
+}
+
+fn main() {
+    let mut trials = Vec::new();
+    for part in [&INTEGERS, &FLOATS, &CALLS, &MEMORY, &TEXT, &ATOMICS, &LIBRARIES] {
+        for case in part.cases.iter().copied().flatten() {
+            let run = || part.compare(&Expected::of(case, inputs::inputs(case.domain)));
+            trials.push(Trial::test(format!("{}::{}", part.name, case.name), run));
+        }
+        for (level, bundle) in &part.bundles {
+            trials.push(Trial::test(format!("{}::toolkit_accepts_opt_level_{level}", part.name), || assemble(bundle)));
+        }
+    }
+    trials.extend(atomics::trials());
+    trials.extend(faults::trials());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
