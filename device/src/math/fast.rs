@@ -80,8 +80,8 @@ pub fn div(x: f32, y: f32) -> f32 {
     x * recip(y)
 }
 
-/// x^y, as `exp2(y * log2(x))`. The error grows with |y| and with the result's exponent. A negative `x` gives NaN, and
-/// so do 0^0, ∞^0 and 1^∞.
+/// x^y, as `exp2(y * log2(x))`. The error grows with |y| and with the result's exponent. A negative `x` or any NaN
+/// gives NaN, and so do 0^0, ∞^0 and 1^∞.
 #[inline(always)]
 pub fn powf(x: f32, y: f32) -> f32 {
     exp2(y * log2(x))

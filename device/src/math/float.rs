@@ -67,13 +67,13 @@ float! {
         /// The square root, correctly rounded.
         fn sqrt() = hardware::sqrt, hardware::sqrt_f64;
         /// The reciprocal of the square root.
-        fn rsqrt() = power::rsqrt, rsqrt_f64;
+        fn rsqrt() = power::rsqrt, power::rsqrt_f64;
         /// The cube root.
         fn cbrt() = libm::cbrtf, libm::cbrt;
         /// √(self² + other²), without overflow on the way.
         fn hypot(other) = libm::hypotf, libm::hypot;
         /// `self` to the power `n`.
-        fn powf(n) = power::powf, libm::pow;
+        fn powf(n) = power::powf, power::powf_f64;
         /// e to the power `self`.
         fn exp() = exponential::exp, libm::exp;
         /// 2 to the power `self`.
@@ -111,7 +111,7 @@ float! {
         /// The inverse hyperbolic sine.
         fn asinh() = libm::asinhf, libm::asinh;
         /// The inverse hyperbolic cosine.
-        fn acosh() = libm::acoshf, libm::acosh;
+        fn acosh() = acosh_f32, acosh_f64;
         /// The inverse hyperbolic tangent.
         fn atanh() = libm::atanhf, libm::atanh;
         /// The error function. Where `std` is a dependency, call [`erf`](super::erf) to avoid a warning.
@@ -178,7 +178,13 @@ float! {
     }
 }
 
+// `libm` gives numbers for some negative arguments.
 #[inline]
-fn rsqrt_f64(x: f64) -> f64 {
-    1.0 / hardware::sqrt_f64(x)
+fn acosh_f32(x: f32) -> f32 {
+    if x < 1.0 { f32::NAN } else { libm::acoshf(x) }
+}
+
+#[inline]
+fn acosh_f64(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
