@@ -49,7 +49,8 @@ impl Write for Output {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         // A C string cannot hold a NUL.
         for byte in text.bytes().filter(|&byte| byte != 0) {
-            if self.len >= PIECE {
+            // A character's first byte tells its length, and it stays in one piece.
+            if self.len + (byte.leading_ones() as usize).max(1) > PIECE {
                 self.flush();
             }
             self.bytes[self.len] = byte;

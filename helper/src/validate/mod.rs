@@ -109,29 +109,12 @@ impl<'c> Validation<'_, 'c> {
     }
 
     fn check_variable(&mut self, variable: Value<'c>, reach: &Reach<'c>) {
-        let pointees = |variable: Value<'c>| variable.initializer().map(Value::globals).unwrap_or_default();
-        let mut pending = pointees(variable);
-        if pending.is_empty() {
-            return;
-        }
-        for &global in &pending {
+        let pointees = variable.initializer().map(Value::globals).unwrap_or_default();
+        for &global in &pointees {
             self.check_defined(global, variable, reach);
         }
-        if variable.contents().is_some_and(|contents| contents.has_packed_pointers()) {
+        if !pointees.is_empty() && variable.contents().is_some_and(|contents| contents.has_packed_pointers()) {
             self.need_version(PACKED_POINTERS, "a pointer in a packed static", variable, reach);
-        }
-        // Only a static has an address that it can name, so each cycle has one.
-        if variable.linkage() == crate::llvm::Linkage::LLVMPrivateLinkage {
-            return;
-        }
-        let mut seen = HashSet::new();
-        while let Some(global) = pending.pop() {
-            if global == variable {
-                return self.report(Problem::Cycle { name: variable.path() }, variable, reach);
-            }
-            if seen.insert(global) {
-                pending.extend(pointees(global));
-            }
         }
     }
 

@@ -15,7 +15,6 @@ pub enum Problem {
     PtxTooOld { what: String, needed: PtxVersion, asked: PtxVersion },
     ReflectionOff,
     ReflectKeyUnknown,
-    Cycle { name: String },
     SharedMemory { bytes: u64, limit: u64 },
     ConstantMemory { bytes: u64, limit: u64 },
     Parameters { bytes: u64, limit: u64 },
@@ -66,10 +65,6 @@ impl Finding {
                 "the key of this reflection call is not known when compiling".into(),
                 "pass a string literal, as in `reflect!(\"KEY\")`".into(),
             ),
-            Problem::Cycle { name } => (
-                format!("the static `{name}` points to itself, directly or through others, which PTX cannot express"),
-                "link the items by index into an array instead of by reference".into(),
-            ),
             Problem::SharedMemory { bytes, limit } => (
                 format!("a kernel uses {bytes} bytes of static shared memory, and the limit is {limit}"),
                 "the largest array is used here; shrink it, or take it from `dynamic_shared`, which has room for more"
@@ -77,7 +72,7 @@ impl Finding {
             ),
             Problem::ConstantMemory { bytes, limit } => (
                 format!("the crate uses {bytes} bytes of constant memory, and the limit is {limit}"),
-                "make this static, the largest, `#[global]` instead".into(),
+                "make this static, the largest, `#[global]` instead; a crate that can panic needs 8 bytes for that".into(),
             ),
             Problem::Parameters { bytes, limit } => (
                 format!("a kernel's parameters take {bytes} bytes, and the limit is {limit}"),

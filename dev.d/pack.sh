@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Gathers the programs that test and measure a GPU. They embed their PTX, and need only the C library and the driver.
+
+# The test targets that take their device from WARPSMITH_DEVICE.
+gpu_tests=(conformance device differential intrinsics launch math twins)
+gpu_programs=(example-host math-errors warpsmith-bench-saxpy)
+pack_limit_mib=60
+
+build_pack() {
+    local pack=${target:?}/gpu-pack name executable package artifacts
+    rm -rf "$pack"
+    mkdir -p "$pack/bin" "$pack/tests"
+
+    # With the features of `cargo test --workspace`, so that nothing is compiled twice.
+    artifacts=$(cargo build --locked --workspace --bins --tests --message-format=json-render-diagnostics)
+    for name in "${gpu_programs[@]}"; do
+        strip -o "$pack/bin/$name" "$target/debug/$name"
+    done
+    for name in "${gpu_tests[@]}"; do
+        # Two packages may each have a test of one name, so the package's folder goes in front.
+        while read -r package executable; do
+            strip -o "$pack/tests/$package-$name" "$executable"
+        done < <(sed -n 's|.*"manifest_path":"[^"]*/\([^/"]*\)/Cargo.toml".*"executable":"\([^"]*/deps/'"$name"'-[0-9a-f]*\)".*|\1 \2|p' <<<"$artifacts")
+        compgen -G "$pack/tests/*-$name" >/dev/null || fail "there is no test called $name" "correct the list in dev.d/pack.sh"
+    done
+    cargo build --locked --release -p warpsmith-bench-launch
+    strip -o "$pack/bin/warpsmith-bench-launch" "$target/release/warpsmith-bench-launch"
+    nvcc -ptx -O3 -arch sm_80 bench/cuda/memory.cu -o "$pack/nvcc-memory.ptx"
+    cp dev.d/run-on-gpu "$pack/run"
+
+    # Most of the size is PTX text. `run` unpacks them.
+    gzip "$pack"/bin/* "$pack"/tests/*
+    local size
+    size=$(du -sm "$pack" | cut -f1)
+    [ "$size" -lt "$pack_limit_mib" ] || fail "the pack takes $size MiB" "keep it under $pack_limit_mib MiB"
+    echo "$pack holds $size MiB. Copy it to a machine with a GPU, and start its \`run\`."
+}

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Installs what `dev` needs.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+
+fail() {
+    echo "error: $1" >&2
+    echo "   = help: $2" >&2
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+rustc_release() {
+    rustc -vV | sed -n 's/^release: //p'
+}
+
+# Installs one conda-forge package, without its dependencies, into a folder.
+from_conda_forge() {
+    local tool
+    for tool in micromamba mamba conda; do
+        if have "$tool"; then
+            rm -rf "$1"
+            "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --no-deps "$2" >&2
+            return
+        fi
+    done
+    return 1
+}
+
+# Looks in the same places as the build helper.
+need_rust_src() {
+    have cargo || fail "cargo is not on the PATH" "install Rust 1.95 or later with rustup"
+    local core=lib/rustlib/src/rust/library/core/src/lib.rs sysroot release fallback
+    sysroot=$(rustc --print sysroot)
+    release=$(rustc_release)
+    fallback=${WARPSMITH_CACHE_DIR:-$cache/warpsmith}/rust-src-$release
+    if [ -n "${WARPSMITH_RUST_SRC:-}" ] || [ -f "$sysroot/$core" ] || [ -f "$fallback/$core" ]; then
+        return
+    fi
+    echo "Installing the sources of Rust $release" >&2
+    if have rustup && rustup component add rust-src && [ -f "$sysroot/$core" ]; then
+        return
+    fi
+    from_conda_forge "$fallback" "rust-src=$release" ||
+        fail "neither rustup nor conda-forge gave the sources of Rust $release" \
+            "run \`rustup component add rust-src\`, or install micromamba and try again"
+}
+
+# nvcc and ptxas, from NVIDIA's own Python wheels. They need no GPU. The tests' counts are for these versions.
+need_cuda_tools() {
+    local root=$cache/cuda-tools-13.0
+    if [ ! -e "$root/installed" ]; then
+        echo "Installing NVIDIA's compiler tools into $root" >&2
+        python3 -m pip install --quiet --upgrade --target "$root" \
+            nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88 \
+            nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 \
+            nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm >&2 ||
+            fail "pip could not install NVIDIA's compiler tools" "install Python 3 with pip, and try again"
+        touch "$root/installed"
+    fi
+    have g++ || from_debian g++ || fail "nvcc needs a C++ compiler" "install g++"
+    PATH=$root/nvidia/cu13/bin:$PATH
+}
+
+from_debian() {
+    [ "$(id -u)" -eq 0 ] && have apt-get && apt-get update -qq && apt-get install -qq --yes "$1" >&2
+}
+
+need_linters() {
+    cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+    cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+    PATH=$PATH:$cache/shellcheck/bin
+    have shellcheck || from_debian shellcheck || from_conda_forge "$cache/shellcheck" shellcheck ||
+        fail "shellcheck is not installed" "install it with your package manager"
+}

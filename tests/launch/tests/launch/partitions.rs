@@ -1,0 +1,107 @@
+//! Under any grid, each element has at most one owner, who is told its right place.
+
+use launch_kernels::partitions::*;
+use warpsmith::{Error, Grid, Handle};
+use warpsmith_device::Disjoint;
+use warpsmith_device::disjoint::Partition;
+
+use crate::{everywhere, refused};
+
+type Flat<P> = fn() -> Handle<(Disjoint<'static, u32, P>,)>;
+type Matrix<P> = fn() -> Handle<(usize, Disjoint<'static, u32, P>)>;
+
+/// Small and large, covering the buffers and not, and never a multiple of a warp.
+const LINEAR: [(u32, u32); 4] = [(1, 1), (2, 7), (5, 48), (40, 33)];
+const PLANAR: [([u32; 2], [u32; 2]); 4] = [([1, 1], [1, 1]), ([2, 3], [3, 2]), ([9, 9], [4, 4]), ([2, 2], [33, 7])];
+/// Widths and lengths, with a ragged last row among them.
+const MATRICES: [(usize, usize); 5] = [(1, 9), (12, 144), (35, 35 * 11 + 20), (70, 140), (0, 5)];
+
+fn marks(len: usize, is_owned: impl Fn(usize) -> bool) -> Vec<u32> {
+    (0..len).map(|i| if is_owned(i) { i as u32 + 1 } else { 0 }).collect()
+}
+
+/// `is_owned` gets an index, the length and the number of threads.
+fn check_flat<P: Partition>(kernel: Flat<P>, is_owned: fn(usize, usize, usize) -> bool) {
+    everywhere(|device, module| {
+        for ((blocks, threads), len) in LINEAR.into_iter().flat_map(|grid| [0, 1, 42, 500].map(|len| (grid, len))) {
+            let mut out = device.zeros(len).unwrap();
+            module.launch(kernel, Grid::new(blocks, threads), (&mut out,)).unwrap();
+            assert_eq!(out.download().unwrap(), marks(len, |i| is_owned(i, len, (blocks * threads) as usize)));
+        }
+        for grid in [Grid::new((2, 2), 1), Grid::new(1, (2, 2)), Grid::new(1 << 23, 1024)] {
+            assert!(matches!(module.launch(kernel, grid, (&mut device.zeros(4).unwrap(),)), Err(Error::Grid { .. })));
+        }
+    });
+}
+
+struct Case {
+    x: usize,
+    y: usize,
+    width: usize,
+    len: usize,
+    grid: [usize; 2],
+    block: [usize; 2],
+}
+
+impl Case {
+    fn threads(&self, axis: usize) -> usize {
+        self.grid[axis] * self.block[axis]
+    }
+
+    fn row_is_whole(&self) -> bool {
+        (self.y + 1) * self.width <= self.len
+    }
+}
+
+fn check_matrix<P: Partition>(kernel: Matrix<P>, grids: [([u32; 2], [u32; 2]); 4], is_owned: fn(Case) -> bool) {
+    everywhere(|device, module| {
+        for ((grid, block), (width, len)) in grids.into_iter().flat_map(|grid| MATRICES.map(|matrix| (grid, matrix))) {
+            let mut out = device.zeros(len).unwrap();
+            module.launch(kernel, Grid::new(grid, block), (width, &mut out)).unwrap();
+            let [grid, block] = [grid, block].map(|extents| extents.map(|extent| extent as usize));
+            let expected =
+                marks(len, |i| width > 0 && is_owned(Case { x: i % width, y: i / width, width, len, grid, block }));
+            assert_eq!(out.download().unwrap(), expected, "{grid:?} {block:?} {width}");
+        }
+        let mut out = device.zeros(4).unwrap();
+        assert!(matches!(module.launch(kernel, Grid::new((1, 1, 2), 1), (2, &mut out)), Err(Error::Grid { .. })));
+        refused(module.launch(kernel, Grid::new(1, 1), ((1 << 32) + 2, &mut out)), &["width", "2^31"]);
+    });
+}
+
+fn linear() -> [([u32; 2], [u32; 2]); 4] {
+    LINEAR.map(|(blocks, threads)| ([blocks, 1], [threads, 1]))
+}
+
+#[test]
+fn chunks() {
+    check_flat(whole_chunks, |i, len, threads| i / 3 < threads.min(len / 3));
+    check_flat(partial_chunks, |i, _, threads| i / 3 < threads);
+}
+
+#[test]
+fn any_grid_covers_a_grid_stride() {
+    check_flat(grid_stride, |_, _, _| true);
+}
+
+#[test]
+fn rows() {
+    check_matrix(row_per_block, linear(), |case| case.y < case.grid[0] && case.row_is_whole());
+    check_matrix(row_per_warp, linear(), |case| case.y * 32 + case.x % 32 < case.threads(0) && case.row_is_whole());
+}
+
+#[test]
+fn elements_of_a_matrix() {
+    check_matrix(per_thread_2d, PLANAR, |case| case.x < case.threads(0) && case.y < case.threads(1));
+}
+
+#[test]
+fn tiles() {
+    check_matrix(partial_tiles, PLANAR, |case| case.x / 3 < case.threads(0) && case.y / 2 < case.threads(1));
+    check_matrix(whole_tiles, PLANAR, |case| {
+        let (right, bottom) = (case.x / 3 * 3 + 2, case.y / 2 * 2 + 1);
+        let is_whole = right < case.width && bottom * case.width + right < case.len;
+        is_whole && case.x / 3 < case.threads(0) && case.y / 2 < case.threads(1)
+    });
+    check_matrix(block_tiles, PLANAR, |case| case.x / 10 < case.grid[0] && case.y / 6 < case.grid[1]);
+}

@@ -1,0 +1,60 @@
+//! What the build script's settings, and the launch's shape, do to results.
+
+use launch_kernels::settings::*;
+use warpsmith::{Bundle, Device, Grid};
+use warpsmith_test_support::devices;
+
+use crate::{OPTIMIZED, UNOPTIMIZED, UNUSUAL, everywhere};
+
+#[test]
+fn reflection_answers_for_the_image_that_runs() {
+    let answers = |device: &Device, module: &warpsmith::Module| {
+        let mut out = device.zeros(1).unwrap();
+        module.launch(reflected, Grid::cover(1), (&mut out,)).unwrap();
+        out.download().unwrap()[0]
+    };
+    everywhere(|device, module| {
+        let sm: i32 = module.target()["sm_".len()..].parse().unwrap();
+        assert_eq!(answers(device, module), [10 * sm, 0, 1, -42, 0]);
+    });
+    for device in devices() {
+        assert_eq!(answers(&device, &device.load(&UNUSUAL).unwrap()), [750, 1, 0, -42, 0]);
+    }
+}
+
+fn assert_square_minus(bundle: &Bundle, a: f32, b: f32, expected: f32) {
+    for device in devices() {
+        let mut out = device.upload(&[f32::NAN]).unwrap();
+        device.load(bundle).unwrap().launch(square_minus, Grid::cover(1), (a, b, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), [expected]);
+    }
+}
+
+#[test]
+fn contraction_skips_one_rounding_unless_it_is_off() {
+    let (a, b) = (1.0 + 2.0_f32.powi(-12), 1.0 + 2.0_f32.powi(-11));
+    assert_square_minus(&OPTIMIZED, a, b, 2.0_f32.powi(-24));
+    assert_square_minus(&UNOPTIMIZED, a, b, 0.0);
+    assert_square_minus(&UNUSUAL, a, b, 0.0);
+}
+
+#[test]
+fn subnormals_are_flushed_only_on_request() {
+    let (a, subnormal) = (2.0_f32.powi(-70), f32::from_bits(1 << 9));
+    assert_square_minus(&OPTIMIZED, a, 0.0, subnormal);
+    assert_square_minus(&UNOPTIMIZED, a, 0.0, subnormal);
+    assert_square_minus(&UNUSUAL, a, 0.0, 0.0);
+}
+
+#[test]
+fn every_thread_knows_its_place_in_three_dimensions() {
+    let (grid, block) = ([2, 3, 4], [5, 6, 7]);
+    let places = |[x, y, z]: [u32; 3]| (0..x * y * z).map(move |i| [i % x, i / x % y, i / (x * y)]);
+    let expected: Vec<_> = places(grid).flat_map(|b| places(block).map(move |t| [t, b, block, grid])).collect();
+    everywhere(|device, module| {
+        let mut out = device.zeros(expected.len()).unwrap();
+        // SAFETY: there is an element for each thread.
+        unsafe { module.launch_unsafe(indices, Grid::new(grid, block), (&mut out,)) }.unwrap();
+        assert!(out.download().unwrap() == expected);
+    });
+}
