@@ -8,7 +8,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use bytemuck::Pod;
 
 use crate::atomic::*;
-use crate::sys;
+use crate::vector::{Packed, Vector};
+use crate::{ptx, sys};
 
 /// Memory that the threads of a block share, as a `&Shared<T>`: CUDA's `__shared__`.
 ///
@@ -69,7 +70,8 @@ pub fn dynamic_shared_bytes() -> u32 {
 /// A cell in shared memory, from [`shared!`] or [`dynamic_shared`]. A cell of an array is an array of cells.
 ///
 /// All access is atomic and relaxed, so a missing [`sync_block`](crate::thread::sync_block) gives a stale value, or a
-/// mix of two values wider than their alignment, and never undefined behaviour.
+/// mix of two values wider than their alignment, and never undefined behaviour. A type that is aligned to 16 bytes moves
+/// 16 bytes an instruction, of which each 4 are atomic.
 #[repr(transparent)]
 pub struct Shared<T>(UnsafeCell<T>);
 
@@ -89,11 +91,48 @@ macro_rules! with_word_of {
     };
 }
 
+/// Rust has no atomic vector. To PTX a volatile access to one is a relaxed access to each of its words.
+type Quad = [u32; 4];
+
+/// # Safety
+/// `from` is in shared memory and aligned to 16 bytes.
+#[inline(always)]
+unsafe fn load_quad(from: *const Quad) -> Quad {
+    let (a, b, c, d);
+    // SAFETY: the caller's promise.
+    unsafe {
+        ptx!("ld.volatile.shared.v4.b32 {{{}, {}, {}, {}}}, [{}];", out(reg32) a, out(reg32) b, out(reg32) c,
+            out(reg32) d, in(reg32) sys::shared_address(from.cast()), options(readonly, nostack));
+    }
+    [a, b, c, d]
+}
+
+/// # Safety
+/// `to` is in shared memory and aligned to 16 bytes.
+#[inline(always)]
+unsafe fn store_quad(to: *mut Quad, [a, b, c, d]: Quad) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ptx!("st.volatile.shared.v4.b32 [{}], {{{}, {}, {}, {}}};", in(reg32) sys::shared_address(to.cast()),
+            in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack));
+    }
+}
+
 impl<T: Pod> Shared<T> {
     /// Reads the value.
     #[inline(always)]
     pub fn get(&self) -> T {
         let mut value = MaybeUninit::<T>::uninit();
+        if const { align_of::<T>() >= 16 } {
+            for i in 0..size_of::<T>() / 16 {
+                // SAFETY: `self` is in shared memory, and it and `value` have this many aligned quads.
+                unsafe {
+                    value.as_mut_ptr().cast::<Quad>().add(i).write(load_quad(self.0.get().cast::<Quad>().add(i)))
+                };
+            }
+            // SAFETY: every byte was written, and any bits are a valid `Pod`.
+            return unsafe { value.assume_init() };
+        }
         with_word_of!(T, |Word, Cell| {
             for (i, cell) in self.words::<Cell>().iter().enumerate() {
                 // SAFETY: `value` has as many words as `self`, as well aligned.
@@ -107,6 +146,15 @@ impl<T: Pod> Shared<T> {
     /// Writes the value.
     #[inline(always)]
     pub fn set(&self, value: T) {
+        if const { align_of::<T>() >= 16 } {
+            for i in 0..size_of::<T>() / 16 {
+                // SAFETY: as in `get`, and a `Pod` has no padding.
+                unsafe {
+                    store_quad(self.0.get().cast::<Quad>().add(i), (&raw const value).cast::<Quad>().add(i).read())
+                };
+            }
+            return;
+        }
         with_word_of!(T, |Word, Cell| {
             for (i, cell) in self.words::<Cell>().iter().enumerate() {
                 // SAFETY: `value` has as many words as `self`, as well aligned, and a `Pod` has no padding.
@@ -136,6 +184,21 @@ impl<T, const N: usize> Deref for Shared<[T; N]> {
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
         // SAFETY: `Shared` is transparent, and both views allow the same shared mutation.
+        unsafe { &*self.0.get().cast() }
+    }
+}
+
+/// A cell of four 32-bit numbers is four cells, so a tile can be written by element and read by vector.
+impl<T> Deref for Shared<Vector<T, 4>>
+where
+    [T; 4]: Packed,
+{
+    type Target = [Shared<T>; 4];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        const { assert!(size_of::<T>() == 4, "only a vector of 32-bit numbers has a cell for each element") };
+        // SAFETY: the vector is laid out as the array, and both views access it in words of 32 bits.
         unsafe { &*self.0.get().cast() }
     }
 }

@@ -47,6 +47,31 @@ pub fn global_y() -> usize {
     block_idx().y as usize * block_dim().y as usize + thread_idx().y as usize
 }
 
+/// This thread's indices below `len` when the grid's threads along x take them in turn: a grid-stride loop.
+///
+/// It spares the division with which `step_by` counts its steps.
+#[inline(always)]
+pub fn grid_stride(len: usize) -> impl Iterator<Item = usize> {
+    strided(global_x(), grid_dim().x as usize * block_dim().x as usize, len)
+}
+
+/// This thread's indices below `len` when the threads of its block take them in turn.
+#[inline(always)]
+pub fn block_stride(len: usize) -> impl Iterator<Item = usize> {
+    strided(index_in_block() as usize, block_size() as usize, len)
+}
+
+#[inline(always)]
+fn strided(mut next: usize, step: usize, end: usize) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let index = next;
+        (index < end).then(|| {
+            next += step;
+            index
+        })
+    })
+}
+
 /// The number of threads in a block, over all three dimensions.
 #[inline(always)]
 pub fn block_size() -> u32 {
