@@ -7,7 +7,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, Member, Result};
+use syn::{BinOp, Error, Expr, Ident, Member, Result};
 
 use crate::params::Param;
 
@@ -30,6 +30,8 @@ pub struct Contract {
     pub widths: Vec<TokenStream>,
     /// Calls on a `Fingerprint`.
     pub fingerprint: Vec<TokenStream>,
+    /// The parameters that its terms name.
+    pub named: Vec<Ident>,
 }
 
 struct Translator<'a> {
@@ -137,6 +139,10 @@ impl Translator<'_> {
         if let Some(input) = self.input(expr) {
             let index = self.contract.inputs.len();
             self.contract.inputs.push(input);
+            if let Some(TokenTree::Ident(first)) = expr.to_token_stream().into_iter().next() {
+                let names = self.params.iter().filter_map(|param| param.name.as_ref());
+                self.contract.named.extend(names.filter(|&name| *name == first).cloned());
+            }
             return Ok(quote!(__inputs[#index]?));
         }
         let refusal = "a term is made with `+ - * / %` and `.div_ceil()` from integer parameters and their fields, \

@@ -42,6 +42,8 @@ pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream
     let signature = &body.sig;
     let instances = instances::list(signature, &options)?;
     let contract = Contract::new(&options.requires, &params)?;
+    // A parameter that only the contract names is not unused.
+    body.block.stmts.splice(..0, contract.named.iter().map(|name| parse_quote!(let _ = #name;)));
     let mut generics = signature.generics.clone();
     for name in signature.generics.type_params().map(|param| &param.ident) {
         generics.make_where_clause().predicates.push(parse_quote!(#name: 'static));
