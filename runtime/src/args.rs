@@ -11,8 +11,37 @@
 //! | `*const T` | `&Buffer<T>`, `&mut Buffer<T>` or a `u64` address |
 //! | `*mut T` | `&mut Buffer<T>` or a `u64` address |
 //!
+//! A [`View`] or [`ViewMut`] stands wherever a `Buffer` does, and on a [cudarc stream](crate::Stream::from_cudarc) so
+//! does a `CudaSlice`, `CudaView` or `CudaViewMut`. The exception is `Some`, which holds only a `&Buffer<T>` so that a
+//! bare `None` needs no annotation: write `Some(&*view)`, or pass any of them without the `Some`.
+//!
 //! Whatever a kernel can write is borrowed exclusively, so no buffer is both written and read through two parameters
 //! of one launch. These traits cannot be implemented outside this crate; they are named only in generic code.
+//!
+//! ```compile_fail,E0502
+//! # use {warpsmith::*, warpsmith_device::Disjoint};
+//! # fn f(module: Module, copy: fn() -> Handle<(&'static [f32], Disjoint<'static, f32>)>, mut x: Buffer<f32>) -> Result<()> {
+//! module.launch(copy, Grid::cover(1), (&x.slice(..1)?, &mut x))
+//! # }
+//! ```
+//!
+//! A shared view cannot be written:
+//!
+//! ```compile_fail,E0277
+//! # use {warpsmith::*, warpsmith_device::Disjoint};
+//! # fn f(module: Module, fill: fn() -> Handle<(Disjoint<'static, f32>,)>, x: Buffer<f32>) -> Result<()> {
+//! module.launch(fill, Grid::cover(1), (&mut x.slice(..1)?,))
+//! # }
+//! ```
+//!
+//! A kernel may leave any bits in a `MaybeUninit`, which a `bool` cannot take:
+//!
+//! ```compile_fail,E0277
+//! # use {std::mem::MaybeUninit, warpsmith::*, warpsmith_device::Disjoint};
+//! # fn f(module: Module, fill: fn() -> Handle<(Disjoint<'static, MaybeUninit<bool>>,)>, mut x: Buffer<bool>) -> Result<()> {
+//! module.launch(fill, Grid::cover(1), (&mut x,))
+//! # }
+//! ```
 
 use std::mem::MaybeUninit;
 
@@ -20,35 +49,82 @@ use warpsmith_device::Disjoint;
 use warpsmith_device::atomic::Atomic;
 use warpsmith_device::disjoint::Partition;
 
-pub(crate) use self::sealed::Lowered;
-use crate::{Buffer, DeviceCopy, Pod};
+use self::sealed::{Kept, Lowered, Memory, MemoryMut, Place, Tracked};
+use crate::{Buffer, DeviceCopy, Pod, Result, View, ViewMut};
 
-/// The most PTX parameters of a typed launch: 24 slices.
-pub(crate) const MAX_PARAMETERS: usize = 48;
+/// The most arguments of a typed launch.
+pub(crate) const MAX_ARGUMENTS: usize = 24;
 
-mod sealed {
-    use crate::Device;
+/// Other crates cannot name these, which seals the traits that use them.
+pub(crate) mod sealed {
+    use std::sync::Arc;
 
-    /// An argument, as the driver takes it. Other crates cannot name this type, which seals the traits that use it.
+    use cudarc::driver::SyncOnDrop;
+
+    use crate::Result;
+    use crate::lane::Lane;
+    use crate::resource::Resource;
+    use crate::usage::Span;
+
+    /// An argument, as the driver takes it.
+    #[derive(Clone, Copy)]
     pub enum Lowered<'a> {
         Value { start: *const u8, size: usize },
-        Buffer { owner: Option<&'a Device>, address: u64, len: Option<u64> },
+        Buffer { address: u64, len: Option<u64>, tracked: Option<Tracked<'a>> },
+    }
+
+    /// What a launch does to one of the runtime's own buffers.
+    #[derive(Clone, Copy)]
+    pub struct Tracked<'a> {
+        pub(crate) memory: &'a Arc<Resource>,
+        pub(crate) span: Span,
+        pub(crate) write: bool,
+    }
+
+    /// The stream of a launch.
+    #[derive(Clone, Copy)]
+    pub struct Place<'a>(pub(crate) &'a Lane);
+
+    /// An argument, and what tells cudarc of the launch when it is dropped after it.
+    pub type Kept<'a> = (Lowered<'a>, Option<SyncOnDrop<'a>>);
+
+    /// Elements in device memory.
+    pub trait Memory<T> {
+        fn read<'a>(&'a self, stream: Place<'a>) -> Result<Kept<'a>>;
+    }
+
+    /// Elements that no other value can reach while this one is borrowed exclusively.
+    pub trait MemoryMut<T>: Memory<T> {
+        fn write<'a>(&'a mut self, stream: Place<'a>) -> Result<Kept<'a>>;
     }
 
     /// Selects the implementation for slices of atomics, which coherence cannot tell from that for plain slices.
     pub enum Atomics {}
+
+    /// Likewise, for initialized elements that are passed as an output.
+    pub enum Overwritten {}
 }
 
 impl Lowered<'_> {
-    /// The start and size of each PTX parameter, valid while this and the argument are borrowed.
+    /// A slice whose order on streams is somebody else's business.
     #[inline]
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = (*const u8, usize)> {
-        let word = |word: &u64| (std::ptr::from_ref(word).cast(), 8);
-        let parts = match self {
-            Self::Value { start, size } => [(*size > 0).then_some((*start, *size)), None],
-            Self::Buffer { address, len, .. } => [Some(word(address)), len.as_ref().map(word)],
-        };
-        parts.into_iter().flatten()
+    pub(crate) fn untracked(address: u64, len: usize) -> Self {
+        Self::Buffer { address, len: Some(len as u64), tracked: None }
+    }
+
+    /// Calls `visit` with the start and size of each PTX parameter, valid while this and the argument are borrowed.
+    #[inline]
+    pub(crate) fn parameters(&self, mut visit: impl FnMut(*const u8, usize)) {
+        match self {
+            Self::Value { size: 0, .. } => {}
+            Self::Value { start, size } => visit(*start, *size),
+            Self::Buffer { address, len, .. } => {
+                visit(std::ptr::from_ref(address).cast(), 8);
+                if let Some(len) = len {
+                    visit(std::ptr::from_ref(len).cast(), 8);
+                }
+            }
+        }
     }
 
     /// What a contract reads: the value, or a buffer's length.
@@ -61,20 +137,42 @@ impl Lowered<'_> {
     }
 }
 
+#[inline]
 fn value<T>(value: &T) -> Lowered<'_> {
     Lowered::Value { start: std::ptr::from_ref(value).cast(), size: size_of::<T>() }
 }
 
-fn slice<T: DeviceCopy>(buffer: &Buffer<T>) -> Lowered<'_> {
-    Lowered::Buffer { owner: Some(buffer.device()), address: buffer.address(), len: Some(buffer.len() as u64) }
+#[inline]
+fn slice<T: DeviceCopy>(buffer: &Buffer<T>, write: bool) -> Lowered<'_> {
+    let tracked = Some(Tracked { memory: &buffer.memory, span: buffer.span(), write });
+    Lowered::Buffer { address: buffer.address(), len: Some(buffer.len() as u64), tracked }
 }
 
-fn optional<'a, T: DeviceCopy>(buffer: &Option<&'a Buffer<T>>) -> Lowered<'a> {
-    buffer.map_or(Lowered::Buffer { owner: None, address: 0, len: Some(0) }, slice)
+#[inline]
+fn pointer((mut slice, record): Kept<'_>) -> Kept<'_> {
+    if let Lowered::Buffer { len, .. } = &mut slice {
+        *len = None;
+    }
+    (slice, record)
 }
 
-fn pointer<T: DeviceCopy>(buffer: &Buffer<T>) -> Lowered<'_> {
-    Lowered::Buffer { owner: Some(buffer.device()), address: buffer.address(), len: None }
+macro_rules! buffers {
+    ($($trait:ident::$method:ident(&$($mut:ident)?) for $buffer:ty, $write:literal;)*) => {$(
+        impl<T: DeviceCopy> $trait<T> for $buffer {
+            #[inline]
+            fn $method<'a>(&'a $($mut)? self, _: Place<'a>) -> Result<Kept<'a>> {
+                Ok((slice(self, $write), None))
+            }
+        }
+    )*};
+}
+
+buffers! {
+    Memory::read(&) for Buffer<T>, false;
+    Memory::read(&) for View<'_, T>, false;
+    Memory::read(&) for ViewMut<'_, T>, false;
+    MemoryMut::write(&mut) for Buffer<T>, true;
+    MemoryMut::write(&mut) for ViewMut<'_, T>, true;
 }
 
 /// An argument for a kernel parameter of type `P`. The compiler infers `Kind`.
@@ -86,35 +184,39 @@ fn pointer<T: DeviceCopy>(buffer: &Buffer<T>) -> Lowered<'_> {
 )]
 pub trait Argument<P, Kind = ()> {
     #[doc(hidden)]
-    fn lower(&self) -> Lowered<'_>;
+    fn lower<'a>(&'a mut self, stream: Place<'a>) -> Result<Kept<'a>>;
 }
 
 macro_rules! arguments {
-    ($([$($generics:tt)*] $argument:ty => $parameter:ty $(as $kind:ty)?, $lower:ident;)*) => {$(
+    ($([$($generics:tt)*] $argument:ty => $parameter:ty $(as $kind:ty)?, |$it:ident, $on:pat_param| $lower:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Argument<$parameter $(, $kind)?> for $argument {
             #[inline]
-            fn lower(&self) -> Lowered<'_> {
-                $lower(self)
+            fn lower<'a>(&'a mut self, $on: Place<'a>) -> Result<Kept<'a>> {
+                let $it = self;
+                $lower
             }
         }
     )*};
 }
 
 arguments! {
-    [T: DeviceCopy] T => T, value;
-    [T: DeviceCopy] &Buffer<T> => &'static [T], slice;
-    [T: DeviceCopy] &mut Buffer<T> => &'static [T], slice;
-    [A: Atomic] &mut Buffer<A::Value> => &'static [A] as sealed::Atomics, slice;
-    [T: DeviceCopy] Option<&Buffer<T>> => Option<&'static [T]>, optional;
-    [T: DeviceCopy, P: Partition] &mut Buffer<T> => Disjoint<'static, T, P>, slice;
+    [T: DeviceCopy] T => T, |it, _| Ok((value(it), None));
+    [T: DeviceCopy, M: Memory<T>] &M => &'static [T], |it, on| M::read(it, on);
+    [T: DeviceCopy, M: Memory<T>] &mut M => &'static [T], |it, on| M::read(it, on);
+    [A: Atomic, M: MemoryMut<A::Value>] &mut M => &'static [A] as sealed::Atomics, |it, on| M::write(it, on);
+    [T: DeviceCopy] Option<&Buffer<T>> => Option<&'static [T]>,
+        |it, _| Ok((it.map_or(Lowered::untracked(0, 0), |buffer| slice(buffer, false)), None));
+    [T: DeviceCopy, M: Memory<T>] &M => Option<&'static [T]>, |it, on| M::read(it, on);
+    [T: DeviceCopy, P: Partition, M: MemoryMut<T>] &mut M => Disjoint<'static, T, P>, |it, on| M::write(it, on);
     // Whatever the kernel leaves in device memory is some pattern of bits, and each is a valid `Pod`.
-    [T: DeviceCopy + Pod, P: Partition] &mut Buffer<T> => Disjoint<'static, MaybeUninit<T>, P>, slice;
-    [T: DeviceCopy] &Buffer<T> => *const T, pointer;
-    [T: DeviceCopy] &mut Buffer<T> => *const T, pointer;
-    [T: DeviceCopy] &mut Buffer<T> => *mut T, pointer;
-    [T: DeviceCopy] u64 => *const T, value;
-    [T: DeviceCopy] u64 => *mut T, value;
+    [T: DeviceCopy + Pod, P: Partition, M: MemoryMut<T>] &mut M => Disjoint<'static, MaybeUninit<T>, P>
+        as sealed::Overwritten, |it, on| M::write(it, on);
+    [T: DeviceCopy, M: Memory<T>] &M => *const T, |it, on| M::read(it, on).map(pointer);
+    [T: DeviceCopy, M: Memory<T>] &mut M => *const T, |it, on| M::read(it, on).map(pointer);
+    [T: DeviceCopy, M: MemoryMut<T>] &mut M => *mut T, |it, on| M::write(it, on).map(pointer);
+    [T: DeviceCopy] u64 => *const T, |it, _| Ok((value(it), None));
+    [T: DeviceCopy] u64 => *mut T, |it, _| Ok((value(it), None));
 }
 
 /// A tuple with one [`Argument`] for each type in the tuple `P`. The compiler infers `Kinds`.
@@ -125,7 +227,7 @@ arguments! {
 )]
 pub trait Arguments<P, Kinds> {
     #[doc(hidden)]
-    fn lower<R>(&self, then: impl FnOnce(&[Lowered<'_>]) -> R) -> R;
+    fn lower(&mut self, stream: Place<'_>, then: impl FnOnce(&[Lowered<'_>]) -> Result<()>) -> Result<()>;
 }
 
 macro_rules! tuples {
@@ -133,8 +235,10 @@ macro_rules! tuples {
         #[doc(hidden)]
         impl<$($A: Argument<$P, $K>, $P, $K),*> Arguments<($($P,)*), ($($K,)*)> for ($($A,)*) {
             #[inline]
-            fn lower<R>(&self, then: impl FnOnce(&[Lowered<'_>]) -> R) -> R {
-                then(&[$(self.$index.lower()),*])
+            #[allow(unused_variables, reason = "there may be no arguments")]
+            fn lower(&mut self, stream: Place<'_>, then: impl FnOnce(&[Lowered<'_>]) -> Result<()>) -> Result<()> {
+                let kept = ($(self.$index.lower(stream)?,)*);
+                then(&[$(kept.$index.0),*])
             }
         }
     };

@@ -4,78 +4,134 @@ use std::alloc::Layout;
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
-use crate::backend::{ALLOCATION_ALIGN, Backend};
-use crate::{Device, DeviceCopy, Error, Result, Zeroable};
+use crate::backend::{ALLOCATION_ALIGN, Backend, RawStream};
+use crate::lane::Lane;
+use crate::resource::{Held, Resource};
+use crate::usage::{Span, Usage};
+use crate::{Device, DeviceCopy, Error, Result, Stream};
 
-/// An array in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
+/// An array in a device's memory, made by [`Device::upload`], [`Device::zeros`] or [`Device::uninit`].
 ///
-/// Dropping it waits for the device's work, so it is never freed under a running kernel.
+/// Work on it happens in the order it was asked for, [on whichever streams](Stream#order). Its own copies wait until
+/// they are done; those of a [`Stream`] do not. Dropping it frees the memory behind all work that uses it.
 pub struct Buffer<T: DeviceCopy> {
-    device: Device,
-    /// What the back end returned, which an over-aligned `address` lies inside. A buffer of no bytes has none.
-    allocation: Option<u64>,
-    address: u64,
-    len: usize,
-    elements: PhantomData<T>,
+    pub(crate) memory: Arc<Resource>,
+    pub(crate) address: u64,
+    pub(crate) len: usize,
+    pub(crate) elements: PhantomData<T>,
+}
+
+/// The layout of `len` elements, on the host or on a device.
+pub(crate) fn layout<T>(len: usize) -> Result<Layout> {
+    Layout::array::<T>(len).or(Err(Error::SizeOverflow { len, element_bytes: size_of::<T>() }))
 }
 
 impl<T: DeviceCopy> Buffer<T> {
-    pub(crate) fn upload(device: &Device, data: &[T]) -> Result<Self> {
-        let mut buffer = Self::uninitialized(device, data.len())?;
-        buffer.copy_from_slice(data)?;
-        Ok(buffer)
-    }
-
-    pub(crate) fn zeros(device: &Device, len: usize) -> Result<Self>
-    where
-        T: Zeroable,
-    {
-        let buffer = Self::uninitialized(device, len)?;
-        // SAFETY: the range is the buffer, and zero is a valid `T`.
-        buffer.transfer(|backend, bytes| unsafe { backend.zero(buffer.address, bytes) })?;
-        Ok(buffer)
-    }
-
-    /// The caller fills it before anyone else sees it.
-    fn uninitialized(device: &Device, len: usize) -> Result<Self> {
-        let layout = Layout::array::<T>(len).or(Err(Error::SizeOverflow { len, element_bytes: size_of::<T>() }))?;
+    /// Unless `T` needs no initialization, the caller fills it before anyone else sees it.
+    pub(crate) fn allocate(stream: &Stream, len: usize) -> Result<Self> {
+        let (layout, device, lane) = (layout::<T>(len)?, stream.device(), stream.lane());
         // A `Layout` is at most half the address space, so the slack cannot overflow.
         // An atomic operation on one byte or two exchanges the whole word around them.
         let bytes = layout.size().next_multiple_of(4) + layout.align().saturating_sub(ALLOCATION_ALIGN);
-        let allocation = device.run(|backend| (layout.size() > 0).then(|| backend.allocate(bytes)).transpose())?;
+        device.release_retired();
+        let allocation = device.run(|backend| {
+            lane.refuse_capture("allocate on a stream")?;
+            (layout.size() > 0).then(|| backend.allocate(lane.raw, bytes)).transpose().map_err(|error| match error {
+                // The caller knows nothing of the slack.
+                Error::OutOfMemory { device, free_bytes, .. } => {
+                    Error::OutOfMemory { device, bytes: layout.size(), free_bytes }
+                }
+                error => error,
+            })
+        })?;
         // Even the pointer of an empty slice must be aligned and not null.
         let address = allocation.unwrap_or(ALLOCATION_ALIGN as u64).next_multiple_of(layout.align() as u64);
-        Ok(Self { device: device.clone(), allocation, address, len, elements: PhantomData })
+        let usage = Usage::new(Span::new(address, layout.size()), Some(lane));
+        let memory = Resource::new(device, usage, allocation.map_or(Held::Nothing, Held::Memory));
+        Ok(Self { memory, address, len, elements: PhantomData })
     }
 
-    /// Runs `work` with the size in bytes. A buffer of no bytes only waits, so that it too reports a failed kernel.
-    fn transfer(&self, work: impl FnOnce(&dyn Backend, usize) -> Result<()>) -> Result<()> {
-        self.device.run(|backend| match self.len * size_of::<T>() {
-            0 => backend.synchronize(),
-            bytes => work(backend, bytes),
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Span {
+        Span::new(self.address, self.bytes())
+    }
+
+    /// Prepares a stream for work on the elements, which the caller must have borrowed exclusively to `write`.
+    pub(crate) fn access(&self, stream: &Stream, write: bool) -> Result<u64> {
+        stream.device().require_own("buffer", self.device())?;
+        self.device().run(|_| self.memory.access(stream.lane(), self.span(), write))?;
+        Ok(self.address)
+    }
+
+    /// The lane for work that names no stream: the one that wrote the elements, so that no other is held up.
+    fn home(&self) -> Arc<Lane> {
+        self.memory.usage.writer_of(self.span()).unwrap_or_else(|| self.device().default_lane().clone())
+    }
+
+    /// Runs a copy and waits for it. A buffer of no bytes only waits, so that it too reports a failed kernel.
+    fn transfer(
+        &self,
+        lane: &Arc<Lane>,
+        write: bool,
+        copy: impl FnOnce(&dyn Backend, RawStream) -> Result<()>,
+    ) -> Result<()> {
+        self.device().run(|backend| {
+            lane.refuse_capture("wait for a copy on a buffer's stream")?;
+            if self.bytes() > 0 {
+                self.memory.access(lane, self.span(), write)?;
+                copy(backend, lane.raw)?;
+            }
+            backend.synchronize(lane.raw)
         })
     }
 
-    /// Waits for the device's work and copies the elements to the host. A kernel that failed is reported here at the
-    /// latest.
+    /// Waits for the work that writes the elements, and copies them to the host. If one of those kernels failed, that
+    /// is reported here at the latest.
     pub fn download(&self) -> Result<Vec<T>> {
         let mut data = Vec::<T>::new();
-        data.try_reserve_exact(self.len).or(Err(Error::OutOfHostMemory { bytes: self.len * size_of::<T>() }))?;
+        data.try_reserve_exact(self.len).or(Err(Error::OutOfHostMemory { bytes: self.bytes() }))?;
         // SAFETY: the range is the buffer, and the vector has room for it.
-        self.transfer(|backend, bytes| unsafe { backend.read(self.address, data.as_mut_ptr().cast(), bytes) })?;
+        self.transfer(&self.home(), false, |backend, stream| unsafe {
+            backend.read(stream, self.address, data.as_mut_ptr().cast(), self.bytes())
+        })?;
         // SAFETY: all elements were copied. They were valid when the buffer was made, and kernels keep them so.
         unsafe { data.set_len(self.len) };
         Ok(data)
     }
 
-    /// Overwrites the elements with `data`, which has the same length, after the device's earlier work.
+    /// Overwrites the elements with `data`, which has the same length, after the earlier work on them.
     pub fn copy_from_slice(&mut self, data: &[T]) -> Result<()> {
-        if data.len() != self.len {
-            return Err(Error::LengthMismatch { buffer: self.len, slice: data.len() });
-        }
+        self.require_len(data.len())?;
         // SAFETY: the range is the buffer, and `data` has as many bytes.
-        self.transfer(|backend, bytes| unsafe { backend.write(self.address, data.as_ptr().cast(), bytes) })
+        self.transfer(&self.home(), true, |backend, stream| unsafe {
+            backend.write(stream, self.address, data.as_ptr().cast(), self.bytes())
+        })
+    }
+
+    /// Overwrites the elements with those of `source`, which has the same length, and waits for that. If the source is
+    /// on another device, they pass through the host.
+    pub fn copy_from(&mut self, source: &Self) -> Result<()> {
+        self.require_len(source.len)?;
+        if source.device() != self.device() {
+            return self.copy_from_slice(&source.download()?);
+        }
+        let lane = self.home();
+        self.transfer(&lane, true, |backend, stream| {
+            source.memory.access(&lane, source.span(), false)?;
+            // SAFETY: both ranges are buffers of one size, and an exclusive borrow overlaps no other.
+            unsafe { backend.copy(stream, self.address, source.address, self.bytes()) }
+        })
+    }
+
+    pub(crate) fn require_len(&self, len: usize) -> Result<()> {
+        if len == self.len { Ok(()) } else { Err(Error::LengthMismatch { buffer: self.len, slice: len }) }
     }
 
     /// The number of elements.
@@ -88,46 +144,45 @@ impl<T: DeviceCopy> Buffer<T> {
         self.len == 0
     }
 
-    /// The device address of the first element, for a raw launch. It is never 0, and is a multiple of 256 and of the
-    /// alignment of `T`, even for an empty buffer.
+    /// The device address of the first element, for a raw launch. It is never 0 and is aligned for `T`, even for an
+    /// empty buffer. Unless this is a view, it is also a multiple of 256.
+    ///
+    /// The runtime does not see work that is given an address. That is in order with the rest as long as the buffer is
+    /// made and used on one stream; otherwise use [`read_on`](Self::read_on) or [`write_on`](Self::write_on).
     pub fn address(&self) -> u64 {
         self.address
     }
 
+    /// The address, for a raw launch or another library that is about to read the elements on `stream`. That work then
+    /// has its place in the buffer's order, provided that it is queued before the buffer is next written or dropped.
+    pub fn read_on(&self, stream: &Stream) -> Result<u64> {
+        self.access(stream, false)
+    }
+
+    /// Like [`read_on`](Self::read_on), for work that writes. Queue it before the buffer's next use.
+    pub fn write_on(&mut self, stream: &Stream) -> Result<u64> {
+        self.access(stream, true)
+    }
+
     /// The device that holds the buffer.
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.memory.device
     }
 }
 
 impl<T: DeviceCopy> Buffer<MaybeUninit<T>> {
-    pub(crate) fn uninit(device: &Device, len: usize) -> Result<Self> {
-        Self::uninitialized(device, len)
-    }
-
     /// The same memory, as initialized elements.
     ///
     /// # Safety
     ///
     /// The work asked for so far writes a valid `T` to every element.
-    pub unsafe fn assume_init(mut self) -> Buffer<T> {
-        let (device, allocation) = (self.device.clone(), self.allocation.take());
-        Buffer { device, allocation, address: self.address, len: self.len, elements: PhantomData }
-    }
-}
-
-impl<T: DeviceCopy> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        if let Some(allocation) = self.allocation {
-            // SAFETY: the buffer owns the allocation. If a kernel has failed, the device keeps that error for the next
-            // call, and the memory goes with the device.
-            let _ = self.device.run(|backend| unsafe { backend.free(allocation) });
-        }
+    pub unsafe fn assume_init(self) -> Buffer<T> {
+        Buffer { memory: self.memory, address: self.address, len: self.len, elements: PhantomData }
     }
 }
 
 impl<T: DeviceCopy> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Buffer<{}>({} at {:#x} on {})", std::any::type_name::<T>(), self.len, self.address, self.device)
+        write!(f, "Buffer<{}>({} at {:#x} on {})", std::any::type_name::<T>(), self.len, self.address, self.device())
     }
 }

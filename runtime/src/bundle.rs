@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::target::Target;
-use crate::{ComputeCapability, Version};
+use crate::{ComputeCapability, Signature, Version, ptx};
 
 /// Embeds what the build script compiled from a kernel crate, as a constant [`Bundle`].
 ///
@@ -29,7 +29,7 @@ macro_rules! include_kernels {
 }
 
 /// One kernel crate, compiled for each of its targets. Make it with [`include_kernels!`] and load it with
-/// [`Device::load`](crate::Device::load).
+/// [`Device::load`](crate::Device::load), or give the PTX of one of its [`images`](Self::images) to any CUDA program.
 #[derive(Clone, Copy, Debug)]
 pub struct Bundle {
     crate_name: &'static str,
@@ -57,7 +57,7 @@ impl Bundle {
     }
 
     /// The images that run on a GPU, best first.
-    pub(crate) fn images_for(&self, gpu: ComputeCapability) -> Vec<&'static Image> {
+    pub fn images_for(&self, gpu: ComputeCapability) -> Vec<&'static Image> {
         let fits = |image: &&Image| Target::parse(image.target).is_some_and(|target| target.runs_on(gpu));
         let mut images: Vec<_> = self.images.iter().filter(fits).collect();
         images.sort_by_key(|image| Reverse(Target::parse(image.target)));
@@ -71,8 +71,8 @@ pub struct Image {
     target: &'static str,
     ptx_version: Version,
     ptx: &'static str,
-    pub(crate) entries: &'static [Entry],
-    pub(crate) variables: &'static [Entry],
+    entries: &'static [Entry],
+    variables: &'static [Entry],
     pub(crate) locations: &'static [Location],
     pub(crate) messages: &'static [&'static str],
 }
@@ -118,6 +118,22 @@ impl Image {
     pub const fn ptx(&self) -> &'static str {
         self.ptx
     }
+
+    /// The kernels. A fingerprint that equals that of a handle's [`KernelInfo`](crate::KernelInfo) shows that host and
+    /// device agree on the kernel's parameters.
+    pub const fn entries(&self) -> &'static [Entry] {
+        self.entries
+    }
+
+    /// The `#[constant]` and `#[global]` statics.
+    pub const fn variables(&self) -> &'static [Entry] {
+        self.variables
+    }
+
+    /// The parameter layout and block size of each entry, which this reads from the PTX.
+    pub fn signatures(&self) -> Vec<Signature> {
+        ptx::signatures(self.ptx).unwrap_or_default()
+    }
 }
 
 impl fmt::Debug for Image {
@@ -126,11 +142,12 @@ impl fmt::Debug for Image {
     }
 }
 
-/// A kernel in an image, with the fingerprint that the device's compilation gave it.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
+/// A kernel or a static in an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// Its symbol in the PTX.
     pub name: &'static str,
+    /// The fingerprint that the device's compilation gave it.
     pub fingerprint: u64,
 }
 

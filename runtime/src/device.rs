@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use crate::backend::Backend;
 use crate::backend::cuda::Cuda;
-use crate::backend::{Backend, Kind, Properties};
 use crate::env::{self, DeviceChoice};
+use crate::lane::{Lane, Origin};
 use crate::panic::Records;
-use crate::{Buffer, Bundle, ComputeCapability, DeviceCopy, Error, Module, RawModule, Result, Zeroable};
+use crate::resource::Retired;
+use crate::{
+    Buffer, Bundle, ComputeCapability, DeviceCopy, DeviceProperties, Error, Module, Pinned, RawModule, Result, Stream,
+    Zeroable, lock,
+};
 
 /// A GPU, or the emulator in place of one.
 ///
 /// It is a cheap handle: clones mean the same device and compare equal, and buffers and modules keep it open. Any
-/// thread may use it. Its work happens in the order it was asked for.
+/// thread may use it. Work that names no [`Stream`] goes to its default stream, in the order it was asked for.
 ///
 /// # When a kernel fails
 ///
@@ -26,9 +31,38 @@ use crate::{Buffer, Bundle, ComputeCapability, DeviceCopy, Error, Module, RawMod
 pub struct Device(Arc<State>);
 
 struct State {
-    backend: Box<dyn Backend>,
+    backend: Arc<dyn Backend>,
+    default_lane: Arc<Lane>,
+    /// The other lanes that may have work.
+    lanes: Mutex<Vec<Weak<Lane>>>,
+    /// What was dropped while one of its streams was being captured.
+    retired: Mutex<Vec<Retired>>,
     records: Records,
     failure: Failure,
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // Their streams were still being captured at the last look, so earlier kernels may be using them.
+        let retired = std::mem::take(&mut *lock(&self.retired));
+        if !retired.is_empty() {
+            std::mem::forget((retired, std::mem::take(&mut self.records)));
+        }
+    }
+}
+
+/// A handle that does not keep the device open.
+#[derive(Default)]
+pub(crate) struct WeakDevice(Weak<State>);
+
+impl WeakDevice {
+    pub fn upgrade(&self) -> Option<Device> {
+        self.0.upgrade().map(Device)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.0.strong_count() > 0
+    }
 }
 
 /// The error of the kernel that ended a device.
@@ -64,18 +98,26 @@ impl Device {
     /// this process has failed gives that error.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         // A failure belongs to the GPU and outlasts all handles, so its explanation has to as well.
-        static GPUS: Mutex<BTreeMap<usize, (Weak<State>, Failure)>> = Mutex::new(BTreeMap::new());
-        let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+        static GPUS: Mutex<BTreeMap<usize, (WeakDevice, Failure)>> = Mutex::new(BTreeMap::new());
+        let mut gpus = lock(&GPUS);
         let (open, failure) = gpus.entry(ordinal).or_default();
         if let Some(failure) = failure.get() {
             return Err(failure.clone());
         }
         let device = match open.upgrade() {
-            Some(state) => Self(state),
-            None => Self::new(Cuda::open(ordinal)?, failure.clone()),
+            Some(device) => device,
+            None => Self::new(Cuda::open(ordinal)?, failure.clone())?,
         };
-        *open = Arc::downgrade(&device.0);
+        *open = device.downgrade();
         Ok(device)
+    }
+
+    /// How many GPUs [`cuda`](Self::cuda) can open: 0 where there is no driver. A driver that fails is an error.
+    pub fn cuda_count() -> Result<usize> {
+        match Cuda::count() {
+            Err(Error::NoDriver | Error::NoGpu) => Ok(0),
+            result => result,
+        }
     }
 
     /// A new emulated GPU, such as `"sm_80"`; `None` means sm_90. `WARPSMITH_CHECKS=off` turns its checks off.
@@ -94,7 +136,7 @@ impl Device {
     #[cfg(feature = "emulator")]
     fn emulate(capability: Option<ComputeCapability>) -> Result<Self> {
         let capability = capability.unwrap_or(ComputeCapability::from_sm(90));
-        Ok(Self::new(crate::backend::emulator::Emulator::open(capability, env::checks()?)?, Failure::default()))
+        Self::new(crate::backend::emulator::Emulator::open(capability, env::checks()?)?, Failure::default())
     }
 
     #[cfg(feature = "emulator")]
@@ -113,8 +155,11 @@ impl Device {
         Ok(device)
     }
 
-    fn new(backend: impl Backend + 'static, failure: Failure) -> Self {
-        Self(Arc::new(State { backend: Box::new(backend), records: Records::default(), failure }))
+    pub(crate) fn new(backend: impl Backend + 'static, failure: Failure) -> Result<Self> {
+        let backend: Arc<dyn Backend> = Arc::new(backend);
+        let default_lane = Lane::new(&backend, Origin::Default)?;
+        let (lanes, retired, records) = Default::default();
+        Ok(Self(Arc::new(State { backend, default_lane, lanes, retired, records, failure })))
     }
 
     /// The product name, such as `NVIDIA H100 80GB HBM3`.
@@ -129,7 +174,27 @@ impl Device {
 
     /// Whether kernels run on the CPU.
     pub fn is_emulator(&self) -> bool {
-        !matches!(self.properties().kind, Kind::Cuda { .. })
+        self.properties().driver.is_none()
+    }
+
+    /// The device's size and limits.
+    pub fn properties(&self) -> &DeviceProperties {
+        self.0.backend.properties()
+    }
+
+    /// The memory that is free now. That of a dropped buffer counts once its stream has been waited for.
+    pub fn free_bytes(&self) -> Result<usize> {
+        self.run(|backend| backend.free_bytes())
+    }
+
+    /// The stream of all calls that name none. On a GPU it is the context's legacy default stream.
+    pub fn default_stream(&self) -> Stream {
+        Stream::new(self, self.0.default_lane.clone())
+    }
+
+    /// A new stream, whose work runs beside that of all others, the default stream included.
+    pub fn new_stream(&self) -> Result<Stream> {
+        self.open_stream(Origin::Own)
     }
 
     /// Loads the image of a bundle that suits this device best.
@@ -142,22 +207,22 @@ impl Device {
 
     /// Loads PTX from any source. Nothing is known about its kernels, so they have only the raw launch.
     pub fn load_ptx(&self, ptx: &str) -> Result<RawModule> {
-        RawModule::load(self, ptx)
+        RawModule::load(self, ptx, None)
     }
 
     /// A new buffer with a copy of `data`.
     pub fn upload<T: DeviceCopy>(&self, data: &[T]) -> Result<Buffer<T>> {
-        Buffer::upload(self, data)
+        self.default_stream().upload(data)
     }
 
     /// A new buffer of `len` elements whose bytes are all zero.
     pub fn zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::zeros(self, len)
+        self.default_stream().zeros(len)
     }
 
     /// A new buffer of `len` elements that nothing has written, for a kernel's `Disjoint<MaybeUninit<T>>`.
     pub fn uninit<T: DeviceCopy>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
-        Buffer::uninit(self, len)
+        self.default_stream().uninit(len)
     }
 
     /// Sets each thread's stack for kernels whose need the driver cannot work out: those that recurse. It is 1 KiB at
@@ -165,16 +230,67 @@ impl Device {
     ///
     /// The driver reserves this for every thread that the GPU can hold. The emulator always has the most, 512 KiB.
     pub fn set_stack_size(&self, bytes: usize) -> Result<()> {
+        self.synchronize()?;
         self.run(|backend| backend.set_stack_size(bytes))
     }
 
-    /// Waits for all work asked for so far, and reports a kernel that failed.
-    pub fn synchronize(&self) -> Result<()> {
-        self.run(|backend| backend.synchronize())
+    /// New pinned host memory with a copy of `data`, for this device's asynchronous copies.
+    pub fn pinned<T: DeviceCopy>(&self, data: &[T]) -> Result<Pinned<T>> {
+        Pinned::copy_of(self, data)
     }
 
-    pub(crate) fn properties(&self) -> &Properties {
-        self.0.backend.properties()
+    /// New pinned host memory for `len` elements whose bytes are all zero.
+    pub fn pinned_zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::zeros(self, len)
+    }
+
+    /// Waits for all work asked for so far, on all of the runtime's streams, and reports a kernel that failed.
+    pub fn synchronize(&self) -> Result<()> {
+        self.release_retired();
+        let lanes: Vec<_> = lock(&self.0.lanes).iter().filter_map(Weak::upgrade).collect();
+        self.run(|_| lanes.iter().chain([self.default_lane()]).try_for_each(|lane| lane.synchronize()))
+    }
+
+    pub(crate) fn open_stream(&self, origin: Origin) -> Result<Stream> {
+        let lane = self.run(|_| Lane::new(self.backend(), origin))?;
+        let mut lanes = lock(&self.0.lanes);
+        lanes.retain(|lane| lane.strong_count() > 0);
+        lanes.push(Arc::downgrade(&lane));
+        Ok(Stream::new(self, lane))
+    }
+
+    /// Releases a resource behind its work: now if that can be arranged, or else in a later call.
+    pub(crate) fn retire(&self, resource: Retired) {
+        lock(&self.0.retired).push(resource);
+        self.release_retired();
+    }
+
+    pub(crate) fn release_retired(&self) {
+        let ready: Vec<_> = lock(&self.0.retired).extract_if(.., |resource| !resource.must_wait()).collect();
+        ready.into_iter().for_each(|resource| resource.release(self));
+    }
+
+    /// Refuses a thing that belongs to another device.
+    #[inline]
+    pub(crate) fn require_own(&self, what: &'static str, owner: &Self) -> Result<()> {
+        if self == owner {
+            Ok(())
+        } else {
+            Err(Error::WrongDevice { what, owner: owner.to_string(), device: self.to_string() })
+        }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakDevice {
+        WeakDevice(Arc::downgrade(&self.0))
+    }
+
+    pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
+        &self.0.backend
+    }
+
+    #[inline]
+    pub(crate) fn default_lane(&self) -> &Arc<Lane> {
+        &self.0.default_lane
     }
 
     pub(crate) fn records(&self) -> &Records {
@@ -200,6 +316,7 @@ impl Device {
 }
 
 impl PartialEq for Device {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

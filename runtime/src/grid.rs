@@ -2,11 +2,21 @@
 
 use std::fmt;
 
-use crate::GridError;
+use crate::{DeviceLimits, GridError};
 
-/// The block size that [`Grid::cover`] takes for a kernel that declares none. It fills every GPU's multiprocessors
-/// exactly, and fits whatever number of registers a kernel uses.
-const DEFAULT_BLOCK: u32 = 256;
+/// The block sizes that [`Grid::cover`] chooses from, the better first. Smaller blocks than 256 cost more to schedule,
+/// and larger ones leave more of the device idle at the end of a grid.
+const DEFAULT_BLOCKS: [u32; 5] = [256, 128, 512, 64, 1024];
+
+/// The block size for a kernel that declares none: the first that keeps nearly as many threads resident as any.
+pub(crate) fn default_block<E>(limit: u32, resident_blocks: impl Fn(u32) -> Result<u32, E>) -> Result<u32, E> {
+    let mut choices = DEFAULT_BLOCKS.map(|threads| (threads.min(limit).max(1), 0));
+    for (threads, resident) in &mut choices {
+        *resident = *threads * resident_blocks(*threads)?;
+    }
+    let most = choices.iter().map(|choice| choice.1).max().unwrap_or_default();
+    Ok(choices.iter().find(|choice| choice.1 * 8 >= most * 7).unwrap_or(&choices[0]).0)
+}
 
 /// A size or an index in three dimensions. It converts from a `u32`, and from tuples and arrays of two or three;
 /// the dimensions left out are 1.
@@ -21,7 +31,7 @@ pub struct Dim {
 }
 
 impl Dim {
-    fn volume(self) -> u128 {
+    pub(crate) fn volume(self) -> u128 {
         u128::from(self.x) * u128::from(self.y) * u128::from(self.z)
     }
 
@@ -107,7 +117,8 @@ impl Grid {
 
     /// At least `threads` threads in one dimension, rounded up to whole blocks.
     ///
-    /// The block size is the one that the kernel declares. Otherwise it is 256, or the kernel's limit if that is lower.
+    /// The block size is the one that the kernel declares. Otherwise it is chosen for occupancy, from the kernel's
+    /// registers, static shared memory and launch bounds: 256, unless another size keeps clearly more threads resident.
     pub const fn cover(threads: usize) -> Self {
         Self { threads: Threads::AtLeast(threads), shared_bytes: 0 }
     }
@@ -119,6 +130,7 @@ impl Grid {
     }
 
     /// The launch that this grid means for a kernel on a device, or `None` if it has no threads.
+    #[inline]
     pub(crate) fn resolve(self, kernel: &KernelLimits, device: &DeviceLimits) -> Result<Option<Shape>, GridError> {
         let (blocks, block) = match self.threads {
             Threads::Exactly { blocks, block } if blocks.volume() == 0 || block.volume() == 0 => return Ok(None),
@@ -146,7 +158,7 @@ impl Grid {
 }
 
 fn cover(threads: usize, kernel: &KernelLimits, device: &DeviceLimits) -> Result<(Dim, Dim), GridError> {
-    let block = kernel.required_block.unwrap_or_else(|| kernel.block_threads.clamp(1, DEFAULT_BLOCK).into());
+    let block = kernel.required_block.unwrap_or(kernel.default_block.into());
     if !block.is_linear() || block.x == 0 {
         return Err(GridError::CoverNeedsLinearBlock { required: block });
     }
@@ -195,20 +207,12 @@ pub(crate) struct Shape {
     pub shared_bytes: u32,
 }
 
-/// The most that a device allows in any launch.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct DeviceLimits {
-    pub grid: Dim,
-    pub block: Dim,
-    pub block_threads: u32,
-    /// Static and dynamic together, for one block.
-    pub shared_bytes: u32,
-}
-
 /// What one kernel demands of its launches.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KernelLimits {
     pub required_block: Option<Dim>,
+    /// What `Grid::cover` takes if no block is required.
+    pub default_block: u32,
     pub block_threads: u32,
     pub static_shared_bytes: u32,
     /// At most so many dimensions, and at most 2^32 threads along x.
@@ -225,8 +229,13 @@ mod tests {
         block_threads: 1024,
         shared_bytes: 65536,
     };
-    const LINEAR: KernelLimits =
-        KernelLimits { required_block: None, block_threads: 1024, static_shared_bytes: 0, dimensions: Some(1) };
+    const LINEAR: KernelLimits = KernelLimits {
+        required_block: None,
+        default_block: 256,
+        block_threads: 1024,
+        static_shared_bytes: 0,
+        dimensions: Some(1),
+    };
 
     /// The largest grids are too slow to run, so their edges are tested here.
     #[test]
@@ -238,6 +247,18 @@ mod tests {
         assert_eq!(Grid::cover((1 << 32) + 1).resolve(&LINEAR, &DEVICE), too_many((1 << 32) + 256));
         let rounds_up = KernelLimits { required_block: Some(96.into()), ..LINEAR };
         assert_eq!(Grid::cover(1 << 32).resolve(&rounds_up, &DEVICE), too_many((1 << 32) + 32));
+    }
+
+    #[test]
+    fn the_default_block_follows_occupancy() {
+        // A multiprocessor with room for 2,048 threads, 32 blocks, 65,536 registers and 100 KiB.
+        let choose = |limit, registers: u32, shared_kib: u32| {
+            let resident =
+                |threads: u32| (2048 / threads).min(32).min(65536 / registers / threads).min(100 / shared_kib);
+            default_block::<()>(limit, |threads| Ok(resident(threads))).unwrap()
+        };
+        assert_eq!([choose(1024, 32, 1), choose(96, 32, 1)], [256, 96]);
+        assert_eq!([choose(1024, 72, 1), choose(1024, 32, 24), choose(1024, 32, 48)], [128, 512, 1024]);
     }
 
     #[test]

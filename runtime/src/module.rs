@@ -2,28 +2,28 @@
 
 use std::fmt;
 use std::mem::MaybeUninit;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use warpsmith_device::VariableInfo;
 use warpsmith_device::launch::{self, Breach, MissingInstance};
 
-use crate::args::{Arguments, Lowered, MAX_PARAMETERS, RawArgument};
+use crate::args::sealed::{Lowered, Place, Tracked};
+use crate::args::{Arguments, MAX_ARGUMENTS, RawArgument};
 use crate::grid::{KernelLimits, Shape};
-use crate::panic::Watch;
+use crate::lane::Lane;
+use crate::target::Target;
 use crate::{
-    Bundle, Device, Dim, Entry, Error, Grid, Handle, Image, KernelInfo, RawModule, Resident, Result, UnsafeHandle,
-    Variable,
+    Bundle, Device, Dim, Entry, Error, Grid, Handle, Image, KernelInfo, KernelProperties, RawModule, Result, Stream,
+    UnsafeHandle,
 };
 
-/// The kernels of one crate, which [`Device::load`] loaded. Dropping it waits for the device's work.
+/// The kernels of one crate, which [`Device::load`] loaded. Dropping it waits for them.
 pub struct Module {
-    raw: RawModule,
-    crate_name: &'static str,
-    image: &'static Image,
+    pub(crate) raw: RawModule,
+    pub(crate) crate_name: &'static str,
+    pub(crate) image: &'static Image,
     /// One for each entry of the image, sorted by fingerprint. A handle carries its fingerprint, so a launch finds its
     /// kernel without a name or a lock.
     slots: Vec<(u64, OnceLock<Kernel>)>,
-    _panics: Option<Watch>,
 }
 
 /// A handle that has been matched with its entry.
@@ -39,10 +39,10 @@ impl Module {
         let (crate_name, capability) = (bundle.crate_name(), device.compute_capability());
         let mut too_new = None;
         for image in bundle.images_for(capability) {
-            match RawModule::load(device, image.ptx()) {
+            match RawModule::load(device, image.ptx(), Some((crate_name, image))) {
                 // The last one is the oldest, whose error asks for the smallest update.
                 Err(error @ Error::DriverTooOld { .. }) => too_new = Some(error),
-                raw => return Self::new(raw?, crate_name, image),
+                raw => return Ok(Self::new(raw?, crate_name, image)),
             }
         }
         Err(too_new.unwrap_or_else(|| Error::NoImage {
@@ -53,14 +53,14 @@ impl Module {
         }))
     }
 
-    fn new(raw: RawModule, crate_name: &'static str, image: &'static Image) -> Result<Self> {
-        let _panics = Watch::start(raw.device(), raw.code(), crate_name, image)?;
-        let mut slots: Vec<_> = image.entries.iter().map(|entry| (entry.fingerprint, OnceLock::new())).collect();
+    fn new(raw: RawModule, crate_name: &'static str, image: &'static Image) -> Self {
+        let mut slots: Vec<_> = image.entries().iter().map(|entry| (entry.fingerprint, OnceLock::new())).collect();
         slots.sort_by_key(|slot| slot.0);
-        Ok(Self { raw, crate_name, image, slots, _panics })
+        Self { raw, crate_name, image, slots }
     }
 
-    /// Starts a `#[kernel]` function with a tuple of [arguments](crate::args), and returns without waiting for it.
+    /// Starts a `#[kernel]` function with a tuple of [arguments](crate::args) on the default stream, and returns
+    /// without waiting for it.
     ///
     /// ```ignore
     /// module.launch(example_kernel::saxpy, Grid::cover(y.len()), (2.0, &x, &mut y))?;
@@ -74,8 +74,22 @@ impl Module {
         grid: Grid,
         arguments: impl Arguments<P, Kinds>,
     ) -> Result<()> {
-        // SAFETY: the kernel is a safe function, and the arguments have the types of its parameters.
-        arguments.lower(|arguments| unsafe { self.launch_lowered(kernel().info(), grid, arguments) })
+        // SAFETY: the kernel is a safe function with these parameters.
+        unsafe { self.start(self.device().default_lane(), kernel().info(), grid, arguments) }
+    }
+
+    /// Like [`launch`](Self::launch), on any stream of the device. The kernel waits for the work on other streams that
+    /// its buffers [depend on](Stream#order).
+    pub fn launch_on<P, Kinds>(
+        &self,
+        stream: &Stream,
+        kernel: impl FnOnce() -> Handle<P>,
+        grid: Grid,
+        arguments: impl Arguments<P, Kinds>,
+    ) -> Result<()> {
+        self.device().require_own("stream", stream.device())?;
+        // SAFETY: the kernel is a safe function with these parameters.
+        unsafe { self.start(stream.lane(), kernel().info(), grid, arguments) }
     }
 
     /// Starts a `#[kernel] unsafe fn`, with the same checks as [`launch`](Self::launch).
@@ -90,8 +104,25 @@ impl Module {
         grid: Grid,
         arguments: impl Arguments<P, Kinds>,
     ) -> Result<()> {
-        // SAFETY: the arguments have the types of the parameters, and the caller vouches for the rest.
-        arguments.lower(|arguments| unsafe { self.launch_lowered(kernel().info(), grid, arguments) })
+        // SAFETY: the kernel has these parameters, and the caller vouches for the rest.
+        unsafe { self.start(self.device().default_lane(), kernel().info(), grid, arguments) }
+    }
+
+    /// Like [`launch_unsafe`](Self::launch_unsafe), on any stream of the device.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch_unsafe`.
+    pub unsafe fn launch_unsafe_on<P, Kinds>(
+        &self,
+        stream: &Stream,
+        kernel: impl FnOnce() -> UnsafeHandle<P>,
+        grid: Grid,
+        arguments: impl Arguments<P, Kinds>,
+    ) -> Result<()> {
+        self.device().require_own("stream", stream.device())?;
+        // SAFETY: the kernel has these parameters, and the caller vouches for the rest.
+        unsafe { self.start(stream.lane(), kernel().info(), grid, arguments) }
     }
 
     /// Starts an entry by its name, for crates whose kernels have no handles.
@@ -99,10 +130,32 @@ impl Module {
     /// # Safety
     ///
     /// As for [`RawModule::launch_raw`]. What a `#[kernel]` assumes is not checked here: that slices are aligned and
-    /// not null, that none overlaps one that is written, and that its grid suits a `Disjoint`.
+    /// not null, that none overlaps one that is written, that its grid suits a `Disjoint`, and its contract.
     pub unsafe fn launch_raw(&self, name: &str, grid: Grid, arguments: &[&dyn RawArgument]) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { self.raw.launch_raw(name, grid, arguments) }
+    }
+
+    /// Like [`launch_raw`](Self::launch_raw), on any stream of the device.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch_raw`.
+    pub unsafe fn launch_raw_on(
+        &self,
+        stream: &Stream,
+        name: &str,
+        grid: Grid,
+        arguments: &[&dyn RawArgument],
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.raw.launch_raw_on(stream, name, grid, arguments) }
+    }
+
+    /// What the device made of a kernel, safe or unsafe: its registers, its shared memory, its block and its occupancy.
+    pub fn properties<H: AnyHandle>(&self, kernel: impl FnOnce() -> H) -> Result<KernelProperties> {
+        let Kernel { entry, limits, .. } = self.match_handle(instance(kernel().lookup())?)?;
+        self.raw.describe(entry, &limits)
     }
 
     /// The target of the image that was chosen, such as `sm_80`.
@@ -117,61 +170,86 @@ impl Module {
 
     /// # Safety
     ///
-    /// The arguments have the types of the handle that `info` came from, and meet the conditions of an unsafe kernel.
-    unsafe fn launch_lowered(
+    /// The lane is this device's. `info` came from a handle with the parameters `P`, and the arguments meet the
+    /// conditions of an unsafe kernel.
+    #[inline]
+    unsafe fn start<P, Kinds>(
         &self,
-        info: Result<&'static KernelInfo, MissingInstance>,
+        lane: &Arc<Lane>,
+        info: Lookup,
+        grid: Grid,
+        mut arguments: impl Arguments<P, Kinds>,
+    ) -> Result<()> {
+        let info = instance(info)?;
+        self.device().run(|_| {
+            // SAFETY: as the caller promises.
+            arguments.lower(Place(lane), |arguments| unsafe { self.start_lowered(lane, info, grid, arguments) })
+        })
+    }
+
+    /// The part of `start` that is the same for all kernels, with the same conditions.
+    unsafe fn start_lowered(
+        &self,
+        lane: &Arc<Lane>,
+        info: &'static KernelInfo,
         grid: Grid,
         arguments: &[Lowered<'_>],
     ) -> Result<()> {
-        let info =
-            info.map_err(|MissingInstance { kernel, instances }| Error::MissingInstance { kernel, instances })?;
         let slot = self.slots.binary_search_by_key(&info.fingerprint, |slot| slot.0).map(|index| &self.slots[index].1);
+        let matched;
         let kernel = match slot.ok().and_then(OnceLock::get) {
             // A constant can have several addresses, so unequal ones prove nothing.
-            Some(kernel) if std::ptr::eq(kernel.info, info) || kernel.info.name == info.name => *kernel,
+            Some(kernel) if std::ptr::eq(kernel.info, info) || kernel.info.name == info.name => kernel,
             _ => {
-                let kernel = self.match_handle(info, arguments)?;
-                _ = slot.map(|slot| slot.set(kernel));
-                kernel
+                matched = self.match_handle(info)?;
+                self.raw.check_arguments(matched.entry, arguments)?;
+                _ = slot.map(|slot| slot.set(matched));
+                &matched
             }
         };
 
-        let (mut parameters, mut count) = ([std::ptr::null(); MAX_PARAMETERS], 0);
+        let (mut parameters, mut terms) = (Pointers::<{ 2 * MAX_ARGUMENTS }>::new(), Pointers::<MAX_ARGUMENTS>::new());
         for (index, argument) in arguments.iter().enumerate() {
-            if let &Lowered::Buffer { owner: Some(owner), .. } = argument
-                && owner != self.device()
+            if let Lowered::Buffer { tracked: Some(Tracked { memory, .. }), .. } = argument
+                && memory.device != *self.device()
             {
-                return Err(Error::ForeignBuffer { kernel: info.name, argument: index + 1, owner: owner.to_string() });
+                let owner = memory.device.to_string();
+                return Err(Error::ForeignBuffer { kernel: info.name, argument: index + 1, owner });
             }
-            for (start, _) in argument.parameters() {
-                parameters[count] = start;
-                count += 1;
+            argument.parameters(|start, _| parameters.push(start));
+            terms.push(argument.term());
+        }
+        let Some(shape) = self.raw.shape(kernel.entry, &kernel.limits, grid)? else { return Ok(()) };
+        if let Some(contract) = info.contract {
+            let Shape { blocks, block, shared_bytes } = shape;
+            // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
+            unsafe {
+                contract(terms.as_slice(), &launch::Shape { grid: blocks.into(), block: block.into(), shared_bytes })
+            }
+            .map_err(|Breach { condition, finding }| Error::Contract {
+                kernel: info.name,
+                condition,
+                finding,
+            })?;
+        }
+        for argument in arguments {
+            if let Lowered::Buffer { tracked: Some(Tracked { memory, span, write }), .. } = *argument {
+                memory.access(lane, span, write)?;
             }
         }
-        let check = |&Shape { blocks, block, shared_bytes }: &Shape| {
-            let Some(contract) = info.contract else { return Ok(()) };
-            let mut terms = [std::ptr::null(); MAX_PARAMETERS / 2];
-            terms.iter_mut().zip(arguments).for_each(|(term, argument)| *term = argument.term());
-            let shape = launch::Shape { grid: blocks.into(), block: block.into(), shared_bytes };
-            // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
-            unsafe { contract(&terms[..arguments.len()], &shape) }
-                .map_err(|Breach { condition, finding }| Error::Contract { kernel: info.name, condition, finding })
-        };
-        // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands are in the limits, and
-        // the buffers are this device's. `prepare` has accepted arguments of the same types.
-        unsafe { self.raw.launch(kernel.entry, &kernel.limits, grid, &parameters[..count], check) }
+        // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands have been checked, and
+        // the buffers are this device's and ready for the lane. `check_arguments` has accepted the same types.
+        unsafe { self.raw.launch(lane, kernel.entry, &shape, parameters.as_slice()) }
     }
 
+    /// A bundle also holds the kernels of its crate's dependencies, so the crate's name has no say in this.
     #[cold]
-    fn match_handle(&self, info: &'static KernelInfo, arguments: &[Lowered<'_>]) -> Result<Kernel> {
-        let compiled = self.image.entries.iter().find(|entry| entry.name == info.name);
-        let (true, Some(entry)) =
-            (compiled.is_some_and(|it| it.fingerprint == info.fingerprint), self.raw.find(info.name))
-        else {
-            return Err(self.explain_absence(info, compiled));
-        };
-        let limits = self.raw.prepare(entry, arguments)?;
+    fn match_handle(&self, info: &'static KernelInfo) -> Result<Kernel> {
+        let namesake = self.image.entries().iter().find(|entry| entry.name == info.name);
+        let entry =
+            namesake.filter(|entry| entry.fingerprint == info.fingerprint).and_then(|_| self.raw.find(info.name));
+        let entry = entry.ok_or_else(|| self.explain_absence(info, namesake))?;
+        let limits = self.raw.limits(entry)?;
         let required_block = info.block.map(Dim::from).or(limits.required_block);
         Ok(Kernel { info, entry, limits: KernelLimits { required_block, dimensions: info.dimensions, ..limits } })
     }
@@ -180,7 +258,7 @@ impl Module {
     fn explain_absence(&self, info: &KernelInfo, namesake: Option<&Entry>) -> Error {
         let KernelInfo { name: kernel, crate_name, min_sm, fingerprint: host, .. } = *info;
         let (target, device) = (self.target(), self.device().to_string());
-        let image_is_older = crate::target::Target::parse(target).is_some_and(|target| target.sm() < min_sm);
+        let image_is_older = Target::parse(target).is_some_and(|target| target.sm() < min_sm);
         match namesake {
             _ if self.device().compute_capability().sm() < min_sm => Error::GpuTooOld { kernel, min_sm, device },
             None if image_is_older => Error::ImageTooOld { kernel, min_sm, target, device },
@@ -189,51 +267,57 @@ impl Module {
             }
             Some(entry) => Error::FingerprintMismatch { kernel, crate_name, host, device: entry.fingerprint },
             None => {
-                let kernels = self.image.entries.iter().map(|entry| entry.name).collect();
+                let kernels = self.image.entries().iter().map(|entry| entry.name).collect();
                 Error::MissingKernel { kernel, crate_name, target, kernels }
             }
         }
     }
 }
 
-impl Module {
-    /// Sets this module's copy of a `#[constant]` or `#[global]` static, once the device's work is done.
-    ///
-    /// The borrow is exclusive so that no thread launches a kernel of the module meanwhile.
-    pub fn set<T: Resident>(&mut self, variable: &Variable<T>, value: &T::Value) -> Result<()> {
-        let (address, bytes) = (self.locate(variable.info(), size_of::<T>())?, size_of::<T>());
-        // SAFETY: the static has this type, and no kernel of the module is running.
-        self.device().run(|backend| unsafe { backend.write(address, std::ptr::from_ref(value).cast(), bytes) })
+/// What a handle knows of its kernel.
+type Lookup = Result<&'static KernelInfo, MissingInstance>;
+
+#[inline]
+fn instance(lookup: Lookup) -> Result<&'static KernelInfo> {
+    lookup.map_err(|MissingInstance { kernel, instances }| Error::MissingInstance { kernel, instances })
+}
+
+/// A [`Handle`] or an [`UnsafeHandle`]. Other crates cannot name it.
+pub trait AnyHandle {
+    fn lookup(&self) -> Lookup;
+}
+
+impl<P> AnyHandle for Handle<P> {
+    fn lookup(&self) -> Lookup {
+        self.info()
+    }
+}
+
+impl<P> AnyHandle for UnsafeHandle<P> {
+    fn lookup(&self) -> Lookup {
+        self.info()
+    }
+}
+
+/// A list on the stack, which costs nothing for the room that it does not use.
+struct Pointers<const N: usize> {
+    items: [MaybeUninit<*const u8>; N],
+    len: usize,
+}
+
+impl<const N: usize> Pointers<N> {
+    fn new() -> Self {
+        Self { items: [const { MaybeUninit::uninit() }; N], len: 0 }
     }
 
-    /// Reads this module's copy of a `#[constant]` or `#[global]` static, once the device's work is done.
-    pub fn get<T: Resident>(&mut self, variable: &Variable<T>) -> Result<T::Value> {
-        let address = self.locate(variable.info(), size_of::<T>())?;
-        let mut value = MaybeUninit::<T::Value>::uninit();
-        // SAFETY: the static has this type, and no kernel of the module is running.
-        unsafe {
-            self.device().run(|backend| backend.read(address, value.as_mut_ptr().cast(), size_of::<T>()))?;
-            Ok(value.assume_init())
-        }
+    fn push(&mut self, item: *const u8) {
+        self.items[self.len].write(item);
+        self.len += 1;
     }
 
-    /// The address of a static.
-    fn locate(&self, info: &VariableInfo, bytes: usize) -> Result<u64> {
-        let &VariableInfo { name: variable, crate_name, fingerprint: host, .. } = info;
-        let compiled = self.image.variables.iter().find(|entry| entry.name == variable);
-        let found = self.device().run(|_| self.raw.code().variable(variable))?;
-        match (compiled, found) {
-            (Some(entry), Some((address, size))) if entry.fingerprint == host && size == bytes => Ok(address),
-            (Some(entry), Some(_)) => {
-                Err(Error::VariableMismatch { variable, crate_name, host, device: entry.fingerprint })
-            }
-            _ => Err(Error::MissingVariable {
-                variable,
-                variable_crate: crate_name,
-                module_crate: self.crate_name,
-                variables: self.image.variables.iter().map(|entry| entry.name).collect(),
-            }),
-        }
+    fn as_slice(&self) -> &[*const u8] {
+        // SAFETY: `push` has written so many.
+        unsafe { self.items[..self.len].assume_init_ref() }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Reads the record that a panicking thread leaves before it traps.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use crate::backend::{Code, PanicRecord};
-use crate::{Device, Dim, Image, Location, Result};
+use crate::backend::{Backend, Code, PanicRecord, RawStream};
+use crate::{Dim, Image, Location, Result, lock};
 
 /// The module variable through which a kernel finds its record. Images that cannot panic lack it.
 const RECORD_VARIABLE: &str = "__warpsmith_panic_record";
@@ -62,48 +62,34 @@ struct Watched {
 }
 
 impl Records {
-    fn lock(&self) -> MutexGuard<'_, Vec<Watched>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Gives a module that can panic its record, and returns that record's address.
+    pub fn add(
+        &self,
+        backend: &dyn Backend,
+        code: &dyn Code,
+        crate_name: &'static str,
+        image: &'static Image,
+    ) -> Result<Option<u64>> {
+        let Some((variable, 8)) = code.variable(RECORD_VARIABLE)? else { return Ok(None) };
+        let record = backend.new_panic_record()?;
+        let address = record.address();
+        let bytes = address.to_le_bytes();
+        // SAFETY: the variable has eight bytes and exists to be set here, and the source outlives the wait.
+        unsafe { backend.write(RawStream::DEFAULT, variable, bytes.as_ptr(), 8)? };
+        backend.synchronize(RawStream::DEFAULT)?;
+        lock(&self.0).push(Watched { record, crate_name, image });
+        Ok(Some(address))
+    }
+
+    /// Frees a record that no kernel can write any more.
+    pub fn remove(&self, address: u64) {
+        lock(&self.0).retain(|watched| watched.record.address() != address);
     }
 
     /// The panic behind a fault, if it was one.
     pub fn panic(&self) -> Option<KernelPanic> {
-        self.lock()
+        lock(&self.0)
             .iter()
             .find_map(|watched| KernelPanic::decode(watched.record.read(), watched.crate_name, watched.image))
-    }
-}
-
-/// Keeps a module's record among its device's [`Records`].
-pub(crate) struct Watch {
-    device: Device,
-    address: u64,
-}
-
-impl Watch {
-    /// Gives a module that can panic its record.
-    pub fn start(
-        device: &Device,
-        code: &dyn Code,
-        crate_name: &'static str,
-        image: &'static Image,
-    ) -> Result<Option<Self>> {
-        device.run(|backend| {
-            let Some((variable, 8)) = code.variable(RECORD_VARIABLE)? else { return Ok(None) };
-            let record = backend.new_panic_record()?;
-            let address = record.address();
-            // SAFETY: the variable has eight bytes, and exists to be set here.
-            unsafe { backend.write(variable, address.to_le_bytes().as_ptr(), 8)? };
-            device.records().lock().push(Watched { record, crate_name, image });
-            Ok(Some(Self { device: device.clone(), address }))
-        })
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        // After this wait no kernel can write the record, and if one has, the device has read it and keeps the error.
-        let _ = self.device.synchronize();
-        self.device.records().lock().retain(|watched| watched.record.address() != self.address);
     }
 }

@@ -16,13 +16,29 @@ pub(crate) struct Header {
     pub target: Option<Target>,
 }
 
-/// An `.entry`, without its body.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct Signature {
+/// What a PTX entry takes, and the blocks that it allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Signature {
+    /// The entry's name.
     pub name: String,
-    pub parameter_sizes: Vec<usize>,
-    /// From `.reqntid`.
+    /// Its parameters, in order. A slice is two: its address and its 64-bit length.
+    pub parameters: Vec<Parameter>,
+    /// The only block that it can be launched with: `.reqntid`.
     pub required_block: Option<Dim>,
+    /// The most threads in a block: the product of `.maxntid`.
+    pub max_block_threads: Option<u32>,
+}
+
+/// The place of one parameter in an entry's parameter buffer, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// Where it starts.
+    pub offset: usize,
+    /// How long it is.
+    pub size: usize,
+    /// What its offset is a multiple of.
+    pub align: usize,
 }
 
 pub(crate) fn header(ptx: &str) -> Option<Header> {
@@ -53,21 +69,15 @@ fn signature(name: &str, tokens: &mut Peekable<Tokens<'_>>) -> Option<Signature>
     let mut signature = Signature { name: name.to_owned(), ..Signature::default() };
     if tokens.next_if_eq(&"(").is_some() {
         while tokens.next_if_eq(&")").is_none() {
-            signature.parameter_sizes.push(parameter_size(tokens)?);
+            let end = signature.parameters.last().map_or(Some(0), |last| last.offset.checked_add(last.size))?;
+            signature.parameters.push(parameter(tokens, end)?);
             tokens.next_if_eq(&",");
         }
     }
     while let Some(directive) = tokens.next_if(|token| !matches!(*token, "{" | ";")) {
         match directive {
-            ".reqntid" => {
-                let mut block = [integer(tokens.next()?)?, 1, 1];
-                for extent in &mut block[1..] {
-                    if tokens.next_if_eq(&",").is_some() {
-                        *extent = integer(tokens.next()?)?;
-                    }
-                }
-                signature.required_block = Some(block.into());
-            }
+            ".reqntid" => signature.required_block = Some(extents(tokens)?.into()),
+            ".maxntid" => signature.max_block_threads = Some(extents(tokens)?.into_iter().fold(1, u32::saturating_mul)),
             // Its semicolon does not end the entry.
             ".pragma" => _ = tokens.find(|&token| token == ";"),
             _ => {}
@@ -76,17 +86,33 @@ fn signature(name: &str, tokens: &mut Peekable<Tokens<'_>>) -> Option<Signature>
     Some(signature)
 }
 
-fn parameter_size(tokens: &mut Peekable<Tokens<'_>>) -> Option<usize> {
-    let (mut element, mut count) = (None, 1_usize);
+fn extents(tokens: &mut Peekable<Tokens<'_>>) -> Option<[u32; 3]> {
+    let mut extents = [integer(tokens.next()?)?, 1, 1];
+    for extent in &mut extents[1..] {
+        if tokens.next_if_eq(&",").is_some() {
+            *extent = integer(tokens.next()?)?;
+        }
+    }
+    Some(extents)
+}
+
+/// Reads a parameter that comes after `end` bytes of others.
+fn parameter(tokens: &mut Peekable<Tokens<'_>>, end: usize) -> Option<Parameter> {
+    let (mut element, mut lanes, mut count, mut align, mut is_pointer) = (None, 1, 1_usize, 1, false);
     while let Some(token) = tokens.next_if(|token| !matches!(*token, "," | ")")) {
         match token {
             "[" => count = count.checked_mul(integer(tokens.next()?)? as usize)?,
-            ".v2" => count = count.checked_mul(2)?,
-            ".v4" => count = count.checked_mul(4)?,
+            ".v2" => lanes = 2,
+            ".v4" => lanes = 4,
+            ".ptr" => is_pointer = true,
+            // After `.ptr` it is that of the pointee.
+            ".align" if !is_pointer => align = integer(tokens.next()?)? as usize,
             _ => element = element.or(type_size(token)),
         }
     }
-    element?.checked_mul(count)
+    let element = element? * lanes;
+    let align = align.max(element);
+    Some(Parameter { offset: end.checked_next_multiple_of(align)?, size: element.checked_mul(count)?, align })
 }
 
 fn type_size(name: &str) -> Option<usize> {
@@ -148,7 +174,7 @@ mod tests {
         .file 1 "/a b/.entry in_a_string() {é.rs"
         .extern .entry declared(.param .u32 a);
         .func (.param .b32 out) helper(.param .b32 a) { ret; }
-        .visible .entry bare { ret; }
+        .visible .entry bare .maxntid 16, 4 { ret; }
         .entry every_kind(
             .param .u8 a, .param .u64 .ptr.global.align 16 b, // the pointee's alignment is not a size
             .param .align 16 .b8 c[0x20], .param .f32 d[2][010], .param .v2 .u16 e
@@ -163,10 +189,13 @@ mod tests {
 
     #[test]
     fn reads_the_entries_that_are_defined() {
-        let bare = Signature { name: "bare".into(), ..Signature::default() };
+        let bare = Signature { name: "bare".into(), max_block_threads: Some(64), ..Signature::default() };
         let every_kind = Signature {
             name: "every_kind".into(),
-            parameter_sizes: vec![1, 8, 32, 64, 4],
+            parameters: [(0, 1, 1), (8, 8, 8), (16, 32, 16), (48, 64, 4), (112, 4, 4)]
+                .map(|(offset, size, align)| Parameter { offset, size, align })
+                .into(),
+            max_block_threads: None,
             required_block: Some(Dim { x: 32, y: 4, z: 1 }),
         };
         assert_eq!(signatures(MODULE), Ok(vec![bare, every_kind]));

@@ -1,19 +1,25 @@
 //! Loaded PTX, and the checks that every launch passes.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use crate::args::{Lowered, RawArgument};
-use crate::backend::{Code, Function, Kind, LoadError};
-use crate::grid::{KernelLimits, Shape};
+use crate::args::RawArgument;
+use crate::args::sealed::Lowered;
+use crate::backend::{Attributes, Code, Function, LoadError};
+use crate::grid::{self, KernelLimits, Shape};
+use crate::lane::Lane;
 use crate::ptx::{self, Signature};
+use crate::resource::{CODE, Held, Resource};
 use crate::target::first_cuda_for;
-use crate::{Device, Error, Grid, Result};
+use crate::usage::Usage;
+use crate::{Device, DeviceLimits, Error, Grid, Image, KernelProperties, Result, Stream};
 
-/// PTX that [`Device::load_ptx`] loaded. Dropping it waits for the device's work.
+/// PTX that [`Device::load_ptx`] loaded. Dropping it waits for its kernels.
 pub struct RawModule {
-    device: Device,
-    code: Box<dyn Code>,
+    /// Keeps the code loaded until its kernels are done.
+    resource: Arc<Resource>,
+    code: Arc<dyn Code>,
+    limits: DeviceLimits,
     /// Sorted by name.
     entries: Vec<RawEntry>,
 }
@@ -25,7 +31,8 @@ struct RawEntry {
 }
 
 impl RawModule {
-    pub(crate) fn load(device: &Device, text: &str) -> Result<Self> {
+    /// `origin` is the crate and the image that the text is from, which give meaning to a panic record.
+    pub(crate) fn load(device: &Device, text: &str, origin: Option<(&'static str, &'static Image)>) -> Result<Self> {
         let invalid = |log: String| Error::InvalidPtx { device: device.to_string(), log };
         let header = ptx::header(text).ok_or_else(|| invalid("PTX starts with `.version` and `.target`".into()))?;
         let capability = device.compute_capability();
@@ -38,7 +45,7 @@ impl RawModule {
             driver,
         };
         // The oldest drivers call a version that they do not know a syntax error, so do not leave it to them.
-        if let Kind::Cuda { driver, .. } = device.properties().kind
+        if let Some(driver) = device.properties().driver
             && first_cuda_for(header.version).is_some_and(|needed| driver < needed)
         {
             return Err(too_old(driver));
@@ -56,10 +63,16 @@ impl RawModule {
         signatures.sort_by(|a, b| a.name.cmp(&b.name));
         let entries =
             signatures.into_iter().map(|signature| RawEntry { signature, function: OnceLock::new() }).collect();
-        Ok(Self { device: device.clone(), code, entries })
+        let record = device.run(|backend| {
+            let Some((crate_name, image)) = origin else { return Ok(None) };
+            device.default_lane().refuse_capture("load a module through the default stream")?;
+            device.records().add(backend, &*code, crate_name, image)
+        })?;
+        let resource = Resource::new(device, Usage::new(CODE, None), Held::Code(code.clone(), record));
+        Ok(Self { resource, code, limits: device.properties().limits, entries })
     }
 
-    /// Starts the entry called `name`, and returns without waiting for it.
+    /// Starts the entry called `name` on the default stream, and returns without waiting for it.
     ///
     /// There is one argument for each `.param`, of the same size; a value of no bytes counts as none. That is checked,
     /// and so is the grid.
@@ -91,23 +104,55 @@ impl RawModule {
     /// - Each argument means what the kernel takes it for, and each address belongs to this device.
     /// - With these arguments and this grid, the kernel stays within its buffers and has no data race.
     /// - It leaves a valid `T` in every element of a `Buffer<T>`.
+    /// - Each buffer has been made and used on this stream alone, or its address comes from
+    ///   [`read_on`](crate::Buffer::read_on) or [`write_on`](crate::Buffer::write_on).
     /// - No other thread uses a buffer that the kernel writes, or drops one that it reads, during this call. After the
     ///   call either is fine: later work and drops wait for the kernel.
     pub unsafe fn launch_raw(&self, name: &str, grid: Grid, arguments: &[&dyn RawArgument]) -> Result<()> {
-        let entry = self.find(name).ok_or_else(|| Error::UnknownEntry {
-            name: name.to_owned(),
-            entries: self.entries.iter().map(|entry| entry.signature.name.clone()).collect(),
-        })?;
+        // SAFETY: as the caller promises.
+        unsafe { self.launch_raw_on(&self.device().default_stream(), name, grid, arguments) }
+    }
+
+    /// Like [`launch_raw`](Self::launch_raw), on any stream of the device.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch_raw`.
+    pub unsafe fn launch_raw_on(
+        &self,
+        stream: &Stream,
+        name: &str,
+        grid: Grid,
+        arguments: &[&dyn RawArgument],
+    ) -> Result<()> {
+        self.device().require_own("stream", stream.device())?;
+        let entry = self.entry(name)?;
         let arguments: Vec<_> = arguments.iter().map(|argument| argument.lower()).collect();
-        let limits = self.prepare(entry, &arguments)?;
-        let parameters: Vec<_> = arguments.iter().flat_map(Lowered::parameters).map(|(start, _)| start).collect();
-        // SAFETY: the parameters have been checked against the entry, and the caller vouches for the kernel.
-        unsafe { self.launch(entry, &limits, grid, &parameters, |_| Ok(())) }
+        self.check_arguments(entry, &arguments)?;
+        let mut parameters = Vec::new();
+        arguments.iter().for_each(|argument| argument.parameters(|start, _| parameters.push(start)));
+        self.device().run(|_| match self.shape(entry, &self.function(entry)?.1, grid)? {
+            // SAFETY: the parameters have been checked against the entry, and the caller vouches for the kernel.
+            Some(shape) => unsafe { self.launch(stream.lane(), entry, &shape, &parameters) },
+            None => Ok(()),
+        })
+    }
+
+    /// What the device made of the entry called `name`.
+    pub fn properties(&self, name: &str) -> Result<KernelProperties> {
+        let entry = self.entry(name)?;
+        self.describe(entry, &self.limits(entry)?)
     }
 
     /// The device that the module is loaded on.
+    #[inline]
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.resource.device
+    }
+
+    /// Waits for the module's kernels on all streams.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.resource.usage.lanes().iter().try_for_each(|lane| lane.synchronize())
     }
 
     pub(crate) fn code(&self) -> &dyn Code {
@@ -119,62 +164,102 @@ impl RawModule {
         self.entries.binary_search_by(|entry| entry.signature.name.as_str().cmp(name)).ok()
     }
 
-    /// Checks that an entry takes arguments like these, and says what its PTX demands of a grid.
-    pub(crate) fn prepare(&self, entry: usize, arguments: &[Lowered<'_>]) -> Result<KernelLimits> {
-        let Signature { name, parameter_sizes, .. } = &self.entries[entry].signature;
-        let sizes = || arguments.iter().flat_map(Lowered::parameters).map(|(_, size)| size);
-        if !sizes().eq(parameter_sizes.iter().copied()) {
-            let (entry, expected_sizes) = (name.clone(), parameter_sizes.clone());
-            return Err(Error::Arguments { entry, expected_sizes, given_sizes: sizes().collect() });
-        }
-        self.device.run(|_| Ok(self.function(entry)?.1))
+    fn entry(&self, name: &str) -> Result<usize> {
+        self.find(name).ok_or_else(|| Error::UnknownEntry {
+            name: name.to_owned(),
+            entries: self.entries.iter().map(|entry| entry.signature.name.clone()).collect(),
+        })
     }
 
-    /// Checks the grid and starts the kernel.
+    /// Checks that an entry takes arguments like these.
+    pub(crate) fn check_arguments(&self, entry: usize, arguments: &[Lowered<'_>]) -> Result<()> {
+        let Signature { name, parameters, .. } = &self.entries[entry].signature;
+        let expected_sizes: Vec<_> = parameters.iter().map(|parameter| parameter.size).collect();
+        let mut given_sizes = Vec::new();
+        arguments.iter().for_each(|argument| argument.parameters(|_, size| given_sizes.push(size)));
+        if given_sizes != expected_sizes {
+            return Err(Error::Arguments { entry: name.clone(), expected_sizes, given_sizes });
+        }
+        Ok(())
+    }
+
+    /// What an entry's PTX demands of a grid.
+    pub(crate) fn limits(&self, entry: usize) -> Result<KernelLimits> {
+        self.device().run(|_| Ok(self.function(entry)?.1))
+    }
+
+    pub(crate) fn describe(&self, entry: usize, limits: &KernelLimits) -> Result<KernelProperties> {
+        self.device().run(|_| {
+            let (function, block) =
+                (&self.function(entry)?.0, limits.required_block.unwrap_or(limits.default_block.into()));
+            let Attributes { max_block_threads, static_shared_bytes, registers, local_bytes } = function.attributes();
+            let fits = block.volume() <= max_block_threads.into();
+            let blocks_per_multiprocessor = if fits { function.resident_blocks(block.volume() as u32)? } else { 0 };
+            Ok(KernelProperties {
+                block,
+                blocks_per_multiprocessor,
+                max_block_threads,
+                static_shared_bytes,
+                registers,
+                local_bytes,
+            })
+        })
+    }
+
+    /// Checks a grid. `None` if it has no threads.
+    #[inline]
+    pub(crate) fn shape(&self, entry: usize, limits: &KernelLimits, grid: Grid) -> Result<Option<Shape>> {
+        grid.resolve(limits, &self.limits)
+            .map_err(|problem| Error::Grid { kernel: self.entries[entry].signature.name.clone(), problem })
+    }
+
+    /// Starts a kernel. The caller is inside [`Device::run`].
     ///
     /// # Safety
     ///
-    /// `parameters` point to arguments that `prepare` accepts for this entry, and the kernel is sound with them on any
-    /// grid within `limits`.
+    /// The lane is this device's, `parameters` point to arguments that `check_arguments` accepts for this entry, and
+    /// the kernel is sound with them and this shape on that lane.
     #[inline]
     pub(crate) unsafe fn launch(
         &self,
+        lane: &Arc<Lane>,
         entry: usize,
-        limits: &KernelLimits,
-        grid: Grid,
+        shape: &Shape,
         parameters: &[*const u8],
-        check: impl FnOnce(&Shape) -> Result<()>,
     ) -> Result<()> {
-        self.device.run(|backend| match grid.resolve(limits, &backend.properties().limits) {
-            // SAFETY: as the caller promises.
-            Ok(Some(shape)) => {
-                check(&shape).and_then(|()| unsafe { self.function(entry)?.0.launch(&shape, parameters) })
-            }
-            Ok(None) => Ok(()),
-            Err(problem) => Err(Error::Grid { kernel: self.entries[entry].signature.name.clone(), problem }),
-        })
+        self.resource.access(lane, CODE, false)?;
+        // SAFETY: as the caller promises.
+        unsafe { self.function(entry)?.0.launch(lane.raw, shape, parameters) }
     }
 
     #[inline]
     fn function(&self, entry: usize) -> Result<&(Box<dyn Function>, KernelLimits)> {
-        let RawEntry { signature, function: known } = &self.entries[entry];
-        if let Some(function) = known.get() {
-            return Ok(function);
-        }
-        let function = self.code.function(&signature.name)?;
+        let entry = &self.entries[entry];
+        entry.function.get().map_or_else(|| self.look_up(entry), Ok)
+    }
+
+    #[cold]
+    fn look_up<'a>(&self, entry: &'a RawEntry) -> Result<&'a (Box<dyn Function>, KernelLimits)> {
+        let function = self.code.clone().function(&entry.signature.name)?;
+        let (attributes, required_block) = (function.attributes(), entry.signature.required_block);
+        let default_block = match required_block {
+            Some(block) => block.x,
+            None => grid::default_block(attributes.max_block_threads, |threads| function.resident_blocks(threads))?,
+        };
         let limits = KernelLimits {
-            required_block: signature.required_block,
-            block_threads: function.max_block_threads(),
-            static_shared_bytes: function.static_shared_bytes(),
+            required_block,
+            default_block,
+            block_threads: attributes.max_block_threads,
+            static_shared_bytes: attributes.static_shared_bytes,
             dimensions: None,
         };
-        Ok(known.get_or_init(|| (function, limits)))
+        Ok(entry.function.get_or_init(|| (function, limits)))
     }
 }
 
 impl fmt::Debug for RawModule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries: Vec<_> = self.entries.iter().map(|entry| &entry.signature.name).collect();
-        f.debug_struct("RawModule").field("device", &self.device).field("entries", &entries).finish()
+        f.debug_struct("RawModule").field("device", self.device()).field("entries", &entries).finish()
     }
 }

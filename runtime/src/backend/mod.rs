@@ -1,6 +1,6 @@
 //! What the runtime needs from the CUDA driver and from the emulator.
 //!
-//! A back end has one stream: its work happens in the order it was asked for, from whichever thread. All checks that
+//! A back end keeps the work of one stream in order, and knows nothing of the order between streams. All checks that
 //! can be made without it are made before it is called, so that both give the same errors. It reports a failed kernel
 //! as [`Error::Fault`](crate::Error::Fault), from a later call than the launch.
 
@@ -8,81 +8,101 @@ pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 
-use std::fmt;
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::grid::{DeviceLimits, Shape};
+use crate::grid::Shape;
 use crate::panic::RecordWords;
-use crate::{ComputeCapability, Result, Version};
+use crate::{DeviceProperties, Result, Version};
 
 /// Every allocation is aligned to this many bytes.
 pub(crate) const ALLOCATION_ALIGN: usize = 256;
 
-/// The facts about a device, read when it is opened.
-pub(crate) struct Properties {
-    pub name: String,
-    pub capability: ComputeCapability,
-    pub limits: DeviceLimits,
-    pub kind: Kind,
+/// A stream's handle. Whoever passes one to a back end holds the [`Lane`](crate::lane::Lane) that keeps it alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RawStream(pub usize);
+
+impl RawStream {
+    /// On a GPU this is the legacy stream, so that the runtime's work is in order with that of other libraries.
+    pub const DEFAULT: Self = Self(0);
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
-    Cuda {
-        ordinal: usize,
-        driver: Version,
-    },
-    #[cfg(feature = "emulator")]
-    Emulator,
+/// Whether a stream's work goes into a graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Capture {
+    None,
+    Active,
+    /// The legacy stream, which is unusable while a stream that synchronizes with it is captured.
+    Blocked,
 }
 
-impl fmt::Display for Properties {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.kind {
-            Kind::Cuda { ordinal, .. } => write!(f, "{} (cuda:{ordinal}, {})", self.name, self.capability),
-            #[cfg(feature = "emulator")]
-            Kind::Emulator => write!(f, "{} ({})", self.name, self.capability),
-        }
-    }
-}
-
-/// An open device.
+/// An open device. Calls that take a stream return once the work is queued there.
 pub(crate) trait Backend: Send + Sync {
-    fn properties(&self) -> &Properties;
+    fn properties(&self) -> &DeviceProperties;
 
-    /// Reserves at least one byte of uninitialized memory.
-    fn allocate(&self, bytes: usize) -> Result<u64>;
+    fn free_bytes(&self) -> Result<usize>;
 
-    /// Frees an allocation once the work asked for so far is done.
+    /// A stream that has no implicit order with any other.
+    fn new_stream(&self) -> Result<RawStream>;
+
+    /// Lets queued work finish.
     ///
     /// # Safety
     ///
-    /// `address` came from `allocate`, and no later work uses it.
-    unsafe fn free(&self, address: u64) -> Result<()>;
+    /// It came from `new_stream`, and is not used again.
+    unsafe fn destroy_stream(&self, stream: RawStream);
+
+    fn capture(&self, stream: RawStream) -> Result<Capture>;
+
+    fn is_idle(&self, stream: RawStream) -> Result<bool>;
+
+    fn synchronize(&self, stream: RawStream) -> Result<()>;
+
+    /// Reserves at least one byte of uninitialized memory, for work that comes after that of the stream.
+    fn allocate(&self, stream: RawStream, bytes: usize) -> Result<u64>;
 
     /// # Safety
     ///
-    /// The range lies in an allocation, whose owner expects the write.
-    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()>;
+    /// `address` came from `allocate`, and all work that uses it comes before the stream's end.
+    unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()>;
 
-    /// Is done with `source` when it returns.
-    ///
     /// # Safety
     ///
-    /// As for `zero`, and `source` is readable for `bytes` bytes, which may include padding.
-    unsafe fn write(&self, address: u64, source: *const u8, bytes: usize) -> Result<()>;
+    /// The range lies in an allocation whose owner expects the write, and no other stream uses it meanwhile.
+    unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()>;
 
-    /// Has filled `destination` when it returns.
-    ///
     /// # Safety
     ///
-    /// The range lies in an allocation, and `destination` is writable for `bytes` bytes.
-    unsafe fn read(&self, address: u64, destination: *mut u8, bytes: usize) -> Result<()>;
+    /// As for `zero`, and `source` is readable for `bytes` bytes, which may include padding, until the copy is done.
+    unsafe fn write(&self, stream: RawStream, address: u64, source: *const u8, bytes: usize) -> Result<()>;
 
-    fn synchronize(&self) -> Result<()>;
+    /// # Safety
+    ///
+    /// The range lies in an allocation that no other stream writes meanwhile, and `destination` is writable for
+    /// `bytes` bytes until the copy is done.
+    unsafe fn read(&self, stream: RawStream, address: u64, destination: *mut u8, bytes: usize) -> Result<()>;
 
+    /// # Safety
+    ///
+    /// As for `zero` on the destination and for `read` on the source, and the two do not overlap.
+    unsafe fn copy(&self, stream: RawStream, destination: u64, source: u64, bytes: usize) -> Result<()>;
+
+    /// At least one byte of uninitialized host memory that copies can use while the host goes on.
+    fn pin(&self, bytes: usize) -> Result<Box<dyn HostMemory>>;
+
+    fn new_event(&self, timed: bool) -> Result<Box<dyn Mark>>;
+
+    /// From now on the stream is given only launches, `zero` and `copy`.
+    fn begin_capture(&self, stream: RawStream) -> Result<()>;
+
+    fn end_capture(&self, stream: RawStream) -> Result<Box<dyn Replay>>;
+
+    /// The device has no work.
     fn set_stack_size(&self, bytes: usize) -> Result<()>;
 
-    fn load(&self, ptx: &str) -> Result<Box<dyn Code>, LoadError>;
+    fn load(&self, ptx: &str) -> Result<Arc<dyn Code>, LoadError>;
 
     fn new_panic_record(&self) -> Result<Box<dyn PanicRecord>>;
 }
@@ -101,25 +121,64 @@ impl From<crate::Error> for LoadError {
     }
 }
 
-/// A loaded module. It stays loaded while one of its functions lives or runs.
+/// Pinned memory. Drop it only when no copy uses it.
+pub(crate) trait HostMemory: Send + Sync {
+    fn start(&self) -> NonNull<u8>;
+}
+
+/// An event. The streams and events that it is given are those of its own device.
+pub(crate) trait Mark: Any + Send + Sync {
+    /// Makes it stand for the work that is in the stream now.
+    fn record(&self, stream: RawStream) -> Result<()>;
+
+    /// Keeps the stream's later work from starting before the work that the event stands for is done.
+    fn hold(&self, stream: RawStream) -> Result<()>;
+
+    fn is_done(&self) -> Result<bool>;
+
+    fn synchronize(&self) -> Result<()>;
+
+    /// Both are timed and done. Zero if `start` came later.
+    fn since(&self, start: &dyn Mark) -> Result<Duration>;
+}
+
+/// Captured work.
+pub(crate) trait Replay: Send + Sync {
+    /// # Safety
+    ///
+    /// It would be sound to ask for each piece of the work now, on this stream of the same device.
+    unsafe fn launch(&mut self, stream: RawStream) -> Result<()>;
+}
+
+/// A loaded module. It stays loaded while one of its functions lives, and the last of them must outlive its kernels.
 pub(crate) trait Code: Send + Sync {
-    fn function(&self, name: &str) -> Result<Box<dyn Function>>;
+    fn function(self: Arc<Self>, name: &str) -> Result<Box<dyn Function>>;
 
     /// The address and size of a module variable, for [`Backend::write`]; `None` if there is none of that name.
     fn variable(&self, name: &str) -> Result<Option<(u64, usize)>>;
 }
 
+/// What the compiler made of an entry.
+#[derive(Clone, Copy)]
+pub(crate) struct Attributes {
+    pub max_block_threads: u32,
+    pub static_shared_bytes: u32,
+    pub registers: Option<u32>,
+    pub local_bytes: Option<u32>,
+}
+
 /// An entry of a loaded module.
 pub(crate) trait Function: Send + Sync {
-    fn max_block_threads(&self) -> u32;
+    fn attributes(&self) -> Attributes;
 
-    fn static_shared_bytes(&self) -> u32;
+    /// How many blocks of so many threads, without dynamic shared memory, run at once on a multiprocessor.
+    fn resident_blocks(&self, threads: u32) -> Result<u32>;
 
     /// # Safety
     ///
     /// There is one pointer for each of the entry's parameters, readable for that parameter's size, and the kernel is
-    /// sound with those values and that shape.
-    unsafe fn launch(&self, shape: &Shape, parameters: &[*const u8]) -> Result<()>;
+    /// sound with those values and that shape on that stream.
+    unsafe fn launch(&self, stream: RawStream, shape: &Shape, parameters: &[*const u8]) -> Result<()>;
 }
 
 /// Zeroed memory that a kernel can write, and that the host can still read after that kernel has failed. Drop it only

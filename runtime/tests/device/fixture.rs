@@ -1,8 +1,8 @@
 //! A bundle and its handles, written out as the build helper and `#[kernel]` would.
 
-use warpsmith::{Bundle, DeviceCopy, Entry, Handle, Image, KernelInfo, Location, UnsafeHandle};
-use warpsmith_device::Disjoint;
+use warpsmith::{Bundle, DeviceCopy, Entry, Handle, Image, KernelInfo, Location, UnsafeHandle, Variable};
 use warpsmith_device::atomic::AtomicU32;
+use warpsmith_device::{Disjoint, VariableInfo};
 
 pub const PTX: &str = concat!(".version 7.0\n.target sm_50\n.address_size 64\n", include_str!("kernels.ptx"));
 
@@ -44,7 +44,20 @@ handles! {
     share: Handle<(u32, Counters)> = info("share", 40);
     panic: Handle<(u32,)> = info("panic", 30);
     nothing: Handle<()> = info("nothing", 20);
+    tally: Handle<()> = info("tally", 10);
 }
+
+const STEP_INFO: VariableInfo = VariableInfo::new::<u32>("fixture", "fixture", "STEP");
+const TOTAL_INFO: VariableInfo = VariableInfo::new::<AtomicU32>("fixture", "fixture", "TOTAL");
+// SAFETY: the information is this static's.
+pub static STEP: Variable<u32> = unsafe { Variable::new(1, STEP_INFO) };
+// SAFETY: likewise.
+pub static TOTAL: Variable<AtomicU32> = unsafe { Variable::new(AtomicU32::new(0), TOTAL_INFO) };
+
+const VARIABLES: &[Entry] = &[
+    Entry { name: "STEP", fingerprint: STEP_INFO.fingerprint },
+    Entry { name: "TOTAL", fingerprint: TOTAL_INFO.fingerprint },
+];
 
 const ENTRIES: &[Entry] = &[
     Entry { name: "saxpy", fingerprint: 90 },
@@ -58,12 +71,16 @@ const ENTRIES: &[Entry] = &[
     Entry { name: "share", fingerprint: 40 },
     Entry { name: "panic", fingerprint: 30 },
     Entry { name: "nothing", fingerprint: 20 },
+    Entry { name: "tally", fingerprint: 10 },
 ];
 
 // SAFETY: the entries are the kernels of the handles above, and the tests give each the room that it writes to.
 pub static KERNELS: Bundle = unsafe {
     Bundle::from_parts(
         "fixture",
-        const { &[Image::new("sm_50", (7, 0), PTX, ENTRIES, &LOCATIONS, &["index out of bounds", "tile is empty"])] },
+        const {
+            &[Image::new("sm_50", (7, 0), PTX, ENTRIES, &LOCATIONS, &["index out of bounds", "tile is empty"])
+                .with_variables(VARIABLES)]
+        },
     )
 };

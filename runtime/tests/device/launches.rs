@@ -189,5 +189,11 @@ fn only_the_first_typed_launch_on_cuda_allocates() {
             ALLOCATIONS.get() - before
         });
         assert!(allocations[0] > 0 && (allocations[1] == 0 || device.is_emulator()), "{allocations:?}");
+
+        let (streams, before) = ([(); 4].map(|()| device.new_stream().unwrap()), ALLOCATIONS.get());
+        for stream in streams.iter().cycle().take(12) {
+            module.launch_on(stream, fixture::saxpy, Grid::cover(1), (1.0, &x.slice(..).unwrap(), &mut y)).unwrap();
+        }
+        assert!(ALLOCATIONS.get() == before || device.is_emulator());
     });
 }

@@ -5,10 +5,15 @@ mod fixture;
 mod support;
 
 mod buffers;
+mod declarations;
 mod failures;
+mod graphs;
 mod grids;
+mod interop;
 mod launches;
 mod loading;
+mod streams;
+mod views;
 
 use warpsmith::Device;
 use warpsmith_stand_in_driver::{StandIn, in_child, on_real_gpu};
@@ -24,4 +29,12 @@ fn on_each_device(test: impl Fn(Device)) {
     in_child("cuda", |command| StandIn::new().apply(command).env("WARPSMITH_DEVICE", "cuda"), body);
     #[cfg(feature = "emulator")]
     in_child("emulator", |command| command.env("WARPSMITH_DEVICE", "emulator"), body);
+}
+
+/// Runs `test` on the first GPU of a stand-in that `machine` sets up, for what only the stand-in shows.
+fn on_stand_in(case: &str, machine: impl FnOnce(StandIn) -> StandIn, test: impl FnOnce(Device)) {
+    let case = format!("stand-in {case}");
+    if !on_real_gpu() {
+        in_child(&case, |command| machine(StandIn::new()).apply(command), || test(Device::cuda(0).unwrap()));
+    }
 }

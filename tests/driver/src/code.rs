@@ -42,6 +42,7 @@ codes! {
     INVALID_PTX = 218, "the PTX did not compile";
     UNSUPPORTED_PTX_VERSION = 222, "the PTX is newer than the driver";
     INVALID_HANDLE = 400, "there is no such handle in this context";
+    ILLEGAL_STATE = 401, "the handle is not in a state that allows this";
     NOT_FOUND = 500, "there is no symbol of that name";
     NOT_READY = 600, "the work is not done yet";
     ILLEGAL_ADDRESS = 700, "a kernel used an illegal address";
@@ -56,6 +57,15 @@ codes! {
     LAUNCH_FAILED = 719, "a kernel failed";
     NOT_SUPPORTED = 801, "the stand-in driver does not model this";
     SYSTEM_DRIVER_MISMATCH = 803, "the driver's parts have different versions";
+    STREAM_CAPTURE_UNSUPPORTED = 900, "that is not permitted during a capture";
+    STREAM_CAPTURE_INVALIDATED = 901, "an earlier error has spoiled the capture";
+    STREAM_CAPTURE_MERGE = 902, "that would merge two captures";
+    STREAM_CAPTURE_UNMATCHED = 903, "the capture began on another stream";
+    STREAM_CAPTURE_UNJOINED = 904, "the capture has work that its first stream does not wait for";
+    STREAM_CAPTURE_ISOLATION = 905, "a capture cannot wait for work outside it";
+    STREAM_CAPTURE_IMPLICIT = 906, "the legacy stream would depend on a capture";
+    CAPTURED_EVENT = 907, "the event was recorded in a capture";
+    STREAM_CAPTURE_WRONG_THREAD = 908, "the capture began on another thread";
     UNKNOWN = 999, "unknown error";
 }
 

@@ -8,6 +8,7 @@ pub const GPUS: &str = "WARPSMITH_STAND_IN_GPUS";
 pub const CUDA: &str = "WARPSMITH_STAND_IN_CUDA";
 pub const INIT_ERROR: &str = "WARPSMITH_STAND_IN_INIT_ERROR";
 pub const MEMORY: &str = "WARPSMITH_STAND_IN_MEMORY";
+pub const KERNELS: &str = "WARPSMITH_STAND_IN_KERNELS";
 
 pub static CONFIG: LazyLock<Config> = LazyLock::new(|| {
     Config::read().unwrap_or_else(|message| {
@@ -21,6 +22,7 @@ pub struct Config {
     pub gpus: Vec<Gpu>,
     pub cuda: (u32, u32),
     pub init_error: u32,
+    pub runs_kernels: bool,
 }
 
 pub struct Gpu {
@@ -56,7 +58,13 @@ impl Config {
                 Some((major.parse().ok().filter(|major| (11..100).contains(major))?, minor.parse::<u8>().ok()?.into()))
             })?,
             init_error: read(INIT_ERROR, "0", |code| code.parse().ok())?,
+            runs_kernels: read(KERNELS, "on", |value| matches!(value, "on" | "off").then_some(value == "on"))?,
         })
+    }
+
+    /// Stream-ordered allocation came with CUDA 11.2.
+    pub fn has_pools(&self) -> bool {
+        self.cuda >= (11, 2)
     }
 
     /// From the release history in the PTX ISA.
@@ -65,6 +73,15 @@ impl Config {
             (12, minor @ 6..) => PtxVersion { major: 8, minor: minor - 1 },
             (major, minor) => PtxVersion { major: major - 4, minor },
         }
+    }
+}
+
+/// The most threads on a multiprocessor.
+pub fn resident_threads(sm: u32) -> u32 {
+    match sm {
+        75 => 1024,
+        86..=89 | 101 | 110.. => 1536,
+        _ => 2048,
     }
 }
 

@@ -1,19 +1,19 @@
-//! What lives in one context, and the work that waits to be done there.
+//! What lives in one context.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use warpsmith_emulator::{Device, Kernel, Launch, LaunchError, Module};
+use warpsmith_emulator::{Device, Kernel, Module};
 
-use crate::code::{Code, Result, require};
+use crate::capture::{Capture, CapturedPoint};
+use crate::code::{Code, Result};
+use crate::streams::{Point, Stream, Work};
 
-/// As on a GPU, asking for more work blocks once this much is waiting.
-const QUEUE_LENGTH: usize = 1024;
-
-/// A context, module, function, stream or event. Callers see a pointer, but it is a number that is never used twice,
+/// A context, module, function, stream, event or graph. Callers see a pointer, but it is a number that is never used twice,
 /// so a stale or foreign handle is an error and not a crash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Handle(usize);
 
@@ -26,7 +26,7 @@ impl Handle {
     }
 
     /// The null stream, `CU_STREAM_LEGACY` or `CU_STREAM_PER_THREAD`.
-    fn is_default_stream(self) -> bool {
+    pub fn is_default_stream(self) -> bool {
         self.0 <= 2
     }
 }
@@ -34,14 +34,20 @@ impl Handle {
 pub struct Context {
     pub device: Device,
     pub modules: HashMap<Handle, Module>,
-    pub functions: HashMap<Handle, Function>,
-    pub streams: HashSet<Handle>,
+    pub functions: BTreeMap<Handle, Function>,
+    /// The legacy stream is under the null handle.
+    pub streams: BTreeMap<Handle, Stream>,
+    /// By the stream on which each began.
+    pub captures: HashMap<Handle, Capture>,
+    pub graphs: HashMap<Handle, Vec<Work>>,
+    /// Executable graphs, each with the end of its latest launch.
+    pub executables: HashMap<Handle, (Vec<Work>, Option<Point>)>,
+    /// The allocations of `cuMemAllocAsync` that nobody has asked to free.
+    pub pooled: HashSet<u64>,
     pub events: HashMap<Handle, Event>,
     /// Pinned allocations, by address.
     pub host_memory: HashMap<u64, Vec<HostPage>>,
-    /// The work of all streams, in the order it was asked for, which is one of the orders that they allow.
-    queue: Vec<Work>,
-    fault: Option<Code>,
+    pub fault: Option<Code>,
 }
 
 #[derive(Clone)]
@@ -59,16 +65,12 @@ pub struct Event {
     pub state: EventState,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum EventState {
     Unused,
-    Waiting,
-    Reached(Instant),
-}
-
-pub enum Work {
-    Launch(Kernel, Launch, Vec<u8>),
-    Record(Handle),
+    /// With the time at which the stream got there.
+    Recorded(Point, Arc<OnceLock<Instant>>),
+    Captured(CapturedPoint),
 }
 
 impl Context {
@@ -76,11 +78,14 @@ impl Context {
         Self {
             device,
             modules: HashMap::new(),
-            functions: HashMap::new(),
-            streams: HashSet::new(),
+            functions: BTreeMap::new(),
+            streams: [(Handle::NULL, Stream::new(false))].into(),
+            captures: HashMap::new(),
+            graphs: HashMap::new(),
+            executables: HashMap::new(),
+            pooled: HashSet::new(),
             events: HashMap::new(),
             host_memory: HashMap::new(),
-            queue: Vec::new(),
             fault: None,
         }
     }
@@ -90,8 +95,9 @@ impl Context {
         self.fault.map_or(Ok(()), Err)
     }
 
-    pub fn check_stream(&self, stream: Handle) -> Result {
-        require(stream.is_default_stream() || self.streams.contains(&stream), Code::INVALID_HANDLE)
+    /// Whether an address lies in pinned host memory.
+    pub fn is_pinned(&self, host: u64) -> bool {
+        self.host_memory.iter().any(|(&start, pages)| host.wrapping_sub(start) < size_of_val(&pages[..]) as u64)
     }
 
     pub fn function(&mut self, handle: Handle) -> Result<&mut Function> {
@@ -100,35 +106,5 @@ impl Context {
 
     pub fn event(&mut self, handle: Handle) -> Result<&mut Event> {
         self.events.get_mut(&handle).ok_or(Code::INVALID_HANDLE)
-    }
-
-    pub fn enqueue(&mut self, work: Work) -> Result {
-        if self.queue.len() >= QUEUE_LENGTH {
-            self.finish()?;
-        }
-        self.queue.push(work);
-        Ok(())
-    }
-
-    /// Does the work that is waiting, up to the first kernel that fails.
-    pub fn finish(&mut self) -> Result {
-        for work in self.queue.drain(..) {
-            match work {
-                Work::Launch(kernel, launch, parameters) => {
-                    let Err(error) = kernel.launch(&launch, &parameters) else { continue };
-                    // A status code cannot say where it happened.
-                    eprintln!("stand-in driver: {error}");
-                    self.fault = Some(match error {
-                        LaunchError::Fault(fault) => fault.kind.into(),
-                        LaunchError::Configuration(_) => Code::LAUNCH_FAILED,
-                    });
-                    break;
-                }
-                Work::Record(event) => {
-                    self.events.entry(event).and_modify(|event| event.state = EventState::Reached(Instant::now()));
-                }
-            }
-        }
-        self.health()
     }
 }

@@ -1,4 +1,4 @@
-//! The state of the process: whether the driver is started, its primary contexts, and each thread's current one.
+//! The state of the process: whether the driver is started, its contexts, and each thread's current one.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -16,6 +16,8 @@ thread_local! {
 
 pub struct Driver {
     primaries: Vec<Primary>,
+    /// Those of `cuCtxCreate`. Each has a GPU's memory to itself.
+    pub created: Vec<(Handle, Context)>,
 }
 
 /// A GPU's primary context. Its handle outlives it, and is valid again once it is retained again.
@@ -36,7 +38,7 @@ pub fn init() -> Result {
     require(CONFIG.init_error == 0, Code(CONFIG.init_error))?;
     require(!CONFIG.gpus.is_empty(), Code::NO_DEVICE)?;
     let primary = |gpu| Primary { gpu, handle: Handle::new(), retained: 0, context: None, ended: Ok(()) };
-    lock().get_or_insert_with(|| Driver { primaries: CONFIG.gpus.iter().map(primary).collect() });
+    lock().get_or_insert_with(|| Driver { primaries: CONFIG.gpus.iter().map(primary).collect(), created: Vec::new() });
     Ok(())
 }
 
@@ -48,7 +50,7 @@ pub fn with_driver(call: impl FnOnce(&mut Driver) -> Result) -> Code {
 /// A call that needs a current context in which no kernel has failed.
 pub fn with_context(call: impl FnOnce(&mut Context) -> Result) -> Code {
     with_driver(|driver| {
-        let context = driver.primary_of(CURRENT.get())?.context.as_mut().ok_or(Code::CONTEXT_IS_DESTROYED)?;
+        let context = driver.context(CURRENT.get())?.ok_or(Code::CONTEXT_IS_DESTROYED)?;
         context.health()?;
         call(context)
     })
@@ -59,8 +61,11 @@ impl Driver {
         usize::try_from(device).ok().and_then(|index| self.primaries.get_mut(index)).ok_or(Code::INVALID_DEVICE)
     }
 
-    pub fn primary_of(&mut self, context: Handle) -> Result<&mut Primary> {
-        self.primaries.iter_mut().find(|primary| primary.handle == context).ok_or(Code::INVALID_CONTEXT)
+    /// `None` for a primary context that is not retained.
+    pub fn context(&mut self, handle: Handle) -> Result<Option<&mut Context>> {
+        let primaries = self.primaries.iter_mut().map(|primary| (primary.handle, primary.context.as_mut()));
+        let mut all = primaries.chain(self.created.iter_mut().map(|(handle, context)| (*handle, Some(context))));
+        all.find(|known| known.0 == handle).map(|known| known.1).ok_or(Code::INVALID_CONTEXT)
     }
 }
 

@@ -13,17 +13,19 @@
 //! A shell script uses `cargo run -p warpsmith-stand-in-driver -- ./program`, with the variables that the methods of
 //! [`StandIn`] name.
 //!
-//! It does no more than the driver API promises. Above all, a kernel runs as late as it may: at the next call that is
-//! documented to wait. So a program that frees memory under a kernel, or never asks how a launch went, fails here
-//! every time.
+//! It does no more than the driver API promises. Above all, a kernel or a copy runs as late as it may: when a call that
+//! is documented to wait needs it, by way of its stream or of events. So a program that frees memory under a kernel,
+//! forgets to order two streams, or never asks how a launch went, fails here every time.
 
 mod api;
+mod capture;
 mod child;
 mod code;
 mod config;
 mod context;
 mod driver;
 mod stand_in;
+mod streams;
 
 pub use child::{in_child, on_real_gpu};
 pub use stand_in::StandIn;

@@ -42,6 +42,11 @@ impl StandIn {
         self.set(config::MEMORY, bytes)
     }
 
+    /// Checks a launch's handles and then drops it, to measure what the caller's side costs: `WARPSMITH_STAND_IN_KERNELS=off`.
+    pub fn without_kernels(self) -> Self {
+        self.set(config::KERNELS, "off")
+    }
+
     fn set(mut self, variable: &'static str, value: impl ToString) -> Self {
         self.variables.push((variable, value.to_string()));
         self

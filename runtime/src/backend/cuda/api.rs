@@ -2,23 +2,24 @@
 //!
 //! cudarc's own wrappers panic on a missing symbol, and return the status as a Rust enum, which a driver newer than
 //! cudarc can fill with an invalid value. So all symbols are looked up here, once, and return a plain number. They
-//! are all in CUDA 11.0 and unchanged in 13, whichever version of CUDA cudarc is built for.
+//! are unchanged in CUDA 13, whichever version of CUDA cudarc is built for. Those of the first list are in CUDA 11.0.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute, CUjit_option,
-    CUmodule, CUresult, CUstream,
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute, CUgraph,
+    CUgraphExec, CUjit_option, CUmodule, CUresult, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
 };
 
-use crate::{Error, Result};
+use crate::{DriverErrorKind, Error, Result};
 
 macro_rules! driver_api {
-    ($($name:ident($($parameter:ty),*);)*) => {
+    ($($name:ident($($parameter:ty),*);)* -- $($optional:ident($($optional_parameter:ty),*);)*) => {
         #[expect(non_snake_case, reason = "the fields have the driver's names")]
         pub(super) struct Api {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> u32,)*
+            $(pub $optional: Option<unsafe extern "C" fn($($optional_parameter),*) -> u32>,)*
             cuGetErrorName: Describe,
             cuGetErrorString: Describe,
         }
@@ -32,6 +33,7 @@ macro_rules! driver_api {
                 unsafe {
                     Ok(Self {
                         $($name: symbol(stringify!($name))?,)*
+                        $($optional: symbol(stringify!($optional)).ok(),)*
                         cuGetErrorName: symbol("cuGetErrorName")?,
                         cuGetErrorString: symbol("cuGetErrorString")?,
                     })
@@ -55,13 +57,31 @@ driver_api! {
     cuCtxGetCurrent(*mut CUcontext);
     cuCtxSetCurrent(CUcontext);
     cuCtxSetLimit(sys::CUlimit, usize);
+    cuDeviceTotalMem_v2(*mut usize, CUdevice);
+    cuStreamCreate(*mut CUstream, c_uint);
+    cuStreamDestroy_v2(CUstream);
+    cuStreamQuery(CUstream);
     cuStreamSynchronize(CUstream);
+    cuStreamWaitEvent(CUstream, CUevent, c_uint);
+    cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+    cuStreamBeginCapture_v2(CUstream, CUstreamCaptureMode);
+    cuStreamEndCapture(CUstream, *mut CUgraph);
+    cuThreadExchangeStreamCaptureMode(*mut CUstreamCaptureMode);
+    cuGraphDestroy(CUgraph);
+    cuGraphLaunch(CUgraphExec, CUstream);
+    cuGraphExecDestroy(CUgraphExec);
+    cuEventCreate(*mut CUevent, c_uint);
+    cuEventDestroy_v2(CUevent);
+    cuEventRecord(CUevent, CUstream);
+    cuEventQuery(CUevent);
+    cuEventSynchronize(CUevent);
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
     cuMemFree_v2(CUdeviceptr);
     cuMemsetD8Async(CUdeviceptr, c_uchar, usize, CUstream);
     cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
+    cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
     cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
     cuMemFreeHost(*mut c_void);
@@ -71,9 +91,16 @@ driver_api! {
     cuModuleGetGlobal_v2(*mut CUdeviceptr, *mut usize, CUmodule, *const c_char);
     cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
     cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, CUfunction, c_int, usize);
     cuLaunchKernel(
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void
     );
+    --
+    // The runtime starts without these. cudarc has the last only up to CUDA 12, so none is checked against it.
+    cuMemAllocAsync(*mut CUdeviceptr, usize, CUstream);
+    cuMemFreeAsync(CUdeviceptr, CUstream);
+    cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, u64);
+    cuEventElapsedTime(*mut f32, CUevent, CUevent);
 }
 
 /// Calls a driver function and turns its status into a `Result`.
@@ -87,8 +114,21 @@ macro_rules! call {
 }
 pub(super) use call;
 
+/// Like `call`, for a function that the driver may lack.
+macro_rules! call_optional {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        match $api.$name.map(|function| function($($argument),*)) {
+            None => Err($crate::Error::MissingSymbol { symbol: stringify!($name) }),
+            Some(0) => Ok(()),
+            Some(code) => Err($api.error(stringify!($name), code)),
+        }
+    };
+}
+pub(super) use call_optional;
+
 /// The values of `CUresult` that the back end acts on.
 pub(super) mod code {
+    pub const INVALID_VALUE: u32 = 1;
     pub const OUT_OF_MEMORY: u32 = 2;
     pub const NO_DEVICE: u32 = 100;
     pub const INVALID_IMAGE: u32 = 200;
@@ -96,6 +136,8 @@ pub(super) mod code {
     pub const INVALID_PTX: u32 = 218;
     pub const UNSUPPORTED_PTX_VERSION: u32 = 222;
     pub const NOT_FOUND: u32 = 500;
+    pub const NOT_READY: u32 = 600;
+    pub const STREAM_CAPTURE_IMPLICIT: u32 = 906;
 
     /// Whether a kernel has failed, after which cuda.h says that "any further CUDA work will return the same error".
     pub fn is_sticky(code: u32) -> bool {
@@ -125,7 +167,7 @@ impl Api {
             _ => format!("error {code}"),
         };
         if !code::is_sticky(code) {
-            return Error::Driver { call, code, description };
+            return Error::Driver { call, kind: DriverErrorKind::of(code), code, description };
         }
         description.push_str(if cfg!(feature = "emulator") {
             "; to find the place, run with WARPSMITH_DEVICE=emulator or under compute-sanitizer"

@@ -1,24 +1,27 @@
-//! A GPU's primary context, which the runtime shares with the rest of the process.
+//! A context, which the runtime shares with the rest of the process.
 
 use std::ffi::{CStr, c_int};
+use std::ops::Deref;
 use std::ptr;
+use std::sync::Arc;
 
+use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
-use cudarc::driver::sys::{CUcontext, CUdevice, CUstream};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
 
 use super::api::{Api, call, code};
-use crate::backend::{Kind, Properties};
-use crate::grid::DeviceLimits;
-use crate::{ComputeCapability, Dim, Error, Result, Version};
+use crate::{ComputeCapability, DeviceLimits, DeviceProperties, Dim, Error, Result, Version};
 
 pub(super) struct Context {
     api: &'static Api,
     device: CUdevice,
     handle: CUcontext,
-    /// The context's default stream, so that the runtime's work is in order with that of other libraries.
-    pub stream: CUstream,
+    /// Who keeps the context alive, unless it is a primary one that this value has retained.
+    owner: Option<Arc<CudaContext>>,
+    /// Whether memory can be allocated and freed in stream order.
+    pub has_pools: bool,
     pub driver: Version,
-    pub properties: Properties,
+    pub properties: DeviceProperties,
 }
 
 // SAFETY: the driver's handles may be used from any thread, on which `bind` makes the context current.
@@ -33,17 +36,30 @@ impl Context {
         if ordinal >= count {
             return Err(Error::NoSuchGpu { ordinal, count });
         }
-        let (mut version, mut device, mut handle) = (0, 0, ptr::null_mut());
-        // SAFETY: the pointers are to locals.
-        unsafe {
-            call!(api, cuDriverGetVersion(&mut version))?;
-            call!(api, cuDeviceGet(&mut device, ordinal as c_int))?;
-        }
+        let mut device = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(api, cuDeviceGet(&mut device, ordinal as c_int))? };
+        Self::new(api, ordinal, device, None)
+    }
+
+    pub fn adopt(context: &Arc<CudaContext>) -> Result<Self> {
+        Self::new(Api::get()?, context.ordinal(), context.cu_device(), Some(context.clone()))
+    }
+
+    fn new(api: &'static Api, ordinal: usize, device: CUdevice, owner: Option<Arc<CudaContext>>) -> Result<Self> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(api, cuDriverGetVersion(&mut version))? };
         let driver = Version::new(version as u32 / 1000, version as u32 % 1000 / 10);
-        let properties = properties(api, device, Kind::Cuda { ordinal, driver })?;
-        // SAFETY: the pointer is to a local. Nothing can fail between here and the value whose `drop` releases it.
-        unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut handle, device))? };
-        Ok(Self { api, device, handle, stream: ptr::null_mut(), driver, properties })
+        let properties = properties(api, device, ordinal, driver)?;
+        // A driver from before pools does not know the attribute either.
+        let has_pools = attribute(api, device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED).is_ok_and(|it| it != 0);
+        let mut handle = owner.as_ref().map_or(ptr::null_mut(), |owner| owner.cu_ctx());
+        if owner.is_none() {
+            // SAFETY: the pointer is to a local. Nothing can fail between here and the value whose `drop` releases it.
+            unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut handle, device))? };
+        }
+        Ok(Self { api, device, handle, owner, has_pools, driver, properties })
     }
 
     /// Makes this the calling thread's context, which every other call needs. Other libraries change it too, so only
@@ -61,24 +77,48 @@ impl Context {
         Ok(self.api)
     }
 
-    /// Binds, and waits for the stream.
-    pub fn wait(&self) -> Result<&'static Api> {
-        let api = self.bind()?;
-        // SAFETY: the stream belongs to this context.
-        unsafe { call!(api, cuStreamSynchronize(self.stream))? };
-        Ok(api)
+    /// Binds, for calls that allocate, free or wait. While any thread captures a stream in the default mode, the driver
+    /// forbids those on all threads and spoils the capture, unless a thread says that they have nothing to do with it.
+    pub fn enter(&self) -> Result<Entered> {
+        let (api, mut mode) = (self.bind()?, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32);
+        // SAFETY: the pointer is to a local of the enum's size.
+        unsafe { call!(api, cuThreadExchangeStreamCaptureMode((&raw mut mode).cast()))? };
+        Ok(Entered { api, mode })
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: `open` retained it, and all that lives in it has kept this value alive.
-        let _ = unsafe { call!(self.api, cuDevicePrimaryCtxRelease_v2(self.device)) };
+        if self.owner.is_none() {
+            // SAFETY: `new` retained it, and all that lives in it has kept this value alive.
+            _ = unsafe { call!(self.api, cuDevicePrimaryCtxRelease_v2(self.device)) };
+        }
+    }
+}
+
+/// Gives the thread its capture mode back when it is dropped.
+pub(super) struct Entered {
+    api: &'static Api,
+    mode: u32,
+}
+
+impl Deref for Entered {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        self.api
+    }
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is to a mode that the driver gave.
+        _ = unsafe { call!(self.api, cuThreadExchangeStreamCaptureMode((&raw mut self.mode).cast())) };
     }
 }
 
 /// Starts the driver. Never 0.
-fn device_count(api: &Api) -> Result<usize> {
+pub(super) fn device_count(api: &Api) -> Result<usize> {
     let mut count = 0;
     // SAFETY: the flags must be 0, and the pointer is to a local.
     match unsafe { call!(api, cuInit(0)).and_then(|()| call!(api, cuDeviceGetCount(&mut count))) } {
@@ -88,22 +128,32 @@ fn device_count(api: &Api) -> Result<usize> {
     }
 }
 
-fn properties(api: &Api, device: CUdevice, kind: Kind) -> Result<Properties> {
-    let get = |attribute: CUdevice_attribute| -> Result<u32> {
-        let mut value = 0;
-        // SAFETY: the pointer is to a local.
-        unsafe { call!(api, cuDeviceGetAttribute(&mut value, attribute, device))? };
-        Ok(value as u32)
-    };
-    let mut name = [0_u8; 256];
-    // SAFETY: the driver writes no more bytes than it is told.
-    unsafe { call!(api, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device))? };
-    Ok(Properties {
+fn attribute(api: &Api, device: CUdevice, attribute: CUdevice_attribute) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: the pointer is to a local.
+    unsafe { call!(api, cuDeviceGetAttribute(&mut value, attribute, device))? };
+    Ok(value as u32)
+}
+
+fn properties(api: &Api, device: CUdevice, ordinal: usize, driver: Version) -> Result<DeviceProperties> {
+    let get = |name| attribute(api, device, name);
+    let (mut name, mut memory_bytes) = ([0_u8; 256], 0);
+    // SAFETY: the driver writes no more bytes than it is told, and the other pointer is to a local.
+    unsafe {
+        call!(api, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device))?;
+        call!(api, cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
+    }
+    Ok(DeviceProperties {
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         capability: ComputeCapability {
             major: get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
             minor: get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         },
+        ordinal: Some(ordinal),
+        driver: Some(driver),
+        memory_bytes,
+        multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
         limits: DeviceLimits {
             grid: Dim {
                 x: get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
@@ -120,6 +170,5 @@ fn properties(api: &Api, device: CUdevice, kind: Kind) -> Result<Properties> {
             shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                 .max(get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?),
         },
-        kind,
     })
 }

@@ -2,17 +2,21 @@
 
 mod api;
 mod context;
+mod event;
+mod graph;
+mod host;
 mod module;
-mod record;
 
+use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUlimit;
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::{CUlimit, CUstream, CUstream_flags};
 
-use self::api::{call, code};
+use self::api::{Api, call, call_optional, code};
 use self::context::Context;
-use super::{Backend, Code, LoadError, PanicRecord, Properties};
-use crate::{Error, Result};
+use super::{Backend, Capture, Code, HostMemory, LoadError, Mark, PanicRecord, RawStream, Replay};
+use crate::{DeviceProperties, Error, Result};
 
 pub(crate) struct Cuda(Arc<Context>);
 
@@ -20,70 +24,169 @@ impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self> {
         Ok(Self(Arc::new(Context::open(ordinal)?)))
     }
+
+    pub fn adopt(context: &Arc<CudaContext>) -> Result<Self> {
+        Ok(Self(Arc::new(Context::adopt(context)?)))
+    }
+
+    /// Never 0.
+    pub fn count() -> Result<usize> {
+        context::device_count(Api::get()?)
+    }
+}
+
+/// The error for a status that somebody else got from the driver.
+pub(crate) fn error(call: &'static str, code: u32) -> Error {
+    Api::get().map_or_else(|error| error, |api| api.error(call, code))
+}
+
+impl RawStream {
+    #[inline]
+    fn handle(self) -> CUstream {
+        ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
+/// The answer of `cuStreamQuery` or `cuEventQuery`.
+fn is_done(query: Result<()>) -> Result<bool> {
+    match query {
+        Err(Error::Driver { code: code::NOT_READY, .. }) => Ok(false),
+        result => result.map(|()| true),
+    }
 }
 
 impl Backend for Cuda {
-    fn properties(&self) -> &Properties {
+    fn properties(&self) -> &DeviceProperties {
         &self.0.properties
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
-        let api = self.0.bind()?;
-        let mut address = 0;
+    fn free_bytes(&self) -> Result<usize> {
+        let (api, mut free, mut total) = (self.0.enter()?, 0, 0);
+        // SAFETY: the pointers are to locals.
+        unsafe { call!(api, cuMemGetInfo_v2(&mut free, &mut total))? };
+        Ok(free)
+    }
+
+    fn new_stream(&self) -> Result<RawStream> {
+        let (api, mut stream) = (self.0.enter()?, ptr::null_mut());
         // SAFETY: the pointer is to a local.
-        match unsafe { call!(api, cuMemAlloc_v2(&mut address, bytes)) } {
-            Err(Error::Driver { code: code::OUT_OF_MEMORY, .. }) => {
-                let (mut free, mut total) = (0, 0);
-                // SAFETY: the pointers are to locals.
-                let free_bytes = unsafe { call!(api, cuMemGetInfo_v2(&mut free, &mut total)) }.ok().map(|()| free);
-                Err(Error::OutOfMemory { device: self.properties().to_string(), bytes, free_bytes })
+        unsafe { call!(api, cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))? };
+        Ok(RawStream(stream.expose_provenance()))
+    }
+
+    unsafe fn destroy_stream(&self, stream: RawStream) {
+        // SAFETY: as the caller promises.
+        _ = self.0.enter().and_then(|api| unsafe { call!(api, cuStreamDestroy_v2(stream.handle())) });
+    }
+
+    fn capture(&self, stream: RawStream) -> Result<Capture> {
+        let (api, mut status) = (self.0.bind()?, 0_u32);
+        // SAFETY: the stream is alive, and the pointer is to a local of the enum's size.
+        match unsafe { call!(api, cuStreamIsCapturing(stream.handle(), (&raw mut status).cast())) } {
+            Err(Error::Driver { code: code::STREAM_CAPTURE_IMPLICIT, .. }) => Ok(Capture::Blocked),
+            result => result.map(|()| if status == 0 { Capture::None } else { Capture::Active }),
+        }
+    }
+
+    fn is_idle(&self, stream: RawStream) -> Result<bool> {
+        let api = self.0.enter()?;
+        // SAFETY: the stream is alive.
+        is_done(unsafe { call!(api, cuStreamQuery(stream.handle())) })
+    }
+
+    fn synchronize(&self, stream: RawStream) -> Result<()> {
+        let api = self.0.enter()?;
+        // SAFETY: the stream is alive.
+        unsafe { call!(api, cuStreamSynchronize(stream.handle())) }
+    }
+
+    fn allocate(&self, stream: RawStream, bytes: usize) -> Result<u64> {
+        let (api, mut address) = (self.0.enter()?, 0);
+        let out_of_memory = || {
+            let (device, free_bytes) = (self.properties().to_string(), self.free_bytes().ok());
+            Err(Error::OutOfMemory { device, bytes, free_bytes })
+        };
+        // A pool's answer to an absurd size is not documented.
+        if bytes > self.properties().memory_bytes {
+            return out_of_memory();
+        }
+        // SAFETY: the stream is alive, and the pointer is to a local.
+        let result = unsafe {
+            if self.0.has_pools {
+                call_optional!(api, cuMemAllocAsync(&mut address, bytes, stream.handle()))
+            } else {
+                call!(api, cuMemAlloc_v2(&mut address, bytes))
             }
+        };
+        match result {
+            Err(Error::Driver { code: code::OUT_OF_MEMORY, .. }) => out_of_memory(),
             result => result.map(|()| address),
         }
     }
 
-    unsafe fn free(&self, address: u64) -> Result<()> {
+    unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()> {
+        let api = self.0.enter()?;
+        if self.0.has_pools {
+            // SAFETY: as the caller promises.
+            return unsafe { call_optional!(api, cuMemFreeAsync(address, stream.handle())) };
+        }
         // `cuMemFree` is only documented as one that "may" wait.
-        let api = self.0.wait()?;
-        // SAFETY: earlier work is done, and the caller asks for no more with this address.
+        self.synchronize(stream)?;
+        // SAFETY: all work that uses the memory is done.
         unsafe { call!(api, cuMemFree_v2(address)) }
     }
 
-    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+    unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()> {
         let api = self.0.bind()?;
         // SAFETY: the caller vouches for the range.
-        unsafe { call!(api, cuMemsetD8Async(address, 0, bytes, self.0.stream)) }
+        unsafe { call!(api, cuMemsetD8Async(address, 0, bytes, stream.handle())) }
     }
 
-    unsafe fn write(&self, address: u64, source: *const u8, bytes: usize) -> Result<()> {
-        let api = self.0.bind()?;
-        // SAFETY: the caller vouches for both ranges until this returns, which is after the copy.
-        unsafe { call!(api, cuMemcpyHtoDAsync_v2(address, source.cast(), bytes, self.0.stream))? };
-        self.synchronize()
+    unsafe fn write(&self, stream: RawStream, address: u64, source: *const u8, bytes: usize) -> Result<()> {
+        let api = self.0.enter()?;
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { call!(api, cuMemcpyHtoDAsync_v2(address, source.cast(), bytes, stream.handle())) }
     }
 
-    unsafe fn read(&self, address: u64, destination: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn read(&self, stream: RawStream, address: u64, destination: *mut u8, bytes: usize) -> Result<()> {
+        let api = self.0.enter()?;
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { call!(api, cuMemcpyDtoHAsync_v2(destination.cast(), address, bytes, stream.handle())) }
+    }
+
+    unsafe fn copy(&self, stream: RawStream, destination: u64, source: u64, bytes: usize) -> Result<()> {
         let api = self.0.bind()?;
-        // SAFETY: the caller vouches for both ranges until this returns, which is after the copy.
-        unsafe { call!(api, cuMemcpyDtoHAsync_v2(destination.cast(), address, bytes, self.0.stream))? };
-        self.synchronize()
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { call!(api, cuMemcpyDtoDAsync_v2(destination, source, bytes, stream.handle())) }
+    }
+
+    fn pin(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
+        Ok(Box::new(host::PageLocked::new(&self.0, bytes, 0)?))
+    }
+
+    fn new_event(&self, timed: bool) -> Result<Box<dyn Mark>> {
+        Ok(Box::new(event::Event::new(&self.0, timed)?))
+    }
+
+    fn begin_capture(&self, stream: RawStream) -> Result<()> {
+        graph::begin(&self.0, stream)
+    }
+
+    fn end_capture(&self, stream: RawStream) -> Result<Box<dyn Replay>> {
+        Ok(Box::new(graph::end(&self.0, stream)?))
     }
 
     fn set_stack_size(&self, bytes: usize) -> Result<()> {
-        let api = self.0.wait()?;
+        let api = self.0.enter()?;
         // SAFETY: it takes only numbers.
         unsafe { call!(api, cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes)) }
     }
 
-    fn synchronize(&self) -> Result<()> {
-        self.0.wait().map(drop)
-    }
-
-    fn load(&self, ptx: &str) -> Result<Box<dyn Code>, LoadError> {
+    fn load(&self, ptx: &str) -> Result<Arc<dyn Code>, LoadError> {
         module::load(&self.0, ptx)
     }
 
     fn new_panic_record(&self) -> Result<Box<dyn PanicRecord>> {
-        Ok(Box::new(record::MappedRecord::new(&self.0)?))
+        Ok(Box::new(host::MappedRecord::new(&self.0)?))
     }
 }

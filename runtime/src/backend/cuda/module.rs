@@ -11,7 +11,7 @@ use cudarc::driver::sys::{CUfunction, CUmodule};
 
 use super::api::{call, code};
 use super::context::Context;
-use crate::backend::{Code, Function, LoadError};
+use crate::backend::{Attributes, Code, Function, LoadError, RawStream};
 use crate::grid::Shape;
 use crate::{Error, Result};
 
@@ -27,8 +27,8 @@ unsafe impl Send for Module {}
 // SAFETY: the driver is thread-safe.
 unsafe impl Sync for Module {}
 
-pub(super) fn load(context: &Arc<Context>, ptx: &str) -> Result<Box<dyn Code>, LoadError> {
-    let api = context.bind()?;
+pub(super) fn load(context: &Arc<Context>, ptx: &str) -> Result<Arc<dyn Code>, LoadError> {
+    let api = context.enter()?;
     let text = CString::new(ptx)
         .map_err(|error| LoadError::Refused(format!("there is a NUL at byte {}", error.nul_position())))?;
     let mut log = vec![0_u8; LOG_BYTES];
@@ -40,7 +40,7 @@ pub(super) fn load(context: &Arc<Context>, ptx: &str) -> Result<Box<dyn Code>, L
         call!(api, cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
     };
     match result {
-        Ok(()) => Ok(Box::new(Arc::new(Module { context: context.clone(), handle }))),
+        Ok(()) => Ok(Arc::new(Module { context: context.clone(), handle })),
         Err(Error::Driver { code: code::UNSUPPORTED_PTX_VERSION, .. }) => Err(LoadError::DriverTooOld(context.driver)),
         Err(Error::Driver {
             code: code::INVALID_PTX | code::INVALID_IMAGE | code::NO_BINARY_FOR_GPU,
@@ -56,8 +56,8 @@ pub(super) fn load(context: &Arc<Context>, ptx: &str) -> Result<Box<dyn Code>, L
 
 impl Drop for Module {
     fn drop(&mut self) {
-        // SAFETY: no function of the module is left, and after the wait none is running.
-        let _ = self.context.wait().and_then(|api| unsafe { call!(api, cuModuleUnload(self.handle)) });
+        // SAFETY: no function of the module is left, and their owner has waited for them.
+        _ = self.context.enter().and_then(|api| unsafe { call!(api, cuModuleUnload(self.handle)) });
     }
 }
 
@@ -66,9 +66,9 @@ fn c_name(name: &str) -> CString {
     CString::new(name).unwrap_or_default()
 }
 
-impl Code for Arc<Module> {
-    fn function(&self, name: &str) -> Result<Box<dyn Function>> {
-        let api = self.context.bind()?;
+impl Code for Module {
+    fn function(self: Arc<Self>, name: &str) -> Result<Box<dyn Function>> {
+        let api = self.context.enter()?;
         let mut handle = ptr::null_mut();
         // SAFETY: the module is loaded, and the pointers are to a local and to a C string.
         unsafe { call!(api, cuModuleGetFunction(&mut handle, self.handle, c_name(name).as_ptr()))? };
@@ -81,14 +81,18 @@ impl Code for Arc<Module> {
         Ok(Box::new(Kernel {
             module: self.clone(),
             handle,
-            max_block_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            static_shared_bytes: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            attributes: Attributes {
+                max_block_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                static_shared_bytes: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+                registers: Some(get(CU_FUNC_ATTRIBUTE_NUM_REGS)?),
+                local_bytes: Some(get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?),
+            },
             granted_shared_bytes: get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into(),
         }))
     }
 
     fn variable(&self, name: &str) -> Result<Option<(u64, usize)>> {
-        let api = self.context.bind()?;
+        let api = self.context.enter()?;
         let (mut address, mut bytes) = (0, 0);
         // SAFETY: the module is loaded, and the pointers are to locals and to a C string.
         match unsafe { call!(api, cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, c_name(name).as_ptr())) }
@@ -102,8 +106,7 @@ impl Code for Arc<Module> {
 struct Kernel {
     module: Arc<Module>,
     handle: CUfunction,
-    max_block_threads: u32,
-    static_shared_bytes: u32,
+    attributes: Attributes,
     /// The dynamic shared memory that the driver lets a launch have. Beyond 48 KiB it wants to be asked first.
     granted_shared_bytes: AtomicU32,
 }
@@ -118,7 +121,8 @@ impl Kernel {
     #[cold]
     fn grant_all_shared_memory(&self) -> Result<()> {
         let context = &self.module.context;
-        let (api, all) = (context.bind()?, context.properties.limits.shared_bytes - self.static_shared_bytes);
+        let (api, all) =
+            (context.enter()?, context.properties.limits.shared_bytes - self.attributes.static_shared_bytes);
         let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function's module is loaded.
         unsafe { call!(api, cuFuncSetAttribute(self.handle, attribute, all as c_int))? };
@@ -128,21 +132,25 @@ impl Kernel {
 }
 
 impl Function for Kernel {
-    fn max_block_threads(&self) -> u32 {
-        self.max_block_threads
+    fn attributes(&self) -> Attributes {
+        self.attributes
     }
 
-    fn static_shared_bytes(&self) -> u32 {
-        self.static_shared_bytes
+    fn resident_blocks(&self, threads: u32) -> Result<u32> {
+        let (api, mut blocks) = (self.module.context.enter()?, 0);
+        // SAFETY: the function's module is loaded, and the pointer is to a local.
+        unsafe {
+            call!(api, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.handle, threads as c_int, 0))?
+        };
+        Ok(blocks as u32)
     }
 
-    unsafe fn launch(&self, shape: &Shape, parameters: &[*const u8]) -> Result<()> {
+    unsafe fn launch(&self, stream: RawStream, shape: &Shape, parameters: &[*const u8]) -> Result<()> {
         let &Shape { blocks, block, shared_bytes } = shape;
         if shared_bytes > self.granted_shared_bytes.load(Ordering::Acquire) {
             self.grant_all_shared_memory()?;
         }
-        let context = &self.module.context;
-        let api = context.bind()?;
+        let api = self.module.context.bind()?;
         let parameters = if parameters.is_empty() { ptr::null_mut() } else { parameters.as_ptr().cast_mut().cast() };
         // SAFETY: the caller vouches for the parameters and the kernel. The driver copies them before it returns, and
         // does not write through the pointers.
@@ -158,7 +166,7 @@ impl Function for Kernel {
                     block.y,
                     block.z,
                     shared_bytes,
-                    context.stream,
+                    stream.handle(),
                     parameters,
                     ptr::null_mut(),
                 )

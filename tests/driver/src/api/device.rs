@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_uint};
 
 use super::{Out, put, put_optional, put_text};
 use crate::code::{Code, Result, require};
-use crate::config::{CONFIG, Gpu};
+use crate::config::{CONFIG, Gpu, resident_threads};
 use crate::context::{Context, Handle};
 use crate::driver::{self, CURRENT, with_context, with_driver};
 
@@ -65,7 +65,8 @@ extern "C" fn cuDeviceGetAttribute(value: Out<u32>, attribute: c_uint, device: c
     with_driver(|driver| put(value, || device_attribute(driver.primary(device)?.gpu, attribute)))
 }
 
-fn device_attribute(Gpu { sm, limits, .. }: &Gpu, attribute: c_uint) -> Result<u32> {
+fn device_attribute(gpu: &Gpu, attribute: c_uint) -> Result<u32> {
+    let Gpu { sm, limits, .. } = gpu;
     Ok(match attribute {
         1 => limits.threads_per_block,                     // MAX_THREADS_PER_BLOCK
         2..=4 => limits.block_dim[attribute as usize - 2], // MAX_BLOCK_DIM_X, Y, Z
@@ -75,10 +76,11 @@ fn device_attribute(Gpu { sm, limits, .. }: &Gpu, attribute: c_uint) -> Result<u
         10 => 32,                                          // WARP_SIZE
         16 => 1,                                           // MULTIPROCESSOR_COUNT
         19 | 41 => 1,                                      // CAN_MAP_HOST_MEMORY, UNIFIED_ADDRESSING
+        39 => resident_threads(*sm),                       // MAX_THREADS_PER_MULTIPROCESSOR
         75 => sm / 10,                                     // COMPUTE_CAPABILITY_MAJOR
         76 => sm % 10,                                     // COMPUTE_CAPABILITY_MINOR
         97 => limits.shared_bytes,                         // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-        115 => 0,                                          // MEMORY_POOLS_SUPPORTED
+        115 => CONFIG.has_pools().into(),                  // MEMORY_POOLS_SUPPORTED
         _ => return Err(Code::NOT_SUPPORTED),
     })
 }
@@ -97,6 +99,30 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Code {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuCtxCreate_v2(context: Out<Handle>, flags: c_uint, device: c_int) -> Code {
+    with_driver(|driver| {
+        require(flags == 0, Code::NOT_SUPPORTED)?;
+        put(context, || {
+            let (handle, gpu) = (Handle::new(), driver.primary(device)?.gpu);
+            driver.created.push((handle, Context::new(gpu.start())));
+            CURRENT.set(handle);
+            Ok(handle)
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxDestroy_v2(context: Handle) -> Code {
+    with_driver(|driver| {
+        driver.created.remove(driver.created.iter().position(|known| known.0 == context).ok_or(Code::INVALID_CONTEXT)?);
+        if CURRENT.get() == context {
+            CURRENT.set(Handle::NULL);
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Code {
     with_driver(|_| put(context, || Ok(CURRENT.get())))
 }
@@ -105,7 +131,7 @@ extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Code {
 extern "C" fn cuCtxSetCurrent(context: Handle) -> Code {
     with_driver(|driver| {
         if context != Handle::NULL {
-            driver.primary_of(context)?;
+            driver.context(context)?;
         }
         CURRENT.set(context);
         Ok(())
@@ -122,5 +148,5 @@ extern "C" fn cuCtxSetLimit(limit: c_uint, value: usize) -> Code {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Code {
-    with_context(Context::finish)
+    with_context(|context| context.spoil(|_, _| true, Code::STREAM_CAPTURE_UNSUPPORTED).and_then(|()| context.finish()))
 }

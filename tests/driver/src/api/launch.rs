@@ -6,8 +6,10 @@ use std::slice;
 use warpsmith_emulator::{Kernel, Launch};
 
 use crate::code::{Code, Result, require};
-use crate::context::{Handle, Work};
+use crate::config::CONFIG;
+use crate::context::{Function, Handle};
 use crate::driver::with_context;
+use crate::streams::Work;
 
 const PARAM_END: usize = 0;
 const PARAM_BUFFER_POINTER: usize = 1;
@@ -28,21 +30,24 @@ unsafe extern "C" fn cuLaunchKernel(
     extra: *const *const u8,
 ) -> Code {
     with_context(|context| {
-        context.check_stream(stream)?;
-        let function = context.function(function)?;
-        let kernel = function.kernel.clone();
+        let stream = context.stream(stream)?;
+        let Function { kernel, max_dynamic_shared_bytes, .. } = &*context.function(function)?;
         let launch = Launch { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
-        require(shared_bytes <= function.max_dynamic_shared_bytes, Code::INVALID_VALUE)?;
+        require(shared_bytes <= *max_dynamic_shared_bytes, Code::INVALID_VALUE)?;
+        // All that is done here counts for both sides of a comparison, and so hides the difference between them.
+        if !CONFIG.runs_kernels {
+            return Ok(());
+        }
         kernel.validate(&launch).or(Err(Code::INVALID_VALUE))?;
         let parameters = match (pointers.is_null(), extra.is_null()) {
             (true, true) if kernel.params().is_empty() => Vec::new(),
             // SAFETY: the caller gives a pointer to each parameter.
-            (false, true) => unsafe { gather(&kernel, pointers) }?,
+            (false, true) => unsafe { gather(kernel, pointers) }?,
             // SAFETY: the caller gives a list of settings.
-            (true, false) => unsafe { unpack(&kernel, extra) }?,
+            (true, false) => unsafe { unpack(kernel, extra) }?,
             _ => return Err(Code::INVALID_VALUE),
         };
-        context.enqueue(Work::Launch(kernel, launch, parameters))
+        context.enqueue(stream, Work::Launch { function, launch, parameters })
     })
 }
 

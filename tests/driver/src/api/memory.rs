@@ -1,12 +1,15 @@
-//! Device memory, pinned host memory, and copies. Every copy and fill waits for earlier work, as each of them may.
+//! Device memory, pinned host memory, and copies. Only a copy to pageable memory waits for its stream.
 
 use std::ffi::c_uint;
 use std::slice;
 
+use super::stream::end_for_host;
 use super::{Out, put, put_optional};
 use crate::code::{Code, Result, require};
-use crate::context::{Handle, HostPage};
+use crate::config::CONFIG;
+use crate::context::{Context, Handle, HostPage};
 use crate::driver::with_context;
+use crate::streams::Work;
 
 /// `CU_MEMHOSTALLOC_PORTABLE`, `DEVICEMAP` and `WRITECOMBINED`.
 const HOST_ALLOC_FLAGS: c_uint = 0b111;
@@ -23,6 +26,7 @@ extern "C" fn cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) -> Code {
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAlloc_v2(address: Out<u64>, bytes: u64) -> Code {
     with_context(|context| {
+        context.refuse_unsafe_call()?;
         require(bytes > 0, Code::INVALID_VALUE)?;
         put(address, || Ok(context.device.alloc(bytes)?))
     })
@@ -31,12 +35,52 @@ extern "C" fn cuMemAlloc_v2(address: Out<u64>, bytes: u64) -> Code {
 /// Does not wait: the documentation only says that it may. A waiting kernel that uses the memory will fault.
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFree_v2(address: u64) -> Code {
-    with_context(|context| if address == 0 { Ok(()) } else { Ok(context.device.free(address)?) })
+    with_context(|context| {
+        context.refuse_unsafe_call()?;
+        context.pooled.remove(&address);
+        if address == 0 { Ok(()) } else { Ok(context.device.free(address)?) }
+    })
+}
+
+/// The stream for a pool's work. Allocations that belong to a graph are not modelled.
+fn pool_stream(context: &mut Context, stream: Handle) -> Result<Handle> {
+    require(CONFIG.has_pools(), Code::NOT_SUPPORTED)?;
+    let stream = context.stream(stream)?;
+    context.refuse_capture(stream, Code::NOT_SUPPORTED)?;
+    context.refuse_unsafe_call().map(|()| stream)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAllocAsync(address: Out<u64>, bytes: u64, stream: Handle) -> Code {
+    with_context(|context| {
+        pool_stream(context, stream)?;
+        put(address, || {
+            if bytes == 0 {
+                return Ok(0);
+            }
+            if bytes > context.device.available_bytes() {
+                context.reclaim()?;
+            }
+            let address = context.device.alloc(bytes)?;
+            context.pooled.insert(address);
+            Ok(address)
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Code {
+    with_context(|context| {
+        let stream = pool_stream(context, stream)?;
+        require(address == 0 || context.pooled.remove(&address), Code::INVALID_VALUE)?;
+        if address == 0 { Ok(()) } else { context.enqueue(stream, Work::Free(address)) }
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostAlloc(host: Out<*mut HostPage>, bytes: usize, flags: c_uint) -> Code {
     with_context(|context| {
+        context.refuse_unsafe_call()?;
         require(flags & !HOST_ALLOC_FLAGS == 0, Code::INVALID_VALUE)?;
         put(host, || {
             if bytes == 0 {
@@ -58,9 +102,7 @@ extern "C" fn cuMemHostAlloc(host: Out<*mut HostPage>, bytes: usize, flags: c_ui
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostGetDevicePointer_v2(address: Out<u64>, host: u64, flags: c_uint) -> Code {
     with_context(|context| {
-        let mut allocations = context.host_memory.iter();
-        let is_pinned = allocations.any(|(&start, pages)| host.wrapping_sub(start) < size_of_val(&pages[..]) as u64);
-        require(flags == 0 && is_pinned, Code::INVALID_VALUE)?;
+        require(flags == 0 && context.is_pinned(host), Code::INVALID_VALUE)?;
         put(address, || Ok(host))
     })
 }
@@ -68,6 +110,7 @@ extern "C" fn cuMemHostGetDevicePointer_v2(address: Out<u64>, host: u64, flags: 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFreeHost(host: u64) -> Code {
     with_context(|context| {
+        context.refuse_unsafe_call()?;
         if host != 0 {
             context.device.unmap_host(host)?;
             context.host_memory.remove(&host);
@@ -76,20 +119,31 @@ extern "C" fn cuMemFreeHost(host: u64) -> Code {
     })
 }
 
-fn transfer(stream: Handle, bytes: usize, work: impl FnOnce(&warpsmith_emulator::Device) -> Result) -> Code {
+/// Checks that `ranges` start so many bytes of device memory, and unless that is none, does `work` with the stream.
+fn transfer(stream: Handle, ranges: &[u64], bytes: usize, work: impl FnOnce(&mut Context, Handle) -> Result) -> Code {
     with_context(|context| {
-        context.check_stream(stream)?;
-        if bytes == 0 {
-            return Ok(());
+        let stream = context.stream(stream)?;
+        let Some(last) = bytes.checked_sub(1) else { return Ok(()) };
+        // The emulator's allocations lie far apart, so the two ends tell.
+        for address in ranges.iter().flat_map(|&start| [start, start.saturating_add(last as u64)]) {
+            context.device.read(address, &mut [0])?;
         }
-        context.finish()?;
-        work(&context.device)
+        work(context, stream)
     })
+}
+
+/// Makes a call on the legacy stream into one that returns when the stream is done.
+fn and_wait(code: Code) -> Code {
+    if code != Code::SUCCESS {
+        return code;
+    }
+    with_context(|context| end_for_host(context, Handle::NULL).and_then(|end| context.run(end)))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD8Async(address: u64, value: u8, bytes: usize, stream: Handle) -> Code {
-    transfer(stream, bytes, |device| Ok(device.fill(address, &[value], bytes as u64)?))
+    let fill = Work::Fill { address, value, bytes: bytes as u64 };
+    transfer(stream, &[address], bytes, |context, stream| context.enqueue(stream, fill))
 }
 
 #[unsafe(no_mangle)]
@@ -99,37 +153,52 @@ extern "C" fn cuMemsetD8_v2(address: u64, value: u8, bytes: usize) -> Code {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyHtoDAsync_v2(address: u64, source: *const u8, bytes: usize, stream: Handle) -> Code {
-    transfer(stream, bytes, |device| {
+    transfer(stream, &[address], bytes, |context, stream| {
         require(!source.is_null(), Code::INVALID_VALUE)?;
-        // SAFETY: the caller gives that many bytes.
-        Ok(device.write(address, unsafe { slice::from_raw_parts(source, bytes) })?)
+        let work = if context.is_pinned(source.addr() as u64) {
+            Work::Copy { destination: address, source: source.addr() as u64, bytes: bytes as u64 }
+        } else {
+            context.refuse_capture(stream, Code::NOT_SUPPORTED)?;
+            // SAFETY: the caller gives that many bytes.
+            Work::Write { address, staged: unsafe { slice::from_raw_parts(source, bytes) }.to_vec() }
+        };
+        context.enqueue(stream, work)
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyHtoD_v2(address: u64, source: *const u8, bytes: usize) -> Code {
     // SAFETY: the contract is the same.
-    unsafe { cuMemcpyHtoDAsync_v2(address, source, bytes, Handle::NULL) }
+    and_wait(unsafe { cuMemcpyHtoDAsync_v2(address, source, bytes, Handle::NULL) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyDtoHAsync_v2(destination: *mut u8, address: u64, bytes: usize, stream: Handle) -> Code {
-    transfer(stream, bytes, |device| {
+    transfer(stream, &[address], bytes, |context, stream| {
         require(!destination.is_null(), Code::INVALID_VALUE)?;
+        if context.is_pinned(destination.addr() as u64) {
+            let destination = destination.addr() as u64;
+            return context.enqueue(stream, Work::Copy { destination, source: address, bytes: bytes as u64 });
+        }
+        context.refuse_capture(stream, Code::NOT_SUPPORTED)?;
+        // Stands for the copy, so that it has a copy's place among the streams.
+        context.enqueue(stream, Work::Record(Default::default()))?;
+        context.run(context.end_of(stream))?;
         // SAFETY: the caller gives room for that many bytes.
-        Ok(device.read(address, unsafe { slice::from_raw_parts_mut(destination, bytes) })?)
+        Ok(context.device.read(address, unsafe { slice::from_raw_parts_mut(destination, bytes) })?)
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyDtoH_v2(destination: *mut u8, address: u64, bytes: usize) -> Code {
     // SAFETY: the contract is the same.
-    unsafe { cuMemcpyDtoHAsync_v2(destination, address, bytes, Handle::NULL) }
+    and_wait(unsafe { cuMemcpyDtoHAsync_v2(destination, address, bytes, Handle::NULL) })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoDAsync_v2(destination: u64, source: u64, bytes: usize, stream: Handle) -> Code {
-    transfer(stream, bytes, |device| Ok(device.copy(destination, source, bytes as u64)?))
+    let copy = Work::Copy { destination, source, bytes: bytes as u64 };
+    transfer(stream, &[destination, source], bytes, |context, stream| context.enqueue(stream, copy))
 }
 
 #[unsafe(no_mangle)]

@@ -1,6 +1,7 @@
 //! The exported functions, grouped as in the driver API's documentation, which is also their safety contract.
 
 mod device;
+mod graph;
 mod launch;
 mod memory;
 mod module;

@@ -7,7 +7,7 @@ use warpsmith_emulator::{Device, LoadErrorKind, Module};
 
 use super::{Out, put, put_optional, put_text};
 use crate::code::{Code, Result, require};
-use crate::config::CONFIG;
+use crate::config::{CONFIG, resident_threads};
 use crate::context::{Function, Handle};
 use crate::driver::with_context;
 
@@ -16,6 +16,8 @@ const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
 
 const FUNC_MAX_THREADS_PER_BLOCK: c_uint = 0;
 const FUNC_SHARED_SIZE_BYTES: c_uint = 1;
+const FUNC_LOCAL_SIZE_BYTES: c_uint = 3;
+const FUNC_NUM_REGS: c_uint = 4;
 const FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
 
 /// # Safety
@@ -56,6 +58,7 @@ unsafe extern "C" fn cuModuleLoadDataEx(
     values: *mut *mut u8,
 ) -> Code {
     with_context(|context| {
+        context.refuse_unsafe_call()?;
         require(count == 0 || !(options.is_null() || values.is_null()), Code::INVALID_VALUE)?;
         // SAFETY: the caller gives `count` options, and as many values.
         let value_of =
@@ -89,9 +92,11 @@ unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const c_char)
     unsafe { cuModuleLoadDataEx(module, image, 0, ptr::null(), ptr::null_mut()) }
 }
 
+/// Does not wait, which the documentation does not promise. A kernel of the module that is still queued will fault.
 #[unsafe(no_mangle)]
 extern "C" fn cuModuleUnload(module: Handle) -> Code {
     with_context(|context| {
+        context.refuse_unsafe_call()?;
         context.modules.remove(&module).ok_or(Code::INVALID_HANDLE)?;
         context.functions.retain(|_, function| function.module != module);
         Ok(())
@@ -149,6 +154,9 @@ extern "C" fn cuFuncGetAttribute(value: Out<u32>, attribute: c_uint, function: H
                 Ok(bound.map_or(u32::MAX, |bound| bound.into_iter().fold(1, u32::saturating_mul)).min(device_threads))
             }
             FUNC_SHARED_SIZE_BYTES => Ok(kernel.static_shared_bytes()),
+            // Nothing here allocates registers. With so many, they never limit occupancy.
+            FUNC_NUM_REGS => Ok(32),
+            FUNC_LOCAL_SIZE_BYTES => Ok(0),
             FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES => Ok(*max_dynamic_shared_bytes),
             _ => Err(Code::NOT_SUPPORTED),
         })
@@ -164,5 +172,21 @@ extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_i
         let fits = |bytes: &u32| bytes + function.kernel.static_shared_bytes() <= limit;
         function.max_dynamic_shared_bytes = u32::try_from(value).ok().filter(fits).ok_or(Code::INVALID_VALUE)?;
         Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<u32>,
+    function: Handle,
+    threads: c_int,
+    dynamic_bytes: usize,
+) -> Code {
+    with_context(|context| {
+        let (sm, shared_bytes) = (context.device.sm(), context.device.limits().shared_bytes as usize);
+        let needed = dynamic_bytes.saturating_add(context.function(function)?.kernel.static_shared_bytes() as usize);
+        require(threads > 0, Code::INVALID_VALUE)?;
+        let by_threads = resident_threads(sm) / (threads as u32).next_multiple_of(32);
+        put(blocks, || Ok(by_threads.min(shared_bytes.checked_div(needed).unwrap_or(32).min(32) as u32)))
     })
 }

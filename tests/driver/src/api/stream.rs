@@ -1,11 +1,13 @@
 //! Streams and events.
 
 use std::ffi::c_uint;
+use std::sync::Arc;
 
 use super::{Out, put};
-use crate::code::{Code, require};
-use crate::context::{Event, EventState, Handle, Work};
+use crate::code::{Code, Result, require};
+use crate::context::{Context, Event, EventState, Handle};
 use crate::driver::with_context;
+use crate::streams::{Point, Stream, Work};
 
 const STREAM_NON_BLOCKING: c_uint = 1;
 const EVENT_BLOCKING_SYNC: c_uint = 1;
@@ -17,7 +19,7 @@ extern "C" fn cuStreamCreate(stream: Out<Handle>, flags: c_uint) -> Code {
         require(flags & !STREAM_NON_BLOCKING == 0, Code::INVALID_VALUE)?;
         put(stream, || {
             let handle = Handle::new();
-            context.streams.insert(handle);
+            context.streams.insert(handle, Stream::new(flags == 0));
             Ok(handle)
         })
     })
@@ -25,21 +27,47 @@ extern "C" fn cuStreamCreate(stream: Out<Handle>, flags: c_uint) -> Code {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Code {
-    with_context(|context| require(context.streams.remove(&stream), Code::INVALID_HANDLE))
+    with_context(|context| {
+        require(context.stream(stream)? != Handle::NULL, Code::INVALID_HANDLE)?;
+        if let Some(origin) = context.streams[&stream].capture {
+            _ = context.end_capture(origin);
+        }
+        context.streams.entry(stream).and_modify(|stream| stream.destroyed = true);
+        Ok(())
+    })
+}
+
+/// The point that the host is to wait for, or to ask about.
+pub(super) fn end_for_host(context: &mut Context, stream: Handle) -> Result<Point> {
+    let stream = context.stream(stream)?;
+    context.refuse_capture(stream, Code::STREAM_CAPTURE_UNSUPPORTED)?;
+    context.refuse_unsafe_call()?;
+    Ok(context.end_of(stream))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamSynchronize(stream: Handle) -> Code {
-    with_context(|context| context.check_stream(stream).and_then(|()| context.finish()))
+    with_context(|context| end_for_host(context, stream).and_then(|end| context.run(end)))
 }
 
-/// All streams share one queue, so the order that is asked for holds already.
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamQuery(stream: Handle) -> Code {
+    with_context(|context| end_for_host(context, stream).and_then(|end| context.query(end)))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Code {
     with_context(|context| {
-        context.check_stream(stream)?;
-        context.event(event)?;
-        require(flags == 0, Code::INVALID_VALUE)
+        let stream = context.stream(stream)?;
+        require(flags == 0, Code::INVALID_VALUE)?;
+        match context.event(event)?.state.clone() {
+            EventState::Unused => Ok(()),
+            EventState::Captured(point) => context.join_capture(stream, &point),
+            EventState::Recorded(point, _) => {
+                context.refuse_capture(stream, Code::STREAM_CAPTURE_ISOLATION)?;
+                context.enqueue(stream, Work::Wait(point))
+            }
+        }
     })
 }
 
@@ -65,35 +93,45 @@ extern "C" fn cuEventDestroy_v2(event: Handle) -> Code {
 #[unsafe(no_mangle)]
 extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Code {
     with_context(|context| {
-        context.check_stream(stream)?;
+        let stream = context.stream(stream)?;
         context.event(event)?;
-        context.enqueue(Work::Record(event))?;
-        context.event(event)?.state = EventState::Waiting;
+        let state = match context.captured_end_of(stream)? {
+            Some(point) => EventState::Captured(point),
+            None => {
+                let time = Arc::default();
+                context.enqueue(stream, Work::Record(Arc::clone(&time)))?;
+                EventState::Recorded(context.end_of(stream), time)
+            }
+        };
+        context.event(event)?.state = state;
         Ok(())
+    })
+}
+
+fn with_point(event: Handle, call: fn(&mut Context, Point) -> Result) -> Code {
+    with_context(|context| match context.event(event)?.state.clone() {
+        EventState::Unused => Ok(()),
+        EventState::Captured(point) => context.refuse_captured_event(&point),
+        EventState::Recorded(point, _) => context.refuse_unsafe_call().and_then(|()| call(context, point)),
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventSynchronize(event: Handle) -> Code {
-    with_context(|context| match context.event(event)?.state {
-        EventState::Waiting => context.finish(),
-        EventState::Unused | EventState::Reached(_) => Ok(()),
-    })
+    with_point(event, Context::run)
 }
 
-/// Does the waiting work, or a program that polls would never see it done.
 #[unsafe(no_mangle)]
 extern "C" fn cuEventQuery(event: Handle) -> Code {
-    cuEventSynchronize(event)
+    with_point(event, Context::query)
 }
 
 /// The time is that which the emulator took.
 #[unsafe(no_mangle)]
 extern "C" fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: Handle, end: Handle) -> Code {
     with_context(|context| {
-        let mut time = |event| match *context.event(event)? {
-            Event { timed: true, state: EventState::Reached(time) } => Ok(time),
-            Event { timed: true, state: EventState::Waiting } => Err(Code::NOT_READY),
+        let mut time = |event| match context.event(event)? {
+            Event { timed: true, state: EventState::Recorded(_, time) } => time.get().copied().ok_or(Code::NOT_READY),
             _ => Err(Code::INVALID_HANDLE),
         };
         let (start, end) = (time(start)?, time(end)?);

@@ -10,5 +10,6 @@ mod faults;
 mod launches;
 mod memory;
 mod modules;
+mod streams;
 mod timing;
 mod wrapper;

@@ -1,15 +1,28 @@
 //! The back end that runs PTX on the CPU, and fails the way a GPU does.
+//!
+//! It does all work in the call that asks for it, which is one of the orders that streams allow.
 
+mod stream;
+
+use std::collections::HashMap;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 use std::{hint, ptr, slice};
 
-use warpsmith_emulator::{self as emulator, LaunchError, MemoryError};
+use warpsmith_emulator::{self as emulator, MemoryError};
 
-use super::{Backend, Code, Function, Kind, LoadError, PanicRecord, Properties};
-use crate::grid::{DeviceLimits, Shape};
+use self::stream::{Event, Graph, Pages, Work};
+use super::{
+    Attributes, Backend, Capture, Code, Function, HostMemory, LoadError, Mark, PanicRecord, RawStream, Replay,
+};
+use crate::grid::Shape;
 use crate::panic::RecordWords;
-use crate::{ComputeCapability, Error, Result};
+use crate::{ComputeCapability, DeviceLimits, DeviceProperties, Error, Result, lock};
+
+/// The most blocks on a multiprocessor of most GPUs.
+const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 
 /// Copies pass through a piece of this size, so that a large one does not need its memory twice.
 const STAGING_BYTES: usize = 1 << 16;
@@ -18,9 +31,12 @@ pub(crate) struct Emulator(Arc<Machine>);
 
 struct Machine {
     device: emulator::Device,
-    properties: Properties,
+    properties: DeviceProperties,
     /// The fault that ended the device. Holding the lock puts work from several threads in order, as a stream does.
     fault: Mutex<Option<Error>>,
+    streams: AtomicUsize,
+    /// The work of each stream that is being captured.
+    captures: Mutex<HashMap<RawStream, Vec<Work>>>,
 }
 
 impl Emulator {
@@ -36,8 +52,22 @@ impl Emulator {
             block_threads: limits.threads_per_block,
             shared_bytes: limits.shared_bytes,
         };
-        let properties = Properties { name: "Warpsmith emulator".into(), capability, limits, kind: Kind::Emulator };
-        Ok(Self(Arc::new(Machine { device, properties, fault: Mutex::new(None) })))
+        let properties = DeviceProperties {
+            name: "Warpsmith emulator".into(),
+            capability,
+            ordinal: None,
+            driver: None,
+            memory_bytes: device.limits().memory_bytes as usize,
+            multiprocessors: 1,
+            threads_per_multiprocessor: match capability.sm() {
+                75 => 1024,
+                86..=89 | 101 | 110.. => 1536,
+                _ => 2048,
+            },
+            limits,
+        };
+        let (fault, streams, captures) = Default::default();
+        Ok(Self(Arc::new(Machine { device, properties, fault, streams, captures })))
     }
 }
 
@@ -50,7 +80,7 @@ pub(crate) fn unknown_gpu(name: &str) -> Error {
 impl Machine {
     /// Waits for earlier work, and fails if that did.
     fn turn(&self) -> Result<MutexGuard<'_, Option<Error>>> {
-        let fault = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        let fault = lock(&self.fault);
         fault.clone().map_or(Ok(fault), Err)
     }
 
@@ -81,23 +111,47 @@ unsafe fn copy_frozen(source: *const u8, destination: &mut [u8]) {
 }
 
 impl Backend for Emulator {
-    fn properties(&self) -> &Properties {
+    fn properties(&self) -> &DeviceProperties {
         &self.0.properties
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
+    fn free_bytes(&self) -> Result<usize> {
+        self.0.memory(|device| Ok(device.available_bytes() as usize))
+    }
+
+    fn new_stream(&self) -> Result<RawStream> {
+        Ok(RawStream(self.0.streams.fetch_add(1, Ordering::Relaxed) + 1))
+    }
+
+    unsafe fn destroy_stream(&self, stream: RawStream) {
+        lock(&self.0.captures).remove(&stream);
+    }
+
+    fn capture(&self, stream: RawStream) -> Result<Capture> {
+        Ok(if lock(&self.0.captures).contains_key(&stream) { Capture::Active } else { Capture::None })
+    }
+
+    fn is_idle(&self, stream: RawStream) -> Result<bool> {
+        self.synchronize(stream).map(|()| true)
+    }
+
+    fn synchronize(&self, _: RawStream) -> Result<()> {
+        self.0.turn().map(drop)
+    }
+
+    fn allocate(&self, _: RawStream, bytes: usize) -> Result<u64> {
         self.0.memory(|device| device.alloc(bytes as u64))
     }
 
-    unsafe fn free(&self, address: u64) -> Result<()> {
+    unsafe fn free(&self, _: RawStream, address: u64) -> Result<()> {
         self.0.memory(|device| device.free(address))
     }
 
-    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
-        self.0.memory(|device| device.fill(address, &[0], bytes as u64))
+    unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()> {
+        self.0.submit(stream, Work::Zero { address, bytes: bytes as u64 })
     }
 
-    unsafe fn write(&self, address: u64, source: *const u8, bytes: usize) -> Result<()> {
+    unsafe fn write(&self, _: RawStream, address: u64, source: *const u8, bytes: usize) -> Result<()> {
         let mut staging = vec![0; bytes.min(STAGING_BYTES)];
         self.0.memory(|device| {
             (0..bytes).step_by(STAGING_BYTES).try_for_each(|offset| {
@@ -109,7 +163,7 @@ impl Backend for Emulator {
         })
     }
 
-    unsafe fn read(&self, address: u64, destination: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn read(&self, _: RawStream, address: u64, destination: *mut u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
         let destination = unsafe { slice::from_raw_parts_mut(destination.cast::<MaybeUninit<u8>>(), bytes) };
         destination.fill(MaybeUninit::new(0));
@@ -118,24 +172,42 @@ impl Backend for Emulator {
     }
 
     fn set_stack_size(&self, _: usize) -> Result<()> {
-        self.synchronize()
+        Ok(())
     }
 
-    fn synchronize(&self) -> Result<()> {
-        self.0.turn().map(drop)
+    unsafe fn copy(&self, stream: RawStream, destination: u64, source: u64, bytes: usize) -> Result<()> {
+        self.0.submit(stream, Work::Copy { destination, source, bytes: bytes as u64 })
     }
 
-    fn load(&self, ptx: &str) -> Result<Box<dyn Code>, LoadError> {
-        self.synchronize()?;
+    fn pin(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
+        Ok(Box::new(Pages::new(bytes).ok_or(Error::OutOfHostMemory { bytes })?))
+    }
+
+    fn new_event(&self, _timed: bool) -> Result<Box<dyn Mark>> {
+        Ok(Box::new(Event { machine: self.0.clone(), time: Instant::now().into() }))
+    }
+
+    fn begin_capture(&self, stream: RawStream) -> Result<()> {
+        lock(&self.0.captures).insert(stream, Vec::new());
+        Ok(())
+    }
+
+    fn end_capture(&self, stream: RawStream) -> Result<Box<dyn Replay>> {
+        let work = lock(&self.0.captures).remove(&stream).unwrap_or_default();
+        Ok(Box::new(Graph { machine: self.0.clone(), work }))
+    }
+
+    fn load(&self, ptx: &str) -> Result<Arc<dyn Code>, LoadError> {
+        self.synchronize(RawStream::DEFAULT)?;
         let module = self.0.device.load(ptx).map_err(|error| LoadError::Refused(error.to_string()))?;
-        Ok(Box::new(Module { machine: self.0.clone(), module }))
+        Ok(Arc::new(Module { machine: self.0.clone(), module }))
     }
 
     fn new_panic_record(&self) -> Result<Box<dyn PanicRecord>> {
         let bytes = size_of::<RecordWords>();
-        let record = Record { device: self.0.device.clone(), address: self.allocate(bytes)? };
+        let record = Record { device: self.0.device.clone(), address: self.allocate(RawStream::DEFAULT, bytes)? };
         // SAFETY: this is the whole of a new allocation.
-        unsafe { self.zero(record.address, bytes)? };
+        unsafe { self.zero(RawStream::DEFAULT, record.address, bytes)? };
         Ok(Box::new(record))
     }
 }
@@ -146,7 +218,7 @@ struct Module {
 }
 
 impl Code for Module {
-    fn function(&self, name: &str) -> Result<Box<dyn Function>> {
+    fn function(self: Arc<Self>, name: &str) -> Result<Box<dyn Function>> {
         let missing = || Error::Emulator { message: format!("it found no entry `{name}`") };
         Ok(Box::new(Kernel { machine: self.machine.clone(), kernel: self.module.kernel(name).ok_or_else(missing)? }))
     }
@@ -162,17 +234,26 @@ struct Kernel {
 }
 
 impl Function for Kernel {
-    fn max_block_threads(&self) -> u32 {
+    fn attributes(&self) -> Attributes {
         let declared =
             self.kernel.max_threads().map_or(u32::MAX, |bound| bound.into_iter().fold(1, u32::saturating_mul));
-        declared.min(self.machine.properties.limits.block_threads)
+        Attributes {
+            max_block_threads: declared.min(self.machine.properties.limits.block_threads),
+            static_shared_bytes: self.kernel.static_shared_bytes(),
+            registers: None,
+            local_bytes: None,
+        }
     }
 
-    fn static_shared_bytes(&self) -> u32 {
-        self.kernel.static_shared_bytes()
+    /// Counts threads and shared memory. Registers, which only `ptxas` allocates, can make it less on a GPU.
+    fn resident_blocks(&self, threads: u32) -> Result<u32> {
+        let device = &self.machine.properties;
+        let by_threads = device.threads_per_multiprocessor / threads.max(1).next_multiple_of(32);
+        let by_memory = device.limits.shared_bytes.checked_div(self.kernel.static_shared_bytes()).unwrap_or(u32::MAX);
+        Ok(BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_memory))
     }
 
-    unsafe fn launch(&self, shape: &Shape, parameters: &[*const u8]) -> Result<()> {
+    unsafe fn launch(&self, stream: RawStream, shape: &Shape, parameters: &[*const u8]) -> Result<()> {
         let mut bytes = vec![0; self.kernel.param_bytes()];
         for (parameter, &source) in self.kernel.params().iter().zip(parameters) {
             // SAFETY: the caller gives a pointer to each parameter's bytes.
@@ -180,14 +261,7 @@ impl Function for Kernel {
         }
         let &Shape { blocks, block, shared_bytes } = shape;
         let launch = emulator::Launch { grid: blocks.into(), block: block.into(), shared_bytes };
-        let mut fault = self.machine.turn()?;
-        match self.kernel.launch(&launch, &bytes) {
-            Ok(_) => {}
-            Err(LaunchError::Configuration(message)) => return Err(Error::Emulator { message }),
-            // Held back until the next call, so that a program tested here is ready for a GPU, which cannot do better.
-            Err(LaunchError::Fault(cause)) => *fault = Some(Error::Fault { description: cause.to_string() }),
-        }
-        Ok(())
+        self.machine.submit(stream, Work::Launch(self.kernel.clone(), launch, bytes))
     }
 }
 

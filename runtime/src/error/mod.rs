@@ -1,9 +1,14 @@
 //! Everything that can go wrong, each with its cause and its cure.
 
+mod driver;
+mod grid;
+
 use std::fmt;
 
+pub use self::driver::DriverErrorKind;
+pub use self::grid::GridError;
 use crate::target::first_cuda_for;
-use crate::{ComputeCapability, Dim, Finding, KernelPanic, Version};
+use crate::{ComputeCapability, Finding, KernelPanic, Version};
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -37,7 +42,7 @@ pub enum Error {
     NoDriver,
 
     /// The driver's library lacks a function that the runtime needs.
-    #[error("the CUDA driver has no `{symbol}`; install a driver for CUDA 11.0 or later{}", or_emulate())]
+    #[error("the CUDA driver has no `{symbol}`; install a driver for CUDA 11.4 or later{}", or_emulate())]
     MissingSymbol { symbol: &'static str },
 
     /// The driver works, but sees no GPU.
@@ -52,8 +57,8 @@ pub enum Error {
     NoSuchGpu { ordinal: usize, count: usize },
 
     /// A call into the CUDA driver failed. `code` is its `CUresult`.
-    #[error("the CUDA driver failed in `{call}` with {description}; {}", driver_cure(*code))]
-    Driver { call: &'static str, code: u32, description: String },
+    #[error("the CUDA driver failed in `{call}` with {description}; {}", kind.cure())]
+    Driver { call: &'static str, kind: DriverErrorKind, code: u32, description: String },
 
     /// The emulator refused a request that the runtime had checked.
     #[error("the emulator refused a request: {message}; please report this as a bug in Warpsmith")]
@@ -71,13 +76,53 @@ pub enum Error {
     )]
     OutOfMemory { device: String, bytes: usize, free_bytes: Option<usize> },
 
-    /// The host has too little free memory for a download.
-    #[error("the host has no room for a download of {bytes} bytes; free some memory, or work in smaller buffers")]
+    /// The host has too little free memory for a download or for pinned memory.
+    #[error("the host has no room for {bytes} bytes; free some memory, or work in smaller buffers")]
     OutOfHostMemory { bytes: usize },
 
-    /// A copy was asked for between a buffer and a slice of another length.
-    #[error("the buffer has {buffer} elements and the slice has {slice}; a copy needs equal lengths")]
+    /// A copy was asked for between a buffer and a slice or buffer of another length.
+    #[error("the buffer has {buffer} elements and the other side has {slice}; a copy needs equal lengths")]
     LengthMismatch { buffer: usize, slice: usize },
+
+    /// A view was asked for that does not lie in its buffer.
+    #[error("{start}..{end} is not a range in a buffer of {len} elements; it must run forwards, and end by {len}")]
+    OutOfRange { start: usize, end: usize, len: usize },
+
+    /// Memory was to be used as elements that it is not aligned for.
+    #[error(
+        "address {address:#x} is not aligned for `{element}`; start the view at a multiple of {align} bytes, or copy \
+         the bytes to a buffer of their own"
+    )]
+    Misaligned { element: &'static str, address: u64, align: usize },
+
+    /// A cast would leave bytes over, or is to a type that has none.
+    #[error(
+        "{bytes} bytes are not a whole number of `{element}`, which has {element_bytes}; take a slice that is, and cast \
+         that"
+    )]
+    UnevenCast { element: &'static str, bytes: usize, element_bytes: usize },
+
+    /// A stream, event, buffer or pinned memory was used with something of another device.
+    #[error("the {what} belongs to another device, {owner}; make it with the `Device` that it is used on, {device}")]
+    WrongDevice { what: &'static str, owner: String, device: String },
+
+    /// A launch was given a cudarc slice, but not a cudarc stream of its context.
+    #[error(
+        "an argument is cudarc's memory on GPU {ordinal}, and the launch is not on a cudarc stream of the same context, \
+         so cudarc could not keep its uses in order; use `launch_on` with `Stream::from_cudarc(slice.stream())`"
+    )]
+    ForeignSlice { ordinal: usize },
+
+    /// cudarc's per-thread stream was given to the runtime.
+    #[error(
+        "the per-thread stream is another stream on each thread, so buffers could not wait for it; use \
+         `context.new_stream()` or `context.default_stream()`"
+    )]
+    PerThreadStream,
+
+    /// Something was asked for that a graph cannot hold. It was not done, and the capture is intact.
+    #[error("cannot {action} while that is being captured into a graph; do it before or after the capture")]
+    Capturing { action: &'static str },
 
     /// A launch was given a buffer of another device. Arguments count from 1.
     #[error(
@@ -203,71 +248,17 @@ pub enum Error {
     Fault { description: String },
 }
 
+impl Error {
+    /// Whether a kernel has failed, after which nothing runs on its device.
+    pub(crate) fn ends_device(&self) -> bool {
+        matches!(self, Self::Panic(_) | Self::Fault { .. })
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
-}
-
-/// The limit that a [`Grid`](crate::Grid) breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the message of each variant shows what its fields mean")]
-pub enum GridError {
-    /// A block has more threads than the device allows.
-    #[error("a block of {block} threads is more than the device's limit of {limit} in all; use more, smaller blocks")]
-    BlockTooLarge { block: Dim, limit: u32 },
-
-    /// A block has more threads than the kernel's registers or launch bounds allow.
-    #[error(
-        "a block of {block} threads is more than this kernel's limit of {limit} in all, which follows from its launch \
-         bounds or the registers it uses; use more, smaller blocks"
-    )]
-    BlockTooLargeForKernel { block: Dim, limit: u32 },
-
-    /// A block is too long on one axis.
-    #[error("a block has {threads} threads along {axis}, and the device's limit is {limit}; put the long side along x")]
-    BlockTooLong { axis: char, threads: u32, limit: u32 },
-
-    /// The kernel declares another block size.
-    #[error("it declares blocks of {required} threads, and the grid has {block}; use the declared size")]
-    WrongBlock { block: Dim, required: Dim },
-
-    /// `Grid::cover` met a kernel whose declared block has several dimensions.
-    #[error("it declares blocks of {required} threads, and `Grid::cover` has one dimension; use `Grid::new`")]
-    CoverNeedsLinearBlock { required: Dim },
-
-    /// The grid is too long on one axis.
-    #[error(
-        "the grid has {blocks} blocks along {axis}, and the device's limit is {limit}; use larger blocks, or split the \
-         work into several launches"
-    )]
-    TooManyBlocks { axis: char, blocks: u32, limit: u32 },
-
-    /// One dimension does not hold that many threads.
-    #[error("{threads} threads are more than its limit of {limit}; split the work into several launches")]
-    TooManyThreads { threads: u64, limit: u64 },
-
-    /// The kernel needs a grid of one dimension.
-    #[error(
-        "it gives each thread an element by its index along x, so it needs one dimension, and the grid has {blocks} \
-         blocks of {block} threads; use `Grid::cover`"
-    )]
-    NotLinear { blocks: Dim, block: Dim },
-
-    /// The kernel needs a grid of at most two dimensions.
-    #[error(
-        "it finds a thread's place along x and y, so it needs at most two dimensions, and the grid has {blocks} blocks \
-         of {block} threads; make both 1 along z"
-    )]
-    NotFlat { blocks: Dim, block: Dim },
-
-    /// A block needs more shared memory than the device has.
-    #[error(
-        "{dynamic_bytes} bytes of dynamic shared memory and the kernel's own {static_bytes} are more than the \
-         device's limit of {limit} per block; ask for less in `.shared_bytes()`"
-    )]
-    TooMuchSharedMemory { dynamic_bytes: usize, static_bytes: u32, limit: u32 },
 }
 
 fn list(items: &[impl ToString]) -> String {
@@ -311,20 +302,4 @@ fn argument_mismatch(entry: &str, expected: &[usize], given: &[usize]) -> String
             given.len()
         ),
     }
-}
-
-fn driver_cure(code: u32) -> String {
-    let cure = match code {
-        2 => "free some of the GPU's memory; `nvidia-smi` shows who holds it",
-        3 => "CUDA does not survive `fork`: open the device in the child alone, or start a new program",
-        4 => "the process is exiting; finish the GPU's work before that",
-        34 => "the libcuda that was found is the toolkit's stub; take its `stubs` folder out of LD_LIBRARY_PATH",
-        46 => "another process holds the GPU exclusively; wait for it, or choose another GPU",
-        221 => "the driver's PTX compiler, libnvidia-ptxjitcompiler, is missing; reinstall the NVIDIA driver",
-        223 => "unset CUDA_DISABLE_PTX_JIT",
-        701 => "use smaller blocks, or fewer parameters",
-        803 | 804 => "the driver's library and its kernel module do not match; reboot, or reinstall the NVIDIA driver",
-        _ => return format!("check that `nvidia-smi` works{}", or_emulate()),
-    };
-    cure.to_owned()
 }

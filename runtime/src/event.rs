@@ -1,0 +1,70 @@
+//! Points in a stream, to wait for and to time.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::backend::Mark;
+use crate::{Device, Result, Stream};
+
+/// A point in a stream's work, made by [`Stream::record`].
+///
+/// ```
+/// # if !cfg!(feature = "emulator") { return Ok(()) }
+/// # let stream = warpsmith::Device::auto()?.new_stream()?;
+/// let start = stream.record()?;
+/// let buffer = stream.zeros::<f32>(1 << 20)?;
+/// println!("that took {:?}", stream.record()?.duration_since(&start)?);
+/// # Ok::<(), warpsmith::Error>(())
+/// ```
+pub struct Event {
+    device: Device,
+    mark: Box<dyn Mark>,
+}
+
+impl Event {
+    /// An event that is still to be recorded on this stream.
+    pub(crate) fn new(stream: &Stream, timed: bool) -> Result<Self> {
+        let mark = stream.device().run(|backend| {
+            stream.lane().refuse_capture("record an event or copy host memory on a stream")?;
+            backend.new_event(timed)
+        })?;
+        Ok(Self { device: stream.device().clone(), mark })
+    }
+
+    pub(crate) fn record(&self, stream: &Stream) -> Result<()> {
+        self.device.run(|_| self.mark.record(stream.lane().raw))
+    }
+
+    pub(crate) fn hold(&self, stream: &Stream) -> Result<()> {
+        if *stream.device() != self.device {
+            return self.synchronize();
+        }
+        self.device.run(|_| self.mark.hold(stream.lane().raw))
+    }
+
+    /// Whether the work before the event is done.
+    pub fn is_done(&self) -> Result<bool> {
+        self.device.run(|_| self.mark.is_done())
+    }
+
+    /// Waits for the work before the event, and reports a kernel that failed.
+    pub fn synchronize(&self) -> Result<()> {
+        self.device.run(|_| self.mark.synchronize())
+    }
+
+    /// Waits for both events, and gives the device's time from `start` to this one, or zero if `start` came later.
+    ///
+    /// A GPU measures to about half a microsecond. The emulator gives the time that it took itself.
+    pub fn duration_since(&self, start: &Self) -> Result<Duration> {
+        self.device.require_own("event", &start.device)?;
+        start.synchronize()?;
+        self.synchronize()?;
+        self.device.run(|_| self.mark.since(&*start.mark))
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event(on {})", self.device)
+    }
+}

@@ -1,0 +1,95 @@
+//! Working in the contexts, on the streams and with the memory of a program that uses cudarc.
+
+use std::any;
+use std::sync::{Arc, Mutex};
+
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+
+use crate::args::sealed::{Kept, Lowered, Memory, MemoryMut, Place};
+use crate::backend::cuda::{self, Cuda};
+use crate::device::WeakDevice;
+use crate::lane::Origin;
+use crate::{Device, DeviceCopy, Error, Result, Stream, lock};
+
+/// `CU_STREAM_PER_THREAD`.
+const PER_THREAD_STREAM: usize = 2;
+
+impl Device {
+    /// The device that works in a cudarc context. For a primary context, which is what `CudaContext::new` gives, it is
+    /// the same as [`Device::cuda`].
+    pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self> {
+        // A device keeps its context alive, so the handles of open ones are distinct.
+        static OPEN: Mutex<Vec<(usize, WeakDevice)>> = Mutex::new(Vec::new());
+        if context.is_primary() {
+            return Self::cuda(context.ordinal());
+        }
+        let (mut open, handle) = (lock(&OPEN), context.cu_ctx().addr());
+        if let Some(device) = open.iter().filter(|known| known.0 == handle).find_map(|known| known.1.upgrade()) {
+            return Ok(device);
+        }
+        let device = Self::new(Cuda::adopt(context)?, Arc::default())?;
+        open.retain(|known| known.1.is_open());
+        open.push((handle, device.downgrade()));
+        Ok(device)
+    }
+}
+
+impl Stream {
+    /// A cudarc stream, as a stream of [`Device::from_cudarc`]. Launches on it also take the `CudaSlice`s and views of
+    /// its context, and keep cudarc's events for them as cudarc's own launch does.
+    ///
+    /// ```ignore
+    /// let stream = Stream::from_cudarc(&cuda_stream)?;
+    /// let module = stream.device().load(&KERNELS)?;
+    /// module.launch_on(&stream, kernels::saxpy, Grid::cover(y.len()), (2.0, &x, &mut y))?;
+    /// ```
+    ///
+    /// Launching is legal while cudarc captures the stream. The runtime does not see the launches of such a graph: as
+    /// with cudarc's own kernels, keep its modules and buffers alive, and launch it where it was captured.
+    pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
+        if stream.cu_stream().addr() == PER_THREAD_STREAM {
+            return Err(Error::PerThreadStream);
+        }
+        Device::from_cudarc(stream.context())?.open_stream(Origin::Cudarc(stream.clone()))
+    }
+}
+
+/// The cudarc stream behind `stream`, if work on it may use `slice`.
+fn stream_for<'a, T>(slice: &impl DeviceSlice<T>, stream: Place<'a>) -> Result<&'a CudaStream> {
+    match &stream.0.origin {
+        Origin::Cudarc(stream) if stream.context().cu_ctx() == slice.stream().context().cu_ctx() => Ok(stream),
+        _ => Err(Error::ForeignSlice { ordinal: slice.stream().context().ordinal() }),
+    }
+}
+
+fn lowered<'a, T>(stream: &CudaStream, address: u64, len: usize) -> Result<Lowered<'a>> {
+    // That is where cudarc leaves the error if the stream could not be made to wait for the slice.
+    stream.context().check_err().map_err(|error| cuda::error("cudarc", error.0 as u32))?;
+    let align = align_of::<T>();
+    // cudarc's slice of no bytes may be null, which Rust's may not.
+    let address = if len == 0 || size_of::<T>() == 0 { align as u64 } else { address };
+    if !address.is_multiple_of(align as u64) {
+        return Err(Error::Misaligned { element: any::type_name::<T>(), address, align });
+    }
+    Ok(Lowered::untracked(address, len))
+}
+
+macro_rules! slices {
+    ($($trait:ident::$method:ident(&$($mut:ident)?) by $pointer:ident for $slice:ty;)*) => {$(
+        impl<T: DeviceCopy> $trait<T> for $slice {
+            fn $method<'a>(&'a $($mut)? self, stream: Place<'a>) -> Result<Kept<'a>> {
+                let (stream, len) = (stream_for(self, stream)?, self.len());
+                let (address, record) = self.$pointer(stream);
+                Ok((lowered::<T>(stream, address, len)?, Some(record)))
+            }
+        }
+    )*};
+}
+
+slices! {
+    Memory::read(&) by device_ptr for CudaSlice<T>;
+    Memory::read(&) by device_ptr for CudaView<'_, T>;
+    Memory::read(&) by device_ptr for CudaViewMut<'_, T>;
+    MemoryMut::write(&mut) by device_ptr_mut for CudaSlice<T>;
+    MemoryMut::write(&mut) by device_ptr_mut for CudaViewMut<'_, T>;
+}
