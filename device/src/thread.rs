@@ -1,6 +1,6 @@
 //! Where a thread is in its launch, and the barrier for its block.
 
-use crate::sys;
+use crate::{sys, warp};
 
 /// A position or an extent in three dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,12 @@ pub fn grid_stride(len: usize) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub fn block_stride(len: usize) -> impl Iterator<Item = usize> {
     strided(index_in_block() as usize, block_size() as usize, len)
+}
+
+/// This thread's indices below `len` when the 32 lanes of its warp take them in turn.
+#[inline(always)]
+pub fn warp_stride(len: usize) -> impl Iterator<Item = usize> {
+    strided((index_in_block() % warp::SIZE) as usize, warp::SIZE as usize, len)
 }
 
 #[inline(always)]

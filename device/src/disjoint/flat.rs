@@ -18,7 +18,7 @@ impl<T> Disjoint<'_, T, PerThread> {
     pub fn own(&mut self) -> Option<(usize, &mut T)> {
         let index = global_x() as usize;
         // SAFETY: no other thread has this index, and the result borrows `self`, which cannot be copied.
-        Some((index, unsafe { self.span(index, 1)?.as_mut() }))
+        Some((index, unsafe { self.element(index)?.as_mut() }))
     }
 }
 
@@ -53,7 +53,7 @@ impl<T> Disjoint<'_, T, GridStride> {
         let (mut next, step) = (global_x() as usize, grid_dim().x as usize * block_dim().x as usize);
         core::iter::from_fn(move || {
             let index = next;
-            let mut element = self.span(index, 1)?;
+            let mut element = self.element(index)?;
             next += step;
             // SAFETY: each index comes once, no other thread's is congruent to it, and the iterator borrows `self`.
             Some((index, unsafe { element.as_mut() }))

@@ -92,12 +92,18 @@ impl<T, P> Disjoint<'_, T, P> {
         self.raw.start.as_ptr()
     }
 
+    /// The element at `index`, if the buffer has it.
+    #[inline(always)]
+    fn element(&self, index: usize) -> Option<NonNull<T>> {
+        // SAFETY: the index is within the buffer.
+        (index < self.raw.len).then(|| unsafe { self.raw.start.add(index) })
+    }
+
     /// `count` elements from `index` on, if the buffer has them all.
     #[inline(always)]
     fn span(&self, index: usize, count: usize) -> Option<NonNull<T>> {
-        let fits = if count == 1 { index < self.raw.len } else { index + count <= self.raw.len };
         // SAFETY: the index is within the buffer. No partition's arithmetic overflows.
-        fits.then(|| unsafe { self.raw.start.add(index) })
+        (index + count <= self.raw.len).then(|| unsafe { self.raw.start.add(index) })
     }
 }
 

@@ -36,7 +36,14 @@ fn global_y() -> usize {
 }
 
 impl<T, P> Disjoint<'_, T, P> {
-    /// `count` elements of one row. Callers keep `y` below 2^32, so that nothing overflows.
+    /// One element. Callers keep `y` below 2^32, so that nothing overflows.
+    #[inline(always)]
+    fn at(&self, x: usize, y: usize) -> Option<NonNull<T>> {
+        let width = self.width as usize;
+        if x < width { self.element(y * width + x) } else { None }
+    }
+
+    /// `count` elements of one row, on the same terms.
     #[inline(always)]
     fn in_row(&self, x: usize, y: usize, count: usize) -> Option<NonNull<T>> {
         let width = self.width as usize;
@@ -50,7 +57,7 @@ impl<T> Disjoint<'_, T, PerThread2d> {
     pub fn own(&mut self) -> Option<((usize, usize), &mut T)> {
         let (x, y) = (global_x() as usize, global_y());
         // SAFETY: no other thread has this position, the column is within the row, and the result borrows `self`.
-        Some(((x, y), unsafe { self.in_row(x, y, 1)?.as_mut() }))
+        Some(((x, y), unsafe { self.at(x, y)?.as_mut() }))
     }
 }
 
@@ -72,7 +79,7 @@ impl<T, const W: usize, const H: usize> Disjoint<'_, T, Tile<W, H>> {
         for dy in 0..H {
             for dx in 0..W {
                 let (x, y) = (left + dx, top + dy);
-                if let Some(mut element) = self.in_row(x, y, 1) {
+                if let Some(mut element) = self.at(x, y) {
                     // SAFETY: the element is in this thread's tile alone, and `self` is borrowed meanwhile.
                     visit(Place { x, y, dx, dy }, unsafe { element.as_mut() });
                 }
@@ -100,7 +107,7 @@ impl<T, const W: usize, const H: usize> Disjoint<'_, T, BlockTile<W, H>> {
                 let (x, y) = (block.x as usize * W + dx, block.y as usize * H + dy);
                 if dx < W
                     && dy < H
-                    && let Some(mut element) = self.in_row(x, y, 1)
+                    && let Some(mut element) = self.at(x, y)
                 {
                     // SAFETY: the element is in this block's tile, no other thread of the block has an index congruent
                     // to its place, and `self` is borrowed meanwhile.
