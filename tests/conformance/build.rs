@@ -5,37 +5,17 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Mutex;
-use std::{env, fs, thread};
+use std::{env, fs};
 
-struct Job {
-    source: PathBuf,
-    family: String,
-    sm: u32,
-    debug: bool,
-    output: PathBuf,
-}
+use warpsmith_nvcc::Job;
 
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     println!("cargo::rerun-if-changed=cuda");
-    let path = env::var_os("PATH").unwrap_or_default();
-    let jobs = match env::split_paths(&path).map(|folder| folder.join("nvcc")).find(|nvcc| nvcc.is_file()) {
-        Some(nvcc) => {
-            println!("cargo::rerun-if-changed={}", nvcc.display());
-            let jobs = jobs(&out);
-            compile_all(&nvcc, &jobs);
-            jobs
-        }
-        None => {
-            // Cargo takes a missing file for a changed one, so it looks for nvcc again at every build.
-            println!("cargo::rerun-if-changed={}", out.join("nvcc-was-missing").display());
-            Vec::new()
-        }
-    };
+    let jobs = warpsmith_nvcc::compile_if_installed(jobs(&out));
     let mut list = String::new();
-    for Job { family, sm, debug, output, .. } in &jobs {
+    for Job { source, sm, debug, output } in &jobs {
+        let family = source.file_stem().expect("a source has a name");
         writeln!(list, "Image {{ family: {family:?}, sm: {sm}, debug: {debug}, ptx: include_str!({output:?}) }},")
             .unwrap();
     }
@@ -56,26 +36,9 @@ fn jobs(out: &Path) -> Vec<Job> {
         for sm in architectures {
             for debug in [false, true].into_iter().filter(|debug| !debug || !text.contains("\"cases.cuh\"")) {
                 let output = out.join(format!("{family}-sm_{sm}{}.ptx", if debug { "-debug" } else { "" }));
-                jobs.push(Job { source: source.clone(), family: family.to_owned(), sm, debug, output });
+                jobs.push(Job { source: source.clone(), sm, debug, output });
             }
         }
     }
     jobs
-}
-
-fn compile_all(nvcc: &Path, jobs: &[Job]) {
-    let queue = Mutex::new(jobs.iter());
-    let next = || queue.lock().unwrap().next();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| std::iter::from_fn(next).for_each(|job| compile(nvcc, job)));
-        }
-    });
-}
-
-fn compile(nvcc: &Path, job: &Job) {
-    let mut command = Command::new(nvcc);
-    command.args(["-ptx", "-std=c++17", if job.debug { "-G" } else { "-O3" }, &format!("-arch=compute_{}", job.sm)]);
-    let result = command.arg(&job.source).arg("-o").arg(&job.output).output().expect("nvcc starts");
-    assert!(result.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&result.stderr));
 }
