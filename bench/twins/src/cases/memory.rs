@@ -1,0 +1,147 @@
+use twin_kernels::memory as twin;
+use warpsmith::{Device, Grid};
+use warpsmith_device::vector::F32x4;
+
+use super::{count, cover};
+use crate::case::{Case, Prepared};
+use crate::problem::{Tolerance, numbers, problem, unwritten};
+use crate::random::Random;
+use crate::side::Loaded::{Nvcc, Rust};
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        Case::new("saxpy", ["elements"], &[[1], [256], [1000]], saxpy),
+        Case::new("reduce_sum", ["quads"], &[[1], [256], [5003]], reduce_sum),
+        Case::new("block_scan", ["elements"], &[[1], [256], [1000]], block_scan),
+        Case::new("histogram", ["bytes"], &[[1], [256], [10_007]], histogram),
+        Case::new("transpose", ["width", "height"], &[[1, 1], [64, 32], [45, 70], [100, 3]], transpose),
+        Case::new("spmv", ["rows", "mean entries of a row"], &[[1, 3], [64, 2], [77, 40]], spmv),
+    ]
+}
+
+/// For a grid-stride loop: several rounds, and no more blocks than keep the largest GPU busy.
+fn strided_grid(elements: u32) -> Grid {
+    cover(elements.div_ceil(8).min(1 << 19))
+}
+
+fn saxpy(device: &Device, [n]: [u32; 1]) -> Prepared {
+    const A: f32 = 1.75;
+    let mut random = Random::new();
+    let [xs, ys] = random.array(|random| random.many(n, Random::float));
+    let x = device.upload(&xs)?;
+    problem(
+        device,
+        ys.clone(),
+        Tolerance::of_sum(2),
+        move |side, y| match side {
+            Rust(module) => module.launch(twin::saxpy, cover(n), (A, &x, y)),
+            Nvcc(module) => module.launch("saxpy", cover(n), &[&A, &x.address(), &y.address(), &n]),
+        },
+        move || xs.iter().zip(ys).map(|(&x, y)| f64::from(A) * f64::from(x) + f64::from(y)).collect(),
+    )
+}
+
+fn reduce_sum(device: &Device, [quads]: [u32; 1]) -> Prepared {
+    let xs = Random::new().many(quads, |random| F32x4::new(random.array(Random::float)));
+    let (x, grid) = (device.upload(&xs)?, strided_grid(quads));
+    problem(
+        device,
+        vec![0.0_f32],
+        // The sum is a tree, so its error grows only as the sum itself does.
+        Tolerance { absolute: 2e-5 * f64::from(quads).sqrt(), relative: 1e-6 },
+        move |side, total| match side {
+            Rust(module) => module.launch(twin::reduce_sum, grid, (&x, total)),
+            Nvcc(module) => module.launch("reduce_sum", grid, &[&x.address(), &total.address(), &quads]),
+        },
+        move || vec![numbers(&xs).iter().sum()],
+    )
+}
+
+fn block_scan(device: &Device, [n]: [u32; 1]) -> Prepared {
+    let xs = Random::new().many(n, Random::word);
+    let x = device.upload(&xs)?;
+    let running_sum = |sum: &mut u32, &x: &u32| {
+        *sum = sum.wrapping_add(x);
+        Some(f64::from(*sum))
+    };
+    problem(
+        device,
+        unwritten::<u32>(n),
+        Tolerance::EXACT,
+        move |side, out| match side {
+            Rust(module) => module.launch(twin::block_scan, cover(n), (&x, out)),
+            Nvcc(module) => module.launch("block_scan", cover(n), &[&x.address(), &out.address(), &n]),
+        },
+        move || xs.chunks(256).flat_map(|run| run.iter().scan(0, running_sum)).collect(),
+    )
+}
+
+fn histogram(device: &Device, [n]: [u32; 1]) -> Prepared {
+    let data = Random::new().many(n, |random| random.word() as u8);
+    let (bytes, grid) = (device.upload(&data)?, strided_grid(n));
+    problem(
+        device,
+        vec![0_u32; 256],
+        Tolerance::EXACT,
+        move |side, bins| match side {
+            Rust(module) => module.launch(twin::histogram, grid, (&bytes, bins)),
+            Nvcc(module) => module.launch("histogram", grid, &[&bytes.address(), &bins.address(), &n]),
+        },
+        move || {
+            let mut bins = vec![0.0; 256];
+            data.iter().for_each(|&byte| bins[usize::from(byte)] += 1.0);
+            bins
+        },
+    )
+}
+
+fn transpose(device: &Device, [width, height]: [u32; 2]) -> Prepared {
+    let matrix = Random::new().many(width * height, Random::float);
+    let input = device.upload(&matrix)?;
+    let (across, down) = (width.div_ceil(32), height.div_ceil(32));
+    problem(
+        device,
+        unwritten::<f32>(width * height),
+        Tolerance::EXACT,
+        move |side, out| match side {
+            Rust(module) => {
+                module.launch(twin::transpose, Grid::new((down, across), (32, 8)), (&input, out, width, height))
+            }
+            Nvcc(module) => module.launch(
+                "transpose",
+                Grid::new((across, down), (32, 8)),
+                &[&input.address(), &out.address(), &width, &height],
+            ),
+        },
+        move || (0..width * height).map(|i| matrix[(i % height * width + i / height) as usize].into()).collect(),
+    )
+}
+
+/// The matrix is square, and some of its rows are empty.
+fn spmv(device: &Device, [rows, mean]: [u32; 2]) -> Prepared {
+    let mut random = Random::new();
+    let mut starts = vec![0];
+    for row in 0..rows as usize {
+        starts.push(starts[row] + random.below(2 * mean + 1));
+    }
+    let entries = starts[rows as usize];
+    let columns = random.many(entries, |random| random.below(rows));
+    let (values, xs) = (random.many(entries, Random::float), random.many(rows, Random::float));
+    let (row_start, column) = (device.upload(&starts)?, device.upload(&columns)?);
+    let (value, x, grid) = (device.upload(&values)?, device.upload(&xs)?, cover(count([rows, 32])?));
+    let product = move |k: u32| f64::from(values[k as usize]) * f64::from(xs[columns[k as usize] as usize]);
+    problem(
+        device,
+        unwritten::<f32>(rows),
+        Tolerance::of_sum(2 * mean),
+        move |side, y| match side {
+            Rust(module) => module.launch(twin::spmv, grid, (&row_start, &column, &value, &x, y)),
+            Nvcc(module) => module.launch(
+                "spmv",
+                grid,
+                &[&row_start.address(), &column.address(), &value.address(), &x.address(), &y.address(), &rows],
+            ),
+        },
+        move || starts.windows(2).map(|row| (row[0]..row[1]).map(&product).sum()).collect(),
+    )
+}

@@ -1,0 +1,28 @@
+//! Each case's inputs, launches and right answer, in a module for each file in `bench/cuda`.
+
+mod compute;
+mod gemm;
+mod layers;
+mod memory;
+mod tensors;
+
+pub(crate) use compute::filter;
+use warpsmith::Grid;
+
+use crate::{Case, Result};
+
+/// The seventeen pairs, with `strided_add` once for each of its four types.
+pub fn cases() -> Vec<Case> {
+    [memory::cases, layers::cases, compute::cases, gemm::cases, tensors::cases].into_iter().flat_map(|f| f()).collect()
+}
+
+/// At least so many threads, in blocks of 256.
+fn cover(threads: u32) -> Grid {
+    Grid::new(threads.div_ceil(256), 256)
+}
+
+/// The product of a size's numbers and the factors that a case puts on them.
+fn count<const N: usize>(factors: [u32; N]) -> Result<u32> {
+    let product = factors.into_iter().try_fold(1, u32::checked_mul).filter(|&product| product <= 1 << 31);
+    Ok(product.ok_or("this size needs a count above 2^31; choose a smaller one")?)
+}
