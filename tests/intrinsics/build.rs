@@ -4,8 +4,8 @@ use warpsmith_build::Kernels;
 
 fn main() {
     let kernels = Kernels::at("kernels");
-    for target in ["sm_52", "sm_75", "sm_80", "sm_90"] {
+    for target in ["sm_52", "sm_61", "sm_75", "sm_80", "sm_90"] {
         kernels.clone().targets([target]).output_name(target).compile();
     }
-    kernels.targets(["sm_52", "sm_60", "sm_90"]).opt_level(0).output_name("unoptimized").compile();
+    kernels.targets(["sm_52", "sm_90"]).opt_level(0).output_name("unoptimized").compile();
 }

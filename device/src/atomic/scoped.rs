@@ -129,7 +129,9 @@ macro_rules! read_modify_write {
 }
 
 macro_rules! scoped {
-    ($($atomic:ident($type:ty) in $class:ident, $bits:literal, add $add:literal $(, compare $compare:literal)?;)*) => {$(
+    ($(
+        $atomic:ident($type:ty) in $class:ident, $bits:literal, add $add:literal $(, compare $compare:literal)?;
+    )*) => {$(
         impl WithScope for $atomic {}
 
         impl Scoped<'_, $atomic> {

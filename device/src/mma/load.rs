@@ -39,8 +39,8 @@ macro_rules! loads {
 }
 
 loads! {
-    /// Loads `N` matrices of 8 × 8 16-bit values, where lane `8 * m + r` points to row `r` of matrix `m`. Of each, lane
-    /// `l` gets the values `2 * (l % 4)` and the next of row `l / 4`.
+    /// Loads `N` matrices of 8 × 8 16-bit values, where lane `8 * m + r` points to row `r` of matrix `m`. Of each,
+    /// lane `l` gets the values `2 * (l % 4)` and the next of row `l / 4`.
     load_matrices, "", along_row;
     /// As [`load_matrices`], with each matrix transposed.
     load_matrices_transposed, ".trans", down_column;

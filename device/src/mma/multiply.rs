@@ -52,7 +52,9 @@ macro_rules! mma {
 
 /// `from_sm_75` does the same with smaller instructions, where that GPU has them.
 macro_rules! elements {
-    ($($type:ty => $sum:ty, $name:literal, dot $dot:expr $(, from_sm_75 |$a:ident, $b:ident, $c:ident| $turing:block)?;)*) => {$(
+    ($(
+        $type:ty => $sum:ty, $name:literal, dot $dot:expr $(, from_sm_75 |$a:ident, $b:ident, $c:ident| $turing:block)?;
+    )*) => {$(
         impl Sealed for $type {}
 
         impl Element for $type {
@@ -63,7 +65,8 @@ macro_rules! elements {
                 if sys::since(80) {
                     // SAFETY: the caller's promise.
                     unsafe {
-                        mma!($name, "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
+                        mma!($name,
+                            "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
                             sum[0], sum[1], sum[2], sum[3]; a[0], a[1], a[2], a[3], b[0], b[1]);
                     }
                     return sum;
@@ -94,7 +97,8 @@ elements! {
         dot |a, b, sum| dot_of_pairs(F16x2::from_bits(a).to_f32(), F16x2::from_bits(b).to_f32(), sum),
         from_sm_75 |a, b, sum| {
             for half in 0..2 {
-                mma!("m16n8k8.row.col.f32.f16.f16.f32", "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{6}}}, {{{0}, {1}, {2}, {3}}};",
+                mma!("m16n8k8.row.col.f32.f16.f16.f32",
+                    "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{6}}}, {{{0}, {1}, {2}, {3}}};",
                     sum[0], sum[1], sum[2], sum[3]; a[2 * half], a[2 * half + 1], b[half]);
             }
         };

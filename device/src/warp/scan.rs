@@ -54,9 +54,8 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
     #[inline(always)]
     pub(crate) fn reduce_by<T: Pod>(self, value: T, operation: &impl Operation<T>) -> T {
         // SAFETY: the members include the calling lane.
-        if WIDTH == SIZE
-            && let Some(result) = unsafe { operation.reduce_in_hardware(value, self.members) }
-        {
+        let direct = if WIDTH == SIZE { unsafe { operation.reduce_in_hardware(value, self.members) } } else { None };
+        if let Some(result) = direct {
             result
         } else if self.members == u32::MAX {
             butterfly(value, WIDTH, operation)

@@ -14,8 +14,10 @@ const N: usize = 8;
 const MAX_K: usize = 64;
 
 /// The shape; the types of the factors; the types of the sums; the oldest sm; ten times the oldest PTX version.
+type Shape = (&'static str, &'static [&'static str], &'static [&'static str], u32, u32);
+
 #[rustfmt::skip]
-const SHAPES: &[(&str, &[&str], &[&str], u32, u32)] = &[
+const SHAPES: &[Shape] = &[
     ("m16n8k8", &["f16"], &["f16", "f32"], 75, 65),
     ("m16n8k16", &["f16"], &["f16", "f32"], 80, 70),
     ("m16n8k8", &["bf16"], &["f32"], 80, 70),
@@ -134,7 +136,7 @@ pub(super) fn mma(d: &mut Decoder) -> Decoded {
     let names: Vec<_> = ELEMENTS.iter().map(|element| element.0).collect();
     let mut next_type = || d.choose(&names).map(|name| ELEMENTS[names.iter().take_while(|&&it| it != name).count()]);
     let [result, a, b, c] = [next_type()?, next_type()?, next_type()?, next_type()?];
-    let fits = |(name, factors, sums, ..): &&(&str, &[&str], &[&str], u32, u32)| {
+    let fits = |(name, factors, sums, ..): &&Shape| {
         *name == shape && factors.contains(&a.0) && factors.contains(&b.0) && sums.contains(&c.0) && result.0 == c.0
     };
     let &(.., sm, version) = SHAPES.iter().find(fits).ok_or_else(|| d.unsupported())?;

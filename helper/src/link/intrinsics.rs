@@ -19,7 +19,8 @@ define linkonce_odr i32 @__warpsmith_shared_address(ptr %generic) alwaysinline n
   ret i32 %address
 }
 
-define linkonce_odr i64 @__warpsmith_shuffle_up(i32 %lanes, i32 %value, i32 %delta, i32 %clamp) alwaysinline nounwind convergent {
+define linkonce_odr i64 @__warpsmith_shuffle_up(i32 %lanes, i32 %value, i32 %delta, i32 %clamp)
+    alwaysinline nounwind convergent {
   %both = call {i32, i1} @llvm.nvvm.shfl.sync.up.i32p(i32 %lanes, i32 %value, i32 %delta, i32 %clamp)
   %word = extractvalue {i32, i1} %both, 0
   %found = extractvalue {i32, i1} %both, 1

@@ -96,7 +96,7 @@ pub fn named_operations(values: &[u32], mut out: Disjoint<[u32; 14]>) {
         warp::reduce(value as u8, Sum).into(),
         (warp::reduce(u64::from(value), Sum) >> 8) as u32,
         warp::reduce((value >> 16) as f32, Sum) as u32,
-        warp::reduce(if value % 2 == 0 { f32::NAN } else { (value >> 16) as f32 }, Max) as u32,
+        warp::reduce(if value.is_multiple_of(2) { f32::NAN } else { (value >> 16) as f32 }, Max) as u32,
     ];
 }
 

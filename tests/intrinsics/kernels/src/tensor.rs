@@ -2,8 +2,8 @@
 
 use warpsmith_device::float::{Bf16, F16, Tf32, f16};
 use warpsmith_device::mma::{self, A, Accumulator, B, Element};
-use warpsmith_device::vector::U32x4;
-use warpsmith_device::{Disjoint, Shared, kernel, shared, thread, warp};
+use warpsmith_device::vector::{F32x2, U32x4, Vector};
+use warpsmith_device::{Disjoint, Shared, async_copy, kernel, shared, thread, warp};
 
 /// What one lane says about the product, for three ways to load the operands: the row, the column and the value.
 pub type Claims = [[[i32; 3]; 8]; 3];
@@ -70,6 +70,41 @@ products! {
     product_tf32: Tf32 => f32;
     product_i8: i8 => i32;
     product_u8: u8 => i32;
+}
+
+/// `a * b` for 32 rows of `a` and 32 columns of `b`, each `k` long, in the way of a real matrix product.
+#[kernel(block = 32)]
+pub fn tiles_f16(a: &[Vector<F16, 8>], b: &[Vector<F16, 8>], k: u32, mut out: Disjoint<[F32x2; 16]>) {
+    let (a_tile, b_tile) = (shared!([[Vector<F16, 8>; 3]; 32]), shared!([[Vector<F16, 8>; 3]; 32]));
+    let (t, stride) = (thread::thread_idx().x as usize, k as usize / 8);
+    let mut sums = [[Accumulator::<f32>::default(); 4]; 2];
+    for step in (0..stride).step_by(2) {
+        // SAFETY: the block is one warp, each lane copies its own row, and barriers keep copies and loads apart.
+        unsafe {
+            for half in 0..2 {
+                async_copy::start(a_tile[t][half].as_ptr(), &a[t * stride + step + half]);
+                async_copy::start(b_tile[t][half].as_ptr(), &b[t * stride + step + half]);
+            }
+            async_copy::wait_all();
+            thread::sync_block();
+            let a = [0, 16].map(|top| A::<F16>::load(|row, k| a_tile[top + row][k / 8].as_ptr().cast()));
+            let b = [0, 16].map(|left| B::<F16>::load_two(|k, column| b_tile[left + column][k / 8].as_ptr().cast()));
+            for (i, sums) in sums.iter_mut().enumerate() {
+                for (j, sum) in sums.iter_mut().enumerate() {
+                    sum.add_product(a[i], b[j / 2][j % 2]);
+                }
+            }
+            thread::sync_block();
+        }
+    }
+    if let Some((_, out)) = out.own() {
+        for i in 0..2 {
+            for j in 0..4 {
+                let [(_, upper), (_, lower)] = sums[i][j].pairs();
+                (out[8 * i + 2 * j], out[8 * i + 2 * j + 1]) = (upper.into(), lower.into());
+            }
+        }
+    }
 }
 
 /// Loads one matrix, plain and transposed, from rows 3, 5, 7 and so on of a tile that holds each element's index.

@@ -48,8 +48,10 @@ macro_rules! scoped {
 scoped! {
     scoped_u32: u32, from |word| word & !0x30 | 0x300, u32::wrapping_add, u32::wrapping_sub, bits &, bits |, bits ^;
     scoped_i32: i32, from |word| word as i32 & !1 | 2, i32::wrapping_add, i32::wrapping_sub, bits &, bits |, bits ^;
-    scoped_u64: u64, from |word| u64::from(word) << 32 | 5, u64::wrapping_add, u64::wrapping_sub, bits &, bits |, bits ^;
-    scoped_i64: i64, from |word| i64::from(word) << 32 | 5, i64::wrapping_add, i64::wrapping_sub, bits &, bits |, bits ^;
+    scoped_u64: u64, from |word| u64::from(word) << 32 | 5,
+        u64::wrapping_add, u64::wrapping_sub, bits &, bits |, bits ^;
+    scoped_i64: i64, from |word| i64::from(word) << 32 | 5,
+        i64::wrapping_add, i64::wrapping_sub, bits &, bits |, bits ^;
     scoped_f32: f32, from |word| f32::from(word as i16), |a: f32, b: f32| a + b, |a, b| a - b;
     scoped_f64: f64, from |word| f64::from(word as i32), |a: f64, b: f64| a + b, |a, b| a - b;
 }

@@ -3,13 +3,13 @@
 use warpsmith::Bundle;
 use warpsmith_test_support::toolkit;
 
-use crate::support::{SM_52, SM_75, SM_80, SM_90, UNOPTIMIZED};
+use crate::support::{SM_52, SM_61, SM_75, SM_80, SM_90, UNOPTIMIZED};
 
-static BUILDS: [(u32, &Bundle); 4] = [(52, &SM_52), (75, &SM_75), (80, &SM_80), (90, &SM_90)];
+static BUILDS: [(u32, &Bundle); 5] = [(52, &SM_52), (61, &SM_61), (75, &SM_75), (80, &SM_80), (90, &SM_90)];
 
 fn entry(bundle: &Bundle, kernel: &str) -> &'static str {
     let (_, rest) = bundle.images()[0].ptx().split_once(&format!(".entry {kernel}(")).expect("the kernel exists");
-    rest.split("// -- End function").next().unwrap().split(".entry").next().unwrap()
+    rest.split("\n}\n").next().unwrap()
 }
 
 /// A kernel, the oldest sm that has its instructions, and those.
@@ -60,12 +60,16 @@ fn each_target_uses_the_instructions_that_it_has() {
 
 #[test]
 fn nothing_is_spent_on_generality() {
-    for (_, bundle) in BUILDS {
+    for (sm, bundle) in BUILDS {
         let count = |kernel, text| entry(bundle, kernel).matches(text).count();
         assert_eq!([count("add_f32", "add.f32"), count("add_f32", "cas"), count("add_f32", "isspacep")], [1, 0, 0]);
         assert_eq!([count("sum_of_256", "shfl"), count("scan_of_256", "shfl")], [5, 5]);
         assert_eq!([count("sum_of_256", ".f32"), count("sum_of_256", "trap")], [5 + 7, 0]);
-        for kernel in ["hinted_copy", "scoped_u32", "pairs", "product_f16", "f16_arithmetic", "among_lanes"] {
+        if sm >= 75 {
+            let tiles = ["ldmatrix", "mma.sync", "ld.local"].map(|text| count("tiles_f16", text));
+            assert_eq!(tiles, [4, if sm == 75 { 16 } else { 8 }, 0]);
+        }
+        for kernel in ["hinted_copy", "scoped_u32", "pairs", "f16_arithmetic", "among_lanes"] {
             assert_eq!([count(kernel, "isspacep"), count(kernel, "ld.local")], [0, 0], "{kernel}");
         }
     }
@@ -74,13 +78,15 @@ fn nothing_is_spent_on_generality() {
 #[test]
 fn toolkit_accepts_every_build_and_finds_wide_accesses() {
     std::thread::scope(|scope| {
-        for bundle in [&SM_52, &SM_75, &SM_80, &UNOPTIMIZED] {
+        for bundle in [&SM_52, &SM_61, &SM_75, &SM_80, &UNOPTIMIZED] {
             scope.spawn(|| toolkit::assert_accepted(bundle));
         }
         let kernels = toolkit::assemble(SM_90.images()[0].ptx()).kernels();
         let accesses = kernels["quads"].instructions.iter().filter(|it| it.contains("LDG") || it.contains("STG"));
+        // The panic record is written with system scope.
+        let accesses = accesses.filter(|it| !it.contains(".SYS"));
         assert_eq!(accesses.map(|it| it.contains(".128")).collect::<Vec<_>>(), [true; 3]);
-        assert_eq!(kernels["add_f32"].count(&["RED", "REDG"]), 1);
+        assert_eq!(kernels["add_f32"].count(&["RED", "REDG", "ATOMG"]), 1);
         assert_eq!([kernels["sum_of_256"].count(&["BAR"]), kernels["scan_of_256"].count(&["BAR"])], [2, 1]);
     });
 }

@@ -4,6 +4,7 @@ use intrinsics_kernels::tensor as kernels;
 use warpsmith::Grid;
 use warpsmith_device::float::{Bf16, F16, Tf32, f16};
 use warpsmith_device::mma::Element;
+use warpsmith_device::vector::{F32x2, Vector};
 
 use crate::support::{assert_same, each_build, random};
 
@@ -20,7 +21,8 @@ macro_rules! products {
                 [row as i32, column as i32, product + (100 * row + column) as i32]
             };
             each_build(|device, module| {
-                let [a, b] = [&a, &b].map(|it| device.upload(&it.iter().copied().map($make).collect::<Vec<_>>()).unwrap());
+                let upload = |it: &[i32]| device.upload(&it.iter().copied().map($make).collect::<Vec<_>>()).unwrap();
+                let (a, b) = (upload(&a), upload(&b));
                 let mut out = device.zeros::<kernels::Claims>(32).unwrap();
                 module.launch(kernels::$kernel, Grid::cover(32), (&a, &b, &mut out)).unwrap();
                 let lanes = out.download().unwrap();
@@ -41,6 +43,27 @@ products! {
     product_tf32: Tf32, from -128, |x| Tf32::from_f32(x as f32);
     product_i8: i8, from -128, |x| x as i8;
     product_u8: u8, from 0, |x| x as u8;
+}
+
+#[test]
+fn tiles_accumulate_over_a_long_product() {
+    const K: usize = 80;
+    let [a, b] =
+        [15, 16].map(|seed| random(seed).take(32 * K).map(|word| (word >> 27) as f32 - 16.0).collect::<Vec<_>>());
+    let element = |row: usize, column: usize| (0..K).map(|k| a[row * K + k] * b[column * K + k]).sum();
+    let expect = |lane: usize| {
+        std::array::from_fn(|index| {
+            let (row, column) = (index / 8 * 16 + index % 2 * 8 + lane / 4, index / 2 % 4 * 8 + lane % 4 * 2);
+            F32x2::new([element(row, column), element(row, column + 1)])
+        })
+    };
+    each_build(|device, module| {
+        let octet = |values: &[f32; 8]| Vector::new(values.map(F16::from_f32));
+        let [a, b] = [&a, &b].map(|it| device.upload(&it.as_chunks().0.iter().map(octet).collect::<Vec<_>>()).unwrap());
+        let mut out = device.zeros(32).unwrap();
+        module.launch(kernels::tiles_f16, Grid::cover(32), (&a, &b, K as u32, &mut out)).unwrap();
+        assert_same(&out.download().unwrap(), &(0..32).map(expect).collect::<Vec<_>>());
+    });
 }
 
 #[test]
