@@ -49,7 +49,7 @@ use warpsmith_device::Disjoint;
 use warpsmith_device::atomic::Atomic;
 use warpsmith_device::disjoint::Partition;
 
-use self::sealed::{Kept, Lowered, Memory, MemoryMut, Place, Tracked};
+use self::sealed::{Lowered, Lowering, Memory, MemoryMut, Place, Record, Tracked};
 use crate::{Buffer, DeviceCopy, Pod, Result, View, ViewMut};
 
 /// The most arguments of a typed launch.
@@ -61,7 +61,7 @@ pub(crate) mod sealed {
 
     use cudarc::driver::SyncOnDrop;
 
-    use crate::Result;
+    use crate::Error;
     use crate::lane::Lane;
     use crate::resource::Resource;
     use crate::usage::Span;
@@ -85,17 +85,20 @@ pub(crate) mod sealed {
     #[derive(Clone, Copy)]
     pub struct Place<'a>(pub(crate) &'a Lane);
 
-    /// An argument, and what tells cudarc of the launch when it is dropped after it.
-    pub type Kept<'a> = (Lowered<'a>, Option<SyncOnDrop<'a>>);
+    /// What tells cudarc of a launch when it is dropped after it.
+    pub type Record<'a> = Option<SyncOnDrop<'a>>;
+
+    /// The error is boxed to keep it out of the argument's bytes, which then stay in registers.
+    pub type Lowering<'a> = Result<Lowered<'a>, Box<Error>>;
 
     /// Elements in device memory.
     pub trait Memory<T> {
-        fn read<'a>(&'a self, stream: Place<'a>) -> Result<Kept<'a>>;
+        fn read<'a>(&'a self, stream: Place<'a>, record: &mut Record<'a>) -> Lowering<'a>;
     }
 
     /// Elements that no other value can reach while this one is borrowed exclusively.
     pub trait MemoryMut<T>: Memory<T> {
-        fn write<'a>(&'a mut self, stream: Place<'a>) -> Result<Kept<'a>>;
+        fn write<'a>(&'a mut self, stream: Place<'a>, record: &mut Record<'a>) -> Lowering<'a>;
     }
 
     /// Selects the implementation for slices of atomics, which coherence cannot tell from that for plain slices.
@@ -149,19 +152,19 @@ fn slice<T: DeviceCopy>(buffer: &Buffer<T>, write: bool) -> Lowered<'_> {
 }
 
 #[inline]
-fn pointer((mut slice, record): Kept<'_>) -> Kept<'_> {
+fn pointer(mut slice: Lowered<'_>) -> Lowered<'_> {
     if let Lowered::Buffer { len, .. } = &mut slice {
         *len = None;
     }
-    (slice, record)
+    slice
 }
 
 macro_rules! buffers {
     ($($trait:ident::$method:ident(&$($mut:ident)?) for $buffer:ty, $write:literal;)*) => {$(
         impl<T: DeviceCopy> $trait<T> for $buffer {
             #[inline]
-            fn $method<'a>(&'a $($mut)? self, _: Place<'a>) -> Result<Kept<'a>> {
-                Ok((slice(self, $write), None))
+            fn $method<'a>(&'a $($mut)? self, _: Place<'a>, _: &mut Record<'a>) -> Lowering<'a> {
+                Ok(slice(self, $write))
             }
         }
     )*};
@@ -184,15 +187,16 @@ buffers! {
 )]
 pub trait Argument<P, Kind = ()> {
     #[doc(hidden)]
-    fn lower<'a>(&'a mut self, stream: Place<'a>) -> Result<Kept<'a>>;
+    fn lower<'a>(&'a mut self, stream: Place<'a>, record: &mut Record<'a>) -> Lowering<'a>;
 }
 
 macro_rules! arguments {
-    ($([$($generics:tt)*] $argument:ty => $parameter:ty $(as $kind:ty)?, |$it:ident, $on:pat_param| $lower:expr;)*) => {$(
+    ($([$($generics:tt)*] $argument:ty => $parameter:ty $(as $kind:ty)?,
+        |$it:ident, $on:pat_param, $record:pat_param| $lower:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Argument<$parameter $(, $kind)?> for $argument {
-            #[inline]
-            fn lower<'a>(&'a mut self, $on: Place<'a>) -> Result<Kept<'a>> {
+            #[inline(always)]
+            fn lower<'a>(&'a mut self, $on: Place<'a>, $record: &mut Record<'a>) -> Lowering<'a> {
                 let $it = self;
                 $lower
             }
@@ -201,22 +205,24 @@ macro_rules! arguments {
 }
 
 arguments! {
-    [T: DeviceCopy] T => T, |it, _| Ok((value(it), None));
-    [T: DeviceCopy, M: Memory<T>] &M => &'static [T], |it, on| M::read(it, on);
-    [T: DeviceCopy, M: Memory<T>] &mut M => &'static [T], |it, on| M::read(it, on);
-    [A: Atomic, M: MemoryMut<A::Value>] &mut M => &'static [A] as sealed::Atomics, |it, on| M::write(it, on);
+    [T: DeviceCopy] T => T, |it, _, _| Ok(value(it));
+    [T: DeviceCopy, M: Memory<T>] &M => &'static [T], |it, on, record| M::read(it, on, record);
+    [T: DeviceCopy, M: Memory<T>] &mut M => &'static [T], |it, on, record| M::read(it, on, record);
+    [A: Atomic, M: MemoryMut<A::Value>] &mut M => &'static [A] as sealed::Atomics,
+        |it, on, record| M::write(it, on, record);
     [T: DeviceCopy] Option<&Buffer<T>> => Option<&'static [T]>,
-        |it, _| Ok((it.map_or(Lowered::untracked(0, 0), |buffer| slice(buffer, false)), None));
-    [T: DeviceCopy, M: Memory<T>] &M => Option<&'static [T]>, |it, on| M::read(it, on);
-    [T: DeviceCopy, P: Partition, M: MemoryMut<T>] &mut M => Disjoint<'static, T, P>, |it, on| M::write(it, on);
+        |it, _, _| Ok(it.map_or(Lowered::untracked(0, 0), |buffer| slice(buffer, false)));
+    [T: DeviceCopy, M: Memory<T>] &M => Option<&'static [T]>, |it, on, record| M::read(it, on, record);
+    [T: DeviceCopy, P: Partition, M: MemoryMut<T>] &mut M => Disjoint<'static, T, P>,
+        |it, on, record| M::write(it, on, record);
     // Whatever the kernel leaves in device memory is some pattern of bits, and each is a valid `Pod`.
     [T: DeviceCopy + Pod, P: Partition, M: MemoryMut<T>] &mut M => Disjoint<'static, MaybeUninit<T>, P>
-        as sealed::Overwritten, |it, on| M::write(it, on);
-    [T: DeviceCopy, M: Memory<T>] &M => *const T, |it, on| M::read(it, on).map(pointer);
-    [T: DeviceCopy, M: Memory<T>] &mut M => *const T, |it, on| M::read(it, on).map(pointer);
-    [T: DeviceCopy, M: MemoryMut<T>] &mut M => *mut T, |it, on| M::write(it, on).map(pointer);
-    [T: DeviceCopy] u64 => *const T, |it, _| Ok((value(it), None));
-    [T: DeviceCopy] u64 => *mut T, |it, _| Ok((value(it), None));
+        as sealed::Overwritten, |it, on, record| M::write(it, on, record);
+    [T: DeviceCopy, M: Memory<T>] &M => *const T, |it, on, record| M::read(it, on, record).map(pointer);
+    [T: DeviceCopy, M: Memory<T>] &mut M => *const T, |it, on, record| M::read(it, on, record).map(pointer);
+    [T: DeviceCopy, M: MemoryMut<T>] &mut M => *mut T, |it, on, record| M::write(it, on, record).map(pointer);
+    [T: DeviceCopy] u64 => *const T, |it, _, _| Ok(value(it));
+    [T: DeviceCopy] u64 => *mut T, |it, _, _| Ok(value(it));
 }
 
 /// A tuple with one [`Argument`] for each type in the tuple `P`. The compiler infers `Kinds`.
@@ -237,8 +243,8 @@ macro_rules! tuples {
             #[inline]
             #[allow(unused_variables, reason = "there may be no arguments")]
             fn lower(&mut self, stream: Place<'_>, then: impl FnOnce(&[Lowered<'_>]) -> Result<()>) -> Result<()> {
-                let kept = ($(self.$index.lower(stream)?,)*);
-                then(&[$(kept.$index.0),*])
+                // Each `None` is a temporary that lasts until `then` has returned.
+                then(&[$(self.$index.lower(stream, &mut None).map_err(|error| *error)?),*])
             }
         }
     };

@@ -171,6 +171,7 @@ fn cover(threads: usize, kernel: &KernelLimits, device: &DeviceLimits) -> Result
     }
 }
 
+#[inline]
 fn check_block(block: Dim, kernel: &KernelLimits, device: &DeviceLimits) -> Result<(), GridError> {
     if let Some(required) = kernel.required_block.filter(|&required| required != block) {
         Err(GridError::WrongBlock { block, required })

@@ -1,11 +1,11 @@
 //! Working in the contexts, on the streams and with the memory of a program that uses cudarc.
 
-use std::any;
 use std::sync::{Arc, Mutex};
+use std::{any, mem};
 
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 
-use crate::args::sealed::{Kept, Lowered, Memory, MemoryMut, Place};
+use crate::args::sealed::{Lowered, Lowering, Memory, MemoryMut, Place, Record};
 use crate::backend::cuda::{self, Cuda};
 use crate::device::WeakDevice;
 use crate::lane::Origin;
@@ -54,22 +54,27 @@ impl Stream {
     }
 }
 
-/// The cudarc stream behind `stream`, if work on it may use `slice`.
-fn stream_for<'a, T>(slice: &impl DeviceSlice<T>, stream: Place<'a>) -> Result<&'a CudaStream> {
+/// The cudarc stream behind `stream`, if work on it may use memory of `context`.
+#[inline]
+fn stream_for<'a>(context: &CudaContext, stream: Place<'a>) -> Result<&'a CudaStream, Box<Error>> {
     match &stream.0.origin {
-        Origin::Cudarc(stream) if stream.context().cu_ctx() == slice.stream().context().cu_ctx() => Ok(stream),
-        _ => Err(Error::ForeignSlice { ordinal: slice.stream().context().ordinal() }),
+        Origin::Cudarc(stream) if stream.context().cu_ctx() == context.cu_ctx() => Ok(stream),
+        _ => Err(Error::ForeignSlice { ordinal: context.ordinal() }.into()),
     }
 }
 
-fn lowered<'a, T>(stream: &CudaStream, address: u64, len: usize) -> Result<Lowered<'a>> {
-    // That is where cudarc leaves the error if the stream could not be made to wait for the slice.
-    stream.context().check_err().map_err(|error| cuda::error("cudarc", error.0 as u32))?;
+/// cudarc leaves the error in the context if it could not make the stream wait for a slice.
+fn check_waits(stream: &CudaStream) -> Result<(), Box<Error>> {
+    stream.context().check_err().map_err(|error| cuda::error("cudarc", error.0 as u32).into())
+}
+
+#[inline]
+fn slice<'a, T>(address: u64, len: usize) -> Lowering<'a> {
     let align = align_of::<T>();
     // cudarc's slice of no bytes may be null, which Rust's may not.
     let address = if len == 0 || size_of::<T>() == 0 { align as u64 } else { address };
     if !address.is_multiple_of(align as u64) {
-        return Err(Error::Misaligned { element: any::type_name::<T>(), address, align });
+        return Err(Error::Misaligned { element: any::type_name::<T>(), address, align }.into());
     }
     Ok(Lowered::untracked(address, len))
 }
@@ -77,10 +82,19 @@ fn lowered<'a, T>(stream: &CudaStream, address: u64, len: usize) -> Result<Lower
 macro_rules! slices {
     ($($trait:ident::$method:ident(&$($mut:ident)?) by $pointer:ident for $slice:ty;)*) => {$(
         impl<T: DeviceCopy> $trait<T> for $slice {
-            fn $method<'a>(&'a $($mut)? self, stream: Place<'a>) -> Result<Kept<'a>> {
-                let (stream, len) = (stream_for(self, stream)?, self.len());
-                let (address, record) = self.$pointer(stream);
-                Ok((lowered::<T>(stream, address, len)?, Some(record)))
+            #[inline(always)]
+            fn $method<'a>(&'a $($mut)? self, stream: Place<'a>, record: &mut Record<'a>) -> Lowering<'a> {
+                let (context, len) = (DeviceSlice::stream(self).context(), self.len());
+                let (stream, has_events) = (stream_for(context, stream)?, context.is_managing_stream_synchronization());
+                let (address, guard) = self.$pointer(stream);
+                if has_events {
+                    *record = Some(guard);
+                    check_waits(stream)?;
+                } else {
+                    // It would only find out the same again.
+                    mem::forget(guard);
+                }
+                slice::<T>(address, len)
             }
         }
     )*};

@@ -85,7 +85,7 @@ fn a_kernel_that_is_not_in_the_image_says_why() {
 #[test]
 fn optional_slices_and_uninitialized_outputs_arrive() {
     handles! {
-        echo: Handle<(u8, (), Pair, Option<&'static [Pair]>, Disjoint<'static, MaybeUninit<u64>>)> = info("echo", 50);
+        echo: Handle<fixture::Echo<Option<&'static [Pair]>, MaybeUninit<u64>>> = info("echo", 50);
     }
     on_each_device(|device| {
         let (module, one, pair) = (device.load(&KERNELS).unwrap(), Grid::new(1, 1), Pair(2, 3));

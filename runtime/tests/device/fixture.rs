@@ -30,7 +30,7 @@ macro_rules! handles {
 pub(crate) use handles;
 
 type Counters = &'static [AtomicU32];
-type Echo = (u8, (), Pair, &'static [Pair], Disjoint<'static, u64>);
+pub type Echo<Input = &'static [Pair], Output = u64> = (u8, (), Pair, Input, Disjoint<'static, Output>);
 
 handles! {
     saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> = KernelInfo { dimensions: Some(1), ..info("saxpy", 90) };

@@ -6,7 +6,6 @@ use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
 use cudarc::driver::sys::{self, CUgraphInstantiate_flags};
 use cudarc::driver::{CudaContext, CudaGraph, CudaStream, LaunchConfig, PushKernelArg};
 use warpsmith::{ComputeCapability, Device, DriverErrorKind, Error, Grid, Handle, Stream};
-use warpsmith_device::Disjoint;
 use warpsmith_stand_in_driver::{StandIn, in_child, on_real_gpu};
 
 use crate::fixture::{self, KERNELS, Pair, handles, info};
@@ -52,7 +51,7 @@ fn cudarcs_slices_and_views_are_arguments_and_keep_their_order() {
 #[test]
 fn a_slice_of_cudarc_arrives_aligned_and_not_null() {
     handles! {
-        echo: Handle<(u8, (), Pair, &'static [u32], Disjoint<'static, u64>)> = info("echo", 50);
+        echo: Handle<fixture::Echo<&'static [u32]>> = info("echo", 50);
     }
     with_cudarc(|context| {
         let (theirs, one) = (context.default_stream(), Grid::new(1, 1));

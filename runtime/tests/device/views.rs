@@ -1,7 +1,6 @@
 //! Ranges, halves and casts of buffers, and copies between them.
 
 use warpsmith::{DeviceCopy, Error, Grid, Handle, Pod, Zeroable};
-use warpsmith_device::Disjoint;
 
 use crate::fixture::{self, KERNELS, Pair, handles, info};
 use crate::on_each_device;
@@ -53,7 +52,7 @@ fn bytes_are_viewed_as_structs_where_they_fit() {
     // SAFETY: likewise.
     unsafe impl Pod for Block {}
     handles! {
-        echo: Handle<(u8, (), Pair, &'static [Block], Disjoint<'static, u64>)> = info("echo", 50);
+        echo: Handle<fixture::Echo<&'static [Block]>> = info("echo", 50);
     }
 
     on_each_device(|device| {
