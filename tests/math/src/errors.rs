@@ -19,7 +19,7 @@ fn special_values(precision: Precision) -> Vec<f64> {
     };
     let exponents = [least.log2() - 1.0, normal.log2(), max.log2()];
     let edges = [least, normal, max, integers, 2.0 * integers, 0.5, 1.0, 2.5, 3.0, 4.0, 65536.0, SQRT_2, FRAC_PI_4, PI];
-    // The last is the `f32` nearest to a multiple of π/2.
+    // The last is an `f32` within 2^-29 of a multiple of π/2.
     let others = [f64::NAN, 1.0 / 64.0, 1.5, 2.0, 10.0, E, FRAC_PI_2, 1e10, 16_367_173.0 * 2.0_f64.powi(72)];
     let edges = edges.into_iter().chain(exponents).chain(exponents.map(|it| it * LN_2));
     edges.flat_map(neighbours).chain(others).flat_map(|x| [x, -x]).collect()
