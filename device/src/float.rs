@@ -95,7 +95,8 @@ plain_bits!(Tf32(u32));
 impl Tf32 {
     const IGNORED: u32 = 0x1fff;
 
-    /// Rounds to nearest, with ties away from zero.
+    /// Rounds to nearest, with ties away from zero. A GPU may make an infinity of a signalling NaN whose payload lies
+    /// wholly in the 13 bits that are dropped.
     #[inline(always)]
     pub fn from_f32(value: f32) -> Self {
         if sys::since(80) {
