@@ -105,7 +105,7 @@ fn launching_is_legal_while_cudarc_captures() {
                 assert!(matches!(result, Err(Error::Capturing { .. })), "{result:?}");
             }
             drop((spare, dropped_module));
-            assert_eq!(other.upload(&[1]).unwrap().download().unwrap(), [1]);
+            assert_eq!(device.upload(&[1]).unwrap().download().unwrap(), [1]);
         });
         (0..2).for_each(|_| graph.launch().unwrap());
         assert_eq!(theirs.clone_dtoh(&y).unwrap(), [12.0]);
