@@ -67,6 +67,7 @@ pub fn warp_stride(len: usize) -> impl Iterator<Item = usize> {
     strided((index_in_block() % warp::SIZE) as usize, warp::SIZE as usize, len)
 }
 
+/// `next`, `next + step` and so on, below `end`.
 #[inline(always)]
 fn strided(mut next: usize, step: usize, end: usize) -> impl Iterator<Item = usize> {
     core::iter::from_fn(move || {

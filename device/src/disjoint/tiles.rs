@@ -42,13 +42,6 @@ impl<T, P> Disjoint<'_, T, P> {
         let width = self.width as usize;
         if x < width { self.element(y * width + x) } else { None }
     }
-
-    /// `count` elements of one row, on the same terms.
-    #[inline(always)]
-    fn in_row(&self, x: usize, y: usize, count: usize) -> Option<NonNull<T>> {
-        let width = self.width as usize;
-        if x + count <= width { self.span(y * width + x, count) } else { None }
-    }
 }
 
 impl<T> Disjoint<'_, T, PerThread2d> {
@@ -64,12 +57,18 @@ impl<T> Disjoint<'_, T, PerThread2d> {
 impl<T, const W: usize, const H: usize> Disjoint<'_, T, Tile<W, H>> {
     /// The `(x, y)` of this thread's tile and its rows, or `None` unless the matrix has all of it.
     #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "an alias would hide what to destructure")]
     pub fn own(&mut self) -> Option<((usize, usize), [&mut [T; W]; H])> {
         let (x, y) = Self::corner();
-        let (last_row, width) = (self.in_row(x, y + H - 1, W)?, self.width as usize);
-        // SAFETY: the rows before the last are in the buffer too. They overlap neither each other nor another thread's,
-        // and they borrow `self`.
-        Some(((x, y), core::array::from_fn(|dy| unsafe { last_row.sub((H - 1 - dy) * width).cast().as_mut() })))
+        let width = self.width as usize;
+        let first = y * width + x;
+        if x + W > width || first + (H - 1) * width + W > self.len() {
+            return None;
+        }
+        let start = self.raw.start;
+        // SAFETY: the last row is in the buffer, so all are, and with `y` below 2^32 nothing overflowed. They overlap
+        // neither each other nor another thread's, and they borrow `self`.
+        Some(((x, y), core::array::from_fn(|dy| unsafe { start.add(first + dy * width).cast().as_mut() })))
     }
 
     /// Visits as much of this thread's tile as the matrix has.
