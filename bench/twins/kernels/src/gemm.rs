@@ -44,10 +44,10 @@ pub fn sgemm(a: &[F32x4], b: &[F32x4], #[width(n / 4)] mut c: Disjoint<F32x4, Ti
         for d in 0..8 {
             let a = [a_tile[d][2 * y].get(), a_tile[d][2 * y + 1].get()];
             let b = [b_tile[d][2 * x].get(), b_tile[d][2 * x + 1].get()];
-            for (i, [left, right]) in sum.iter_mut().enumerate() {
-                let a = F32x4::splat(a[i / 4][i % 4]);
-                *left += a * b[0];
-                *right += a * b[1];
+            for i in 0..8 {
+                for j in 0..8 {
+                    sum[i][j / 4][j % 4] += a[i / 4][i % 4] * b[j / 4][j % 4];
+                }
             }
         }
         sync_block();

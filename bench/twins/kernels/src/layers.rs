@@ -17,9 +17,7 @@ pub fn softmax(x: &[f32], #[width(columns)] mut out: Disjoint<f32, RowPerBlock>,
     let inputs = || block_stride(x.len()).map(|i| x[i]);
     let top = block::reduce(inputs().fold(f32::NEG_INFINITY, f32::max), Max);
     let scale = 1.0 / block::reduce(inputs().map(|x| (x - top).exp()).sum::<f32>(), Sum);
-    for (i, out) in outputs {
-        *out = (x[i] - top).exp() * scale;
-    }
+    outputs.for_each(|(i, out)| *out = (x[i] - top).exp() * scale);
 }
 
 /// Divides each row by its root mean square, and multiplies it by `weight`.
@@ -35,7 +33,5 @@ pub fn rms_norm(
     let x = row(x, index, pairs);
     let squares: f32 = block_stride(x.len()).map(|i| x[i].to_f32()).map(|[a, b]| a * a + b * b).sum();
     let scale = (block::reduce(squares, Sum) / (2 * pairs) as f32 + epsilon).rsqrt();
-    for (i, out) in outputs {
-        *out = F16x2::from_f32(x[i].to_f32().map(|x| x * scale)) * weight[i];
-    }
+    outputs.for_each(|(i, out)| *out = F16x2::from_f32(x[i].to_f32().map(|x| x * scale)) * weight[i]);
 }

@@ -155,7 +155,5 @@ pub fn argsort(x: &[f32], #[width(columns)] mut order: Disjoint<u32, RowPerBlock
         }
         run *= 2;
     }
-    for (i, column) in outputs {
-        *column = entries[i].get() as u32;
-    }
+    outputs.for_each(|(i, column)| *column = entries[i].get() as u32);
 }
