@@ -27,9 +27,13 @@ impl Out {
     /// # Safety
     /// `start` has room for all that is written.
     pub(crate) unsafe fn at(start: *mut u64) -> Self {
-        let mut out = Self::default();
-        out.next = start;
-        out
+        Self {
+            next: start,
+            #[cfg(not(target_arch = "nvptx64"))]
+            heading: None,
+            #[cfg(not(target_arch = "nvptx64"))]
+            words: std::vec::Vec::new(),
+        }
     }
 
     #[cfg(not(target_arch = "nvptx64"))]

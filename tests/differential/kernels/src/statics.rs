@@ -5,6 +5,8 @@ use core::hint::black_box;
 use crate::record::Digest;
 use crate::{Input, Out};
 
+type Operation = fn(u32) -> u32;
+
 static NUMBERS: [u32; 5] = [2, 3, 5, 7, 11];
 static WIDE: [i128; 2] = [i128::MIN + 5, 1 << 100];
 static REALS: [f32; 3] = [0.1, -0.0, f32::from_bits(0xff80_0001)];
@@ -15,7 +17,7 @@ static NAMES: [&str; 4] = ["", "one", "twö", "three"];
 static PARTS: [&[u32]; 3] = [&NUMBERS, NUMBERS.split_at(2).1, NUMBERS.split_at(5).1];
 static INDIRECT: &&&u32 = &&&NUMBERS[3];
 static EMPTY: [&[u64]; 2] = [&NOTHING, &[9]];
-static OPERATIONS: [fn(u32) -> u32; 3] = [u32::swap_bytes, |x| x / 3, again];
+static OPERATIONS: [Operation; 3] = [u32::swap_bytes, |x| x / 3, again];
 static OBJECTS: [&(dyn Fn(u32) -> u32 + Sync); 2] = [&|x| x ^ NUMBERS[1], &u32::reverse_bits];
 
 /// Calls through the table that it is in.
@@ -89,8 +91,7 @@ fn pointers(input: Input, out: &mut Out) {
 fn writable(input: Input, out: &mut Out) {
     static mut HOLLOW: [u32; 0] = [];
     static mut BYTES: [u8; 3] = [1, 2, 3];
-    static mut VIEW: (*const u8, Option<fn(u32) -> u32>) =
-        ((&raw const BYTES).cast::<u8>().wrapping_add(1), Some(again));
+    static mut VIEW: (*const u8, Option<Operation>) = ((&raw const BYTES).cast::<u8>().wrapping_add(1), Some(again));
     static mut PARTLY_UNDEFINED: (u8, u64, core::mem::MaybeUninit<u16>) = (5, 6, core::mem::MaybeUninit::uninit());
     // SAFETY: nothing writes them.
     let (view, pair) = unsafe { (*black_box(&raw mut VIEW), *black_box(&raw mut PARTLY_UNDEFINED)) };
