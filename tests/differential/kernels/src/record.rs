@@ -15,6 +15,7 @@ pub enum Rule {
 /// Where a case writes its results: device memory in a kernel, and a list with labels on the host.
 #[derive(Default)]
 pub struct Out {
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
     next: *mut u64,
     #[cfg(not(target_arch = "nvptx64"))]
     heading: Option<(&'static str, Rule)>,
