@@ -12,7 +12,7 @@ lint() {
         -p warpsmith -p warpsmith-build -p warpsmith-device -p warpsmith-emulator -p warpsmith-macros
 
     local manifest
-    for manifest in device/Cargo.toml example-kernel/Cargo.toml {tests,bench}/*/kernels/Cargo.toml; do
+    for manifest in device/Cargo.toml example-kernel/Cargo.toml {tests,bench}/*/kernel*/Cargo.toml; do
         clippy_for_gpu "$manifest" --locked
     done
     write_fixture_package "${target:?}/lint-fixtures"

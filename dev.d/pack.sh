@@ -6,6 +6,7 @@ gpu_tests=(conformance device differential intrinsics launch math twins)
 gpu_programs=(example-host math-errors warpsmith-bench-saxpy)
 pack_limit_mib=60
 
+# With --rehearse it leaves out the one program that needs a release build.
 build_pack() {
     local pack=${target:?}/gpu-pack name executable package artifacts
     rm -rf "$pack"
@@ -23,8 +24,10 @@ build_pack() {
         done < <(sed -n 's|.*"manifest_path":"[^"]*/\([^/"]*\)/Cargo.toml".*"executable":"\([^"]*/deps/'"$name"'-[0-9a-f]*\)".*|\1 \2|p' <<<"$artifacts")
         compgen -G "$pack/tests/*-$name" >/dev/null || fail "there is no test called $name" "correct the list in dev.d/pack.sh"
     done
-    cargo build --locked --release -p warpsmith-bench-launch
-    strip -o "$pack/bin/warpsmith-bench-launch" "$target/release/warpsmith-bench-launch"
+    if [ "${1:-}" != --rehearse ]; then
+        cargo build --locked --release -p warpsmith-bench-launch
+        strip -o "$pack/bin/warpsmith-bench-launch" "$target/release/warpsmith-bench-launch"
+    fi
     nvcc -ptx -O3 -arch sm_80 bench/cuda/memory.cu -o "$pack/nvcc-memory.ptx"
     cp dev.d/run-on-gpu "$pack/run"
 

@@ -10,7 +10,7 @@ use crate::fingerprint::Fingerprint;
 use crate::float::{Bf16, Bf16x2, E4M3, E5M2, F16, F16x2, Tf32};
 
 /// `N` numbers that fill 2, 4, 8 or 16 bytes, aligned to that size. It dereferences to the array, and its operators
-/// work element by element. A product and a sum of vectors are never fused.
+/// work element by element.
 ///
 /// ```
 /// use warpsmith_device::vector::F32x4;

@@ -55,7 +55,8 @@ impl Module {
         let &VariableInfo { name: variable, crate_name, fingerprint: host, .. } = info;
         let compiled = self.image.variables().iter().find(|entry| entry.name == variable);
         match (compiled, self.raw.code().variable(variable)?) {
-            (Some(entry), Some((address, size))) if entry.fingerprint == host && size == bytes => Ok(address),
+            // The helper pads a variable to a word where kernels update bytes atomically.
+            (Some(entry), Some((address, size))) if entry.fingerprint == host && size >= bytes => Ok(address),
             (Some(entry), Some(_)) => {
                 Err(Error::VariableMismatch { variable, crate_name, host, device: entry.fingerprint })
             }

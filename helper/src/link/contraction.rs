@@ -7,8 +7,8 @@ use crate::llvm::{Ir, Opcode, Value};
 const EXACT_CRATES: [&str; 4] = ["core", "compiler_builtins", "libm", "warpsmith_device"];
 /// `Mul::mul` and its kin, which count as part of their caller.
 const OPERATORS: [&str; 3] = ["core", "ops", "arith"];
-/// `Iterator::sum` and `product`, which are the user's arithmetic wherever they are called from.
-const ACCUMULATORS: [&str; 4] = ["core", "iter", "traits", "accum"];
+/// `Iterator::sum` and `product`, and the operators of vectors: the user's arithmetic wherever they are called from.
+const ALWAYS_THE_USERS: [&[&str]; 2] = [&["core", "iter", "traits", "accum"], &["warpsmith_device", "vector"]];
 
 fn is_in(path: &[String], module: &[&str]) -> bool {
     path.len() >= module.len() && path.iter().zip(module).all(|(a, b)| a == b)
@@ -28,8 +28,11 @@ pub fn allow(ir: &Ir) {
     let can_fuse = |it: &Value| matches!(it.opcode(), Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul));
     for instruction in ir.instructions().into_iter().filter(can_fuse) {
         let author = instruction.frames().map(|frame| frame.path()).find(|path| !is_in(path, &OPERATORS));
-        if author.is_some_and(|path| is_in(&path, &ACCUMULATORS) || !EXACT_CRATES.iter().any(|&it| is_in(&path, &[it])))
-        {
+        let is_users = |path: Vec<String>| {
+            ALWAYS_THE_USERS.iter().any(|module| is_in(&path, module))
+                || !EXACT_CRATES.iter().any(|&krate| is_in(&path, &[krate]))
+        };
+        if author.is_some_and(is_users) {
             instruction.allow_contraction();
         }
     }

@@ -46,7 +46,7 @@ fn is_narrow_update(ir: &Ir, instruction: Value) -> bool {
 
 /// Keeps the word around a narrow atomic inside its variable. The runtime does the same for buffers.
 fn pad_to_words(ir: &Ir) {
-    for variable in ir.variables().into_iter().filter(|it| it.is_defined() && it.is_local() && !it.is_read_only()) {
+    for variable in ir.variables().into_iter().filter(|it| it.is_defined() && !it.is_read_only()) {
         if variable.alignment() < WORD_BYTES
             || !ir.size_and_alignment(variable.value_type()).0.is_multiple_of(WORD_BYTES)
         {

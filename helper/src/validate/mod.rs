@@ -82,11 +82,7 @@ impl<'c> Validation<'_, 'c> {
                 if gpus.include(self.target) {
                     self.need_version(version, &format!("`{name}`"), instruction, reach);
                 } else {
-                    self.report(
-                        Problem::Unsupported { name: name.into(), needs: gpus.to_string() },
-                        instruction,
-                        reach,
-                    );
+                    self.report(Problem::Unsupported { name, needs: gpus.to_string() }, instruction, reach);
                     break;
                 }
             }

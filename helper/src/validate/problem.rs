@@ -72,7 +72,8 @@ impl Finding {
             ),
             Problem::ConstantMemory { bytes, limit } => (
                 format!("the crate uses {bytes} bytes of constant memory, and the limit is {limit}"),
-                "make this static, the largest, `#[global]` instead; a crate that can panic needs 8 bytes for that".into(),
+                "make this static, the largest, `#[global]` instead; a crate that can panic needs 8 bytes for that"
+                    .into(),
             ),
             Problem::Parameters { bytes, limit } => (
                 format!("a kernel's parameters take {bytes} bytes, and the limit is {limit}"),

@@ -17,6 +17,7 @@ fn kernels_see_what_the_host_set_and_the_host_what_they_counted() {
 
         module.launch(weigh, Grid::cover(3), (&mut out,)).unwrap();
         assert_eq!(module.get(&VISITS).unwrap(), [4, 102]);
+        assert_eq!(module.get(&BYTE).unwrap(), 0);
         assert_eq!(out.download().unwrap(), [99.0, 199.0, 299.0]);
         assert_eq!(module.get(&WEIGHTS).unwrap(), [10.0, 20.0, 30.0]);
         assert_eq!(device.load(&OPTIMIZED).unwrap().get(&WEIGHTS).unwrap(), *WEIGHTS);
