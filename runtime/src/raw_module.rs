@@ -33,6 +33,8 @@ struct RawEntry {
 impl RawModule {
     /// `origin` is the crate and the image that the text is from, which give meaning to a panic record.
     pub(crate) fn load(device: &Device, text: &str, origin: Option<(&'static str, &'static Image)>) -> Result<Self> {
+        // An editor may put a byte order mark first, and NVRTC a NUL last.
+        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
         let invalid = |log: String| Error::InvalidPtx { device: device.to_string(), log };
         let header = ptx::header(text).ok_or_else(|| invalid("PTX starts with `.version` and `.target`".into()))?;
         let capability = device.compute_capability();

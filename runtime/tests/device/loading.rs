@@ -1,6 +1,6 @@
 //! Loading bundles and PTX.
 
-use warpsmith::{Error, Image};
+use warpsmith::{Error, Grid, Image};
 
 use crate::fixture::{KERNELS, PTX};
 use crate::on_each_device;
@@ -40,6 +40,23 @@ fn code_for_another_gpu_names_both_sides_and_the_cure() {
         assert!(matches!(error, Error::NoImage { .. }));
         let error = refused(device.load_ptx(bundle.images()[0].ptx()), &["sm_999", &shown, &format!("it for {own}")]);
         assert!(matches!(error, Error::WrongTarget { .. }));
+    });
+}
+
+#[test]
+fn ptx_loads_as_editors_and_compilers_save_it() {
+    on_each_device(|device| {
+        let forms = [
+            format!("\u{feff}{PTX}"),
+            format!("{PTX}\0"),
+            PTX.replace('\n', "\r\n"),
+            format!("\n\t{}", PTX.trim_end()),
+        ];
+        for ptx in forms {
+            // SAFETY: the entry has no parameters and does nothing.
+            unsafe { device.load_ptx(&ptx).unwrap().launch_raw("nothing", Grid::new(1, 1), &[]) }.unwrap();
+        }
+        assert_eq!(device.synchronize(), Ok(()));
     });
 }
 
