@@ -5,7 +5,7 @@
 #![allow(clippy::missing_safety_doc, reason = "it is the same for all, and stands above")]
 
 use crate::disjoint::MAX_WIDTH;
-use crate::launch::{Breach, Finding};
+use crate::launch::{Breach, Finding, KernelInfo};
 use crate::param::Buffer;
 
 const ON_DEVICE: bool = cfg!(target_arch = "nvptx64");
@@ -95,17 +95,23 @@ pub const fn dimensions(mut limits: &[Option<u32>]) -> Option<u32> {
     fewest
 }
 
-/// Checks a declared block size when compiling.
-pub const fn block([x, y, z]: [u64; 3], dimensions: Option<u32>) -> [u32; 3] {
-    assert!(
-        x >= 1 && y >= 1 && z >= 1 && x <= 1024 && y <= 1024 && z <= 64 && x * y * z <= 1024,
-        "a block has from 1 to 1024 threads, and at most 64 along z"
-    );
-    if let Some(dimensions) = dimensions {
-        assert!(
-            (dimensions >= 2 || y == 1) && (dimensions >= 3 || z == 1),
-            "the block has more dimensions than `dims`, or the partition of a `Disjoint` parameter, allows"
-        );
+/// A declared block size. An extent that is too large stays so.
+pub const fn block([x, y, z]: [u64; 3]) -> [u32; 3] {
+    const fn extent(declared: u64) -> u32 {
+        if declared > 1024 { 1025 } else { declared as u32 }
     }
-    [x as u32, y as u32, z as u32]
+    [extent(x), extent(y), extent(z)]
+}
+
+/// Why no launch could have the kernel's block size. The macro makes a compile error of it.
+pub const fn block_problem(info: &KernelInfo) -> Option<&'static str> {
+    let Some([x, y, z]) = info.block else { return None };
+    let dimensions = if let Some(dimensions) = info.dimensions { dimensions } else { 3 };
+    if x * y * z == 0 || x * y * z > 1024 || z > 64 {
+        Some("a block has from 1 to 1024 threads, and at most 64 along z")
+    } else if (dimensions < 2 && y > 1) || (dimensions < 3 && z > 1) {
+        Some("the block has more dimensions than `dims`, or the partition of a `Disjoint` parameter, allows")
+    } else {
+        None
+    }
 }

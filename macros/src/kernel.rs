@@ -195,9 +195,10 @@ impl Kernel<'_> {
         let (where_clause, traits, contract_parts) =
             (&generics.where_clause, self.traits(), &self.contract.fingerprint);
         let dims = options.dims.as_ref().map(|dims| quote!(Some(#dims),));
-        let block = options.block.as_ref().map_or(quote!(None), |[x, y, z]| {
-            quote_spanned!(x.span()=> Some(__contract::block([(#x) as u64, (#y) as u64, (#z) as u64], __dimensions)))
-        });
+        let block = options.block.as_ref().map_or(
+            quote!(None),
+            |[x, y, z]| quote_spanned!(x.span()=> Some(__contract::block([(#x) as u64, (#y) as u64, (#z) as u64]))),
+        );
         let contract = if self.contract.is_empty() { quote!(None) } else { quote!(Some(__warpsmith_check #turbofish)) };
         let constants = generics.const_params().map(|param| &param.ident);
         quote! {
@@ -263,6 +264,10 @@ impl Kernel<'_> {
                     static __WARPSMITH_INFO: ::warpsmith_device::launch::KernelInfo =
                         __warpsmith_info #turbofish(#name, #text, #min_sm);
                     const _: () = _ = __warpsmith_layout #turbofish();
+                    const _: () = match ::warpsmith_device::__private::contract::block_problem(&__WARPSMITH_INFO) {
+                        ::core::option::Option::Some(problem) => ::core::panic!("{}", problem),
+                        ::core::option::Option::None => {}
+                    };
 
                     #[cfg(target_arch = "nvptx64")]
                     #[used]
