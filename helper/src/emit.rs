@@ -37,7 +37,8 @@ pub fn emit(ir: Ir, target: Target, version: PtxVersion, settings: &Settings) ->
         ir
     };
     ir.verify()?;
-    Ok(mend_negative_offsets(&Machine::new(target, version, settings.opt_level)?.emit(&ir)?))
+    let stack = crate::stack::comment(&ir).unwrap_or_default();
+    Ok(mend_negative_offsets(&Machine::new(target, version, settings.opt_level)?.emit(&ir)?) + &stack)
 }
 
 /// Gives internal symbols names that people can read, and that hold no hash of where the crate was built.

@@ -32,6 +32,7 @@ mod native;
 mod pipeline;
 mod rustc_llvm;
 mod settings;
+mod stack;
 mod target;
 mod toolchain;
 mod watch;

@@ -225,8 +225,14 @@ impl Device {
         self.default_stream().uninit(len)
     }
 
-    /// Sets each thread's stack for kernels whose need the driver cannot work out: those that recurse. It is 1 KiB at
-    /// first, and a kernel that overflows it faults. Waits for all work asked for so far.
+    /// Each thread's stack for kernels whose need the driver cannot work out: those that recurse or call through a
+    /// pointer. It is 1 KiB at first, and loading a module with such kernels raises it to between 4 and 16 KiB.
+    pub fn stack_size(&self) -> Result<usize> {
+        self.run(|backend| backend.stack_size())
+    }
+
+    /// Sets the [`stack_size`](Self::stack_size), for deep recursion: a kernel that overflows it faults. Waits for all
+    /// work asked for so far.
     ///
     /// The driver reserves this for every thread that the GPU can hold. The emulator always has the most, 512 KiB.
     pub fn set_stack_size(&self, bytes: usize) -> Result<()> {

@@ -16,6 +16,11 @@ pub(crate) struct Header {
     pub target: Option<Target>,
 }
 
+/// The stack that the build helper asks for in the last line, where the driver cannot work it out.
+pub(crate) fn stack_bytes(text: &str) -> Option<usize> {
+    text.trim_end().lines().next_back()?.strip_prefix("// warpsmith: stack ")?.parse().ok()
+}
+
 /// What a PTX entry takes, and the blocks that it allows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

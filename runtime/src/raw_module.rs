@@ -60,6 +60,12 @@ impl RawModule {
             })
         })?;
 
+        if let Some(bytes) = ptx::stack_bytes(text)
+            && bytes > device.stack_size()?
+        {
+            device.set_stack_size(bytes)?;
+        }
+
         let mut signatures = ptx::signatures(text)
             .map_err(|name| invalid(format!("the runtime cannot read the parameters of entry `{name}`")))?;
         signatures.sort_by(|a, b| a.name.cmp(&b.name));

@@ -236,3 +236,16 @@ fn the_environment_turns_the_emulators_checks_off() {
         in_child(value, |command| command.env("WARPSMITH_CHECKS", value), test);
     }
 }
+
+#[test]
+fn a_module_raises_the_stack_size_and_never_lowers_it() {
+    on(StandIn::new(), "cuda", || {
+        let (device, bundle) = (Device::auto().unwrap(), empty_bundle(&[("sm_75", (6, 3))]));
+        for (comment, expected) in
+            [("", 1024), ("// warpsmith: stack 8192\n", 8192), ("// warpsmith: stack 4096", 8192)]
+        {
+            device.load_ptx(&format!("{}{comment}", bundle.images()[0].ptx())).unwrap();
+            assert_eq!(device.stack_size(), Ok(expected));
+        }
+    });
+}

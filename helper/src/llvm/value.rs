@@ -274,6 +274,12 @@ impl<'c> Value<'c> {
         })
     }
 
+    /// The type of a local variable.
+    pub fn allocated_type(self) -> Option<AnyTypeEnum<'c>> {
+        // SAFETY: asked of an `alloca` only, and the type belongs to its context.
+        self.is(Opcode::LLVMAlloca).then(|| unsafe { AnyTypeEnum::new(LLVMGetAllocatedType(self.raw)) })
+    }
+
     /// What a call calls: a function, inline assembly or a pointer.
     fn called(self) -> Option<Self> {
         // SAFETY: asked of a call only.

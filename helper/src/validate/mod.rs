@@ -9,8 +9,7 @@ use std::collections::HashSet;
 use instructions::Requirement;
 use problem::Problem;
 pub use problem::{Finding, diagnose};
-use reach::Reach;
-pub use reach::user_frame;
+pub use reach::{Reach, user_frame};
 
 use crate::llvm::{Ir, Space, Value};
 use crate::reflect;

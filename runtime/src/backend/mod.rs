@@ -99,6 +99,8 @@ pub(crate) trait Backend: Send + Sync {
 
     fn end_capture(&self, stream: RawStream) -> Result<Box<dyn Replay>>;
 
+    fn stack_size(&self) -> Result<usize>;
+
     /// The device has no work.
     fn set_stack_size(&self, bytes: usize) -> Result<()>;
 

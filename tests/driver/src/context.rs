@@ -33,6 +33,7 @@ impl Handle {
 
 pub struct Context {
     pub device: Device,
+    pub stack_bytes: usize,
     pub modules: HashMap<Handle, Module>,
     pub functions: BTreeMap<Handle, Function>,
     /// The legacy stream is under the null handle.
@@ -77,6 +78,7 @@ impl Context {
     pub fn new(device: Device) -> Self {
         Self {
             device,
+            stack_bytes: 1024,
             modules: HashMap::new(),
             functions: BTreeMap::new(),
             streams: [(Handle::NULL, Stream::new(false))].into(),

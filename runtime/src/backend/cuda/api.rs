@@ -56,6 +56,7 @@ driver_api! {
     cuDevicePrimaryCtxRelease_v2(CUdevice);
     cuCtxGetCurrent(*mut CUcontext);
     cuCtxSetCurrent(CUcontext);
+    cuCtxGetLimit(*mut usize, sys::CUlimit);
     cuCtxSetLimit(sys::CUlimit, usize);
     cuDeviceTotalMem_v2(*mut usize, CUdevice);
     cuStreamCreate(*mut CUstream, c_uint);

@@ -176,6 +176,13 @@ impl Backend for Cuda {
         Ok(Box::new(graph::end(&self.0, stream)?))
     }
 
+    fn stack_size(&self) -> Result<usize> {
+        let (api, mut bytes) = (self.0.enter()?, 0);
+        // SAFETY: it writes one number.
+        unsafe { call!(api, cuCtxGetLimit(&mut bytes, CUlimit::CU_LIMIT_STACK_SIZE))? };
+        Ok(bytes)
+    }
+
     fn set_stack_size(&self, bytes: usize) -> Result<()> {
         let api = self.0.enter()?;
         // SAFETY: it takes only numbers.

@@ -171,6 +171,10 @@ impl Backend for Emulator {
         self.0.memory(|device| device.read(address, unsafe { destination.assume_init_mut() }))
     }
 
+    fn stack_size(&self) -> Result<usize> {
+        Ok(512 * 1024)
+    }
+
     fn set_stack_size(&self, _: usize) -> Result<()> {
         Ok(())
     }

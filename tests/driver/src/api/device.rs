@@ -142,8 +142,15 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> Code {
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSetLimit(limit: c_uint, value: usize) -> Code {
     with_context(|context| {
-        require(limit == 0 && value <= context.device.limits().local_bytes as usize, Code::INVALID_VALUE)
+        require(limit == 0 && value <= context.device.limits().local_bytes as usize, Code::INVALID_VALUE)?;
+        context.stack_bytes = value;
+        Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetLimit(value: Out<usize>, limit: c_uint) -> Code {
+    with_context(|context| put(value, || require(limit == 0, Code::INVALID_VALUE).map(|()| context.stack_bytes)))
 }
 
 #[unsafe(no_mangle)]
