@@ -1,11 +1,12 @@
 //! Rewrites that must wait until the optimizer is done, because they would be in its way.
 
+mod assembler;
 mod atomics;
 mod initializers;
 mod panic_sites;
 mod signs;
 
-pub use initializers::mend_negative_offsets;
+pub use self::mend_ptx as mend_negative_offsets;
 pub use panic_sites::{PANIC_MARKER, PanicTables};
 
 use crate::error::Result;
@@ -19,4 +20,9 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<PanicTables> 
     atomics::lower(ir, machine, target)?;
     signs::lower(ir, machine)?;
     Ok(panics)
+}
+
+/// The rewrites that only the back end's output allows.
+pub fn mend_ptx(ptx: &str) -> String {
+    assembler::avoid_faults(&initializers::mend_negative_offsets(ptx))
 }

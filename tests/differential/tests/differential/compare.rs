@@ -30,6 +30,10 @@ impl<'a> Expected<'a> {
         Self { case, rows: inputs.iter().map(run).collect(), inputs }
     }
 
+    pub fn name(&self) -> &str {
+        self.case.name
+    }
+
     /// The word that the host computed for an expression, from the first input.
     pub fn word(&self, expression: &str) -> u64 {
         self.rows[0].iter().find(|(_, label, _)| *label == expression).expect("the case has this expression").0

@@ -62,11 +62,15 @@ impl Part {
 
     fn compare(&self, expected: &Expected) -> Result<(), Failed> {
         let mut report = String::new();
+        // Each finding is also printed at once, so that a run that is cut short still tells what it found.
+        let mut note = |finding: String| {
+            eprintln!("{}::{}: {finding}", self.name, expected.name());
+            report += &(finding + "\n");
+        };
         for (build, module) in self.modules() {
-            for (expression, how) in
-                expected.differences(module).map_err(|error| format!("{report}{build}: {error}"))?
-            {
-                report += &format!("{build}: `{expression}` is {how}\n");
+            match expected.differences(module) {
+                Ok(all) => all.iter().for_each(|(expression, how)| note(format!("{build}: `{expression}` is {how}"))),
+                Err(error) => note(format!("{build}: {error}")),
             }
         }
         if report.is_empty() { Ok(()) } else { Err(report.into()) }
