@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::llvm::{Ir, Machine};
-use crate::lower::{PanicTables, mend_negative_offsets};
+use crate::lower::{PanicTables, mend_ptx};
 use crate::settings::Settings;
 use crate::target::{PtxVersion, Target};
 use crate::validate::user_frame;
@@ -38,7 +38,7 @@ pub fn emit(ir: Ir, target: Target, version: PtxVersion, settings: &Settings) ->
     };
     ir.verify()?;
     let stack = crate::stack::comment(&ir).unwrap_or_default();
-    Ok(mend_negative_offsets(&Machine::new(target, version, settings.opt_level)?.emit(&ir)?) + &stack)
+    Ok(mend_ptx(&Machine::new(target, version, settings.opt_level)?.emit(&ir)?) + &stack)
 }
 
 /// Gives internal symbols names that people can read, and that hold no hash of where the crate was built.

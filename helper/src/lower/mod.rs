@@ -6,7 +6,6 @@ mod initializers;
 mod panic_sites;
 mod signs;
 
-pub use self::mend_ptx as mend_negative_offsets;
 pub use panic_sites::{PANIC_MARKER, PanicTables};
 
 use crate::error::Result;

@@ -30,6 +30,13 @@ fn oracle(case: &Case, operands @ [a, b, c, _]: [u64; 4], index: u32) -> Expecte
         };
     }
 
+    // Where a GPU departs from the ISA, only the emulator is held to it. docs/emulator.md lists these.
+    let is_low_nan = real::value(from, a).is_nan() && a & 0x007f_e000 == 0;
+    let is_unflushed = to.0 == "f16" && case.has("rp") && flush(from, a) != a;
+    if warpsmith_test_support::on_real_gpu() && (is_unflushed || (is_low_nan && case.has("rna"))) {
+        return Expected::Open;
+    }
+
     let mut x = real::value(from, flush(from, a));
     if ["rni", "rzi", "rmi", "rpi"].iter().any(|mode| case.has(mode)) {
         x = f64::from_bits(Double::from_bits(x.to_bits().into()).round_to_integral(round).value.to_bits() as u64);
