@@ -60,7 +60,6 @@ pub fn ensure(toolchain: &Toolchain) -> Result<Sysroot> {
         return Ok(sysroot);
     }
 
-    let sources = find_sources(toolchain, &cache)?;
     let unwritable = |error| {
         let problem = format!("cannot write to Warpsmith's cache, {}: {error}", cache.display());
         Error::setting(problem, format!("set {} to a folder that can be written", env::CACHE_DIR))
@@ -69,7 +68,7 @@ pub fn ensure(toolchain: &Toolchain) -> Result<Sysroot> {
     let lock = File::create(cache.join(format!("{name}.lock"))).map_err(unwritable)?;
     lock.lock().map_err(unwritable)?;
     if !sysroot.is_complete() {
-        build(toolchain, &sources, &sysroot)?;
+        build(toolchain, &find_sources(toolchain, &cache)?, &sysroot)?;
     }
     Ok(sysroot)
 }

@@ -8,7 +8,7 @@ use super::power_of_two;
 /// ln 2 - `LN_2`.
 const LN_2_LOW: f32 = -1.904_654_2e-9;
 
-/// For a negative argument the hardware's `ex2` is up to 2.06 ulp too low. Raising every result by this share moves its
+/// The hardware's `ex2` is at its worst 2.06 ulp too low. Raising every result by this share moves its
 /// errors towards zero, and is too little to change an exact power of two.
 const BIAS: f32 = 0.35 * power_of_two(-23);
 

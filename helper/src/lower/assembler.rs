@@ -21,6 +21,11 @@ impl<'p> Instruction<'p> {
     fn name(&self) -> &'p str {
         self.opcode.split('.').next().unwrap_or_default()
     }
+
+    /// Whether it makes its own NaN of any NaN that it is given.
+    fn is_f32_arithmetic(&self) -> bool {
+        matches!(self.name(), "add" | "sub" | "mul" | "fma") && self.opcode.ends_with(".f32")
+    }
 }
 
 /// The instructions of one function, by their first operand.
@@ -28,13 +33,15 @@ struct Function<'a, 'p> {
     writers: HashMap<&'p str, Vec<&'a Instruction<'p>>>,
     /// Each `selp`, by its predicate.
     selections: HashMap<&'p str, Vec<&'a Instruction<'p>>>,
+    /// How often each register is named, in any line, other than as an operand of arithmetic.
+    mentions: HashMap<&'p str, usize>,
 }
 
 pub fn avoid_faults(ptx: &str) -> String {
     let mut mended = String::with_capacity(ptx.len());
     for text in ptx.split_inclusive("\n}\n") {
         let lines: Vec<_> = text.split_inclusive('\n').map(|line| (line, Instruction::parse(line))).collect();
-        let function = Function::of(lines.iter().filter_map(|(_, instruction)| instruction.as_ref()));
+        let function = Function::of(&lines);
         for (line, instruction) in &lines {
             let respell =
                 |it| wrap_at_16_bits(it).or_else(|| function.store_bits(it)).or_else(|| function.keep_nan(it));
@@ -61,9 +68,16 @@ fn wrap_at_16_bits(instruction: &Instruction) -> Option<String> {
 }
 
 impl<'a, 'p> Function<'a, 'p> {
-    fn of(instructions: impl Iterator<Item = &'a Instruction<'p>>) -> Self {
-        let mut function = Self { writers: HashMap::new(), selections: HashMap::new() };
-        for instruction in instructions {
+    fn of(lines: &'a [(&'p str, Option<Instruction<'p>>)]) -> Self {
+        let mut function = Self { writers: HashMap::new(), selections: HashMap::new(), mentions: HashMap::new() };
+        for (line, instruction) in lines {
+            if !instruction.as_ref().is_some_and(Instruction::is_f32_arithmetic) {
+                let words = line.split(|c: char| c != '%' && !c.is_ascii_alphanumeric());
+                for register in words.filter(|word| word.starts_with('%')) {
+                    *function.mentions.entry(register).or_default() += 1;
+                }
+            }
+            let Some(instruction) = instruction else { continue };
             function.writers.entry(instruction.operands[0]).or_default().push(instruction);
             if let ("selp", &[.., predicate]) = (instruction.name(), &instruction.operands[..]) {
                 function.selections.entry(predicate).or_default().push(instruction);
@@ -113,7 +127,10 @@ impl<'a, 'p> Function<'a, 'p> {
             _ => return None,
         };
         let arms = if unordered.is_empty() { [literal, value] } else { [value, literal] };
-        let passes_nan = self.selections.get(predicate)?.iter().any(|it| it.operands.get(1..3) == Some(&arms[..]));
+        // The selection is one mention of its result. With no other, only arithmetic reads it, and no payload shows.
+        let is_seen = |selection: &Instruction| self.mentions.get(selection.operands[0]) != Some(&1);
+        let mut selections = self.selections.get(predicate)?.iter();
+        let passes_nan = selections.any(|it| it.operands.get(1..3) == Some(&arms[..]) && is_seen(it));
         (passes_nan && bound.is_finite() && !self.has_own_nan(value, 4))
             .then(|| format!("setp.{relation}{unordered}.f32 \t{predicate}, {value}, 0f{:08X};", next.to_bits()))
     }
@@ -121,9 +138,8 @@ impl<'a, 'p> Function<'a, 'p> {
     /// Whether any NaN in this operand is the hardware's own already, looking back through so many selections.
     fn has_own_nan(&self, operand: &str, depth: u8) -> bool {
         let makes_own = |writer: &&Instruction| match (writer.name(), writer.operands.get(1..3)) {
-            ("add" | "sub" | "mul" | "fma", _) => writer.opcode.ends_with(".f32"),
             ("selp", Some(arms)) => depth > 0 && arms.iter().all(|arm| self.has_own_nan(arm, depth - 1)),
-            _ => false,
+            _ => writer.is_f32_arithmetic(),
         };
         match operand.strip_prefix("0f") {
             Some(digits) => u32::from_str_radix(digits, 16).is_ok_and(|bits| !f32::from_bits(bits).is_nan()),
@@ -167,9 +183,12 @@ mod tests {
     #[test]
     fn only_bounds_on_foreign_nans_are_moved() {
         let bound = "setp.lt.f32 %p1, %r1, 0f40000000;\nselp.f32 %r2, 0f40000000, %r1, %p1;\n";
-        let mended = avoid_faults(&format!("ld.b32 %r1, [%rd1];\n{bound}"));
+        let store = "@%p2 st.b32 [%rd1], %r2;\n";
+        let mended = avoid_faults(&format!("ld.b32 %r1, [%rd1];\n{bound}{store}"));
         assert!(mended.contains("setp.le.f32 \t%p1, %r1, 0f3FFFFFFF;"), "{mended}");
-        let harmless = format!("add.rn.f32 %r1, %r3, %r3;\n{bound}");
+        let harmless = format!("add.rn.f32 %r1, %r3, %r3;\n{bound}{store}");
         assert_eq!(avoid_faults(&harmless), harmless);
+        let unseen = format!("ld.b32 %r1, [%rd1];\n{bound}fma.rn.f32 %r4, %r2, %r2, %r3;\n");
+        assert_eq!(avoid_faults(&unseen), unseen);
     }
 }
