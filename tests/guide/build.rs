@@ -1,10 +1,32 @@
-//! Compiles the guide's kernels, and makes a test of each of its host examples.
+//! Compiles the guide's kernels, makes a test of each of its host examples, and a function of each fragment of the
+//! other pages.
 
 mod blocks;
 
+/// Pages whose blocks are fragments, each with the variables that they take for granted.
+const FRAGMENTS: [(&str, &str); 4] = [("device-library", KERNEL), ("math", ""), ("runtime", HOST), ("testing", HOST)];
+
+const HOST: &str = "device: Device, module: Module, stream: Stream, cuda_stream: Arc<CudaStream>, n: usize, \
+    xs: Vec<f32>, ys: Vec<f32>, next: Vec<f32>, mut x: Buffer<f32>, mut y: Buffer<f32>, \
+    x_slice: CudaSlice<f32>, mut y_slice: CudaSlice<f32>";
+const KERNEL: &str = "x: f32, key: u32, a_tile: &[[Shared<F16>; 16]; 16], b_tile: &[[Shared<F16>; 16]; 16]";
+
 fn main() {
-    blocks::extract("../../docs/writing-kernels.md", "```rust host", |line, code| {
+    let mut examples = blocks::extract("../../docs/writing-kernels.md", "```rust host", |line, code| {
         format!("#[test]\nfn example_at_line_{line}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")
     });
+    for (page, names) in FRAGMENTS {
+        examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust", |line, code| {
+            let name = format!("{}_at_line_{line}", page.replace('-', "_"));
+            if code.starts_with("#[test]") {
+                format!("mod {name} {{\nuse crate::given::*;\n{code}\n}}\n")
+            } else {
+                let lints = "#[allow(unused, clippy::too_many_arguments, clippy::undocumented_unsafe_blocks)]";
+                let function = format!("fn fragment({names}) -> Result<()> {{\n{code}\nOk(())\n}}");
+                format!("{lints}\nmod {name} {{\nuse crate::given::*;\n{function}\n}}\n")
+            }
+        });
+    }
+    blocks::write(&examples);
     warpsmith_build::Kernels::new("guide-kernels").targets(["sm_75", "sm_90"]).compile();
 }

@@ -4,7 +4,7 @@
 mod blocks;
 
 fn main() {
-    blocks::extract("../../../docs/writing-kernels.md", "```rust", |line, code| {
+    blocks::write(&blocks::extract("../../../docs/writing-kernels.md", "```rust", |line, code| {
         format!("mod line_{line} {{\n{code}\n}}\npub use line_{line}::*;\n")
-    });
+    }));
 }
