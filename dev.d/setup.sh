@@ -17,13 +17,13 @@ rustc_release() {
     rustc -vV | sed -n 's/^release: //p'
 }
 
-# Installs one conda-forge package, without its dependencies, into a folder.
+# Installs conda-forge's packages into a folder, which comes first.
 from_conda_forge() {
     local tool
     for tool in micromamba mamba conda; do
         if have "$tool"; then
             rm -rf "$1"
-            "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --no-deps "$2" >&2
+            "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
             return
         fi
     done
@@ -32,7 +32,7 @@ from_conda_forge() {
 
 # Looks in the same places as the build helper.
 need_rust_src() {
-    have cargo || fail "cargo is not on the PATH" "install Rust 1.95 or later with rustup"
+    have cargo || fail "cargo is not on the PATH" "install Rust 1.94 or later with rustup"
     local core=lib/rustlib/src/rust/library/core/src/lib.rs sysroot release fallback
     sysroot=$(rustc --print sysroot)
     release=$(rustc_release)
@@ -44,7 +44,7 @@ need_rust_src() {
     if have rustup && rustup component add rust-src && [ -f "$sysroot/$core" ]; then
         return
     fi
-    from_conda_forge "$fallback" "rust-src=$release" ||
+    from_conda_forge "$fallback" --no-deps "rust-src=$release" ||
         fail "neither rustup nor conda-forge gave the sources of Rust $release" \
             "run \`rustup component add rust-src\`, or install micromamba and try again"
 }
@@ -97,6 +97,6 @@ need_linters() {
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     PATH=$PATH:$cache/shellcheck/bin
-    have shellcheck || from_debian shellcheck || from_conda_forge "$cache/shellcheck" shellcheck ||
+    have shellcheck || from_debian shellcheck || from_conda_forge "$cache/shellcheck" --no-deps shellcheck ||
         fail "shellcheck is not installed" "install it with your package manager"
 }

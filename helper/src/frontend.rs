@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::sysroot::Sysroot;
 use crate::target::TRIPLE;
-use crate::toolchain::{self, DEVICE_FLAGS, Toolchain};
+use crate::toolchain::{self, Toolchain};
+use crate::versions::{DEVICE_FLAGS, INCREMENTAL_FLAG};
 use crate::watch::Watch;
 
 /// Returns the rlibs, each before all that it depends on.
@@ -32,7 +33,7 @@ pub fn compile(
     // Whatever the manifest says: a `cdylib` would need a linker.
     cargo.arg("--crate-type=rlib").env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     // Only the kernel crate itself is compiled incrementally. By default that would turn rustc's own inliner off.
-    cargo.args(["--", "-Zinline-mir=yes"]).arg(format!("-Cincremental={}", target_dir.join("incremental").display()));
+    cargo.args(["--", INCREMENTAL_FLAG]).arg(format!("-Cincremental={}", target_dir.join("incremental").display()));
     let action = format!("build the kernel crate `{}`", krate.name());
     let output = toolchain::output(&mut cargo, &action)?;
 

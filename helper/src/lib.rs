@@ -40,13 +40,13 @@ mod pipeline;
 mod ptxas;
 mod report;
 mod reuse;
-mod rustc_llvm;
 mod settings;
 mod stack;
 mod target;
 mod toolchain;
 mod toolkit;
 mod tuning;
+mod versions;
 mod watch;
 mod worker;
 

@@ -1,20 +1,40 @@
 //! LLVM's command-line options: the helper's own, and a check of the user's, which LLVM would ignore in silence.
 
-use crate::error::{Error, Result};
-use crate::settings::Settings;
-use crate::tune;
-use crate::worker::{self, Job};
+use std::sync::OnceLock;
 
-/// LLVM's own reflect pass hides in `default<O3>` and in code generation, and would answer before ours or after it.
-const FIXED: [&str; 1] = ["-nvvm-reflect-enable=false"];
+use crate::error::{Error, Result};
+use crate::llvm;
+use crate::settings::Settings;
+use crate::versions::{self, FIXED_OPTIONS, TUNING_OPTIONS};
+use crate::worker::{self, Job};
 
 pub fn for_worker(settings: &Settings) -> Vec<String> {
     let user = &settings.llvm_args;
     // The lists of `-opt-disable` add up.
     let is_users = |option: &str| name(option) != "opt-disable" && user.iter().any(|set| name(set) == name(option));
     let is_left_to_us = |option: &&str| settings.is_tuned() && !is_users(option);
-    let tuned = tune::OPTIONS.iter().copied().filter(is_left_to_us);
-    FIXED.into_iter().chain(tuned).map(String::from).chain(user.iter().cloned()).collect()
+    let tuned = TUNING_OPTIONS.iter().copied().filter(is_left_to_us);
+    let ours = FIXED_OPTIONS.into_iter().chain(tuned).filter(|option| exists(name(option)));
+    ours.map(String::from).chain(user.iter().cloned()).collect()
+}
+
+/// Whether the linked LLVM has one of the helper's own options. One that was not tried is asked.
+pub fn exists(name: &str) -> bool {
+    static LISTED: OnceLock<Vec<String>> = OnceLock::new();
+    let llvm = versions::linked();
+    if llvm.is_tried {
+        return !llvm.lacks(name);
+    }
+    let listed = LISTED.get_or_init(|| parse(&[]).map(|(known, _)| known).unwrap_or_default());
+    listed.is_empty() || listed.iter().any(|it| it == name)
+}
+
+/// Has LLVM parse some options. Returns the names of all that it has, and its complaints.
+fn parse(options: &[String]) -> Result<(Vec<String>, String)> {
+    llvm::available()?;
+    // LLVM complains about a bad value on stderr, and exits after the listing.
+    let output = worker::spawn(&Job::Options([options, &["-help-hidden".to_owned()]].concat()))?;
+    Ok((names_in(&String::from_utf8_lossy(&output.stdout)), String::from_utf8_lossy(&output.stderr).into_owned()))
 }
 
 pub fn name(option: &str) -> &str {
@@ -57,21 +77,19 @@ pub fn check(options: &[String]) -> Result<()> {
     if options.is_empty() {
         return Ok(());
     }
-    // LLVM complains about a bad value on stderr, and exits after the listing.
-    let output = worker::spawn(&Job::Options([options, &["-help-hidden".to_owned()]].concat()))?;
-    let known = names_in(&String::from_utf8_lossy(&output.stdout));
+    let (known, complaints) = parse(options)?;
 
     let help = "give each `.llvm_arg()` one option that `llc -help-hidden` lists, as `-name` or `-name=value`";
     for option in options {
-        if FIXED.iter().any(|fixed| name(fixed) == name(option)) {
+        if FIXED_OPTIONS.iter().any(|fixed| name(fixed) == name(option)) {
             return Err(Error::setting(format!("Warpsmith sets `{option}` itself"), "use `.reflection()`"));
         }
-        if !option.starts_with('-') || !known.iter().any(|known| known == name(option)) {
+        if !option.starts_with('-') || option.contains('\0') || !known.iter().any(|known| known == name(option)) {
             let help = suggest(name(option), &known, help);
             return Err(Error::setting(format!("LLVM has no option `{}`", option.escape_debug()), help));
         }
     }
-    match String::from_utf8_lossy(&output.stderr).trim() {
+    match complaints.trim() {
         "" => Ok(()),
         complaint => {
             Err(Error::setting(format!("LLVM refuses an option: {}", complaint.replace("warpsmith: ", "")), help))

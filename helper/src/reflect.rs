@@ -32,9 +32,7 @@ pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) 
     }
     let ftz = settings.ftz.unwrap_or_else(|| ir.flag(FTZ_FLAG).is_some_and(|flag| flag != 0));
     if ftz {
-        for function in ir.functions().into_iter().filter(|function| function.is_defined()) {
-            function.set_text("denormal-fp-math-f32", Some("preserve-sign,preserve-sign"));
-        }
+        ir.flush_subnormals()?;
     }
     let answer = |call: Value, value: i32| call.replace(Builder::before(call).u32(value as u32));
     for call in ir.calls(SM_MARKER) {
@@ -113,7 +111,7 @@ fn crossings<'c>(answers: &[Value<'c>]) -> Vec<Value<'c>> {
                     pending.push(user);
                 }
                 // Past a branch on an answer, any choice between constants may depend on it.
-                Some(Opcode::LLVMBr | Opcode::LLVMSwitch) if deciding.insert(user.function()) => {
+                _ if (user.is_branch() || user.is(Opcode::LLVMSwitch)) && deciding.insert(user.function()) => {
                     for other in user.function().instructions() {
                         if other.is(Opcode::LLVMPHI) && other.operands().all(Value::is_constant) {
                             pending.push(other);

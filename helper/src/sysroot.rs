@@ -9,18 +9,9 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::target::TRIPLE;
-use crate::toolchain::{self, DEVICE_FLAGS, Toolchain};
+use crate::toolchain::{self, Toolchain};
+use crate::versions::{DEVICE_FLAGS, SYSROOT_CRATES as CRATES};
 use crate::{env, files};
-
-/// Each crate's name, its root under `library`, and the configuration that its build script would give it.
-const CRATES: [(&str, &str, &[&str]); 2] = [
-    ("core", "core/src/lib.rs", &[]),
-    (
-        "compiler_builtins",
-        "compiler-builtins/compiler-builtins/src/lib.rs",
-        &["feature=\"compiler-builtins\"", "feature=\"mem\"", "intrinsics_enabled", "optimizations_enabled"],
-    ),
-];
 
 /// Written last, with the libraries' sizes. An entry without it, or whose sizes differ, is built again.
 const STAMP: &str = "complete";

@@ -4,25 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
-use crate::rustc_llvm::Version;
-use crate::{env, llvm};
-
-/// How every crate is compiled for the device, the sysroot included.
-pub const DEVICE_FLAGS: [&str; 9] = [
-    // rustc states what it knows about aliasing only when optimizing. LLVM's passes are the helper's to run.
-    "-Copt-level=3",
-    "-Cno-prepopulate-passes",
-    // This pass copies a barrier into both arms of a branch.
-    "-Zmir-enable-passes=-JumpThreading",
-    // Diagnostics and FMA contraction both go by an instruction's source.
-    "-Cdebuginfo=line-tables-only",
-    // One module a crate lets the linker take only what is used, in one pass.
-    "-Ccodegen-units=1",
-    "-Csymbol-mangling-version=v0",
-    "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
-    "-Cpanic=abort",
-];
+use crate::{env, versions};
 
 /// Variables by which the outer build would reach into the nested one.
 const HOST_ONLY_PREFIXES: [&str; 12] = [
@@ -52,16 +34,7 @@ impl Toolchain {
         let mut toolchain =
             Self { rustc: tool("RUSTC", "rustc")?, cargo: tool("CARGO", "cargo")?, description: String::new() };
         toolchain.description = run(toolchain.rustc().arg("-vV"), "ask rustc for its version")?;
-        let (wanted, loaded) =
-            (Version::of_rustc(&toolchain.description).map_err(Error::UnusableLlvm)?, llvm::loaded_version());
-        wanted.check().map_err(Error::UnusableLlvm)?;
-        if wanted != loaded {
-            return Err(Error::UnusableLlvm(format!(
-                "{} writes bitcode with LLVM {wanted}, but warpsmith-build was linked with LLVM {loaded}\n   \
-                 = help: build both with one toolchain: unset RUSTC, and run `cargo clean -p warpsmith-build`",
-                toolchain.rustc.display()
-            )));
-        }
+        versions::check(&toolchain.description, &toolchain.rustc)?;
         Ok(toolchain)
     }
 

@@ -11,7 +11,7 @@ use crate::{env, files, llvm, toolchain};
 
 /// A program of the LLVM that has rustc's major version. `package` is Debian's, with `{}` for that version.
 pub fn find(program: &str, needed_for: &str, package: &str) -> Result<PathBuf> {
-    let major = llvm::loaded_version().0[0];
+    let major = llvm::loaded_version().major();
     let candidates = match env::path(env::LLVM_BIN) {
         Some(folder) => vec![folder.join(program)],
         None => [format!("{program}-{major}"), format!("/usr/lib/llvm-{major}/bin/{program}"), program.to_owned()]

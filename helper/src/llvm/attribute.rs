@@ -6,7 +6,8 @@ use inkwell::llvm_sys::core::{LLVMGetTypeAttributeValue, LLVMGetValueContext};
 use inkwell::types::AnyTypeEnum;
 use inkwell::values::{CallSiteValue, FunctionValue};
 
-use super::Value;
+use super::{Ir, Value};
+use crate::error::Result;
 
 fn kind(name: &str) -> u32 {
     let kind = Attribute::get_named_enum_kind_id(name);
@@ -108,5 +109,18 @@ impl<'c> Value<'c> {
         // SAFETY: `byval` is a type attribute, and its type belongs to the context.
         let ty = unsafe { AnyTypeEnum::new(LLVMGetTypeAttributeValue(attribute("byval")?.as_mut_ptr())) };
         Some((ty, attribute("align").map_or(1, Attribute::get_enum_value)))
+    }
+}
+
+impl Ir<'_> {
+    /// Has every function flush subnormal `f32` values to zero.
+    pub fn flush_subnormals(&self) -> Result<()> {
+        // LLVM 23 has another attribute for this. Its parser, unlike the C API, turns the old one into that.
+        let text = r#"define void @model() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;
+        let attributes = self.session.parse(text)?.functions()[0].as_function().attributes(AttributeLoc::Function);
+        for function in self.functions().into_iter().filter(|function| function.is_defined()) {
+            attributes.iter().for_each(|&it| function.as_function().add_attribute(AttributeLoc::Function, it));
+        }
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@ use inkwell::llvm_sys::prelude::LLVMBasicBlockRef;
 
 use super::build::UNNAMED;
 use super::{Builder, Opcode, Value, non_null};
+use crate::versions;
 
 impl<'c> Value<'c> {
     fn of_block(block: LLVMBasicBlockRef) -> Self {
@@ -65,8 +66,13 @@ impl<'c> Value<'c> {
         let end = self.end();
         // SAFETY: both are asked of a branch only, the second of a conditional one.
         unsafe {
-            (end.is(Opcode::LLVMBr) && LLVMIsConditional(end.raw) != 0).then(|| Self::made(LLVMGetCondition(end.raw)))
+            (end.is_branch() && LLVMGetNumSuccessors(end.raw) == 2).then(|| Self::made(LLVMGetCondition(end.raw)))
         }
+    }
+
+    /// Whether this is a `br`, with or without a condition. The opcodes for those differ between versions.
+    pub fn is_branch(self) -> bool {
+        self.opcode().is_some_and(|opcode| versions::c_api::opcode(opcode as u32) == versions::c_api::BRANCH)
     }
 
     /// A phi's values, each with the block that it comes from.

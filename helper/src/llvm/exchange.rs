@@ -33,7 +33,7 @@ impl<'c> Ir<'c> {
 /// It goes through the C++ ABI, so only a process that is started for this and may crash calls it.
 pub fn print_pass_names() -> Option<()> {
     type Stream = *mut c_void;
-    let process = libloading::os::unix::Library::this();
+    let process = super::library::open()?;
     // SAFETY: the mangled names fix the parameters: `llvm::errs()`, which returns a stream, and
     // `PassBuilder::printPassNames(raw_ostream &)`, which prints constants and does not look at its object.
     unsafe {

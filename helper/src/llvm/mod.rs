@@ -7,6 +7,8 @@
 //! checks that: callers collect values, change them, and collect afresh after running passes.
 
 mod access;
+#[cfg(any(llvm = "older", llvm = "newer"))]
+mod adapters;
 mod arithmetic;
 mod attribute;
 mod build;
@@ -14,11 +16,16 @@ mod constant;
 mod control;
 mod debug;
 mod exchange;
-mod generic;
+mod library;
 mod lines;
+#[cfg(test)]
+mod locate;
 mod machine;
 mod module;
 mod order;
+mod passes;
+#[cfg(llvm = "absent")]
+mod stand_ins;
 mod value;
 
 pub use arithmetic::Predicate;
@@ -26,8 +33,9 @@ pub use build::Builder;
 pub use debug::{FileId, Frame, Subprogram};
 pub use exchange::print_pass_names;
 pub use inkwell::llvm_sys::{LLVMAtomicOrdering as Ordering, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
+pub use library::{available, loaded_version};
 pub use lines::Run;
-pub use machine::{Machine, loaded_version, set_options};
+pub use machine::{Machine, set_options};
 pub use module::{Ir, Session};
 pub use value::Value;
 

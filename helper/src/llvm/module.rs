@@ -52,7 +52,7 @@ impl Session {
     /// Fails with the errors that LLVM has reported since the last call, or if `failed`.
     pub(super) fn check(&self, failed: bool) -> Result<()> {
         let errors = self.errors.take();
-        if failed || !errors.is_empty() { Err(Error::Llvm(errors.join("\n"))) } else { Ok(()) }
+        if failed || !errors.is_empty() { Err(crate::versions::explain(errors.join("\n"))) } else { Ok(()) }
     }
 
     pub fn read(&self, bitcode: &[u8]) -> Result<Ir<'_>> {

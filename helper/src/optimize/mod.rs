@@ -1,6 +1,7 @@
 //! Runs one target's passes, and dumps and times the stages around them.
 
 mod dump;
+mod lenient;
 mod names;
 mod opt;
 mod plan;
@@ -11,6 +12,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use lenient::without_unknown;
 pub use plan::Plan;
 pub use run::Runner;
 

@@ -7,18 +7,9 @@ use super::{Job, dump};
 use crate::error::{Error, Result};
 use crate::extend::Named;
 use crate::llvm::{Machine, Session};
+use crate::versions::NVPTX_PASSES;
 use crate::{llvm_options, simplify, worker};
 
-/// LLVM's list has only the passes that every target has.
-const NVPTX_PASSES: [&str; 7] = [
-    "generic-to-nvvm",
-    "nvptx-copy-byval-args",
-    "nvptx-ir-peephole",
-    "nvptx-lower-args",
-    "nvptx-lower-ctor-dtor",
-    "nvptx-tag-invariant-loads",
-    "nvvm-intr-range",
-];
 /// Put last in a pipeline, it stops LLVM between reading and running that.
 const STOP: &str = "warpsmith-stop";
 
@@ -32,7 +23,7 @@ pub fn parse(text: &str, what: &str) -> Result<Vec<Node>> {
 /// What LLVM has against a pipeline.
 fn complaint(machine: &Machine, text: &str) -> Option<String> {
     let session = Session::new();
-    match machine.run(&session.parse("").ok()?, &format!("{text},{STOP}")) {
+    match machine.run_exactly(&session.parse("").ok()?, &format!("{text},{STOP}")) {
         Err(Error::Llvm(complaint)) if !complaint.contains(STOP) => Some(complaint),
         _ => None,
     }

@@ -117,7 +117,7 @@ impl<'a> Opt<'a> {
             None if said.contains(" option: ") => "correct the option's value".to_owned(),
             None => format!(
                 "build it against LLVM {}, the version of {opt}, with an `llvmGetPassPluginInfo`; or give Warpsmith its source",
-                llvm::loaded_version().0[0]
+                llvm::loaded_version().major()
             ),
         };
         Error::pass(&host.name, format!("the plugin {} cannot be loaded\n{said}", describe(host)), help)

@@ -5,8 +5,8 @@ use super::tree::{self, Node};
 use super::{Job, names, stock};
 use crate::error::Result;
 use crate::extend::{Body, ExtensionPoint};
-use crate::llvm::{self, Ir, Machine};
-use crate::{llvm_options, tune, worker};
+use crate::llvm::{Ir, Machine};
+use crate::{llvm_options, simplify, tune, versions, worker};
 
 pub const RELEASE_MATH: &str = "release-math";
 
@@ -100,7 +100,20 @@ impl Plan {
         let disabled = settings.additions.disabled.iter().map(|it| it.name.as_str());
         // This reaches what the plan cannot: code generation, and the inside of `default<O3>` or of a plugin's pass.
         let elsewhere = disabled.filter(|name| !NEEDED_ELSEWHERE.contains(name) && !name.contains([',', '(']));
-        plan.options.extend(elsewhere.map(|name| format!("-opt-disable={name}")));
+        if llvm_options::exists("opt-disable") {
+            plan.options.extend(elsewhere.map(|name| format!("-opt-disable={name}")));
+        } else {
+            let is_ours = |name: &&str| {
+                let mut steps = [tune::BEFORE, tune::MIDDLE, tune::AFTER].into_iter().flatten();
+                *name == simplify::NAME || steps.any(|step| matches!(step, tune::Step::Own(own, _) if own == name))
+            };
+            for name in elsewhere.filter(|name| !is_ours(name)) {
+                let llvm = versions::linked().major;
+                worker::note(&format!(
+                    "`{name}` is off in the optimizer only: LLVM {llvm} cannot keep it from code generation"
+                ));
+            }
+        }
 
         if let Some(hosting) = &settings.additions.hosting {
             let used: Vec<_> = plan.nodes().into_iter().filter_map(|node| node.host.as_deref()).collect();
@@ -150,7 +163,7 @@ impl Planner<'_> {
                 steps.extend((!nodes.is_empty()).then_some(Step::Replacement(nodes)));
                 Default::default()
             }
-            None => stock::halves(settings, llvm::loaded_version().0[0]),
+            None => stock::halves(settings, &versions::linked()),
         };
         steps.extend(self.stock(first));
         steps.extend(self.tuning(tune::MIDDLE));

@@ -21,6 +21,12 @@ impl Node {
         self.head.split('<').next().unwrap_or_default()
     }
 
+    pub fn retain_parameters(&mut self, mut keep: impl FnMut(&str) -> bool) {
+        let Some((name, list)) = self.head.strip_suffix('>').and_then(|head| head.split_once('<')) else { return };
+        let kept = Vec::from_iter(list.split(';').filter(|parameter| keep(parameter))).join(";");
+        self.head = if kept.is_empty() { name.to_owned() } else { format!("{name}<{kept}>") };
+    }
+
     /// Whether it is a name for a whole pipeline, such as `default<O3>`.
     pub fn is_opaque(&self) -> bool {
         let aliases = ["default", "lto", "lto-pre-link", "thinlto", "thinlto-pre-link", "fatlto-pre-link"];

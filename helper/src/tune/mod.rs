@@ -23,27 +23,6 @@ pub enum Step {
     Own(&'static str, fn(&Ir, &Machine) -> Result<()>),
 }
 
-/// LLVM's options. A user's setting of the same option wins.
-pub const OPTIONS: &[&str] = &[
-    // Shared, constant and local addresses fit in one register.
-    "-nvptx-short-ptr",
-    // These three trade a 32-bit counter for 64-bit ones. The GPU makes an address from an index in one instruction.
-    "-disable-lsr",
-    "-disable-lftr",
-    "-indvars-widen-indvars=false",
-    // LLVM drops the parts of a contract that it cannot use itself.
-    "-opt-disable=drop-unnecessary-assumes",
-    // A loop with a constant count is worth unrolling up to about nvcc's size. Others `ptxas` unrolls further by itself.
-    "-unroll-threshold-aggressive=800",
-    "-unroll-partial-threshold=75",
-    "-unroll-max-count=4",
-    // The rounds that are left over come last, so that the unrolled loop need not wait for their results.
-    "-unroll-runtime-epilog=true",
-    // Enough to count the rounds of a loop over a slice, or of one with a constant stride.
-    "-scev-cheap-expansion-budget=8",
-    // From sm_100 on, LLVM pairs up products, which then no longer fuse with their sums.
-    "-nvptx-no-f32x2",
-];
 /// Before LLVM's pipeline.
 pub const BEFORE: &[Step] = &[
     Step::Own("thread-jumps", threading::inline_and_thread),

@@ -1,0 +1,237 @@
+# shellcheck shell=bash
+# Tests Warpsmith with other versions of Rust and LLVM. docs/toolchains.md has the list.
+
+toolchain_cases=(
+    stable llvm-config system-llvm llvm-23 llvm-23-bindings no-llvm
+    conda-1.94 conda-1.96 other-platforms debian nightly
+)
+# Outside the checkout, and apart from the machine's own Rust, which stays as it is.
+toolchain_root=${cache:?}/warpsmith-toolchains
+
+test_toolchains() {
+    local name failed=() names=("$@")
+    [ $# -gt 0 ] || names=("${toolchain_cases[@]}")
+    for name in "${names[@]}"; do
+        [[ " ${toolchain_cases[*]} " == *" $name "* ]] || fail "there is no case \`$name\`" "choose from ${toolchain_cases[*]}"
+    done
+    unset WARPSMITH_LLVM_LIB WARPSMITH_SKIP_BUILD RUSTFLAGS
+    # Each case compiles everything again, so compile it the quickest way that still lets the emulator run.
+    export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
+    for name in "${names[@]}"; do
+        echo "==== $name" >&2
+        # Bash would ignore `set -e` inside a condition.
+        set +e
+        (
+            set -e
+            "case_${name//[-.]/_}"
+        )
+        # shellcheck disable=SC2181
+        [ $? -eq 0 ] || failed+=("$name")
+        set -e
+    done
+    [ ${#failed[@]} -eq 0 ] || fail "these failed: ${failed[*]}" "run one again with \`./dev toolchains ${failed[0]}\`"
+}
+
+# ---- The cases
+
+case_stable() {
+    build_in stable
+    run_example
+}
+
+# llvm-sys would run it, and stop at its failure or at the lack of its headers.
+case_llvm_config() {
+    build_in stable
+    local programs=$CARGO_TARGET_DIR/programs name
+    mkdir -p "$programs"
+    for name in llvm-config llvm-config-22; do
+        printf '#!/bin/sh\nexit 1\n' >"$programs/$name"
+        chmod +x "$programs/$name"
+    done
+    cargo clean --quiet -p "llvm-sys@$(sed -n 's/^llvm-sys = .*"=\([0-9.]*\)".*/\1/p' helper/Cargo.toml)"
+    PATH=$programs:$PATH run_example
+}
+
+case_system_llvm() {
+    build_in stable
+    local library
+    library=/usr/lib/$(uname -m)-linux-gnu/libLLVM.so.22.1
+    [ -e "$library" ] || from_debian libllvm22 || leave_out "Debian's libllvm22"
+    export WARPSMITH_LLVM_LIB=$library
+    run_example
+    linked_with "$library"
+    run_barriers
+}
+
+case_llvm_23() {
+    build_in stable
+    use_llvm_23
+    run_example
+    printed "is not tested with LLVM 23"
+    linked_with "$WARPSMITH_LLVM_LIB/lib/libLLVM.so.23.1"
+    run_kernel_tests
+}
+
+case_llvm_23_bindings() {
+    build_in bindings
+    use_llvm_23
+    RUSTFLAGS=--cfg=warpsmith_llvm23 cargo test --locked -p warpsmith-toolchain-tests -p warpsmith-build \
+        --features warpsmith-build/llvm23 --test toolchains user_pass
+}
+
+case_no_llvm() {
+    build_in stable
+    # It holds no LLVM, like a toolchain that ships none.
+    export WARPSMITH_LLVM_LIB=$PWD/dev.d
+    refused cargo_for_all build
+    printed "kernels cannot be compiled here" "holds no libLLVM"
+    WARPSMITH_SKIP_BUILD=1 cargo_for_all build --bins --test toolchains
+}
+
+case_conda_1_94() {
+    use_conda_rust 1.94.0
+    run_example
+    run_kernel_tests
+}
+
+case_conda_1_96() {
+    use_conda_rust 1.96.0
+    run_example
+    run_barriers
+    cargo_for_all test --test launch --test toolchains
+}
+
+# Only a compile check: nothing is linked or run.
+case_other_platforms() {
+    use_conda_rust 1.96.0
+    local triple
+    for triple in x86_64-pc-windows-msvc aarch64-apple-darwin; do
+        need_conda "std-$triple" --no-deps "rust-std-$triple=1.96.0"
+        ln -sfn "$toolchain_root/std-$triple/lib/rustlib/$triple" "$toolchain_root/conda-1.96.0/lib/rustlib/$triple"
+        cargo check --locked --target "$triple" "${five_crates[@]}"
+    done
+}
+
+# Unpacked, not installed, since it would become /usr/bin/rustc. It loads the system's LLVM all the same.
+case_debian() {
+    local root=$toolchain_root/debian package
+    if [ ! -e "$root/installed" ]; then
+        from_debian libllvm22 libcurl4 libgit2-1.5 libsqlite3-0 libssh2-1 || leave_out "Debian 12, as root"
+        rm -rf "$root" && mkdir -p "$root"
+        (cd "$root" && apt-get download -qq rustc-web cargo-web rust-web-src libstd-rust-web-dev \
+            "$(apt-cache depends libstd-rust-web-dev | grep -om1 'libstd-rust-web-1\.[0-9]*')") || leave_out "rustc-web"
+        for package in "$root"/*.deb; do
+            dpkg-deb --extract "$package" "$root" && rm "$package"
+        done
+        touch "$root/installed"
+    fi
+    use_rust debian "$root/usr/bin"
+    LD_LIBRARY_PATH=$root/usr/lib/$(uname -m)-linux-gnu
+    export LD_LIBRARY_PATH
+    run_example
+    linked_with "$(ldd "$root/usr/bin/rustc" | awk '/libLLVM/ { print $3 }')"
+    run_barriers
+}
+
+case_nightly() {
+    local rustc
+    # A machine without one is no fault of the project's, and rustup may have no network.
+    if ! rustc=$(RUSTUP_AUTO_INSTALL=0 rustup which --toolchain nightly rustc 2>/dev/null); then
+        echo "warning: SKIPPING nightly: rustup has none installed" >&2
+        return
+    fi
+    use_rust nightly "$(dirname "$rustc")"
+    if [ -d "$(rustc --print sysroot)/lib/rustlib/src/rust/library" ]; then
+        run_example
+        run_kernel_tests
+    else
+        echo "warning: nightly has no rust-src, so no kernel is built with it" >&2
+        cargo check --locked "${five_crates[@]}"
+        WARPSMITH_CACHE_DIR=$CARGO_TARGET_DIR/cache refused cargo check --locked -p example-host
+        printed "rustup component add rust-src"
+    fi
+}
+
+# ---- What they run
+
+five_crates=(-p warpsmith -p warpsmith-build -p warpsmith-device -p warpsmith-emulator -p warpsmith-macros)
+
+# With one set of packages, their dependencies' features stay the same from command to command.
+cargo_for_all() {
+    cargo "$1" --locked --config profile.dev.package.warpsmith-emulator.opt-level=1 -p example-host \
+        -p warpsmith-compiler-tests -p warpsmith-launch-tests -p warpsmith-toolchain-tests "${@:2}"
+}
+
+# It compares its results with the CPU's.
+run_example() {
+    logged cargo_for_all build --bin example-host --test toolchains
+    "$CARGO_TARGET_DIR/debug/example-host" "$CARGO_TARGET_DIR/mandelbrot.png"
+}
+
+run_barriers() {
+    cargo_for_all test --test fixtures barrier
+}
+
+run_kernel_tests() {
+    cargo_for_all test --no-fail-fast --test fixtures --test launch --test toolchains
+}
+
+logged() {
+    mkdir -p "$CARGO_TARGET_DIR"
+    "$@" 2>&1 | tee "$CARGO_TARGET_DIR/last.log" >&2
+}
+
+refused() {
+    ! logged "$@" || fail "\`$*\` succeeded" "it should have failed"
+}
+
+printed() {
+    local words
+    for words; do
+        grep -qF "$words" "$CARGO_TARGET_DIR/last.log" || fail "the build did not say \`$words\`" "see its output above"
+    done
+}
+
+# Looks at the links that the helper's build script made last.
+linked_with() {
+    local link newest=
+    for link in "$CARGO_TARGET_DIR"/debug/build/warpsmith-build-*/out/lib/libLLVM*; do
+        [[ -n $newest && ! $(dirname "$link") -nt $(dirname "$newest") ]] || newest=$link
+    done
+    [ "$newest" -ef "$1" ] || fail "the helper was linked with $(realpath "$newest")" "it should have been $1"
+}
+
+# ---- Where the toolchains come from
+
+build_in() {
+    export CARGO_TARGET_DIR=${target:?}/toolchains/$1
+}
+
+use_rust() {
+    build_in "$1"
+    unset RUSTC CARGO RUSTUP_TOOLCHAIN WARPSMITH_RUST_SRC
+    PATH=$2:$PATH
+}
+
+use_conda_rust() {
+    need_conda "conda-$1" --no-deps {rust,rust-src,"rust-std-$(uname -m)-unknown-linux-gnu"}"=$1"
+    use_rust "conda-$1" "$toolchain_root/conda-$1/bin"
+}
+
+use_llvm_23() {
+    need_conda llvm-23 libllvm23
+    export WARPSMITH_LLVM_LIB=$toolchain_root/llvm-23
+}
+
+need_conda() {
+    local folder=$toolchain_root/$1
+    [ -e "$folder/installed" ] && return
+    from_conda_forge "$folder" "${@:2}" || leave_out "micromamba, and conda-forge's ${*: -1}"
+    touch "$folder/installed"
+}
+
+# Ends a case whose toolchain cannot be had.
+leave_out() {
+    skip_without "$1" "this case"
+    exit 0
+}

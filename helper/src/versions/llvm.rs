@@ -1,0 +1,87 @@
+//! What depends on the version of LLVM. The options and the pipeline are LLVM 22's, and each row says how its LLVM differs.
+
+use crate::target::{PtxVersion, ptx};
+
+/// One major version.
+pub struct Llvm {
+    pub major: u32,
+    /// Whether a rustc of its own was tried with it. If not, builds warn, and do without the passes that it refuses.
+    pub is_tried: bool,
+    pub newest_ptx: PtxVersion,
+    /// Whether [`PIPELINE`] serves. If not, LLVM assembles the whole pipeline itself.
+    pub runs_written_pipeline: bool,
+    /// The options, passes and parameters of passes that it lacks.
+    lacks: &'static [&'static str],
+}
+
+const TABLE: [Llvm; 3] = [
+    Llvm {
+        major: 21,
+        is_tried: true,
+        newest_ptx: ptx(8, 8),
+        runs_written_pipeline: true,
+        lacks: &["opt-disable", "nvptx-no-f32x2", "alloc-token", "drop-unnecessary-assumes", "switch-to-arithmetic"],
+    },
+    Llvm { major: 22, is_tried: true, newest_ptx: ptx(9, 0), runs_written_pipeline: true, lacks: &[] },
+    Llvm { major: 23, is_tried: false, newest_ptx: ptx(9, 0), runs_written_pipeline: true, lacks: &[] },
+];
+
+impl Llvm {
+    /// Its row, or else what is assumed of any later version.
+    pub fn of(major: u32) -> Self {
+        let later =
+            Self { major, is_tried: false, newest_ptx: PtxVersion::NEWEST, runs_written_pipeline: false, lacks: &[] };
+        TABLE.into_iter().find(|row| row.major == major).unwrap_or(later)
+    }
+
+    pub fn lacks(&self, name: &str) -> bool {
+        self.lacks.contains(&name)
+    }
+}
+
+/// `default<On>`, written out.
+pub const PIPELINE: &str = include_str!("llvm22.txt");
+
+/// LLVM's own reflect pass hides in `default<O3>` and in code generation, and would answer before ours or after it.
+pub const FIXED_OPTIONS: [&str; 1] = ["-nvvm-reflect-enable=false"];
+
+/// LLVM's options for speed. A user's setting of the same option wins.
+pub const TUNING_OPTIONS: &[&str] = &[
+    // Shared, constant and local addresses fit in one register.
+    "-nvptx-short-ptr",
+    // These three trade a 32-bit counter for 64-bit ones. The GPU makes an address from an index in one instruction.
+    "-disable-lsr",
+    "-disable-lftr",
+    "-indvars-widen-indvars=false",
+    // LLVM drops the parts of a contract that it cannot use itself.
+    "-opt-disable=drop-unnecessary-assumes",
+    // A loop with a constant count is worth unrolling up to about nvcc's size. Others `ptxas` unrolls further by itself.
+    "-unroll-threshold-aggressive=800",
+    "-unroll-partial-threshold=75",
+    "-unroll-max-count=4",
+    // The rounds that are left over come last, so that the unrolled loop need not wait for their results.
+    "-unroll-runtime-epilog=true",
+    // Enough to count the rounds of a loop over a slice, or of one with a constant stride.
+    "-scev-cheap-expansion-budget=8",
+    // From sm_100 on, LLVM pairs up products, which then no longer fuse with their sums.
+    "-nvptx-no-f32x2",
+];
+
+/// Options by which LLVM assembles another pipeline than the one written out.
+pub const RESHAPING_OPTIONS: &str = "attributor-enable enable-chr enable-constraint-elimination enable-dfa-jump-thread \
+    enable-global-analyses enable-gvn-hoist enable-gvn-sink enable-jump-table-to-switch enable-loop-flatten \
+    enable-loop-header-duplication enable-loop-versioning-licm enable-loopinterchange enable-matrix \
+    enable-merge-functions enable-module-inliner enable-newgvn enable-partial-inlining enable-unroll-and-jam \
+    extra-vectorizer-passes forget-scev-loop-unroll hot-cold-split interleave-loops ir-outliner \
+    mandatory-inlining-first max-devirt-iterations nvptx-early-byval-copy";
+
+/// LLVM's list has only the passes that every target has.
+pub const NVPTX_PASSES: [&str; 7] = [
+    "generic-to-nvvm",
+    "nvptx-copy-byval-args",
+    "nvptx-ir-peephole",
+    "nvptx-lower-args",
+    "nvptx-lower-ctor-dtor",
+    "nvptx-tag-invariant-loads",
+    "nvvm-intr-range",
+];
