@@ -22,11 +22,7 @@ fn example(name: &str) -> Kernels {
 
 #[track_caller]
 fn refused(kernels: Kernels, words: &[&str]) -> Error {
-    let error = kernels.try_compile().expect_err("this should have been refused");
-    for word in words {
-        assert!(error.to_string().contains(word), "`{word}` is not in: {error}");
-    }
-    error
+    warpsmith_test_support::refused(kernels.try_compile(), words)
 }
 
 fn built_targets(kernels: Kernels) -> String {

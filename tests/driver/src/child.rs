@@ -22,6 +22,19 @@ pub fn on_real_gpu() -> bool {
 ///
 /// If `body` does, or is never reached.
 pub fn in_child(case: &str, prepare: impl FnOnce(&mut Command) -> &mut Command, body: impl FnOnce()) -> Option<String> {
+    run(case, prepare, body).map(|[_, stderr]| stderr)
+}
+
+/// Like [`in_child`], but returns the standard output, where kernels print and build scripts talk to cargo.
+pub fn printed_in_child(
+    case: &str,
+    prepare: impl FnOnce(&mut Command) -> &mut Command,
+    body: impl FnOnce(),
+) -> Option<String> {
+    run(case, prepare, body).map(|[stdout, _]| stdout)
+}
+
+fn run(case: &str, prepare: impl FnOnce(&mut Command) -> &mut Command, body: impl FnOnce()) -> Option<[String; 2]> {
     if let Some(wanted) = env::var_os(CASE) {
         if wanted == case {
             body();
@@ -36,5 +49,5 @@ pub fn in_child(case: &str, prepare: impl FnOnce(&mut Command) -> &mut Command, 
     let output = prepare(&mut command).output().expect("the test program can be started again");
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && stdout.contains(FINISHED), "case `{case}`: {}\n{stderr}", output.status);
-    Some(stderr.into_owned())
+    Some([stdout.into_owned(), stderr.into_owned()])
 }

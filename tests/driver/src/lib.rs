@@ -28,5 +28,5 @@ mod driver;
 mod stand_in;
 mod streams;
 
-pub use child::{in_child, on_real_gpu};
+pub use child::{in_child, on_real_gpu, printed_in_child};
 pub use stand_in::StandIn;

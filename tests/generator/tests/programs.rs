@@ -32,7 +32,7 @@ fn toolkit_fused_arithmetic_is_found_to_differ() {
 }
 
 #[test]
-fn toolkit_bad_arguments_get_the_usage() {
+fn bad_arguments_get_the_usage() {
     for arguments in [&[][..], &["1"], &["1", "0"], &["x", "1"], &["1", "1", "-x"], &["18446744073709551615", "2"]] {
         let (status, printed) = generator(arguments, env!("CARGO_TARGET_TMPDIR").as_ref());
         assert!(status == Some(2) && printed.starts_with("usage:"), "{arguments:?}: {printed}");

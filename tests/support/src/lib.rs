@@ -1,9 +1,31 @@
 //! What the whole-product tests and the benchmarks share.
 
+pub mod ptx;
 pub mod toolkit;
 
+use std::fmt::{Debug, Display};
+
 use warpsmith::Device;
-pub use warpsmith_stand_in_driver::{StandIn, in_child, on_real_gpu};
+pub use warpsmith_stand_in_driver::{StandIn, in_child, on_real_gpu, printed_in_child};
+
+/// The error, whose message must hold all of `words`.
+///
+/// # Panics
+/// If there is no error, or it lacks one of them.
+#[track_caller]
+pub fn refused<T: Debug, E: Display>(result: Result<T, E>, words: &[&str]) -> E {
+    let error = result.expect_err("this should have been refused");
+    for word in words {
+        assert!(error.to_string().contains(word), "`{word}` is not in: {error}");
+    }
+    error
+}
+
+/// Random words, the same for the same seed.
+pub fn words(seed: u64, count: usize) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| random.u32(..)).collect()
+}
 
 /// The devices to test on: the GPU if `WARPSMITH_DEVICE` names one, or else the emulator as sm_75 and as sm_90.
 ///

@@ -1,7 +1,7 @@
 //! NVIDIA's compiler tools, which judge PTX and count machine instructions without a GPU.
 //!
-//! A test that uses them has `toolkit` in its name, by which `./dev gpu-pack` leaves it out. Each function panics if its
-//! tool is missing or fails.
+//! Each function panics if its tool is missing or fails. In a test program that `./dev gpu-pack` takes, a test that uses
+//! them has `toolkit` in its name, by which the pack leaves it out.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -79,10 +79,20 @@ pub fn assemble(ptx: &str) -> Cubin {
         .expect("ptxas knows the target")
 }
 
-/// Asserts that `ptxas` accepts every image.
+/// Asserts that the bundle has images, and that `ptxas` accepts each of them.
 pub fn assert_accepted(bundle: &Bundle) {
+    assert_each_image(bundle, |ptx| try_assemble(ptx).map(drop));
+}
+
+/// The same by [`check_quickly`].
+pub fn assert_accepted_quickly(bundle: &Bundle) {
+    assert_each_image(bundle, check_quickly);
+}
+
+fn assert_each_image(bundle: &Bundle, check: fn(&str) -> Result<(), String>) {
+    assert!(!bundle.images().is_empty(), "{} has no image", bundle.crate_name());
     for image in bundle.images() {
-        if let Err(output) = try_assemble(image.ptx()) {
+        if let Err(output) = check(image.ptx()) {
             panic!("ptxas refuses the {} image of {}:\n{output}", image.target(), bundle.crate_name());
         }
     }

@@ -39,9 +39,5 @@ fn out_dir() -> PathBuf {
 
 #[track_caller]
 fn refused(kernels: Kernels, words: &[&str]) -> String {
-    let error = kernels.try_compile().expect_err("this should have been refused").to_string();
-    for word in words {
-        assert!(error.contains(word), "`{word}` is not in: {error}");
-    }
-    error
+    warpsmith_test_support::refused(kernels.try_compile(), words).to_string()
 }

@@ -1,11 +1,9 @@
 //! Branches, calls, special registers, and the library code that leans on them.
 
-use std::process::Command;
-
 use warpsmith::Grid;
+use warpsmith_test_support::{printed_in_child, words};
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 #[test]
 fn divergent_loops() {
@@ -75,7 +73,7 @@ fn special_registers() {
 #[test]
 fn math_library() {
     each_image("control", 0, &["rcp.approx.ftz.f64", "ex2.approx.ftz.f32", "fma.rn.f64"], |gpu| {
-        let words = Random(6).words(256);
+        let words = words(6, 256);
         let values: Vec<f64> =
             words.iter().map(|&word| f64::from(word as f32) * 2f64.powi(word as i32 % 30 - 10)).collect();
         let (input, out) = (gpu.upload(&values), gpu.zeros::<f64>(10 * 256));
@@ -94,19 +92,11 @@ fn math_library() {
     });
 }
 
-/// A kernel prints to the standard output of its process, so the test runs itself again to read that.
 #[test]
 fn printf() {
-    const CHILD: &str = "WARPSMITH_CONFORMANCE_CHILD";
-    if std::env::var_os(CHILD).is_some() {
-        return each_image("control", 0, &["vprintf"], |gpu| {
-            gpu.launch("print", Grid::new(1, 2), &[&171i32, &12.3456f64])
-        });
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let child = command.args(["--exact", "control::printf"]).env(CHILD, "1").output().unwrap();
-    let stdout = String::from_utf8_lossy(&child.stdout);
-    assert!(child.status.success(), "{stdout}");
+    let print =
+        || each_image("control", 0, &["vprintf"], |gpu| gpu.launch("print", Grid::new(1, 2), &[&171i32, &12.3456f64]));
+    let stdout = printed_in_child("", |command| command, print).unwrap();
     let line = "<-171|  171|ab   |0253|+1099511627776|p|te|%|-012.346|1.234560e+01|12.3456|1.23456e-06|0XAB|-1>\n";
     assert_eq!(stdout.matches(line).count(), 4, "two threads in each of two images print the line:\n{stdout}");
 }

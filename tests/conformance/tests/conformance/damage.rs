@@ -5,10 +5,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use fastrand::Rng;
 use warpsmith_emulator::{Device, Launch, Options};
 
 use crate::forms::{self, NEWEST, VALID};
-use crate::inputs::Random;
+use crate::inputs::pick;
 use crate::{harness, validity};
 
 /// What replaces a word, besides the other words of the text.
@@ -16,10 +17,6 @@ const ODDITIES: &str = "0 -1 1 3 32 255 65536 4294967296 0x7fffffffffffffff 1844
     b8 b128 pred u8 s64 f16x2 f64 v2 v4 v8 sat ftz rz shared local const param global _ %tid %tid.x %laneid %clock64 \
     %b128_0 %b8_0 %pred_0 %b64_0 %b32_0 %b16_0 %b32_0.b3 %b32_0.h10 {} {%b32_0} [0] [%b64_0] test <9> [] \
     { } ( ) [ ] ; , | ! - + @ : \" /* // # \\ é \0 .entry .func .reg .extern .align";
-
-fn pick<T: Copy>(random: &mut Random, items: &[T]) -> T {
-    items[random.next() as usize % items.len()]
-}
 
 /// Names and numbers, and every other character by itself.
 fn words(text: &str) -> Vec<&str> {
@@ -32,11 +29,11 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 /// Replaces, drops, repeats or swaps up to three words.
-fn damage(random: &mut Random, text: &str, oddities: &[&str]) -> String {
+fn damage(random: &mut Rng, text: &str, oddities: &[&str]) -> String {
     let mut words = words(text);
-    for _ in 0..random.next() % 4 {
-        let [at, other] = [(); 2].map(|()| random.next() as usize % words.len());
-        match random.next() % 16 {
+    for _ in 0..random.u8(..4) {
+        let [at, other] = [(); 2].map(|()| random.usize(..words.len()));
+        match random.u8(..16) {
             0 => words.truncate(at + 1),
             1 | 2 => words[at] = "",
             3 | 4 => words.insert(at, words[other]),
@@ -50,7 +47,7 @@ fn damage(random: &mut Random, text: &str, oddities: &[&str]) -> String {
 }
 
 /// A few valid instructions, one of them damaged, on registers that hold valid addresses and odd numbers.
-fn instructions(random: &mut Random, oddities: &[&str]) -> String {
+fn instructions(random: &mut Rng, oddities: &[&str]) -> String {
     let mnemonic = |form: &forms::Form| form.opcode.split('.').next().unwrap().to_owned();
     let mut text = || {
         // Among a few, the rarest kind, since a handful of mnemonics have most of the forms.
@@ -61,7 +58,7 @@ fn instructions(random: &mut Random, oddities: &[&str]) -> String {
             .text()
     };
     let (first, second) = (text(), text());
-    let number = |random: &mut Random| pick(random, &[0, 1, 16, 32, 0x4444_4444, 0x8000_0000, u32::MAX]);
+    let number = |random: &mut Rng| pick(random, &[0, 1, 16, 32, 0x4444_4444, 0x8000_0000, u32::MAX]);
     let words: String = (0..10).map(|at| format!("mov.b32 %b32_{at}, {};", number(random))).collect();
     let source = pick(random, &["cvta.shared.u64 %b64_0, tile", "mov.u64 %b64_0, tile", "mov.u64 %b64_0, table"]);
     let start = format!(".shared .align 128 .b8 tile[2048]; .global .align 128 .b8 table[2048]; {source};");
@@ -82,16 +79,16 @@ fn fuzz(seeds: std::ops::Range<u64>) {
 
     let (mut refused, mut ran, count) = (0, 0, seeds.end - seeds.start);
     for seed in seeds {
-        let random = &mut Random(seed);
+        let random = &mut Rng::with_seed(seed);
         let text = match seed % 64 {
-            0 => damage(&mut Random(!seed), pick(random, &programs), &oddities),
-            1..24 => damage(&mut Random(!seed), pick(random, &snippets), &oddities),
+            0 => damage(&mut Rng::with_seed(!seed), pick(random, &programs), &oddities),
+            1..24 => damage(&mut Rng::with_seed(!seed), pick(random, &snippets), &oddities),
             _ => instructions(random, &oddities),
         };
         let launch = Launch { grid: [1; 3], block: [pick(random, &[1, 32, 32, 33]), 1, 1], shared_bytes: 64 };
         let attempt = || match device.load(&text) {
             Ok(module) => {
-                for kernel in module.kernels().skip(random.next() as usize % module.kernels().count().max(1)).take(1) {
+                for kernel in module.kernels().skip(random.usize(..module.kernels().count().max(1))).take(1) {
                     let params: Vec<_> = buffer.to_le_bytes().into_iter().cycle().take(kernel.param_bytes()).collect();
                     ran += u64::from(kernel.launch(&launch, &params).is_ok());
                 }

@@ -1,9 +1,9 @@
 //! `mbarrier`, `stmatrix` and `movmatrix`, and the instructions that change no result.
 
 use warpsmith::Grid;
+use warpsmith_test_support::words;
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 #[test]
 fn matrix_transposition() {
@@ -38,7 +38,7 @@ fn a_barrier_counts_arrivals_and_transactions() {
 #[test]
 fn a_barrier_tracks_copies() {
     each_image("hopper", 90, &["cp.async.mbarrier.arrive"], |gpu| {
-        let values = Random(1).words(64);
+        let values = words(1, 64);
         let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(64));
         gpu.launch("copied", Grid::new(1, 64), &[&input.address(), &out.address()]);
         assert_each(&out, |t| [values[63 - t]]);
@@ -48,7 +48,7 @@ fn a_barrier_tracks_copies() {
 #[test]
 fn hints_change_only_what_is_discarded() {
     each_image("hopper", 90, &["discard.global"], |gpu| {
-        let values = Random(2).words(64);
+        let values = words(2, 64);
         let (lines, out) = (gpu.upload(&values), gpu.zeros::<u32>(1));
         gpu.launch("hints", Grid::new(1, 1), &[&lines.address(), &out.address()]);
         assert_eq!(out.download().unwrap(), values[..1]);

@@ -1,5 +1,7 @@
 //! Operands: the edges of each type, and seeded random values.
 
+use fastrand::Rng;
+
 use crate::cases::{Case, Type};
 use crate::real;
 
@@ -7,43 +9,29 @@ use crate::real;
 pub const BLOCK: u32 = 128;
 const RANDOM_SETS: usize = 512;
 
-/// SplitMix64.
-pub struct Random(pub u64);
+pub fn pick<T: Copy>(random: &mut Rng, items: &[T]) -> T {
+    items[random.usize(..items.len())]
+}
 
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let x = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        x ^ (x >> 31)
-    }
-
-    pub fn words(&mut self, count: usize) -> Vec<u32> {
-        (0..count).map(|_| self.next() as u32).collect()
-    }
-
-    fn pick(&mut self, values: &[u64]) -> u64 {
-        values[self.next() as usize % values.len()]
-    }
-
-    fn value(&mut self, ty: Type, edges: &[u64]) -> u64 {
-        let (bits, kind) = (self.next(), self.next() % 4);
-        let value = match ty.0 {
-            "none" => 0,
-            _ if kind == 0 => self.pick(edges),
-            _ if ty.is_pair() => self.value(ty.element(), edges) | (self.value(ty.element(), edges) << (ty.bits() / 2)),
-            "amount" if kind > 1 => bits % 33,
-            "amount" => (bits % 80).wrapping_sub(8),
-            _ if kind == 1 => bits,
-            // Moderate numbers, whose sums cancel and round; those with few bits make ties.
-            _ if ty.is_float() => {
-                let significand = if kind == 2 { bits as i64 as f64 } else { ((bits as i64 >> 51) << 51) as f64 };
-                real::nearest(ty, significand * 2f64.powi((self.next() % 16) as i32 - 67))
-            }
-            _ => (bits as i64 >> (self.next() % 64)) as u64,
-        };
-        value & ty.mask()
-    }
+fn value(random: &mut Rng, ty: Type, edges: &[u64]) -> u64 {
+    let (bits, kind) = (random.u64(..), random.u64(..) % 4);
+    let chosen = match ty.0 {
+        "none" => 0,
+        _ if kind == 0 => pick(random, edges),
+        _ if ty.is_pair() => {
+            value(random, ty.element(), edges) | (value(random, ty.element(), edges) << (ty.bits() / 2))
+        }
+        "amount" if kind > 1 => bits % 33,
+        "amount" => (bits % 80).wrapping_sub(8),
+        _ if kind == 1 => bits,
+        // Moderate numbers, whose sums cancel and round; those with few bits make ties.
+        _ if ty.is_float() => {
+            let significand = if kind == 2 { bits as i64 as f64 } else { ((bits as i64 >> 51) << 51) as f64 };
+            real::nearest(ty, significand * 2f64.powi((random.u64(..) % 16) as i32 - 67))
+        }
+        _ => (bits as i64 >> (random.u64(..) % 64)) as u64,
+    };
+    chosen & ty.mask()
 }
 
 fn edges(ty: Type) -> Vec<u64> {
@@ -98,16 +86,16 @@ pub enum Thoroughness {
 /// Sets of edges, then random sets.
 pub fn operands(case: &Case, thoroughness: Thoroughness) -> Vec<[u64; 4]> {
     let mut random =
-        Random(case.opcode.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into())));
+        Rng::with_seed(case.opcode.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into())));
     let edges = case.operands.map(edges);
     let mut sets = Vec::new();
     for &a in &edges[0] {
-        let sample = [random.pick(&edges[1]), a & case.operands[1].mask()];
+        let sample = [pick(&mut random, &edges[1]), a & case.operands[1].mask()];
         let seconds = if thoroughness == Thoroughness::Sample { &sample } else { &edges[1][..] };
-        sets.extend(seconds.iter().map(|&b| [a, b, random.pick(&edges[2]), random.pick(&edges[3])]));
+        sets.extend(seconds.iter().map(|&b| [a, b, pick(&mut random, &edges[2]), pick(&mut random, &edges[3])]));
     }
     let total = (sets.len() + if thoroughness == Thoroughness::Sample { 50 } else { RANDOM_SETS })
         .next_multiple_of(BLOCK as usize);
-    sets.resize_with(total, || std::array::from_fn(|at| random.value(case.operands[at], &edges[at])));
+    sets.resize_with(total, || std::array::from_fn(|at| value(&mut random, case.operands[at], &edges[at])));
     sets
 }

@@ -1,9 +1,9 @@
 //! Kernels written with CUB, cooperative groups and libcu++.
 
 use warpsmith::Grid;
+use warpsmith_test_support::words;
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 const THREADS: usize = 128;
 
@@ -14,7 +14,7 @@ fn one_block() -> Grid {
 #[test]
 fn radix_sort() {
     each_image("libraries", 0, &[], |gpu| {
-        let mut keys = Random(1).words(3 * THREADS);
+        let mut keys = words(1, 3 * THREADS);
         let buffer = gpu.upload(&keys);
         gpu.launch("sort", one_block(), &[&buffer.address()]);
         keys.sort_unstable();
@@ -25,7 +25,7 @@ fn radix_sort() {
 #[test]
 fn cooperative_groups() {
     each_image("libraries", 0, &["match.any"], |gpu| {
-        let values: Vec<_> = Random(2).words(THREADS).into_iter().map(|word| word >> 8).collect();
+        let values: Vec<_> = words(2, THREADS).into_iter().map(|word| word >> 8).collect();
         let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(4 * THREADS));
         gpu.launch("groups", one_block(), &[&input.address(), &out.address()]);
         assert_each(&out, |t| {
@@ -53,7 +53,7 @@ fn split_barrier() {
 #[test]
 fn pipeline() {
     each_image("libraries", 0, &[], |gpu| {
-        let values = Random(3).words(6 * THREADS);
+        let values = words(3, 6 * THREADS);
         let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(THREADS));
         gpu.launch("staged", one_block(), &[&input.address(), &out.address()]);
         assert_each(&out, |t| {
@@ -74,7 +74,7 @@ fn atomic_ref() {
 #[test]
 fn intrinsics() {
     each_image("libraries", 0, &["__assertfail", "dp4a", "fma.rn.f16x2"], |gpu| {
-        let words = Random(4).words(2 * THREADS);
+        let words = words(4, 2 * THREADS);
         let (input, out) = (gpu.upload(&words), gpu.zeros::<u32>(8 * THREADS));
         gpu.launch("intrinsics", one_block(), &[&input.address(), &out.address()]);
         assert_each(&out, |t| {

@@ -1,14 +1,14 @@
 //! Every valid form of `mma` and `mma.sp`, with the layouts written out as the ISA's sections give them.
 
+use fastrand::Rng;
 use rustc_apfloat::Round;
 use warpsmith::Grid;
 
 use crate::cases::Type;
 use crate::forms::{self, Form};
 use crate::harness::{self, Loaded};
-use crate::inputs::Random;
 use crate::real;
-use crate::tensor::{describe, encode};
+use crate::tensor::{encode, random_matrix};
 
 /// The batch, the row and the column of element `i` of a lane's fragment of `A`, `B`, or the sums.
 fn place(form: &'static Form, matrix: &str, lane: usize, i: usize) -> [usize; 3] {
@@ -45,14 +45,13 @@ fn fragment(form: &'static Form, matrix: &str, mut value: impl FnMut([usize; 3])
 }
 
 /// Random metadata for each lane, and for each row the columns that it selects.
-fn sparsity(form: &'static Form, random: &mut Random) -> (Vec<u64>, Vec<Vec<usize>>) {
+fn sparsity(form: &'static Form, random: &mut Rng) -> (Vec<u64>, Vec<Vec<usize>>) {
     let (k, bits) = (form.shape()[2], form.elements()[1].bits());
     let selector: usize = form.operands.last().unwrap()[1..].parse().unwrap();
     let width = [(32, 2), (4, 8)].into_iter().find(|it| it.0 == bits).map_or(4, |it| it.1);
     let (mut words, mut columns) = (vec![0; 32 * 8], vec![Vec::new(); 16]);
     for (row, chunk) in (0..16).flat_map(|row| (0..k / width).map(move |chunk| (row, chunk))) {
-        let code =
-            [0b0100, 0b1110, 0b1000, 0b1001, 0b1100, 0b1101][random.next() as usize % if bits == 32 { 2 } else { 6 }];
+        let code = [0b0100, 0b1110, 0b1000, 0b1001, 0b1100, 0b1101][random.usize(..if bits == 32 { 2 } else { 6 })];
         let (first, second) = (code % 4, code / 4);
         let offsets = match bits {
             32 => vec![first / 2],
@@ -98,18 +97,15 @@ fn kernel(index: usize, form: &'static Form) -> String {
 }
 
 fn check(gpu: &Loaded, kernel: &str, form: &'static Form) {
-    let (mut random, k, [d_type, a_type, b_type, c_type]) = (Random(8), form.shape()[2], form.elements());
+    let (mut random, k, [d_type, a_type, b_type, c_type]) = (Rng::with_seed(8), form.shape()[2], form.elements());
     let has = |word| form.opcode.split('.').any(|it| it == word);
     let (metadata, columns) = match form.opcode.starts_with("mma.sp") {
         true => sparsity(form, &mut random),
         false => (vec![0; 32 * 8], vec![(0..k).collect(); 16]),
     };
     let mut matrix = |ty: Type, rows: usize, columns: usize| {
-        let range = describe(ty.0).1;
-        let values: Vec<_> = (0..4 * rows * columns)
-            .map(|_| range.start + (random.next() % range.end.abs_diff(range.start)) as i64)
-            .collect();
-        move |[batch, row, column]: [usize; 3]| values[(batch * rows + row) * columns + column]
+        let batches = random_matrix(&mut random, ty.0, 4 * rows, columns);
+        move |[batch, row, column]: [usize; 3]| batches[batch * rows + row][column]
     };
     let (a, b, c) = (matrix(a_type, 16, k), matrix(b_type, k, 8), matrix(c_type, 16, 8));
     // One product of doubles in each sum is too long to add exactly, so that the rounding shows.

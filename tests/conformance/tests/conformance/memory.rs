@@ -1,12 +1,12 @@
 //! Loads and stores in every state space.
 
 use warpsmith::Grid;
+use warpsmith_test_support::words;
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 fn random_bytes(count: usize) -> Vec<u8> {
-    Random(1).words(count).into_iter().map(|word| word as u8).collect()
+    words(1, count).into_iter().map(|word| word as u8).collect()
 }
 
 #[test]

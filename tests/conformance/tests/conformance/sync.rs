@@ -1,15 +1,15 @@
 //! Barriers, and atomics and fences under contention.
 
 use warpsmith::Grid;
+use warpsmith_test_support::words;
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 #[test]
 fn barrier_reductions() {
     each_image("sync", 0, &["bar.sync", "bar.red.popc", "bar.red.and", "bar.red.or"], |gpu| {
         for (threads, active, least, range) in [(256, 256, 0, 8), (200, 200, 1, 5), (256, 96, 1, 7), (128, 45, 0, 3)] {
-            let values: Vec<u32> = Random(5).words(active).into_iter().map(|word| least + word % range).collect();
+            let values: Vec<u32> = words(5, active).into_iter().map(|word| least + word % range).collect();
             let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(4 * active));
             gpu.launch("reductions", Grid::new(1, threads), &[&input.address(), &out.address(), &(active as u32)]);
             let odd = values.iter().map(|value| value & 1).sum();

@@ -1,11 +1,13 @@
 //! `mma`, `ldmatrix` and `cp.async`.
 
+use fastrand::Rng;
 use rustc_apfloat::ieee::{BFloat, Float8E4M3FN, Float8E5M2, Half};
 use warpsmith::Grid;
+use warpsmith_test_support::ptx::entry_names;
+use warpsmith_test_support::words;
 
 use crate::fp8::nearest;
 use crate::harness::{Loaded, assert_each, each_image};
-use crate::inputs::Random;
 
 /// A type's width, and a range of integers whose products and sums are exact in any order.
 pub fn describe(ty: &str) -> (usize, std::ops::Range<i64>) {
@@ -22,6 +24,11 @@ pub fn describe(ty: &str) -> (usize, std::ops::Range<i64>) {
         "s32" => (32, 0x7ffd_0000..0x8000_0000),
         _ => (64, -99_999..99_999),
     }
+}
+
+/// A matrix of numbers from the type's range.
+pub fn random_matrix(random: &mut Rng, ty: &str, rows: usize, columns: usize) -> Vec<Vec<i64>> {
+    (0..rows).map(|_| (0..columns).map(|_| random.i64(describe(ty).1)).collect()).collect()
 }
 
 pub fn encode(ty: &str, value: i64) -> u64 {
@@ -60,12 +67,8 @@ fn scatter(ty: &str, matrix: &[Vec<i64>], run: usize) -> Vec<u32> {
 fn check_product(gpu: &Loaded, kernel: &str) {
     let [shape, sum, left, right, ref options @ ..] = kernel.split('_').collect::<Vec<_>>()[..] else { panic!() };
     let sizes: Vec<usize> = shape[1..].split(['n', 'k']).map(|size| size.parse().unwrap()).collect();
-    let (m, n, k, mut random) = (sizes[0], sizes[1], sizes[2], Random(5));
-    let mut matrix = |ty, rows, columns| -> Vec<Vec<i64>> {
-        let range = describe(ty).1;
-        let mut number = || range.start + (random.next() % range.end.abs_diff(range.start)) as i64;
-        (0..rows).map(|_| (0..columns).map(|_| number()).collect()).collect()
-    };
+    let (m, n, k, mut random) = (sizes[0], sizes[1], sizes[2], Rng::with_seed(5));
+    let mut matrix = |ty, rows, columns| random_matrix(&mut random, ty, rows, columns);
     let (a, b_transposed, c) = (matrix(left, m, k), matrix(right, n, k), matrix(sum, m, n));
     let ceiling = if options == ["satfinite"] { i32::MAX.into() } else { i64::MAX };
     let element = |i: usize, j: usize| (0..k).fold(c[i][j], |sum, p| sum + a[i][p] * b_transposed[j][p]).min(ceiling);
@@ -81,8 +84,8 @@ fn check_product(gpu: &Loaded, kernel: &str) {
 #[test]
 fn products() {
     each_image("tensor", 0, &["mma.sync.aligned.m16n8k8", "mma.sync.aligned.m8n8k16"], |gpu| {
-        let entries = gpu.ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next());
-        let kernels: Vec<_> = entries.filter(|name| name.contains("n8k")).collect();
+        let mut kernels = entry_names(gpu.ptx);
+        kernels.retain(|name| name.contains("n8k"));
         assert!(matches!(kernels.len(), 4 | 17), "{kernels:?}");
         kernels.into_iter().for_each(|kernel| check_product(gpu, kernel));
     });
@@ -91,7 +94,7 @@ fn products() {
 #[test]
 fn matrix_loads() {
     each_image("tensor", 0, &["ldmatrix.sync.aligned.m8n8.x1.b16", "x2.trans.shared", "x4.shared"], |gpu| {
-        let rows: Vec<_> = Random(6).words(32).into_iter().map(|word| word % 64).collect();
+        let rows: Vec<_> = words(6, 32).into_iter().map(|word| word % 64).collect();
         let (input, out) = (gpu.upload(&rows), gpu.zeros::<u32>(9 * 32));
         gpu.launch("load_matrices", Grid::new(1, 32), &[&input.address(), &out.address()]);
         assert_each(&out, |lane| {
@@ -107,8 +110,8 @@ fn matrix_loads() {
 #[test]
 fn asynchronous_copies() {
     each_image("tensor", 90, &["cp.async.cg", "cp.async.ca", "cp.async.wait_group"], |gpu| {
-        let mut random = Random(7);
-        let values: Vec<_> = (0..64).map(|_| u128::from(random.next()) << 64 | u128::from(random.next())).collect();
+        let mut random = Rng::with_seed(7);
+        let values: Vec<_> = (0..64).map(|_| random.u128(..)).collect();
         let (input, out) = (gpu.upload(&values), gpu.zeros::<u128>(5 * 64));
         gpu.launch("copy_async", Grid::new(1, 64), &[&input.address(), &out.address()]);
         assert_each(&out, |t| {

@@ -1,9 +1,9 @@
 //! Instructions that exchange values within a warp.
 
 use warpsmith::Grid;
+use warpsmith_test_support::words;
 
 use crate::harness::{assert_each, each_image};
-use crate::inputs::Random;
 
 fn ballot(lanes: std::ops::Range<usize>, vote: impl Fn(usize) -> bool) -> u32 {
     lanes.filter(|&lane| vote(lane)).map(|lane| 1 << lane).sum()
@@ -12,7 +12,7 @@ fn ballot(lanes: std::ops::Range<usize>, vote: impl Fn(usize) -> bool) -> u32 {
 #[test]
 fn shuffles() {
     each_image("warp", 0, &["shfl.sync.up", "shfl.sync.down", "shfl.sync.bfly", "shfl.sync.idx", "nanosleep"], |gpu| {
-        let values = Random(2).words(128);
+        let values = words(2, 128);
         let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(10 * 128));
         for (delta, width) in [(0, 32), (1, 32), (31, 32), (3, 8), (9, 8), (5, 16), (1, 1), (1, 2)] {
             gpu.launch(
@@ -48,7 +48,7 @@ fn votes_and_matches() {
         ["vote.sync.all", "vote.sync.any", "vote.sync.uni", "match.any.sync.b64", "match.all.sync", "activemask"];
     each_image("warp", 0, &instructions, |gpu| {
         // One warp of ones, one of twos, and two of mixed values.
-        let mixed = Random(3).words(64).into_iter().map(|word| word % 5);
+        let mixed = words(3, 64).into_iter().map(|word| word % 5);
         let values: Vec<u32> = [1; 32].into_iter().chain([2; 32]).chain(mixed).collect();
         for active in [32, 19, 1] {
             let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(8 * 128));
@@ -83,7 +83,7 @@ fn reductions() {
         90,
         &["redux.sync.add", "redux.sync.min.s32", "redux.sync.max.u32", "redux.sync.xor", "elect.sync"],
         |gpu| {
-            let values = Random(4).words(64);
+            let values = words(4, 64);
             for mask in [u32::MAX, 0x8000_0106, 0x10] {
                 let (input, out) = (gpu.upload(&values), gpu.zeros::<u32>(10 * 64));
                 gpu.launch("reductions", Grid::new(1, 64), &[&input.address(), &out.address(), &mask]);

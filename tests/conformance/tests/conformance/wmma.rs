@@ -1,10 +1,11 @@
 //! `wmma`, whose fragments are opaque, so that only matrices in memory are compared.
 
+use fastrand::Rng;
 use warpsmith::Grid;
+use warpsmith_test_support::ptx::entry_names;
 
 use crate::harness::{Loaded, each_image};
-use crate::inputs::Random;
-use crate::tensor::{describe, encode};
+use crate::tensor::{describe, encode, random_matrix};
 
 /// The bytes of a matrix, with `pad` times the room that each row or column needs.
 fn store(ty: &str, matrix: &[Vec<i64>], order: &str, pad: usize) -> Vec<u8> {
@@ -20,12 +21,8 @@ fn store(ty: &str, matrix: &[Vec<i64>], order: &str, pad: usize) -> Vec<u8> {
 
 fn check(gpu: &Loaded, kernel: &str, pad: usize) {
     let [_, m, n, k, factor, sum, left, right] = kernel.split('_').collect::<Vec<_>>()[..] else { panic!("{kernel}") };
-    let ([m, n, k], mut random) = ([m, n, k].map(|size| size.parse::<usize>().unwrap()), Random(9));
-    let mut matrix = |ty, rows, columns| -> Vec<Vec<i64>> {
-        let range = describe(ty).1;
-        let mut number = || range.start + (random.next() % range.end.abs_diff(range.start)) as i64;
-        (0..rows).map(|_| (0..columns).map(|_| number()).collect()).collect()
-    };
+    let ([m, n, k], mut random) = ([m, n, k].map(|size| size.parse::<usize>().unwrap()), Rng::with_seed(9));
+    let mut matrix = |ty, rows, columns| random_matrix(&mut random, ty, rows, columns);
     let (a, b, c) = (matrix(factor, m, k), matrix(factor, k, n), matrix("s8", m, n));
     let term = |x: i64, y: i64| if factor == "b1" { x ^ y } else { x * y };
     let element = |i: usize, j: usize| 2 * (0..k).fold(c[i][j], |sum, p| sum + term(a[i][p], b[p][j]));
@@ -40,7 +37,7 @@ fn check(gpu: &Loaded, kernel: &str, pad: usize) {
 #[test]
 fn products() {
     each_image("wmma", 0, &["wmma.load.a", "wmma.mma.xor.popc", "wmma.store.d.sync.aligned.col"], |gpu| {
-        let kernels: Vec<_> = gpu.ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next()).collect();
+        let kernels = entry_names(gpu.ptx);
         assert!(matches!(kernels.len(), 10 | 17), "{kernels:?}");
         kernels.into_iter().for_each(|kernel| [1, 3].into_iter().for_each(|pad| check(gpu, kernel, pad)));
     });

@@ -5,6 +5,7 @@ use std::sync::atomic::*;
 use differential_kernels::atomics::{self as kernels, CONTENDED, Contend};
 use libtest_mimic::{Failed, Trial};
 use warpsmith::Grid;
+use warpsmith_test_support::ptx;
 
 use crate::ATOMICS;
 
@@ -52,7 +53,7 @@ pub fn trials() -> Vec<Trial> {
 
 /// The fences and atomic accesses of an entry in short, such as `sc atom acq_rel`. A plain load is left out: it is the
 /// first guess of a loop around `atom.cas`.
-fn synchronization(ptx: &str, entry: &str) -> Vec<&'static str> {
+fn synchronization(module: &str, entry: &str) -> Vec<&'static str> {
     const WORDS: [(&str, &str); 15] = [
         ("membar.sys", "membar"),
         ("fence.sc.sys", "sc"),
@@ -70,8 +71,7 @@ fn synchronization(ptx: &str, entry: &str) -> Vec<&'static str> {
         ("atom.acq_rel.sys", "acq_rel"),
         ("atom.", "access"),
     ];
-    let body = ptx.split_once(&format!(".entry {entry}(")).expect("there is such an entry").1;
-    let lines = body.lines().take_while(|&line| line != "}").map(str::trim_start);
+    let lines = ptx::entry(module, entry).lines().map(str::trim_start);
     lines.filter_map(|line| Some(WORDS.iter().find(|(start, _)| line.starts_with(start))?.1)).collect()
 }
 

@@ -78,9 +78,7 @@ impl Part {
 }
 
 fn assemble(bundle: &Bundle) -> Result<(), Failed> {
-    for image in bundle.images() {
-        toolkit::check_quickly(image.ptx()).map_err(|output| format!("{}: {output}", image.target()))?;
-    }
+    toolkit::assert_accepted_quickly(bundle);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use intrinsics_kernels::atomics as kernels;
 use warpsmith::Grid;
 use warpsmith_device::float::{Bf16x2, F16x2};
 
-use crate::support::{assert_same, each_build, random};
+use crate::support::{assert_same, each_build, words};
 
 const BLOCKS: usize = 3;
 const THREADS: usize = 40;
@@ -23,7 +23,7 @@ macro_rules! scoped {
     ($($kernel:ident: $type:ty, from $make:expr, $add:expr, $sub:expr $(, bits $bitwise:tt)*;)*) => {$(
         #[test]
         fn $kernel() {
-            let values: Vec<$type> = random(11).take(BLOCKS * THREADS).map($make).collect();
+            let values: Vec<$type> = words(11, BLOCKS * THREADS).into_iter().map($make).collect();
             let start = values[0];
             each_build(|device, module| {
                 let mut cells = device.upload(&[start; 10 * (2 + BLOCKS)]).unwrap();

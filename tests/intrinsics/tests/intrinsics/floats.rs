@@ -4,7 +4,7 @@ use intrinsics_kernels::floats as kernels;
 use warpsmith::Grid;
 use warpsmith_device::float::{Bf16, F16, bf16, f16};
 
-use crate::support::{each_build, random, words};
+use crate::support::{each_build, words};
 
 /// Every finite magnitude by its encoding, then the one that would follow if the exponent went on.
 struct Format {
@@ -120,7 +120,7 @@ fn operands(one: u16, infinity: u16) -> Vec<[u16; 3]> {
     inputs.extend(bytemuck::cast_slice::<u32, [u16; 3]>(&words(9, 3000)));
     let unit = 1 << infinity.trailing_zeros();
     let almost_a_tie = |word: u32| [one + 4 * unit + word as u16 % unit, one + unit / 2, (word >> 16) as u16 & 0x8003];
-    inputs.extend(random(10).take(500).map(almost_a_tie));
+    inputs.extend(words(10, 500).into_iter().map(almost_a_tie));
     inputs
 }
 

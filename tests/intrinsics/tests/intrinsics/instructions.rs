@@ -1,15 +1,14 @@
 //! Which instructions each target gets.
 
 use warpsmith::Bundle;
-use warpsmith_test_support::toolkit;
+use warpsmith_test_support::{ptx, toolkit};
 
 use crate::support::{SM_52, SM_61, SM_75, SM_80, SM_90, UNOPTIMIZED};
 
 static BUILDS: [(u32, &Bundle); 5] = [(52, &SM_52), (61, &SM_61), (75, &SM_75), (80, &SM_80), (90, &SM_90)];
 
 fn entry(bundle: &Bundle, kernel: &str) -> &'static str {
-    let (_, rest) = bundle.images()[0].ptx().split_once(&format!(".entry {kernel}(")).expect("the kernel exists");
-    rest.split("\n}\n").next().unwrap()
+    ptx::entry(bundle.images()[0].ptx(), kernel)
 }
 
 /// A kernel, the oldest sm that has its instructions, and those.

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use warpsmith::{Bundle, Device, Module, include_kernels};
 use warpsmith_test_support::on_real_gpu;
+pub use warpsmith_test_support::words;
 
 pub static SM_52: Bundle = include_kernels!(sm_52);
 pub static SM_61: Bundle = include_kernels!(sm_61);
@@ -30,17 +31,6 @@ pub fn each_build(mut body: impl FnMut(&Device, &Module)) {
         println!("build {index}, for {}", module.target());
         body(module.device(), module);
     }
-}
-
-/// The same words for the same seed.
-pub fn random(seed: u64) -> impl Iterator<Item = u32> {
-    let next =
-        |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
-    std::iter::successors(Some(seed), next).skip(1).map(|state| (state >> 32) as u32)
-}
-
-pub fn words(seed: u64, len: usize) -> Vec<u32> {
-    random(seed).take(len).collect()
 }
 
 /// Names the first element that differs, where `assert_eq!` would print them all.

@@ -6,14 +6,14 @@ use warpsmith_device::float::{Bf16, F16, Tf32, f16};
 use warpsmith_device::mma::Element;
 use warpsmith_device::vector::{F32x2, Vector};
 
-use crate::support::{assert_same, each_build, random};
+use crate::support::{assert_same, each_build, words};
 
 macro_rules! products {
     ($($kernel:ident: $type:ty, from $least:literal, $make:expr;)*) => {$(
         #[test]
         fn $kernel() {
             const K: usize = <$type>::K;
-            let matrix = |seed| random(seed).take(16 * K).map(|word| $least + (word >> 24) as i32).collect::<Vec<_>>();
+            let matrix = |seed| words(seed, 16 * K).into_iter().map(|word| $least + (word >> 24) as i32).collect::<Vec<_>>();
             let (a, b) = (matrix(13), matrix(14));
             let expect = |index: usize| {
                 let (row, column) = (index / 16, index % 16);
@@ -49,7 +49,7 @@ products! {
 fn tiles_accumulate_over_a_long_product() {
     const K: usize = 80;
     let [a, b] =
-        [15, 16].map(|seed| random(seed).take(32 * K).map(|word| (word >> 27) as f32 - 16.0).collect::<Vec<_>>());
+        [15, 16].map(|seed| words(seed, 32 * K).into_iter().map(|word| (word >> 27) as f32 - 16.0).collect::<Vec<_>>());
     let element = |row: usize, column: usize| (0..K).map(|k| a[row * K + k] * b[column * K + k]).sum();
     let expect = |lane: usize| {
         std::array::from_fn(|index| {

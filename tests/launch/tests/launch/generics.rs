@@ -5,6 +5,7 @@ use std::ops::Mul;
 use launch_kernels::generics::*;
 use warpsmith::{Device, DeviceCopy, Error, Grid, Module};
 use warpsmith_test_support::devices;
+use warpsmith_test_support::ptx::entry_names;
 
 use crate::{OPTIMIZED, UNUSUAL, everywhere, refused};
 
@@ -33,16 +34,15 @@ fn a_generic_host_function_launches_each_instance() {
 #[test]
 fn entries_have_predictable_or_chosen_names() {
     let names = |image: usize| {
-        let entries = OPTIMIZED.images()[image].ptx().split(".entry ").skip(1).map(|it| it.split('(').next().unwrap());
-        let mut names: Vec<_> = entries.filter(|name| name.starts_with("scale") || name.starts_with("warp_")).collect();
+        let mut names = entry_names(OPTIMIZED.images()[image].ptx());
+        names.retain(|name| name.starts_with("scale") || name.starts_with("warp_"));
         names.sort();
         names.join(" ")
     };
     assert_eq!(names(1), "scale_f32_32 scale_f32_64 scale_u64_32 scale_u64_64");
     assert_eq!(names(2), "scale_bytes scale_f32_32 scale_f32_64 scale_u64_32 scale_u64_64 warp_sums");
     assert!(
-        OPTIMIZED.images()[0].ptx().contains(".entry echo_u8_3(")
-            && OPTIMIZED.images()[0].ptx().contains(".entry echo_Nested_Padded(")
+        ["echo_u8_3", "echo_Nested_Padded"].iter().all(|name| entry_names(OPTIMIZED.images()[0].ptx()).contains(name))
     );
 }
 

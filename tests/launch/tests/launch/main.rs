@@ -11,10 +11,8 @@ mod printing;
 mod settings;
 mod statics;
 
-use std::fmt::Debug;
-
-use warpsmith::{Bundle, Device, Error, Module, include_kernels};
-use warpsmith_test_support::{devices, on_real_gpu, toolkit};
+use warpsmith::{Bundle, Device, Module, include_kernels};
+use warpsmith_test_support::{devices, on_real_gpu, ptx, refused, toolkit};
 
 static OPTIMIZED: Bundle = include_kernels!(optimized);
 /// Opt-level 0, without contraction.
@@ -32,20 +30,9 @@ fn everywhere(test: impl Fn(&Device, &mut Module)) {
     }
 }
 
-/// The error, whose message must hold all of `words`.
-#[track_caller]
-fn refused<T: Debug>(result: Result<T, Error>, words: &[&str]) -> Error {
-    let error = result.expect_err("this should have been refused");
-    for word in words {
-        assert!(error.to_string().contains(word), "`{word}` is not in: {error}");
-    }
-    error
-}
-
 /// The PTX of one entry, in the newest image.
 fn entry(bundle: &Bundle, name: &str) -> &'static str {
-    let ptx = bundle.images().last().unwrap().ptx();
-    ptx.split_once(&format!(".entry {name}(")).unwrap().1.split("\n}\n").next().unwrap()
+    ptx::entry(bundle.images().last().unwrap().ptx(), name)
 }
 
 #[test]

@@ -1,15 +1,11 @@
 //! `println!` in a kernel reaches the process's standard output.
 
-use std::process::Command;
-
 use launch_kernels::printing::greet;
 use warpsmith::Grid;
-use warpsmith_test_support::devices;
+use warpsmith_test_support::{devices, printed_in_child};
 
 use crate::UNUSUAL;
 
-#[test]
-#[ignore = "the next test runs it, to read what it prints"]
 fn print() {
     for device in devices() {
         let module = device.load(&UNUSUAL).unwrap();
@@ -28,10 +24,7 @@ unsafe extern "C" {
 
 #[test]
 fn kernels_print_with_cores_formatting() {
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["printing::print", "--exact", "--ignored", "--nocapture"]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let printed = String::from_utf8(output.stdout).unwrap();
+    let printed = printed_in_child("", |command| command, print).unwrap();
     let runs: Vec<_> = printed.split("\nstart\n").skip(1).map(|run| run.split_once("end\n").unwrap().0).collect();
     assert!(!runs.is_empty(), "{printed}");
     for run in runs {

@@ -1,6 +1,7 @@
 //! What the math functions compile to.
 
 use warpsmith_test_math::*;
+use warpsmith_test_support::ptx::entry;
 use warpsmith_test_support::toolkit;
 
 fn check_counts(ftz: bool) {
@@ -49,7 +50,7 @@ fn an_exact_operation_is_one_instruction() {
     ];
     for image in ONE_LINERS.images() {
         for ((function, instruction), ty) in instructions.into_iter().flat_map(|it| [(it, "f32"), (it, "f64")]) {
-            let entry = image.ptx().split(".entry ").find(|it| it.starts_with(&format!("{function}_{ty}("))).unwrap();
+            let entry = entry(image.ptx(), &format!("{function}_{ty}"));
             assert_eq!(float_instructions(entry), [instruction.replace('T', ty)]);
         }
     }

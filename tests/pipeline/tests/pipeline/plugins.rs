@@ -6,6 +6,7 @@ use std::process::Command;
 
 use warpsmith_build::ExtensionPoint::*;
 use warpsmith_build::{Error, Kernels, Pass, Plugin};
+use warpsmith_test_support::ptx::entry;
 use warpsmith_test_support::toolkit;
 
 use crate::support::*;
@@ -97,7 +98,7 @@ fn a_plugin_sees_markers_and_math_calls_which_are_released_after_it_toolkit() {
         assert!(before.lines().any(|line| line.starts_with("declare") && line.contains(name)), "{name}");
     }
     assert!(!read(dump("after-release-math.ll")).contains("@expf("));
-    let slope = ptx.split(".entry slope").nth(1).unwrap().split("\n}\n").next().unwrap();
+    let slope = entry(&ptx, "slope");
     assert!(!slope.contains("call") && slope.contains("ex2.approx"), "{slope}");
     toolkit::check_quickly(&ptx).unwrap();
 }

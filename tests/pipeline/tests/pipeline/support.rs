@@ -7,6 +7,7 @@ use std::process::Command;
 
 use warpsmith::{Device, Grid};
 use warpsmith_build::{Kernels, Target};
+use warpsmith_test_support::{printed_in_child, refused};
 
 pub fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("inputs").join(name)
@@ -49,8 +50,7 @@ pub fn ptx(kernels: &Kernels) -> String {
 
 #[track_caller]
 pub fn assert_fails(kernels: &Kernels, parts: &[&str]) {
-    let error = kernels.try_compile().expect_err("it builds").to_string();
-    assert!(parts.iter().all(|part| error.contains(part)), "not all of {parts:?} are in:\n{error}");
+    refused(kernels.try_compile(), parts);
 }
 
 #[track_caller]
@@ -149,16 +149,6 @@ pub fn output(command: &mut Command) -> String {
 
 /// What a build tells cargo, in a process that looks like a build script. `None` inside such a process.
 pub fn told_to_cargo(case: &str, variables: &[(&str, &str)], build: impl FnOnce()) -> Option<String> {
-    const CASE: &str = "PIPELINE_TEST_CASE";
-    if let Some(wanted) = std::env::var_os(CASE) {
-        if wanted == case {
-            build();
-            std::process::exit(0);
-        }
-        return None;
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(CASE, case);
-    command.env("OUT_DIR", out_dir()).env("TARGET", "host").env("NUM_JOBS", "2").envs(variables.iter().copied());
-    Some(output(&mut command))
+    let build_script = [("TARGET", "host"), ("NUM_JOBS", "2")].into_iter().chain(variables.iter().copied());
+    printed_in_child(case, |command| command.env("OUT_DIR", out_dir()).envs(build_script), build)
 }

@@ -26,13 +26,14 @@ fn a_bundle_with_cubins_runs_on_any_device() {
         let mut module = device.load(&ASSEMBLED).unwrap();
         module.set(&FACTOR, &2).unwrap();
         assert_eq!([run(&module, ungrouped), run(&module, times::<10>)], [[4, 6], [40, 60]]);
-        println!("{module:?} has {:?}", module.loaded_groups());
     }
 }
 
 #[test]
 fn toolkit_cubins_come_beside_the_same_ptx() {
+    assert_eq!([ASSEMBLED.images().len(), GROUPED.images().len()], [3, 3]);
     for (with, without) in ASSEMBLED.images().iter().zip(GROUPED.images()) {
+        assert_eq!(with.groups().len(), without.groups().len());
         for (with, without) in with.groups().iter().zip(without.groups()).chain([(with, without)]) {
             assert!(with.cubin().unwrap().starts_with(b"\x7fELF") && without.cubin().is_none());
             assert_eq!(with.ptx(), without.ptx());
