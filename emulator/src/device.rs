@@ -49,6 +49,15 @@ impl Default for Options {
     }
 }
 
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { checks, seed, memory_bytes, workers, step_limit, printer: _ } = self;
+        let mut options = f.debug_struct("Options");
+        options.field("checks", checks).field("seed", seed).field("memory_bytes", memory_bytes);
+        options.field("workers", workers).field("step_limit", step_limit).finish_non_exhaustive()
+    }
+}
+
 pub(crate) struct Shared {
     pub sm: u32,
     pub limits: Limits,

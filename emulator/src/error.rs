@@ -7,6 +7,7 @@ use crate::target;
 
 /// The emulator has no model of the architecture that was asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct UnknownArchitecture {
     /// The number that was asked for.
     pub sm: u32,
@@ -221,6 +222,7 @@ impl Error for Fault {}
 
 /// A launch was refused, or did not finish.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LaunchError {
     /// The grid, the block, the shared memory or the parameters do not suit the device or the kernel. Nothing ran.
     Configuration(String),

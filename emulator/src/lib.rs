@@ -21,7 +21,7 @@
 //! let total = device.alloc(4)?;
 //! device.fill(total, &[0], 4)?;
 //!
-//! let launch = Launch { grid: [3, 1, 1], block: [100, 1, 1], shared_bytes: 0 };
+//! let launch = Launch::new([3, 1, 1], [100, 1, 1]);
 //! module.kernel("count").expect("it is defined above").launch(&launch, &total.to_le_bytes())?;
 //!
 //! let mut bytes = [0; 4];
@@ -29,6 +29,9 @@
 //! assert_eq!(u32::from_le_bytes(bytes), 300);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The `warpsmith` crate has it as a device with typed buffers and launches. Use this crate for PTX and raw memory alone.
+#![warn(missing_debug_implementations)]
 
 // Text becomes a tree in `syntax`; `decode` turns that into a `program`, asking `isa` what each instruction does;
 // `exec` runs it, and `check` watches.
@@ -52,9 +55,16 @@ mod types;
 pub use device::{Device, Options, Printer};
 pub use error::{Fault, FaultKind, LaunchError, LoadError, LoadErrorKind, MemoryError, Related, UnknownArchitecture};
 pub use limits::Limits;
-pub use module::{Counters, Kernel, Launch, Module, Param, Variable};
+pub use module::{Kernel, Launch, Module, Param, Variable};
 pub use profile::Profile;
-pub use target::{PtxVersion, Target, TargetKind};
+pub use target::PtxVersion;
+use target::{Target, TargetKind};
 
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("the emulator shares memory with its host, which must therefore be 64-bit and little-endian");
+
+#[test]
+fn every_handle_can_be_sent_and_shared() {
+    fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<(Device, Module, Kernel, Options, Profile, LaunchError, LoadError, MemoryError)>();
+}

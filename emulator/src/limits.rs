@@ -7,11 +7,11 @@ use crate::{UnknownArchitecture, target};
 #[non_exhaustive]
 pub struct Limits {
     /// The most threads in one block.
-    pub threads_per_block: u32,
+    pub block_threads: u32,
     /// The largest block, in x, y and z.
-    pub block_dim: [u32; 3],
+    pub block: [u32; 3],
     /// The largest grid, in x, y and z.
-    pub grid_dim: [u32; 3],
+    pub grid: [u32; 3],
     /// The most shared memory that a kernel can declare, in bytes. It is also what the CUDA driver grants a launch
     /// unless it is asked for more.
     pub static_shared_bytes: u32,
@@ -31,9 +31,9 @@ impl Limits {
     pub(crate) fn of(sm: u32, memory_bytes: u64) -> Result<Self, UnknownArchitecture> {
         let (_, shared_bytes) = target::devices().find(|row| row.0 == sm).ok_or(UnknownArchitecture { sm })?;
         Ok(Self {
-            threads_per_block: 1024,
-            block_dim: [1024, 1024, 64],
-            grid_dim: [i32::MAX as u32, 65535, 65535],
+            block_threads: 1024,
+            block: [1024, 1024, 64],
+            grid: [i32::MAX as u32, 65535, 65535],
             static_shared_bytes: 48 << 10,
             shared_bytes,
             param_bytes: if sm >= 70 { 32764 } else { 4096 },

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::program::{Entry, Program};
-use crate::{Device, LaunchError, LoadError, Profile, PtxVersion, Target, decode, exec};
+use crate::{Device, LaunchError, LoadError, Profile, PtxVersion, decode, exec};
 
 /// Loaded PTX. Clones are handles to the same module, whose variables are freed with its last handle or [`Kernel`].
 #[derive(Clone)]
@@ -12,6 +12,7 @@ pub struct Module(Arc<Program>);
 
 /// Where a module's `.global` or `.const` variable lies. [`Device::read`] and [`Device::write`] reach it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Variable {
     /// Its address in global memory.
     pub address: u64,
@@ -27,11 +28,6 @@ impl Module {
     /// The module's `.version`.
     pub fn version(&self) -> PtxVersion {
         self.0.version
-    }
-
-    /// The module's `.target`.
-    pub fn target(&self) -> Target {
-        self.0.target
     }
 
     /// Every kernel, in the order of the text.
@@ -59,6 +55,7 @@ impl fmt::Debug for Module {
 
 /// Where one parameter lies in the bytes that a launch passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Param {
     /// Its first byte.
     pub offset: usize,
@@ -70,6 +67,7 @@ pub struct Param {
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Launch {
     /// Blocks in x, y and z. As in CUDA, none may be zero.
     pub grid: [u32; 3],
@@ -79,12 +77,17 @@ pub struct Launch {
     pub shared_bytes: u32,
 }
 
-/// What a launch did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// PTX instructions executed, each counted once for all the lanes of a warp that executed it together.
-    pub warp_instructions: u64,
+impl Launch {
+    /// A `grid` of blocks, of `block` threads each.
+    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, shared_bytes: 0 }
+    }
+
+    /// Gives each block so many bytes of dynamic shared memory.
+    #[must_use]
+    pub const fn shared_bytes(self, bytes: u32) -> Self {
+        Self { shared_bytes: bytes, ..self }
+    }
 }
 
 /// An `.entry` of a [`Module`], which it keeps alive.
@@ -125,7 +128,7 @@ impl Kernel {
     }
 
     /// The `.reqntid` directive: the one block shape that the kernel accepts.
-    pub fn required_threads(&self) -> Option<[u32; 3]> {
+    pub fn required_block(&self) -> Option<[u32; 3]> {
         self.entry().required_threads
     }
 
@@ -135,11 +138,11 @@ impl Kernel {
     }
 
     /// Runs the kernel to its end. `params` holds the parameters, laid out as [`params`](Self::params) says.
-    pub fn launch(&self, launch: &Launch, params: &[u8]) -> Result<Counters, LaunchError> {
+    pub fn launch(&self, launch: &Launch, params: &[u8]) -> Result<(), LaunchError> {
         exec::launch(&self.program, self.entry(), launch, params)
     }
 
-    /// As [`launch`](Self::launch), but counts more.
+    /// As [`launch`](Self::launch), and counts what the kernel does.
     pub fn profile(&self, launch: &Launch, params: &[u8]) -> Result<Profile, LaunchError> {
         exec::profile(&self.program, self.entry(), launch, params)
     }

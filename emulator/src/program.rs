@@ -6,11 +6,10 @@ use std::sync::{Arc, LazyLock};
 use crate::exec::{Context, Failure, Mask, Reg, Window};
 use crate::flow::{Flow, MemorySite, Outputs};
 use crate::memory::{Allocation, Owner};
-use crate::{Device, Param, PtxVersion, Target, Variable};
+use crate::{Device, Param, PtxVersion, Variable};
 
 pub(crate) struct Program {
     pub version: PtxVersion,
-    pub target: Target,
     pub functions: Vec<Function>,
     pub entries: Vec<Entry>,
     pub variables: HashMap<String, Variable>,

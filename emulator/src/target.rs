@@ -35,7 +35,7 @@ impl fmt::Display for PtxVersion {
 
 /// Which GPUs run the code of a [`Target`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TargetKind {
+pub(crate) enum TargetKind {
     /// `sm_90`: this architecture and every later one.
     Plain,
     /// `sm_100f`: this architecture and the later members of its family.
@@ -46,7 +46,7 @@ pub enum TargetKind {
 
 /// The architecture that a module is written for, as in `.target sm_90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
+pub(crate) struct Target {
     /// The number in the name: 90 for `sm_90a`.
     pub sm: u32,
     /// What the suffix says.
@@ -86,7 +86,7 @@ impl Target {
     }
 
     /// The target called `name` and the oldest PTX version that has it.
-    pub(crate) fn parse(name: &str) -> Option<(Self, PtxVersion)> {
+    pub fn parse(name: &str) -> Option<(Self, PtxVersion)> {
         let rest = name.strip_prefix("sm_").or_else(|| name.strip_prefix("compute_"))?;
         let (digits, kind, first_sm, first_version) = match rest.split_at_checked(rest.len().checked_sub(1)?)? {
             (digits, "a") => (digits, TargetKind::Specific, 90, 80),

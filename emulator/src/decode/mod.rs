@@ -1,5 +1,6 @@
 //! From the syntax tree to a [`Program`]: resolves names, places variables, and turns each function into blocks.
 
+mod address;
 mod body;
 mod destinations;
 mod flow;
@@ -11,9 +12,10 @@ mod order;
 mod scopes;
 mod vectorize;
 
+pub(crate) use address::Address;
 pub(crate) use globals::{RESERVED_SHARED_ADDRESS, RESERVED_SHARED_BYTES};
 pub(crate) use instruction::Decoder;
-pub(crate) use operands::{Address, component};
+pub(crate) use operands::component;
 
 use std::collections::BTreeSet;
 
@@ -44,7 +46,7 @@ pub(crate) fn load(device: &Device, text: &str) -> Result<Program, LoadError> {
 
     let files = module.files.iter().cloned().collect();
     let Globals { variables, storage, .. } = globals;
-    Ok(Program { version: module.version, target, functions, entries, variables, storage, files })
+    Ok(Program { version: module.version, functions, entries, variables, storage, files })
 }
 
 fn target(device: &Device, module: &syntax::Module) -> Result<Target, LoadError> {

@@ -3,9 +3,9 @@
 use super::Decoder;
 use super::instruction::on_registers;
 use super::scopes::{Storage, Symbol};
-use crate::exec::{Cell, Class, Reg, Registers, Word};
+use crate::exec::{Cell, Class, Reg, Word};
 use crate::syntax::Operand;
-use crate::types::{Space, Type};
+use crate::types::Type;
 use crate::{LoadError, isa};
 
 /// The `i+2` of `array[i+2]`.
@@ -14,67 +14,6 @@ type Index<'a> = (Option<&'a str>, i64);
 /// Which element of a vector a suffix such as `x` names.
 pub(crate) fn component(suffix: &str) -> Option<u32> {
     ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&name| name == suffix).map(|index| index as u32 % 4)
-}
-
-/// The operand `[base+offset]`.
-#[derive(Clone, Copy)]
-pub(crate) struct Address {
-    pub space: Space,
-    /// Whether the instruction says `.param`, which for a call lies in local memory here but in registers on a GPU.
-    pub is_param: bool,
-    /// Without it, every lane has the same address.
-    pub base: Option<Reg>,
-    offset: u64,
-    mask: u64,
-}
-
-impl Address {
-    /// What is added to the base; without one, the whole address.
-    pub fn offset(&self) -> u64 {
-        self.offset & self.mask
-    }
-
-    /// The address of lane 0, if that of each other lane is `STRIDE` above the one before.
-    #[inline(always)]
-    pub fn start<const STRIDE: u32>(&self, registers: &Registers) -> Option<u64> {
-        macro_rules! first_of {
-            ($word:ty, $base:expr) => {{
-                let (row, mut gaps) = (<$word>::row(registers, $base), 0);
-                if row[1] != row[0].wrapping_add(STRIDE as $word) {
-                    return None;
-                }
-                for lane in 0..32 {
-                    gaps |= row[lane] ^ row[0].wrapping_add(lane as $word * STRIDE as $word);
-                }
-                (gaps == 0).then_some(row[0])?
-            }};
-        }
-        let first = match self.base {
-            None => (STRIDE == 0).then_some(0)?,
-            Some(base) if base.class == Class::Wide => first_of!(u64, base),
-            Some(base) => first_of!(u32, base).into(),
-        };
-        Some(first.wrapping_add(self.offset) & self.mask)
-    }
-
-    #[inline(always)]
-    pub fn evaluate(&self, registers: &Registers) -> [u64; 32] {
-        let mut addresses = [self.offset(); 32];
-        let add = |address: &mut u64, base: u64| *address = base.wrapping_add(self.offset) & self.mask;
-        match self.base {
-            Some(base) if base.class == Class::Wide => {
-                addresses.iter_mut().zip(u64::row(registers, base)).for_each(|(address, &base)| add(address, base));
-            }
-            Some(base) => {
-                addresses
-                    .iter_mut()
-                    .zip(u32::row(registers, base))
-                    .for_each(|(address, &base)| add(address, base.into()));
-            }
-            None => {}
-        }
-        addresses
-    }
 }
 
 impl<'a> Decoder<'_, '_, 'a> {
@@ -178,7 +117,11 @@ impl<'a> Decoder<'_, '_, 'a> {
     }
 
     /// The address of an element of `variable`, as a register if it differs between lanes, and a constant.
-    fn element(&mut self, variable: Storage, (register, index): Index<'a>) -> Result<(Option<Reg>, u64), LoadError> {
+    pub(super) fn element(
+        &mut self,
+        variable: Storage,
+        (register, index): Index<'a>,
+    ) -> Result<(Option<Reg>, u64), LoadError> {
         let base = variable.in_frame.then_some(Reg::FRAME);
         let start = variable.address.wrapping_add(variable.element_size.wrapping_mul(index as u64));
         let Some(name) = register else { return Ok((base, start)) };
@@ -329,41 +272,5 @@ impl<'a> Decoder<'_, '_, 'a> {
             Some(other) => self.vector_register(other)?.map_or(1, |vector| vector.2),
             None => 1,
         })
-    }
-
-    /// Where the `.param` addresses that registers hold point.
-    pub fn param_space(&self) -> Space {
-        if self.body.is_entry || self.has("param::entry") { Space::Param } else { Space::Local }
-    }
-
-    /// Takes the next operand as an address in `space`.
-    pub fn address(&mut self, space: Space) -> Result<Address, LoadError> {
-        let (name, offset, index) = match *self.operand()? {
-            Operand::Address(name, offset) => (name, offset as u64, (None, 0)),
-            Operand::Element(name, register, index) => (Some(name), 0, (register, index)),
-            _ => return Err(self.invalid("expected an address in brackets")),
-        };
-        let is_param = space == Space::Param;
-        let in_register = if is_param { self.param_space() } else { space };
-        let (space, base, start) = match name.map(|name| self.symbol(name)).transpose()? {
-            // Each lane has its own local memory, so even a constant address is not the same for all.
-            None => (in_register, Some(self.constant(Type::U64, 0)), 0),
-            Some(Symbol::Register { reg, ty, vector: 1 })
-                if matches!(ty.bits(), 32 | 64) && ty.format().is_none() && index == (None, 0) =>
-            {
-                (in_register, Some(reg), 0)
-            }
-            Some(Symbol::Variable(variable)) => {
-                let actual = if variable.in_frame { Space::Local } else { variable.space };
-                if ![Space::Generic, variable.space, actual].contains(&space) {
-                    let (name, own) = (name.unwrap_or_default(), variable.space.name());
-                    return Err(self.invalid(format!("`{name}` is in {own} memory, not in {} memory", space.name())));
-                }
-                let (base, start) = self.element(variable, index)?;
-                (actual, base, start)
-            }
-            Some(_) => return Err(self.invalid("an address must be a variable, or a register of 32 or 64 bits")),
-        };
-        Ok(Address { space, is_param, base, offset: start.wrapping_add(offset), mask: space.address_mask() })
     }
 }

@@ -130,10 +130,12 @@ impl ThreadBlock {
         }
         result?;
         if self.is_finished() {
-            workspace.instructions += self.steps;
-        } else if plan.block_step_limit.is_some_and(|limit| self.steps > limit) {
+            return Ok(activity.wrote_global);
+        }
+        if plan.block_step_limit.is_some_and(|limit| self.steps > limit) {
             return Err(self.runaway(plan, "its block has executed"));
-        } else if self.watch.note(&activity, self.steps, STEPS_PER_HASHED_BYTE * plan.state_bytes) {
+        }
+        if self.watch.note(&activity, self.steps, STEPS_PER_HASHED_BYTE * plan.state_bytes) {
             self.watch.look(self.steps, self.fingerprint());
         }
         Ok(activity.wrote_global)

@@ -1,12 +1,12 @@
 //! What an instruction can see and change.
 
+use super::areas::AreaCache;
 use super::copies::AsyncCopy;
 use super::launch::Plan;
 use super::progress::Activity;
 use super::random::Random;
 use super::registers::Registers;
 use super::report::Spot;
-use super::spaces::AreaCache;
 use super::storage::{Bytes, Local};
 use super::tally::Tally;
 use crate::check::{Checks, Log, Signals, Taints};
@@ -43,8 +43,6 @@ pub(crate) struct Workspace {
     pub log: Log,
     /// Only in a launch that is profiled.
     pub tally: Option<Tally>,
-    /// Those of the blocks that it has finished.
-    pub instructions: u64,
 }
 
 pub(crate) struct Context<'a> {

@@ -2,15 +2,15 @@
 
 use std::sync::atomic::Ordering;
 
+use super::areas::SharedSlot;
 use super::grid;
 use super::registers::{Mask, Registers, Window};
-use super::spaces::SharedSlot;
 use super::storage::Bytes;
 use crate::check::Layout;
 use crate::flow::MemorySite;
 use crate::memory::{Allocation, Owner, Snapshot};
 use crate::program::{DYNAMIC_SHARED, Entry, Program};
-use crate::{Counters, Launch, LaunchError, Limits, Options, Profile};
+use crate::{Launch, LaunchError, Limits, Options, Profile};
 
 /// Unless the caller sets a limit, a checked block may execute this many instructions, which takes some seconds.
 const BLOCK_STEP_LIMIT: u64 = 500_000_000;
@@ -78,14 +78,14 @@ fn volume(shape: [u32; 3]) -> u128 {
 pub(crate) fn validate(program: &Program, entry: &Entry, launch: &Launch) -> Result<(), LaunchError> {
     let limits = program.storage.device.limits();
     let refuse = |why: String| Err(LaunchError::Configuration(format!("cannot launch `{}`: {why}", entry.name)));
-    for (what, shape, most) in [("grid", launch.grid, limits.grid_dim), ("block", launch.block, limits.block_dim)] {
+    for (what, shape, most) in [("grid", launch.grid, limits.grid), ("block", launch.block, limits.block)] {
         if shape.iter().zip(most).any(|(&extent, most)| extent == 0 || extent > most) {
             return refuse(format!("the {what} is {shape:?}, but must be from [1, 1, 1] to {most:?}"));
         }
     }
     let threads = volume(launch.block);
-    if threads > limits.threads_per_block.into() {
-        return refuse(format!("a block has {threads} threads, but the device allows {}", limits.threads_per_block));
+    if threads > limits.block_threads.into() {
+        return refuse(format!("a block has {threads} threads, but the device allows {}", limits.block_threads));
     }
     if let Some(most) = entry.max_threads.map(volume).filter(|&most| threads > most) {
         return refuse(format!("a block has {threads} threads, but the kernel's `.maxntid` allows {most}"));
@@ -113,9 +113,8 @@ fn register_bytes(program: &Program, entry: &Entry) -> u64 {
     entry.functions.iter().map(|&id| program.functions[id as usize].registers.bytes()).sum()
 }
 
-pub(crate) fn launch(program: &Program, entry: &Entry, shape: &Launch, params: &[u8]) -> Result<Counters, LaunchError> {
-    let workspaces = grid::run(&plan(program, entry, shape, params)?, false).map_err(LaunchError::Fault)?;
-    Ok(Counters { warp_instructions: workspaces.iter().map(|workspace| workspace.instructions).sum() })
+pub(crate) fn launch(program: &Program, entry: &Entry, shape: &Launch, params: &[u8]) -> Result<(), LaunchError> {
+    grid::run(&plan(program, entry, shape, params)?, false).map(drop).map_err(LaunchError::Fault)
 }
 
 pub(crate) fn profile(program: &Program, entry: &Entry, shape: &Launch, params: &[u8]) -> Result<Profile, LaunchError> {

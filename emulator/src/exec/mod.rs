@@ -1,6 +1,7 @@
 //! Runs a decoded kernel: `launch` plans it, `grid` spreads its blocks over host threads, `turn` puts what they do to
 //! each other in one order, `block` takes turns among a block's warps, and `warp` among a warp's diverged lanes.
 
+mod areas;
 mod barrier;
 mod block;
 mod calls;
@@ -22,6 +23,7 @@ mod targets;
 mod turn;
 mod warp;
 
+pub(crate) use areas::Area;
 pub(crate) use context::{Context, WarpState};
 pub(crate) use copies::AsyncCopy;
 pub(crate) use launch::{Plan, launch, profile, validate};
@@ -29,5 +31,5 @@ pub(crate) use launch::{Plan, launch, profile, validate};
 pub(crate) use random::Random;
 pub(crate) use registers::{Cell, Class, Mask, Reg, Registers, Row, Value, Window, Word, blend, filter, first, lanes};
 pub(crate) use report::{Failure, Spot, fail};
-pub(crate) use spaces::{Access, Area, Direction};
+pub(crate) use spaces::{Access, Direction};
 pub(crate) use targets::{Shape, Targets};

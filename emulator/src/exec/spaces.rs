@@ -1,20 +1,13 @@
 //! From the addresses of a warp to host memory. Every access of a kernel is checked here, and nowhere else.
 
+use super::areas::Area;
 use super::context::Context;
 use super::registers::{Mask, blend, first, lanes};
 use super::report::{Failure, fail};
 use super::targets::{Shape, Span, Targets, prefetch};
 use crate::memory::Region;
-use crate::program::FIRST_ADDRESS;
 use crate::types::Space;
 use crate::{FaultKind, check};
-
-/// Where a shared variable lies in its block's memory.
-pub(crate) struct SharedSlot {
-    pub address: u64,
-    pub offset: u64,
-    pub len: u64,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -54,122 +47,7 @@ impl Access {
     }
 }
 
-/// An allocation, a variable or a stack.
-#[derive(Clone, Copy)]
-pub(crate) struct Area {
-    pub space: Space,
-    /// In the addresses of the instruction, which may be generic.
-    pub region: Region,
-    /// The distance from each host byte to its state; 0 if all count as written.
-    pub states: usize,
-    /// Whether the launch may write it. Reads of other memory cannot race.
-    pub may_change: bool,
-}
-
-impl Area {
-    const NOWHERE: Self = Self { space: Space::Global, region: Region::EMPTY, states: 0, may_change: false };
-
-    pub fn noun(space: Space) -> &'static str {
-        match space {
-            Space::Generic | Space::Global => "an allocation",
-            Space::Shared | Space::Const => "a variable",
-            Space::Local => "a stack",
-            Space::Param => "parameters",
-        }
-    }
-
-    /// The state of the byte at `address`, if that lies in the area and has one.
-    pub fn state(&self, address: u64) -> Option<u8> {
-        let host = self.region.locate(address, 1).filter(|_| self.states != 0)?;
-        // SAFETY: the area has a state for each of its bytes.
-        Some(unsafe { host.add(self.states).read() })
-    }
-}
-
-/// The allocations that a host thread has used last.
-pub(crate) struct AreaCache([Area; 16]);
-
-// SAFETY: its pointers are into allocations that the launch keeps alive, and that all its threads share.
-unsafe impl Send for AreaCache {}
-
-impl Default for AreaCache {
-    fn default() -> Self {
-        Self([Area::NOWHERE; 16])
-    }
-}
-
 impl<'a> Context<'a> {
-    /// The area that `address` must lie in, in the terms of `space`.
-    #[inline(always)]
-    pub fn area(&mut self, space: Space, address: u64, lane: usize) -> Area {
-        // Allocations are at least 8 GiB apart.
-        let slot = (address >> 33) as usize % 16;
-        let cached = self.workspace.areas.0[slot];
-        match space {
-            Space::Generic | Space::Global if address.wrapping_sub(cached.region.start) < cached.region.len => cached,
-            Space::Shared => self.shared_area(address),
-            Space::Param => self.param_area(),
-            _ => {
-                let area = self.find_area(space, address, lane);
-                if area.space == Space::Global {
-                    self.workspace.areas.0[slot] = area;
-                }
-                area
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn param_area(&self) -> Area {
-        let (host, len) = (self.params().as_ptr().cast_mut(), self.params().len() as u64);
-        Area { space: Space::Param, region: Region { start: FIRST_ADDRESS, len, host }, ..Area::NOWHERE }
-    }
-
-    #[inline(always)]
-    fn shared_area(&mut self, address: u64) -> Area {
-        let slots = &self.plan.shared;
-        let slot = slots[..slots.partition_point(|slot| slot.address <= address)].last();
-        let region = slot.map_or(Region::EMPTY, |slot| self.shared.region(slot.address, slot.offset, slot.len));
-        Area { space: Space::Shared, region, states: self.shared.len(), may_change: true }
-    }
-
-    #[inline(never)]
-    fn find_area(&mut self, space: Space, address: u64, lane: usize) -> Area {
-        let (actual, window) = match (space, Space::of(address)) {
-            // The windows of constants and parameters lie within global memory, and nvcc relies on it.
-            (Space::Generic, actual) | (Space::Global, actual @ (Space::Const | Space::Param)) => {
-                (actual, actual.window())
-            }
-            _ => (space, 0),
-        };
-        let (plan, address) = (self.plan, address - window);
-        let fixed = |region| Area { space: actual, region, ..Area::NOWHERE };
-        let mut area = match actual {
-            Space::Generic | Space::Global => plan.global.at_or_before(address).map_or(Area::NOWHERE, |found| Area {
-                states: found.states(),
-                may_change: plan.may_write(found),
-                ..fixed(found.region)
-            }),
-            Space::Shared => self.shared_area(address),
-            Space::Local => {
-                let local = &mut self.warp.local;
-                let region = local.bytes.region(FIRST_ADDRESS, lane as u64 * local.stride, local.used[lane]);
-                Area { states: local.bytes.len(), ..fixed(region) }
-            }
-            Space::Const => {
-                let storage = &plan.program.storage;
-                let found = storage.constants[..storage.constants.partition_point(|it| it.0 <= address)].last();
-                fixed(
-                    found
-                        .map_or(Region::EMPTY, |&(start, index)| Region { start, ..storage.allocations[index].region }),
-                )
-            }
-            Space::Param => self.param_area(),
-        };
-        area.region.start += window;
-        area
-    }
-
     /// Counts and checks the access of the lanes of `mask`. The result must be used up before another instruction runs.
     pub fn resolve(&mut self, access: Access, addresses: &[u64; 32], mask: Mask) -> Result<Targets<'a>, Box<Failure>> {
         self.count(access, addresses, mask, false);

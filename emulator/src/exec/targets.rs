@@ -8,8 +8,9 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use super::areas::Area;
 use super::registers::{Mask, lanes};
-use super::spaces::{Access, Area, Direction};
+use super::spaces::{Access, Direction};
 use crate::memory::WRITTEN;
 
 /// How the addresses of a request lie.

@@ -49,6 +49,7 @@ mod memory;
 mod moves;
 mod refusals;
 mod special;
+mod stack;
 mod video;
 mod warp;
 
@@ -119,7 +120,7 @@ pub(crate) fn decode(d: &mut Decoder) -> Decoded {
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
         "cp" => async_copy::cp_async,
-        "alloca" | "stacksave" | "stackrestore" => memory::stack,
+        "alloca" | "stacksave" | "stackrestore" => stack::stack,
         "atom" | "red" => atomic::atom,
         "fence" | "membar" if d.has("proxy") || d.has("mbarrier_init") => hints::narrow_fence,
         "fence" | "membar" => atomic::fence,

@@ -43,7 +43,7 @@ fn scalar(name: &str) -> Option<Special> {
         "%lanemask_ge" => (Lane(|lane| u32::MAX << lane), 32, 20, 20),
         "%lanemask_gt" => (Lane(|lane| (u32::MAX - 1) << lane), 32, 20, 20),
         "%warpid" => (Uniform(|c, _| c.warp.position.warp.into()), 32, 0, 13),
-        "%nwarpid" => (Uniform(|c, _| (c.plan.limits.threads_per_block / 32).into()), 32, 20, 20),
+        "%nwarpid" => (Uniform(|c, _| (c.plan.limits.block_threads / 32).into()), 32, 20, 20),
         // The device is one multiprocessor, so that results do not depend on the host's cores.
         "%smid" => (ZERO, 32, 0, 13),
         "%nsmid" => (Uniform(|_, _| 1), 32, 20, 20),

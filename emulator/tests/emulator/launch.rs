@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use warpsmith_emulator::{Launch, LaunchError, Param, PtxVersion};
+use warpsmith_emulator::{Launch, LaunchError, PtxVersion};
 
 use crate::support::{HEADER, device, module, run_on};
 
@@ -17,11 +17,12 @@ fn kernels_describe_themselves() {
         .entry second() .reqntid 32 .minnctapersm 2 {{ }}"
     );
     let loaded = device(|_| {}).load(&ptx).unwrap();
-    assert_eq!((loaded.version(), loaded.target().to_string()), (PtxVersion { major: 8, minor: 7 }, "sm_90".into()));
+    assert_eq!(loaded.version(), PtxVersion { major: 8, minor: 7 });
     let [first, second] = &loaded.kernels().collect::<Vec<_>>()[..] else { panic!("two kernels") };
-    let expected = [(0, 1, 1), (16, 20, 16), (40, 8, 8)].map(|(offset, size, align)| Param { offset, size, align });
-    assert_eq!((first.params(), first.param_bytes(), first.static_shared_bytes()), (&expected[..], 48, 28));
-    assert_eq!((first.max_threads(), second.required_threads()), (Some([64, 2, 1]), Some([32, 1, 1])));
+    let layout: Vec<_> = first.params().iter().map(|param| (param.offset, param.size, param.align)).collect();
+    assert_eq!(layout, [(0, 1, 1), (16, 20, 16), (40, 8, 8)]);
+    assert_eq!((first.param_bytes(), first.static_shared_bytes()), (48, 28));
+    assert_eq!((first.max_threads(), second.required_block()), (Some([64, 2, 1]), Some([32, 1, 1])));
     assert!(loaded.kernel("helper").is_none());
 }
 
@@ -30,7 +31,7 @@ fn bad_launches_name_the_limit() {
     let ptx = format!("{HEADER}.entry any() {{ }} .entry most() .maxntid 64 {{ }} .entry exact() .reqntid 8, 2 {{ }}");
     let loaded = device(|_| {}).load(&ptx).unwrap();
     let launch = |name, grid, block, shared_bytes, params: &[u8]| {
-        loaded.kernel(name).unwrap().launch(&Launch { grid, block, shared_bytes }, params)
+        loaded.kernel(name).unwrap().launch(&Launch::new(grid, block).shared_bytes(shared_bytes), params)
     };
     let refusals = [
         (launch("any", [0, 1, 1], [1; 3], 0, &[]), "the grid is [0, 1, 1]"),
@@ -54,7 +55,7 @@ fn bad_launches_name_the_limit() {
 fn a_block_whose_registers_would_not_fit_is_refused() {
     let body: String = (0..140_000).map(|index| format!(".reg .b64 r{index};")).collect();
     let kernel = device(|_| {}).load(&format!("{HEADER}.entry k() {{ {body} }}")).unwrap().kernel("k").unwrap();
-    let validate = |threads| kernel.validate(&Launch { grid: [1; 3], block: [threads, 1, 1], shared_bytes: 0 });
+    let validate = |threads| kernel.validate(&Launch::new([1; 3], [threads, 1, 1]));
     assert!(validate(512).is_ok() && validate(1024).unwrap_err().to_string().contains("use fewer threads"));
 }
 
@@ -63,7 +64,7 @@ fn instructions_are_counted_once_for_each_warp() {
     let body =
         ".reg .pred p; .reg .b32 t; mov.u32 t, %laneid; setp.eq.u32 p, t, 0; @p bra end; not.b32 t, t; end: ret;";
     let kernel = device(|_| {}).load(&format!("{HEADER}.entry k() {{ {body} }}")).unwrap().kernel("k").unwrap();
-    let counters = kernel.launch(&Launch { grid: [3, 1, 1], block: [33, 1, 1], shared_bytes: 0 }, &[]).unwrap();
+    let counters = kernel.profile(&Launch::new([3, 1, 1], [33, 1, 1]), &[]).unwrap();
     // The second warp has only lane 0, which skips an instruction.
     assert_eq!(counters.warp_instructions, 3 * (5 + 4));
 }

@@ -4,7 +4,7 @@ use warpsmith_emulator::{Device, FaultKind, Launch, LaunchError, MemoryError};
 
 use crate::support::{HEADER, device, module, run_on, run_unchecked};
 
-const ONE_THREAD: Launch = Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0 };
+const ONE_THREAD: Launch = Launch::new([1; 3], [1; 3]);
 
 #[test]
 fn handles_can_be_shared_between_threads() {

@@ -18,7 +18,7 @@ fn profile_on(device: &Device, items: &str, body: &str, blocks: u32, threads: u3
     );
     let buffer = device.alloc(1 << 16).unwrap();
     device.fill(buffer, &[0], 1 << 16).unwrap();
-    let launch = Launch { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 };
+    let launch = Launch::new([blocks, 1, 1], [threads, 1, 1]);
     device.load(&ptx).unwrap().kernel("k").unwrap().profile(&launch, &buffer.to_le_bytes()).unwrap()
 }
 

@@ -33,7 +33,7 @@ pub fn run_on(device: &Device, ptx: &str, blocks: u32, threads: u32) -> Result<V
     let mut bytes = vec![0; 4 * threads as usize];
     let out = device.alloc(bytes.len() as u64).unwrap();
     device.write(out, &bytes).unwrap();
-    kernel.launch(&Launch { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 16 }, &out.to_le_bytes())?;
+    kernel.launch(&Launch::new([blocks, 1, 1], [threads, 1, 1]).shared_bytes(16), &out.to_le_bytes())?;
     device.read(out, &mut bytes).unwrap();
     Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
 }

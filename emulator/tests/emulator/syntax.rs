@@ -79,7 +79,7 @@ fn the_oldest_ptx_keeps_its_meaning() {
     }";
     let device = device(|_| {});
     let (kernel, out) = (device.load(ptx).unwrap().kernel("test").unwrap(), device.alloc(8).unwrap());
-    kernel.launch(&Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0 }, &out.to_le_bytes()).unwrap();
+    kernel.launch(&Launch::new([1; 3], [1; 3]), &out.to_le_bytes()).unwrap();
     let mut bytes = [0; 8];
     device.read(out, &mut bytes).unwrap();
     assert_eq!(u64::from_le_bytes(bytes), 0.5f32.to_bits().into());
@@ -173,7 +173,7 @@ fn damaged_modules_give_errors_and_never_panic() {
         let text = damaged.concat();
         match device.load(&text) {
             Ok(loaded) => {
-                let launch = Launch { grid: [1; 3], block: [2, 1, 1], shared_bytes: 0 };
+                let launch = Launch::new([1; 3], [2, 1, 1]);
                 ran += loaded.kernels().filter(|kernel| kernel.launch(&launch, &out.to_le_bytes()).is_ok()).count();
             }
             Err(error) => {

@@ -90,7 +90,7 @@ fn a_read_that_comes_before_its_write_is_a_race() {
 
 fn kind_on(device: &Device, body: &str, buffer: u64, threads: u32) -> Option<FaultKind> {
     let kernel = device.load(&module("", body)).unwrap().kernel("test").unwrap();
-    match kernel.launch(&Launch { grid: [1; 3], block: [threads, 1, 1], shared_bytes: 0 }, &buffer.to_le_bytes()) {
+    match kernel.launch(&Launch::new([1; 3], [threads, 1, 1]), &buffer.to_le_bytes()) {
         Ok(_) => None,
         Err(LaunchError::Fault(fault)) => Some(fault.kind),
         Err(error) => panic!("{error}"),

@@ -154,9 +154,9 @@ impl Context {
             Work::Launch { function, launch, parameters } => {
                 let gone = || fail(Code::INVALID_PC, &"a kernel's module was unloaded before it ran");
                 let kernel = &self.functions.get(&function).ok_or_else(gone)?.kernel;
-                return kernel.launch(&launch, &parameters).map(drop).map_err(|error| match &error {
+                return kernel.launch(&launch, &parameters).map_err(|error| match &error {
                     LaunchError::Fault(fault) => fail(fault.kind.into(), &error),
-                    LaunchError::Configuration(_) => fail(Code::LAUNCH_FAILED, &error),
+                    _ => fail(Code::LAUNCH_FAILED, &error),
                 });
             }
             Work::Wait(point) => return self.run(point),

@@ -48,9 +48,9 @@ impl Emulator {
             .map_err(|_| unknown_gpu(&capability.to_string()))?;
         let limits = device.limits();
         let limits = DeviceLimits {
-            grid: limits.grid_dim.into(),
-            block: limits.block_dim.into(),
-            block_threads: limits.threads_per_block,
+            grid: limits.grid.into(),
+            block: limits.block.into(),
+            block_threads: limits.block_threads,
             shared_bytes: limits.shared_bytes,
         };
         let properties = DeviceProperties {
@@ -269,7 +269,7 @@ impl Function for Kernel {
             unsafe { copy_frozen(source, &mut bytes[parameter.offset..][..parameter.size]) };
         }
         let &Shape { blocks, block, shared_bytes } = shape;
-        let launch = emulator::Launch { grid: blocks.into(), block: block.into(), shared_bytes };
+        let launch = emulator::Launch::new(blocks.into(), block.into()).shared_bytes(shared_bytes);
         self.machine.submit(stream, Work::Launch(self.kernel.clone(), launch, bytes))
     }
 }

@@ -36,14 +36,14 @@ impl Machine {
                 let mut fault = self.turn()?;
                 let result = match &mut *lock(&self.profile) {
                     Some(sums) => kernel.profile(launch, parameters).map(|profile| *sums += profile),
-                    None => kernel.launch(launch, parameters).map(drop),
+                    None => kernel.launch(launch, parameters),
                 };
                 match result {
                     Ok(()) => {}
-                    Err(LaunchError::Configuration(message)) => return Err(Error::Emulator { message }),
                     // Held back until the next call, so that a program tested here is ready for a GPU, which cannot do
                     // better.
                     Err(LaunchError::Fault(cause)) => *fault = Some(Error::Fault { description: cause.to_string() }),
+                    Err(refusal) => return Err(Error::Emulator { message: refusal.to_string() }),
                 }
                 Ok(())
             }

@@ -85,7 +85,7 @@ fn fuzz(seeds: std::ops::Range<u64>) {
             1..24 => damage(&mut Rng::with_seed(!seed), pick(random, &snippets), &oddities),
             _ => instructions(random, &oddities),
         };
-        let launch = Launch { grid: [1; 3], block: [pick(random, &[1, 32, 32, 33]), 1, 1], shared_bytes: 64 };
+        let launch = Launch::new([1; 3], [pick(random, &[1, 32, 32, 33]), 1, 1]).shared_bytes(64);
         let attempt = || match device.load(&text) {
             Ok(module) => {
                 for kernel in module.kernels().skip(random.usize(..module.kernels().count().max(1))).take(1) {

@@ -68,23 +68,23 @@ extern "C" fn cuDeviceGetAttribute(value: Out<u32>, attribute: c_uint, device: c
 fn device_attribute(gpu: &Gpu, attribute: c_uint) -> Result<u32> {
     let Gpu { sm, limits, .. } = gpu;
     Ok(match attribute {
-        1 => limits.threads_per_block,                     // MAX_THREADS_PER_BLOCK
-        2..=4 => limits.block_dim[attribute as usize - 2], // MAX_BLOCK_DIM_X, Y, Z
-        5..=7 => limits.grid_dim[attribute as usize - 5],  // MAX_GRID_DIM_X, Y, Z
-        8 => limits.static_shared_bytes,                   // MAX_SHARED_MEMORY_PER_BLOCK
-        9 => limits.const_bytes,                           // TOTAL_CONSTANT_MEMORY
-        10 => 32,                                          // WARP_SIZE
-        13 => 1_000_000,                                   // CLOCK_RATE, in kHz
-        16 => 1,                                           // MULTIPROCESSOR_COUNT
-        19 | 41 => 1,                                      // CAN_MAP_HOST_MEMORY, UNIFIED_ADDRESSING
-        36 => 1_000_000,                                   // MEMORY_CLOCK_RATE, in kHz
-        37 => 256,                                         // GLOBAL_MEMORY_BUS_WIDTH, in bits
-        38 => 4 << 20,                                     // L2_CACHE_SIZE
-        39 => resident_threads(*sm),                       // MAX_THREADS_PER_MULTIPROCESSOR
-        75 => sm / 10,                                     // COMPUTE_CAPABILITY_MAJOR
-        76 => sm % 10,                                     // COMPUTE_CAPABILITY_MINOR
-        97 => limits.shared_bytes,                         // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-        115 => CONFIG.has_pools().into(),                  // MEMORY_POOLS_SUPPORTED
+        1 => limits.block_threads,                     // MAX_THREADS_PER_BLOCK
+        2..=4 => limits.block[attribute as usize - 2], // MAX_BLOCK_DIM_X, Y, Z
+        5..=7 => limits.grid[attribute as usize - 5],  // MAX_GRID_DIM_X, Y, Z
+        8 => limits.static_shared_bytes,               // MAX_SHARED_MEMORY_PER_BLOCK
+        9 => limits.const_bytes,                       // TOTAL_CONSTANT_MEMORY
+        10 => 32,                                      // WARP_SIZE
+        13 => 1_000_000,                               // CLOCK_RATE, in kHz
+        16 => 1,                                       // MULTIPROCESSOR_COUNT
+        19 | 41 => 1,                                  // CAN_MAP_HOST_MEMORY, UNIFIED_ADDRESSING
+        36 => 1_000_000,                               // MEMORY_CLOCK_RATE, in kHz
+        37 => 256,                                     // GLOBAL_MEMORY_BUS_WIDTH, in bits
+        38 => 4 << 20,                                 // L2_CACHE_SIZE
+        39 => resident_threads(*sm),                   // MAX_THREADS_PER_MULTIPROCESSOR
+        75 => sm / 10,                                 // COMPUTE_CAPABILITY_MAJOR
+        76 => sm % 10,                                 // COMPUTE_CAPABILITY_MINOR
+        97 => limits.shared_bytes,                     // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        115 => CONFIG.has_pools().into(),              // MEMORY_POOLS_SUPPORTED
         _ => return Err(Code::NOT_SUPPORTED),
     })
 }

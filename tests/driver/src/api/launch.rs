@@ -32,7 +32,7 @@ unsafe extern "C" fn cuLaunchKernel(
     with_context(|context| {
         let stream = context.stream(stream)?;
         let Function { kernel, max_dynamic_shared_bytes, .. } = &*context.function(function)?;
-        let launch = Launch { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
+        let launch = Launch::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z]).shared_bytes(shared_bytes);
         require(shared_bytes <= *max_dynamic_shared_bytes, Code::INVALID_VALUE)?;
         // All that is done here counts for both sides of a comparison, and so hides the difference between them.
         if !CONFIG.runs_kernels {

@@ -172,7 +172,7 @@ unsafe extern "C" fn cuModuleGetGlobal_v2(
 #[unsafe(no_mangle)]
 extern "C" fn cuFuncGetAttribute(value: Out<u32>, attribute: c_uint, function: Handle) -> Code {
     with_context(|context| {
-        let device_threads = context.device.limits().threads_per_block;
+        let device_threads = context.device.limits().block_threads;
         let Function { kernel, max_dynamic_shared_bytes, .. } = context.function(function)?;
         put(value, || match attribute {
             FUNC_MAX_THREADS_PER_BLOCK => {
