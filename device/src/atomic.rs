@@ -18,13 +18,14 @@ pub use scoped::{Scope, Scoped, WithScope};
 
 use crate::DeviceCopy;
 
-/// An atomic type that a kernel can borrow a buffer as.
-///
-/// # Safety
-/// The type has the size, alignment and valid values of `Value`, and all access through `&Self` is atomic.
-pub unsafe trait Atomic: Sync + 'static {
-    /// The element type of the host's buffer.
+/// The types in this module that a kernel can borrow a buffer as. No other crate can add one.
+pub trait Atomic: sealed::Sealed + Sync + 'static {
+    /// The element type of the host's buffer, which has the same size, alignment and valid values.
     type Value: DeviceCopy;
+}
+
+mod sealed {
+    pub trait Sealed {}
 }
 
 /// Calls `$apply! { Atomic: value, .. }` with every [`Atomic`] type.
@@ -41,8 +42,9 @@ pub(crate) use for_each_atomic;
 
 macro_rules! impl_atomic {
     ($($atomic:ident: $value:ty),*) => {$(
-        // SAFETY: on the device each of these is laid out as its value, and its methods are all atomic.
-        unsafe impl Atomic for $atomic {
+        impl sealed::Sealed for $atomic {}
+
+        impl Atomic for $atomic {
             type Value = $value;
         }
     )*};

@@ -10,6 +10,8 @@ impl Word for u32 {}
 impl Word for i32 {}
 
 mod sealed {
+    pub trait MulHigh {}
+
     pub trait Word: bytemuck::Pod {
         const SIGNED: bool;
 
@@ -39,6 +41,7 @@ mod sealed {
 /// assert_eq!(dp4a(signed, u32::from_le_bytes([10, 10, 10, 200]), 5), -735);
 /// ```
 #[inline(always)]
+#[must_use]
 pub fn dp4a<A: Word, B: Word, S: Word>(a: A, b: B, sum: S) -> S {
     let [x, y, sum]: [u32; 3] = [bytemuck::cast(a), bytemuck::cast(b), bytemuck::cast(sum)];
     bytemuck::cast(if sys::since(61) {
@@ -60,6 +63,7 @@ macro_rules! dp2a {
     ($($(#[$doc:meta])* $name:ident, $high:literal, $first:literal;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
+        #[must_use]
         pub fn $name<A: Word, B: Word, S: Word>(a: A, b: B, sum: S) -> S {
             let [x, y, sum]: [u32; 3] = [bytemuck::cast(a), bytemuck::cast(b), bytemuck::cast(sum)];
             bytemuck::cast(if sys::since(61) {
@@ -91,6 +95,7 @@ dp2a! {
 /// Each of the four low hexadecimal digits of `selector` gives one byte of the result: 0 to 7 name a byte, and 8 to
 /// 15 fill it with the sign of byte `digit - 8`.
 #[inline(always)]
+#[must_use]
 pub fn permute(low: u32, high: u32, selector: u32) -> u32 {
     if sys::ON_DEVICE {
         // SAFETY: it is plain arithmetic.
@@ -105,6 +110,7 @@ pub fn permute(low: u32, high: u32, selector: u32) -> u32 {
 
 /// The high word of `high:low` shifted left by `shift % 32`: CUDA's `__funnelshift_l`.
 #[inline(always)]
+#[must_use]
 pub fn funnel_shift_left(low: u32, high: u32, shift: u32) -> u32 {
     if sys::ON_DEVICE {
         // SAFETY: it is plain arithmetic.
@@ -115,6 +121,7 @@ pub fn funnel_shift_left(low: u32, high: u32, shift: u32) -> u32 {
 
 /// The low word of `high:low` shifted right by `shift % 32`: CUDA's `__funnelshift_r`.
 #[inline(always)]
+#[must_use]
 pub fn funnel_shift_right(low: u32, high: u32, shift: u32) -> u32 {
     if sys::ON_DEVICE {
         // SAFETY: it is plain arithmetic.
@@ -131,6 +138,7 @@ pub fn funnel_shift_right(low: u32, high: u32, shift: u32) -> u32 {
 /// assert_eq!(lop3::<{ 0xf0 & 0xcc | 0xaa }>(0x1234, 0x0f0f, 0x6000), 0x6204);
 /// ```
 #[inline(always)]
+#[must_use]
 pub fn lop3<const TABLE: u8>(a: u32, b: u32, c: u32) -> u32 {
     if sys::ON_DEVICE {
         let result;
@@ -148,25 +156,30 @@ pub fn lop3<const TABLE: u8>(a: u32, b: u32, c: u32) -> u32 {
 
 /// The `len` bits of `word` from bit `start` up. Bits past the top are zero.
 #[inline(always)]
+#[must_use]
 pub fn extract(word: u32, start: u32, len: u32) -> u32 {
     word.unbounded_shr(start) & !u32::MAX.unbounded_shl(len)
 }
 
 /// `word` with its `len` bits from bit `start` up replaced by the low bits of `field`. Bits past the top are lost.
 #[inline(always)]
+#[must_use]
 pub fn insert(word: u32, field: u32, start: u32, len: u32) -> u32 {
     let mask = (!u32::MAX.unbounded_shl(len)).unbounded_shl(start);
     word & !mask | field.unbounded_shl(start) & mask
 }
 
 /// The upper half of a product: CUDA's `__mulhi` and its kin.
-pub trait MulHigh {
+pub trait MulHigh: sealed::MulHigh {
     /// The bits of `self * other` that `wrapping_mul` drops.
+    #[must_use]
     fn mul_high(self, other: Self) -> Self;
 }
 
 macro_rules! mul_high {
     ($($type:ty: $wide:ty),*) => {$(
+        impl sealed::MulHigh for $type {}
+
         impl MulHigh for $type {
             #[inline(always)]
             fn mul_high(self, other: Self) -> Self {

@@ -85,6 +85,7 @@ fn fresh_cells<T: Pod>() -> &'static Shared<[T; MAX_WARPS]> {
 
 /// All threads' `value` combined. Every thread gets the same result.
 #[inline(always)]
+#[must_use]
 pub fn reduce<T: Pod>(value: T, operation: impl Operation<T>) -> T {
     let place = Place::here();
     let total = place.lanes.reduce_by(value, &operation);
@@ -96,6 +97,7 @@ pub fn reduce<T: Pod>(value: T, operation: impl Operation<T>) -> T {
 /// # Panics
 /// If the block has more than `WARPS` warps.
 #[inline(always)]
+#[must_use]
 pub fn reduce_in<T: Pod, const WARPS: usize>(cells: &Shared<[T; WARPS]>, value: T, operation: impl Operation<T>) -> T {
     let place = Place::here();
     reduce_warps(&place, &cells[..], place.lanes.reduce_by(value, &operation), &operation)
@@ -118,6 +120,7 @@ fn reduce_warps<T: Pod>(place: &Place, totals: &[Shared<T>], total: T, operation
 
 /// The `value` of the threads up to and including this one, combined.
 #[inline(always)]
+#[must_use]
 pub fn inclusive_scan<T: Pod>(value: T, operation: impl Operation<T>) -> T {
     inclusive_scan_in(fresh_cells(), value, operation)
 }
@@ -127,6 +130,7 @@ pub fn inclusive_scan<T: Pod>(value: T, operation: impl Operation<T>) -> T {
 /// # Panics
 /// If the block has more than `WARPS` warps.
 #[inline(always)]
+#[must_use]
 pub fn inclusive_scan_in<T: Pod, const WARPS: usize>(
     cells: &Shared<[T; WARPS]>,
     value: T,
@@ -140,6 +144,7 @@ pub fn inclusive_scan_in<T: Pod, const WARPS: usize>(
 
 /// `start`, combined with the `value` of the threads before this one.
 #[inline(always)]
+#[must_use]
 pub fn exclusive_scan<T: Pod>(value: T, start: T, operation: impl Operation<T>) -> T {
     exclusive_scan_in(fresh_cells(), value, start, operation)
 }
@@ -149,6 +154,7 @@ pub fn exclusive_scan<T: Pod>(value: T, start: T, operation: impl Operation<T>) 
 /// # Panics
 /// If the block has more than `WARPS` warps.
 #[inline(always)]
+#[must_use]
 pub fn exclusive_scan_in<T: Pod, const WARPS: usize>(
     cells: &Shared<[T; WARPS]>,
     value: T,

@@ -12,22 +12,50 @@ pub use assumed::*;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use checked::*;
 
-use crate::launch::KernelInfo;
+use crate::launch::{Finding, KernelInfo};
 use crate::param::{Buffer, Param};
 
+/// Checks a launch. It gets a pointer for each parameter of the kernel: to the value, or to a buffer's length as a
+/// `u64`, which is 0 for `None`. That of a raw pointer parameter is not read.
+pub type Contract = unsafe fn(&[*const u8], &Shape) -> Result<(), Breach>;
+
+/// The geometry of a launch.
+#[derive(Debug)]
+pub struct Shape {
+    /// The blocks along x, y and z.
+    pub grid: [u32; 3],
+    /// A block's threads along x, y and z.
+    pub block: [u32; 3],
+    /// A block's bytes of dynamic shared memory.
+    pub shared_bytes: u32,
+}
+
+/// The part of a contract that a launch breaks.
+#[derive(Debug)]
+pub struct Breach {
+    /// The condition as it is written.
+    pub condition: &'static str,
+    /// What it came to.
+    pub finding: Finding,
+}
+
 /// A type whose values a contract can name.
+///
+/// # Safety
+/// `term` gives the same for the same bytes, on the host and in every thread of the device.
 #[diagnostic::on_unimplemented(
     message = "a contract cannot compute with `{Self}`",
     note = "it is about integers: parameters, their fields, constants, and the `.len()` of buffers"
 )]
-pub trait Integer: Copy {
+pub unsafe trait Integer: Copy {
     /// The value, unless it is negative.
     fn term(self) -> Option<u64>;
 }
 
 macro_rules! integers {
     ($($type:ty)*) => {$(
-        impl Integer for $type {
+        // SAFETY: it is plain arithmetic.
+        unsafe impl Integer for $type {
             #[inline(always)]
             fn term(self) -> Option<u64> {
                 self.try_into().ok()

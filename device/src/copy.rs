@@ -22,7 +22,8 @@ use crate::fingerprint::Fingerprint;
 ///
 /// # Safety
 /// The type has a layout that does not depend on the compilation, and holds no reference, no function pointer and no
-/// interior mutability.
+/// interior mutability. With an implementation by hand, a launch compares only the size and the alignment that the type
+/// has on each side.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied between host and device",
     note = "numbers, `bool`, `char` and arrays of them can; give a struct `#[repr(C)]` and `#[derive(DeviceCopy)]`"

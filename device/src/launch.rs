@@ -1,6 +1,28 @@
 //! What a kernel is on the host: a function that returns a typed handle.
+//!
+//! The runtime takes that function as it is, so only code that is generic over kernels, or that launches them without
+//! the runtime, names these types. A handle's type lists the kernel's parameters, with `'static` for their borrows:
+//!
+//! ```
+//! use warpsmith_device::launch::Handle;
+//! use warpsmith_device::{Disjoint, kernel};
+//!
+//! #[kernel(block = 128)]
+//! pub fn fill(value: f32, mut out: Disjoint<f32>) {
+//!     if let Some((_, out)) = out.own() {
+//!         *out = value;
+//!     }
+//! }
+//!
+//! let handle: Handle<(f32, Disjoint<'static, f32>)> = fill();
+//! let info = handle.info().unwrap();
+//! assert_eq!((info.name, info.block), ("fill", Some([128, 1, 1])));
+//! ```
 
+use core::fmt;
 use core::marker::PhantomData;
+
+use crate::contract::Contract;
 
 /// What the host knows about a kernel, and checks before launching it.
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +31,8 @@ pub struct KernelInfo {
     pub crate_name: &'static str,
     /// The name of its PTX entry.
     pub name: &'static str,
-    /// A hash of the kernel's path, its generic arguments, its contract and the nested layout of its parameters.
+    /// A hash of the kernel's path, its generic arguments, its contract and the nested layout of its parameters. It may
+    /// change with the version of Warpsmith.
     pub fingerprint: u64,
     /// The block size that the kernel declares, and must be launched with.
     pub block: Option<[u32; 3]>,
@@ -17,44 +40,12 @@ pub struct KernelInfo {
     pub dimensions: Option<u32>,
     /// The oldest sm whose images have the kernel, or 0.
     pub min_sm: u32,
-    /// The relations that the kernel requires between its arguments.
-    pub contract: Option<Contract>,
+    contract: Option<Contract>,
 }
 
-impl KernelInfo {
-    /// A kernel that asks nothing of its launch.
-    #[doc(hidden)]
-    pub const fn new(crate_name: &'static str, name: &'static str, fingerprint: u64) -> Self {
-        Self { crate_name, name, fingerprint, block: None, dimensions: None, min_sm: 0, contract: None }
-    }
-}
-
-/// Checks a launch. It gets a pointer for each parameter of the kernel: to the value, or to a buffer's length as a
-/// `u64`, which is 0 for `None`. That of a raw pointer parameter is not read.
-pub type Contract = unsafe fn(&[*const u8], &Shape) -> Result<(), Breach>;
-
-/// The geometry of a launch.
+/// Why a condition in a kernel's `requires(..)` does not hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    /// The blocks along x, y and z.
-    pub grid: [u32; 3],
-    /// A block's threads along x, y and z.
-    pub block: [u32; 3],
-    /// A block's bytes of dynamic shared memory.
-    pub shared_bytes: u32,
-}
-
-/// The part of a contract that a launch breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Breach {
-    /// The condition as it is written.
-    pub condition: &'static str,
-    /// What it came to.
-    pub finding: Finding,
-}
-
-/// Why a condition does not hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Finding {
     /// It compares two numbers, and they are these.
     Sides(u64, u64),
@@ -64,8 +55,20 @@ pub enum Finding {
     OutOfRange,
 }
 
+impl fmt::Display for Finding {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sides(left, right) => write!(f, "the left side is {left} and the right side is {right}"),
+            Self::False => f.write_str("that is false"),
+            Self::OutOfRange => f.write_str("a term of that is negative, exceeds 64 bits or divides by zero"),
+        }
+    }
+}
+
 /// A generic kernel was named with arguments that none of its instances has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MissingInstance {
     /// The kernel with the arguments asked for.
     pub kernel: &'static str,
@@ -73,9 +76,19 @@ pub struct MissingInstance {
     pub instances: &'static [&'static str],
 }
 
+impl fmt::Display for MissingInstance {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` was not compiled; add it to the kernel's `instances(..)`", self.kernel)
+    }
+}
+
+impl core::error::Error for MissingInstance {}
+
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
+        #[must_use = "calling a kernel's function does not run it; give the function to `Module::launch`"]
         pub struct $name<P> {
             info: Result<&'static KernelInfo, MissingInstance>,
             // Invariant, so that no coercion changes the parameter types.
@@ -83,21 +96,23 @@ macro_rules! handles {
         }
 
         impl<P> $name<P> {
-            /// # Safety
-            /// `info` describes a kernel whose parameters are the tuple `P`.
-            #[doc(hidden)]
-            pub const unsafe fn new(info: &'static KernelInfo) -> Self {
-                Self { info: Ok(info), params: PhantomData }
-            }
-
-            #[doc(hidden)]
-            pub const fn missing(instance: MissingInstance) -> Self {
-                Self { info: Err(instance), params: PhantomData }
-            }
-
             /// The kernel's name and launch requirements.
             pub const fn info(&self) -> Result<&'static KernelInfo, MissingInstance> {
                 self.info
+            }
+        }
+
+        impl<P> Copy for $name<P> {}
+
+        impl<P> Clone for $name<P> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<P> fmt::Debug for $name<P> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.info).finish()
             }
         }
     )*};
@@ -108,4 +123,42 @@ handles! {
     Handle;
     /// An `unsafe fn` kernel whose parameters are the tuple `P`. Launching it is unsafe.
     UnsafeHandle;
+}
+
+/// How `#[kernel]` makes these, and what the runtime reads beyond their public parts.
+pub(crate) mod private {
+    use super::*;
+
+    /// A kernel that asks nothing of its launch.
+    pub const fn kernel_info(crate_name: &'static str, name: &'static str, fingerprint: u64) -> KernelInfo {
+        KernelInfo { crate_name, name, fingerprint, block: None, dimensions: None, min_sm: 0, contract: None }
+    }
+
+    /// The same kernel, with a check for each launch.
+    pub const fn with_contract(info: KernelInfo, contract: Contract) -> KernelInfo {
+        KernelInfo { contract: Some(contract), ..info }
+    }
+
+    /// That check.
+    #[inline]
+    pub const fn contract_of(info: &KernelInfo) -> Option<Contract> {
+        info.contract
+    }
+
+    /// What a handle holds if no instance has its generic arguments.
+    pub const fn missing_instance(kernel: &'static str, instances: &'static [&'static str]) -> MissingInstance {
+        MissingInstance { kernel, instances }
+    }
+
+    /// # Safety
+    /// `info`, if it is `Ok`, describes a safe kernel whose parameters are the tuple `P`.
+    pub const unsafe fn handle<P>(info: Result<&'static KernelInfo, MissingInstance>) -> Handle<P> {
+        Handle { info, params: PhantomData }
+    }
+
+    /// # Safety
+    /// `info`, if it is `Ok`, describes a kernel whose parameters are the tuple `P`.
+    pub const unsafe fn unsafe_handle<P>(info: Result<&'static KernelInfo, MissingInstance>) -> UnsafeHandle<P> {
+        UnsafeHandle { info, params: PhantomData }
+    }
 }

@@ -11,11 +11,39 @@
 //! }
 //! ```
 //!
-//! A kernel crate compiles for the host too, where each kernel is a typed handle to launch. Functions that need a GPU,
-//! such as [`thread::thread_idx`], panic when they are called on the host.
+//! Put that in a `#![no_std]` library crate. `warpsmith-build` compiles the crate to PTX from a build script, and
+//! `warpsmith` launches it. It compiles for the host too, where each kernel is a [typed handle](launch). Functions that
+//! need a GPU, such as [`thread::thread_idx`], panic when they are called on the host.
+//!
+//! | To | Use |
+//! |---|---|
+//! | define a kernel, its block size and its contract | [`#[kernel]`](kernel) |
+//! | pass a struct | [`DeviceCopy`](trait@DeviceCopy) |
+//! | write output | [`Disjoint`] and its [partitions](disjoint), or [atomics](atomic) |
+//! | let the host set a static | [`#[constant]`](constant), [`#[global]`](global) |
+//! | find a thread's place | [`thread`] |
+//! | work together in a block | [`shared!`], [`thread::sync_block`], [`block`] |
+//! | work together in a warp | [`warp`], and [`mma`] for tensor cores |
+//! | compute | [`math`], [`float`], [`bits`] |
+//! | move data faster | [`vector`], [`cache`], [`async_copy`] |
+//! | steer the compiler | [`reflect!`], [`unroll!`], [`ptx!`] |
+//! | debug | [`println!`] |
+//!
+//! # Cargo features
+//!
+//! | Feature | Meaning |
+//! |---|---|
+//! | `panic-handler`, on by default | Reports a panic to the host. Leave it out to write your own `#[panic_handler]`. |
+//! | `half` | The `half` crate's `f16` and `bf16` as kernel data. |
+//!
+//! # Under another name
+//!
+//! The attributes and the derive expand to paths in `::warpsmith_device`. If Cargo.toml renames the dependency, say to
+//! `gpu`, put `extern crate gpu as warpsmith_device;` in the crate's root.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(allow_internal_unstable, asm_experimental_arch, link_llvm_intrinsics))]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![warn(missing_debug_implementations)]
 
 pub mod async_copy;
 pub mod atomic;
@@ -52,13 +80,14 @@ pub use shared::{Shared, dynamic_shared, dynamic_shared_bytes};
 pub use variable::{Resident, Variable, VariableInfo};
 pub use warpsmith_macros::{DeviceCopy, constant, global, kernel};
 
-/// What the macros expand to. Not part of the API.
+/// For the macros and the runtime, each of exactly this version. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub mod contract {
         pub use crate::contract::*;
     }
     pub use crate::fingerprint::Fingerprint;
+    pub use crate::launch::private::*;
     pub use crate::param::{Buffer, Descriptor, Layout, Param};
     pub use crate::print::print;
     #[cfg(not(target_arch = "nvptx64"))]
@@ -66,5 +95,5 @@ pub mod __private {
     pub use crate::shared::allocate_shared;
     pub use crate::sys::reflect;
     pub use crate::unroll::unroll;
-    pub use crate::variable::VariableDescriptor;
+    pub use crate::variable::private::*;
 }

@@ -8,6 +8,7 @@ use crate::atomic::*;
 use crate::fingerprint::Fingerprint;
 use crate::launch::KernelInfo;
 
+#[derive(Debug)]
 #[repr(u64)]
 enum Kind {
     Value = 0,
@@ -16,6 +17,7 @@ enum Kind {
 }
 
 /// The PTX parameters of one kernel parameter. Size and alignment are those of the value, or of what is pointed to.
+#[derive(Debug)]
 #[repr(C)]
 pub struct Layout {
     kind: Kind,
@@ -66,8 +68,11 @@ pub unsafe trait Param: 'static {
 }
 
 /// A parameter whose length a contract can name.
+///
+/// # Safety
+/// It is passed as a pointer and a length, which [`Param::len`] returns.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a buffer, so a contract cannot take its `.len()`")]
-pub trait Buffer: Param {}
+pub unsafe trait Buffer: Param {}
 
 // SAFETY: `&T` is one pointer.
 unsafe impl<T: DeviceCopy> Param for T {
@@ -107,7 +112,8 @@ unsafe impl<T: DeviceCopy> Param for &'static [T] {
     }
 }
 
-impl<T: DeviceCopy> Buffer for &'static [T] {}
+// SAFETY: as above, and `len` is the slice's.
+unsafe impl<T: DeviceCopy> Buffer for &'static [T] {}
 
 macro_rules! atomic_slices {
     ($($atomic:ident: $value:ty),*) => {$(
@@ -121,7 +127,8 @@ macro_rules! atomic_slices {
             }
         }
 
-        impl Buffer for &'static [$atomic] {}
+        // SAFETY: as above, and `len` is the slice's.
+        unsafe impl Buffer for &'static [$atomic] {}
     )*};
 }
 for_each_atomic!(atomic_slices);
@@ -136,7 +143,8 @@ unsafe impl<T: DeviceCopy> Param for Option<&'static [T]> {
     }
 }
 
-impl<T: DeviceCopy> Buffer for Option<&'static [T]> {}
+// SAFETY: as above, and `len` is the slice's.
+unsafe impl<T: DeviceCopy> Buffer for Option<&'static [T]> {}
 
 // SAFETY: it is one pointer.
 unsafe impl<T: DeviceCopy> Param for *const T {
@@ -149,6 +157,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
 }
 
 /// One kernel, as the build helper finds it in the device's bitcode. A number that the kernel does not declare is zero.
+#[derive(Debug)]
 #[repr(C)]
 pub struct Descriptor {
     body: *const (),
@@ -168,8 +177,13 @@ pub struct Descriptor {
 unsafe impl Sync for Descriptor {}
 
 impl Descriptor {
-    /// Describes the function `body`, which takes the `Abi` of each parameter.
-    pub const fn new(body: *const (), info: &KernelInfo, (params, bounds): (&'static [Layout], [u32; 3])) -> Self {
+    /// # Safety
+    /// `body` takes the `Abi` of each parameter, and is the kernel that `info` describes.
+    pub const unsafe fn new(
+        body: *const (),
+        info: &KernelInfo,
+        (params, bounds): (&'static [Layout], [u32; 3]),
+    ) -> Self {
         Self {
             body,
             name: info.name.as_ptr(),

@@ -81,7 +81,7 @@ macro_rules! __ptx {
         $crate::__ptx!(@operands $done $end $($(options($($options)*),)?)? $($($rest)*)?)
     };
     (@operands [$($done:tt)*] $end:tt $template:expr $(, $($rest:tt)*)?) => {
-        $crate::__ptx!(@operands [let _: &str = $template; $($done)*] $end $($($rest)*)?)
+        $crate::__ptx!(@operands [let _: &::core::primitive::str = $template; $($done)*] $end $($($rest)*)?)
     };
     (@operands $($malformed:tt)*) => {
         ::core::compile_error!("`ptx!` takes templates, operands and options, as `core::arch::asm!` does")

@@ -1,6 +1,7 @@
 //! Shared memory, static and dynamic.
 
 use core::cell::UnsafeCell;
+use core::fmt;
 use core::mem::MaybeUninit;
 use core::ops::Deref;
 use core::sync::atomic::Ordering::Relaxed;
@@ -149,6 +150,12 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     pub fn as_ptr(&self) -> *mut T {
         self.0.get()
+    }
+}
+
+impl<T: Pod + fmt::Debug> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
     }
 }
 

@@ -40,6 +40,7 @@ device_functions! {
     "llvm.nvvm.read.ptx.sreg.nctaid.y" fn grid_dim_y() -> u32;
     "llvm.nvvm.read.ptx.sreg.nctaid.z" fn grid_dim_z() -> u32;
     "llvm.nvvm.read.ptx.sreg.laneid" fn lane_id() -> u32;
+    "llvm.nvvm.read.ptx.sreg.dynamic_smem_size" fn dynamic_shared_bytes() -> u32;
 
     "llvm.nvvm.barrier.cta.sync.all" fn barrier(id: u32);
     "llvm.nvvm.barrier.cta.sync.aligned.all" fn aligned_barrier(id: u32);
@@ -98,7 +99,6 @@ device_functions! {
 
     // Markers: the build helper replaces each call with what Rust cannot express.
     "__warpsmith_sm" fn target_sm() -> u32;
-    "llvm.nvvm.read.ptx.sreg.dynamic_smem_size" fn dynamic_shared_bytes() -> u32;
     "__warpsmith_dynamic_shared" fn dynamic_shared_memory(align: usize) -> *mut u8;
     "__warpsmith_shared" fn shared_memory(size: usize, align: usize) -> *mut u8;
     "__warpsmith_unroll" fn unroll(times: u32);

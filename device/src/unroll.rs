@@ -31,9 +31,9 @@ macro_rules! unroll {
     ($times:expr $(,)?) => {
         $crate::__private::unroll(
             const {
-                let times: u32 = $times;
-                ::core::assert!(times >= 1 && times <= 1024, "a loop is unrolled from 1 to 1024 times");
-                times
+                let __times: ::core::primitive::u32 = $times;
+                ::core::assert!(__times >= 1 && __times <= 1024, "a loop is unrolled from 1 to 1024 times");
+                __times
             },
         )
     };

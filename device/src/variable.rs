@@ -1,11 +1,13 @@
 //! Statics that the host can set and read: `#[constant]` and `#[global]`.
 
+pub(crate) mod private;
+
 use core::cell::UnsafeCell;
+use core::fmt;
 use core::ops::Deref;
 
 use crate::DeviceCopy;
 use crate::atomic::*;
-use crate::fingerprint::Fingerprint;
 
 /// A type that a `#[global]` static can have: a [`DeviceCopy`] type, which kernels only read, or an atomic or an array
 /// of atomics.
@@ -53,19 +55,28 @@ pub struct VariableInfo {
     pub fingerprint: u64,
 }
 
-impl VariableInfo {
-    #[doc(hidden)]
-    pub const fn new<T: Resident>(crate_name: &'static str, module: &str, name: &'static str) -> Self {
-        assert!(size_of::<T>() != 0, "a static that the host can set has at least one byte");
-        let fingerprint = Fingerprint::of("static").text(module).text(name).number(T::Value::LAYOUT).finish();
-        Self { crate_name, name, fingerprint }
-    }
-}
-
 /// What `#[constant]` and `#[global]` make of a static. It dereferences to its contents.
 ///
 /// Each loaded module has its own copy, which the host sets and reads through that module between launches. Host code
 /// that dereferences the static sees a copy of its own, which no module changes.
+///
+/// ```
+/// use warpsmith_device::atomic::{AtomicU32, Ordering};
+/// use warpsmith_device::{Disjoint, constant, global, kernel};
+///
+/// #[constant]
+/// pub static LIMIT: f32 = 1.0;
+/// #[global]
+/// pub static CLIPPED: AtomicU32 = AtomicU32::new(0);
+///
+/// #[kernel]
+/// pub fn clip(mut values: Disjoint<f32>) {
+///     if let Some((_, value)) = values.own().filter(|(_, value)| **value > *LIMIT) {
+///         *value = *LIMIT;
+///         CLIPPED.fetch_add(1, Ordering::Relaxed);
+///     }
+/// }
+/// ```
 #[repr(C)]
 pub struct Variable<T> {
     // The cell keeps rustc from taking the initial value for the only one.
@@ -78,19 +89,7 @@ pub struct Variable<T> {
 unsafe impl<T: Sync> Sync for Variable<T> {}
 
 impl<T: Resident> Variable<T> {
-    /// # Safety
-    /// `info` was made for `T`, and for the static that this initializes.
-    #[doc(hidden)]
-    #[cfg_attr(target_arch = "nvptx64", expect(unused_variables))]
-    pub const unsafe fn new(contents: T, info: VariableInfo) -> Self {
-        Self {
-            contents: UnsafeCell::new(contents),
-            #[cfg(not(target_arch = "nvptx64"))]
-            info,
-        }
-    }
-
-    /// The static's name and fingerprint.
+    /// The static's name and fingerprint. Only the host has it.
     #[cfg(not(target_arch = "nvptx64"))]
     pub const fn info(&self) -> &VariableInfo {
         &self.info
@@ -107,34 +106,8 @@ impl<T> Deref for Variable<T> {
     }
 }
 
-/// One static, as `helper/src/link/variables.rs` reads it from the device's bitcode.
-#[repr(C)]
-pub struct VariableDescriptor {
-    variable: *const (),
-    name: *const u8,
-    name_len: u64,
-    fingerprint: u64,
-    is_constant: u64,
-}
-
-// SAFETY: no program reads the pointers.
-unsafe impl Sync for VariableDescriptor {}
-
-impl VariableDescriptor {
-    /// Describes a static in global memory.
-    pub const fn global<T>(variable: *const Variable<T>, info: &VariableInfo) -> Self {
-        let VariableInfo { name, fingerprint, .. } = *info;
-        Self {
-            variable: variable.cast(),
-            name: name.as_ptr(),
-            name_len: name.len() as u64,
-            fingerprint,
-            is_constant: 0,
-        }
-    }
-
-    /// Describes a static in constant memory, which no kernel can write.
-    pub const fn constant<T: DeviceCopy>(variable: *const Variable<T>, info: &VariableInfo) -> Self {
-        Self { is_constant: 1, ..Self::global(variable, info) }
+impl<T: fmt::Debug> fmt::Debug for Variable<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
     }
 }

@@ -28,7 +28,7 @@ where
     alignment: [<[T; N] as Packed>::Alignment; 0],
 }
 
-/// The arrays that a [`Vector`] can hold.
+/// The arrays that a [`Vector`] can hold. No other crate can add one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a vector",
     note = "a vector holds two or more numbers that together fill 2, 4, 8 or 16 bytes"
@@ -42,11 +42,11 @@ pub trait Packed: sealed::Packed<Self::Alignment> {
 mod sealed {
     pub trait Packed<Alignment>: bytemuck::Pod + crate::DeviceCopy {}
 
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, Debug)]
     #[repr(align(16))]
     pub struct Align16;
 
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, Debug)]
     #[repr(align(8))]
     pub struct Align8;
 }

@@ -63,28 +63,40 @@ on_all_lanes! {
     /// Waits for the other lanes, and makes their earlier writes visible: CUDA's `__syncwarp`.
     fn sync();
     /// The `value` of lane `lane % 32`.
+    #[must_use]
     fn shuffle<T>(value: T, lane: u32) -> T;
     /// The `value` of the lane `delta % 32` below this one, or this lane's own where there is none.
+    #[must_use]
     fn shuffle_up<T>(value: T, delta: u32) -> T;
     /// The `value` of the lane `delta % 32` above this one, or this lane's own where there is none.
+    #[must_use]
     fn shuffle_down<T>(value: T, delta: u32) -> T;
     /// The `value` of lane `lane_id() ^ (mask % 32)`.
+    #[must_use]
     fn shuffle_xor<T>(value: T, mask: u32) -> T;
     /// A word in which bit `n` is the `vote` of lane `n`.
+    #[must_use]
     fn ballot(vote: bool) -> u32;
     /// Whether every lane votes `true`.
+    #[must_use]
     fn all(vote: bool) -> bool;
     /// Whether any lane votes `true`.
+    #[must_use]
     fn any(vote: bool) -> bool;
     /// The lanes whose `value` has the same bits as this lane's, as a mask.
+    #[must_use]
     fn match_any<T>(value: T) -> u32;
     /// Whether `value` has the same bits in every lane.
+    #[must_use]
     fn match_all<T>(value: T) -> bool;
     /// All 32 lanes' `value` combined in lane order. Every lane gets the same result.
+    #[must_use]
     fn reduce<T>(value: T, operation: impl Operation<T>) -> T;
     /// The `value` of the lanes up to and including this one, combined.
+    #[must_use]
     fn inclusive_scan<T>(value: T, operation: impl Operation<T>) -> T;
     /// `start`, combined with the `value` of the lanes below this one.
+    #[must_use]
     fn exclusive_scan<T>(value: T, start: T, operation: impl Operation<T>) -> T;
 }
 
@@ -93,6 +105,7 @@ on_all_lanes! {
 /// It needs sm_80. For older targets, guard the call with [`reflect!`](crate::reflect), or the build fails.
 /// [`reduce`] makes that choice by itself.
 #[inline(always)]
+#[must_use]
 pub fn redux_add(value: u32) -> u32 {
     // SAFETY: the mask includes the calling lane.
     unsafe { sys::redux_add(value, u32::MAX) }

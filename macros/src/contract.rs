@@ -10,6 +10,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, Ident, Member, Result, parse_quote};
 
 use crate::params::Param;
+use crate::tight;
 
 const LAUNCH_FUNCTIONS: [&str; 3] = ["grid_dim", "block_dim", "dynamic_shared_bytes"];
 /// The condition under which every index of a grid-stride loop fits in 32 bits.
@@ -23,7 +24,7 @@ pub struct Sides {
 
 #[derive(Default)]
 pub struct Contract {
-    /// The numbers that the launch gives, as `Option<u64>`: from `arguments` and `shape`, and from the entry's parameters.
+    /// The numbers that the launch gives, as `Option<u64>`: from `__arguments` and `__shape`, and from the entry's parameters.
     pub inputs: Vec<Sides>,
     /// Statements over the array `__inputs`, which leave with a `Breach`.
     pub checks: Vec<TokenStream>,
@@ -31,8 +32,8 @@ pub struct Contract {
     pub widths: Vec<TokenStream>,
     /// Calls on a `Fingerprint`.
     pub fingerprint: Vec<TokenStream>,
-    /// The parameters that its terms name.
-    pub named: Vec<Ident>,
+    /// The indices of the parameters that its terms name.
+    pub named: Vec<usize>,
 }
 
 struct Translator<'a> {
@@ -46,16 +47,16 @@ impl Contract {
         for condition in conditions {
             translator.require(condition)?;
         }
-        for (param, width) in params.iter().filter_map(|param| Some((param, param.width.as_ref()?))) {
-            let (argument, Sides { on_host, on_device }) = (param.argument.to_string(), translator.term(width)?);
+        for (index, width) in params.iter().enumerate().filter_map(|(index, it)| Some((index, it.width.as_ref()?))) {
+            let Sides { on_host, on_device } = translator.term(width)?;
             let text = format!("the width {} <= 2^31", source_text(width));
-            translator.contract.fingerprint.push(quote!(.text(#argument).text(#text)));
+            translator.contract.fingerprint.push(quote!(.number(#index as _).text(#text)));
             translator.contract.widths.push(quote!({
                 #[cfg(not(target_arch = "nvptx64"))]
-                let width = __contract::width(#text, (|| Some(#on_host))())?;
+                let __width = __contract::width(#text, (|| ::core::option::Option::Some(#on_host))())?;
                 #[cfg(target_arch = "nvptx64")]
-                let width = __contract::width(#on_device);
-                width
+                let __width = __contract::width(#on_device);
+                __width
             }));
         }
         Ok(translator.contract)
@@ -69,7 +70,6 @@ impl Contract {
 /// The expression with rustfmt's spacing, which is the same in every build.
 fn source_text(expr: &Expr) -> String {
     let list = |items: &mut dyn Iterator<Item = &Expr>| items.map(source_text).collect::<Vec<_>>().join(", ");
-    let tight = |tokens: &dyn ToTokens| tokens.to_token_stream().to_string().replace(' ', "");
     match expr {
         Expr::Binary(it) => format!("{} {} {}", source_text(&it.left), tight(&it.op), source_text(&it.right)),
         Expr::Paren(it) => format!("({})", source_text(&it.expr)),
@@ -97,8 +97,8 @@ fn is_comparison(op: &BinOp) -> bool {
 fn comparison(left: Sides, op: &BinOp, right: Sides) -> Sides {
     let [a, b, c, d] = [left.on_host, right.on_host, left.on_device, right.on_device];
     let on_host = quote!({
-        let (left, right): (u64, u64) = (#a, #b);
-        Some((left #op right, __Finding::Sides(left, right)))
+        let (__left, __right) = (#a, #b);
+        ::core::option::Option::Some((__left #op __right, __Finding::Sides(__left, __right)))
     });
     Sides { on_host, on_device: quote!((#c) #op (#d)) }
 }
@@ -118,7 +118,7 @@ impl Translator<'_> {
             }
             other => {
                 let Sides { on_host, on_device } = self.truth(other)?;
-                Sides { on_host: quote!(Some((#on_host, __Finding::False))), on_device }
+                Sides { on_host: quote!(::core::option::Option::Some((#on_host, __Finding::False))), on_device }
             }
         };
         self.check(&source_text(condition), outcome);
@@ -131,10 +131,11 @@ impl Translator<'_> {
         let private = quote!(::warpsmith_device::__private);
         for (index, Param { name, argument, handle_type: ty, .. }) in self.params.iter().enumerate() {
             let length = self.add_input(Sides {
-                on_host: quote!(#private::contract::length_or_zero::<#ty>(arguments[#index])),
-                on_device: quote!(Some(<#ty as #private::Param>::len(&#argument) as u64)),
+                on_host: quote!(#private::contract::length_or_zero::<#ty>(__arguments[#index])),
+                on_device: quote!(::core::option::Option::Some(<#ty as #private::Param>::len(&#argument) as _)),
             });
-            let text = format!("{}.len() <= 2^31, of {SMALL_INDICES}()", name.as_ref().unwrap_or(argument));
+            let name = name.as_ref().map_or_else(|| format!("(argument {})", index + 1), Ident::to_string);
+            let text = format!("{name}.len() <= 2^31, of {SMALL_INDICES}()");
             self.check(&text, comparison(length, &parse_quote!(<=), limit()));
         }
         let threads = self.term(&parse_quote!(grid_dim().x * block_dim().x))?;
@@ -175,17 +176,16 @@ impl Translator<'_> {
         let expr = without_parentheses(expr);
         let is_operation = matches!(expr, Expr::Binary(it) if !matches!(it.op, BinOp::Shl(_) | BinOp::Shr(_)));
         if !is_operation && !self.depends_on_launch(expr.to_token_stream()) {
-            let value = quote!(const { (#expr) as i128 });
-            self.contract.fingerprint.push(quote!(.number((#value) as u64).number(((#value) >> 64) as u64)));
+            let value = quote!(const { (#expr) as ::core::primitive::i128 });
+            self.contract.fingerprint.push(quote!(.number((#value) as _).number(((#value) >> 64) as _)));
             return Ok(Sides {
                 on_host: quote!(__contract::Integer::term(#value)?),
-                on_device: quote!(((#value) as u64)),
+                on_device: quote!(((#value) as ::core::primitive::u64)),
             });
         }
         if let Some(input) = self.input(expr) {
             if let Some(TokenTree::Ident(first)) = expr.to_token_stream().into_iter().next() {
-                let names = self.params.iter().filter_map(|param| param.name.as_ref());
-                self.contract.named.extend(names.filter(|&name| *name == first).cloned());
+                self.contract.named.extend(self.params.iter().position(|param| param.is_named(&first)));
             }
             return Ok(self.add_input(input));
         }
@@ -228,8 +228,7 @@ impl Translator<'_> {
         tokens.into_iter().any(|token| match token {
             TokenTree::Group(group) => self.depends_on_launch(group.stream()),
             TokenTree::Ident(word) => {
-                LAUNCH_FUNCTIONS.iter().any(|name| word == name)
-                    || self.params.iter().any(|it| it.name.as_ref() == Some(&word))
+                LAUNCH_FUNCTIONS.iter().any(|name| word == name) || self.params.iter().any(|it| it.is_named(&word))
             }
             _ => false,
         })
@@ -237,10 +236,8 @@ impl Translator<'_> {
 
     fn param(&self, expr: &Expr) -> Option<(usize, &Param)> {
         let Expr::Path(path) = without_parentheses(expr) else { return None };
-        self.params
-            .iter()
-            .enumerate()
-            .find(|(_, param)| param.name.as_ref().is_some_and(|name| path.path.is_ident(name)))
+        let name = path.path.get_ident()?;
+        self.params.iter().enumerate().find(|(_, param)| param.is_named(name))
     }
 
     fn input(&self, expr: &Expr) -> Option<Sides> {
@@ -248,7 +245,7 @@ impl Translator<'_> {
         if let Expr::MethodCall(call) = expr {
             let (index, Param { argument, handle_type: ty, .. }) = self.param(&call.receiver)?;
             return (call.method == "len" && call.args.is_empty()).then(|| Sides {
-                on_host: quote_spanned!(expr.span()=> #private::contract::length::<#ty>(arguments[#index])),
+                on_host: quote_spanned!(expr.span()=> #private::contract::length::<#ty>(__arguments[#index])),
                 on_device: quote_spanned!(expr.span()=> #private::contract::length_on_device::<#ty>(&#argument)),
             });
         }
@@ -262,7 +259,7 @@ impl Translator<'_> {
         if let Some((index, Param { argument, handle_type: ty, .. })) = self.param(base) {
             // `offset_of!` refuses a field that is reached through a `Deref`, which could answer as it likes.
             let is_real = (!fields.is_empty()).then(|| quote!(let _ = ::core::mem::offset_of!(#ty, #(#fields).*);));
-            let (on_host, on_device) = (quote!((*arguments[#index].cast::<#ty>())), quote!((*#argument)));
+            let (on_host, on_device) = (quote!((*__arguments[#index].cast::<#ty>())), quote!((*#argument)));
             let [on_host, on_device] = [on_host, on_device].map(|value| term(quote!({ #is_real #value #(.#fields)* })));
             return Some(Sides { on_host, on_device });
         }
@@ -274,9 +271,9 @@ impl Translator<'_> {
             .first()
             .and_then(|field| ["x", "y", "z"].iter().position(|it| field.to_token_stream().to_string() == *it));
         let (on_host, on_device) = match (function.to_string().as_str(), axis, fields.len()) {
-            ("grid_dim", Some(axis), 1) => (quote!(shape.grid[#axis]), quote!(thread::grid_dim())),
-            ("block_dim", Some(axis), 1) => (quote!(shape.block[#axis]), quote!(thread::block_dim())),
-            ("dynamic_shared_bytes", _, 0) => (quote!(shape.shared_bytes), quote!(dynamic_shared_bytes())),
+            ("grid_dim", Some(axis), 1) => (quote!(__shape.grid[#axis]), quote!(thread::grid_dim())),
+            ("block_dim", Some(axis), 1) => (quote!(__shape.block[#axis]), quote!(thread::block_dim())),
+            ("dynamic_shared_bytes", _, 0) => (quote!(__shape.shared_bytes), quote!(dynamic_shared_bytes())),
             _ => return None,
         };
         Some(Sides { on_host: term(on_host), on_device: term(quote!(::warpsmith_device::#on_device #(.#fields)*)) })

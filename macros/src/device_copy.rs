@@ -41,9 +41,10 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
         // SAFETY: the `repr` fixes the layout, and every field is `DeviceCopy`.
         #[automatically_derived]
         unsafe impl #impl_generics ::warpsmith_device::DeviceCopy for #name #type_generics #where_clause {
-            const LAYOUT: u64 = ::warpsmith_device::__private::Fingerprint::of_type::<Self>(::core::stringify!(#name))
-                #(#members)*
-                .finish();
+            const LAYOUT: ::core::primitive::u64 =
+                ::warpsmith_device::__private::Fingerprint::of_type::<Self>(::core::stringify!(#name))
+                    #(#members)*
+                    .finish();
         }
     })
 }
@@ -68,7 +69,7 @@ fn fields(fields: &Fields) -> Vec<TokenStream> {
         let ty = &field.ty;
         quote! {
             .text(::core::stringify!(#member))
-            .number(::core::mem::offset_of!(Self, #member) as u64)
+            .number(::core::mem::offset_of!(Self, #member) as _)
             .number(<#ty as ::warpsmith_device::DeviceCopy>::LAYOUT)
         }
     };
@@ -81,7 +82,7 @@ fn variants(data: &DataEnum) -> Result<Vec<TokenStream>> {
             return Err(Error::new_spanned(variant, "only an enum without fields can derive `DeviceCopy`"));
         }
         let name = &variant.ident;
-        Ok(quote!(.text(::core::stringify!(#name)).number(Self::#name as u64)))
+        Ok(quote!(.text(::core::stringify!(#name)).number(Self::#name as ::core::primitive::u64)))
     };
     data.variants.iter().map(describe).collect()
 }

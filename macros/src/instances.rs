@@ -18,6 +18,7 @@ const MAX_GROUP_LENGTH: usize = 128;
 /// One `instances(..)`.
 pub struct List {
     span: Span,
+    /// By the generic parameter's name, without `r#`.
     choices: Vec<(Ident, Vec<GenericArgument>)>,
     min_sm: Option<Expr>,
     name: Option<LitStr>,
@@ -41,10 +42,10 @@ impl List {
                 key if key == "min_sm" => set_once(&mut list.min_sm, &item)?,
                 key if key == "name" => set_once(&mut list.name, &item)?,
                 key if key == "group" => set_once(&mut list.group, &item)?,
-                key if list.choices.iter().any(|(other, _)| other == key) => {
+                key if list.choices.iter().any(|(other, _)| *other == key.unraw()) => {
                     return Err(item.error("this is given twice"));
                 }
-                key => list.choices.push((key.clone(), choices(item.value()?)?)),
+                key => list.choices.push((key.unraw(), choices(item.value()?)?)),
             }
             Ok(())
         })?;
@@ -52,11 +53,11 @@ impl List {
     }
 
     /// The cross product, with the last parameter varying fastest.
-    fn combinations(&self, params: &[&Ident]) -> Result<Vec<Vec<GenericArgument>>> {
-        if let Some((unknown, _)) = self.choices.iter().find(|(key, _)| !params.contains(&key)) {
+    fn combinations(&self, params: &[Ident]) -> Result<Vec<Vec<GenericArgument>>> {
+        if let Some((unknown, _)) = self.choices.iter().find(|(key, _)| !params.contains(key)) {
             return Err(Error::new_spanned(unknown, format!("the kernel has no generic parameter `{unknown}`")));
         }
-        params.iter().try_fold(vec![Vec::new()], |combinations, &param| {
+        params.iter().try_fold(vec![Vec::new()], |combinations, param| {
             let choices = self.choices.iter().find(|(key, choices)| key == param && !choices.is_empty());
             let (_, choices) = choices.ok_or_else(|| Error::new(self.span, format!("add `{param} = [..]` to this")))?;
             let extend =
@@ -88,7 +89,7 @@ pub fn generic_names(signature: &Signature) -> Vec<&Ident> {
 }
 
 pub fn list(signature: &Signature, options: &Options) -> Result<Vec<Instance>> {
-    let params = generic_names(signature);
+    let params: Vec<_> = generic_names(signature).into_iter().map(Ident::unraw).collect();
     let plain = [List { span: signature.ident.span(), choices: Vec::new(), min_sm: None, name: None, group: None }];
     let lists = match (&params[..], &options.instances[..]) {
         ([], []) => &plain[..],
@@ -126,7 +127,9 @@ pub fn list(signature: &Signature, options: &Options) -> Result<Vec<Instance>> {
             if !is_word(&name) {
                 return Err(Error::new(
                     span,
-                    format!("PTX does not allow the name `{name}`; use ASCII letters, digits and `_`"),
+                    format!(
+                        "PTX does not allow the name `{name}`; give a `name = \"..\"` in ASCII letters, digits and `_`"
+                    ),
                 ));
             }
             if !names.insert(name.clone()) {

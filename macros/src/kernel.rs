@@ -1,4 +1,7 @@
 //! What `#[kernel]` expands to: a function that returns the handle, with the kernel's own code nested inside.
+//!
+//! The expansion stands among the user's items, which hide the prelude and the primitive types, and which a `let` of the
+//! same name would take for a pattern. So every path in it is absolute, and every name of its own starts with `__`.
 
 mod choice;
 
@@ -38,10 +41,10 @@ pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream
 
     let instances = instances::list(&signature, &options)?;
     let contract = Contract::new(&options.requires, &params)?;
-    for (param, input) in params.iter().zip(&mut signature.inputs) {
+    for (index, input) in signature.inputs.iter_mut().enumerate() {
         // A parameter that only the contract names is not unused.
         if let FnArg::Typed(input) = input
-            && param.name.as_ref().is_some_and(|name| contract.named.contains(name))
+            && contract.named.contains(&index)
         {
             input.attrs.push(parse_quote!(#[allow(unused_variables)]));
         }
@@ -70,6 +73,7 @@ pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream
 
             #[allow(dead_code, unused, clippy::all, clippy::pedantic, clippy::restriction)]
             {
+                use ::warpsmith_device::__private::contract as __contract;
                 #contract
                 #entry
                 #info
@@ -104,14 +108,14 @@ fn check_signature(signature: &Signature) -> Result<()> {
 }
 
 /// A declared number, which must lie in `range`; zero if there is none.
-fn number(value: Option<&Expr>, name: &str, range: std::ops::RangeInclusive<u32>) -> TokenStream {
+fn number(value: Option<&Expr>, name: &str, range: std::ops::RangeInclusive<u64>) -> TokenStream {
     let (low, high) = range.into_inner();
     let message = format!("`{name}` is from {low} to {high}");
     value.map_or(quote!(0), |value| {
         quote_spanned! {value.span()=> {
-            let number = (#value) as u64;
-            ::core::assert!(number >= #low as u64 && number <= #high as u64, #message);
-            number as u32
+            let __number = (#value) as ::core::primitive::u64;
+            ::core::assert!(__number >= #low && __number <= #high, #message);
+            __number as ::core::primitive::u32
         }}
     })
 }
@@ -122,6 +126,15 @@ impl Kernel<'_> {
             quote!(::warpsmith_device::launch::UnsafeHandle)
         } else {
             quote!(::warpsmith_device::launch::Handle)
+        }
+    }
+
+    /// The function that makes the [`handle`](Self::handle).
+    fn constructor(&self) -> TokenStream {
+        if self.is_unsafe {
+            quote!(::warpsmith_device::__private::unsafe_handle)
+        } else {
+            quote!(::warpsmith_device::__private::handle)
         }
     }
 
@@ -142,10 +155,9 @@ impl Kernel<'_> {
         quote! {
             #[inline(always)]
             unsafe fn __warpsmith_contract #generics(
-                __inputs: [::core::option::Option<u64>; #input_count],
-            ) -> ::core::result::Result<[u32; #width_count], ::warpsmith_device::launch::Breach> #where_clause {
-                use ::core::option::Option::Some;
-                use ::warpsmith_device::{__private::contract as __contract, launch::Finding as __Finding};
+                __inputs: [::core::option::Option<::core::primitive::u64>; #input_count],
+            ) -> ::core::result::Result<[::core::primitive::u32; #width_count], __contract::Breach> #where_clause {
+                use ::warpsmith_device::launch::Finding as __Finding;
                 unsafe {
                     #(#checks)*
                     ::core::result::Result::Ok([#(#widths),*])
@@ -154,9 +166,9 @@ impl Kernel<'_> {
 
             #[cfg(not(target_arch = "nvptx64"))]
             unsafe fn __warpsmith_check #generics(
-                arguments: &[*const u8],
-                shape: &::warpsmith_device::launch::Shape,
-            ) -> ::core::result::Result<(), ::warpsmith_device::launch::Breach> #where_clause {
+                __arguments: &[*const ::core::primitive::u8],
+                __shape: &__contract::Shape,
+            ) -> ::core::result::Result<(), __contract::Breach> #where_clause {
                 unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).map(|_| ()) }
             }
         }
@@ -173,13 +185,13 @@ impl Kernel<'_> {
 
         let inputs = self.contract.inputs.iter().map(|input| &input.on_device);
         let assume = (!self.contract.is_empty()).then(
-            || quote!(let widths = unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).unwrap_unchecked() };),
+            || quote!(let __widths = unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).unwrap_unchecked() };),
         );
         let mut widths = 0_usize..;
         let arrivals = self.params.iter().zip(&traits).map(|(Param { argument, width, .. }, as_param)| {
             let local = quote_spanned!(argument.span()=> #as_param::arrive(#argument));
             match width.as_ref().and_then(|_| widths.next()) {
-                Some(index) => quote!(unsafe { #local.with_width(widths[#index]) }),
+                Some(index) => quote!(unsafe { #local.with_width(__widths[#index]) }),
                 None => local,
             }
         });
@@ -199,40 +211,42 @@ impl Kernel<'_> {
         let Self { generics, turbofish, is_unsafe, options, .. } = self;
         let (where_clause, traits, contract_parts) =
             (&generics.where_clause, self.traits(), &self.contract.fingerprint);
-        let dims = options.dims.as_ref().map(|dims| quote!(Some(#dims),));
-        let block = options.block.as_ref().map_or(
-            quote!(None),
-            |[x, y, z]| quote_spanned!(x.span()=> Some(__contract::block([(#x) as u64, (#y) as u64, (#z) as u64]))),
-        );
-        let contract = (!self.contract.is_empty()).then(
-            || quote!(#[cfg(not(target_arch = "nvptx64"))] { info.contract = Some(__warpsmith_check #turbofish); }),
-        );
+        let dims = options.dims.as_ref().map(|dims| quote!(::core::option::Option::Some(#dims),));
+        let block = options.block.as_ref().map_or(quote!(::core::option::Option::None), |extents| {
+            quote_spanned! {extents[0].span()=>
+                ::core::option::Option::Some(__contract::block([#((#extents) as ::core::primitive::u64),*]))
+            }
+        });
+        let contract = (!self.contract.is_empty()).then(|| {
+            quote! {
+                #[cfg(not(target_arch = "nvptx64"))]
+                let __info = ::warpsmith_device::__private::with_contract(__info, __warpsmith_check #turbofish);
+            }
+        });
         let constants = generics.const_params().map(|param| &param.ident);
         quote! {
             const fn __warpsmith_info #generics(
-                __name: &'static str,
-                __arguments: &str,
-                __min_sm: u32,
+                __name: &'static ::core::primitive::str,
+                __arguments: &::core::primitive::str,
+                __min_sm: ::core::primitive::u32,
             ) -> ::warpsmith_device::launch::KernelInfo #where_clause {
-                use ::core::option::Option::{self, None, Some};
-                use ::warpsmith_device::__private::contract as __contract;
                 let __dimensions = __contract::dimensions(&[#dims #(#traits::DIMENSIONS),*]);
-                let __block: Option<[u32; 3]> = #block;
-                let fingerprint = ::warpsmith_device::__private::Fingerprint::of(::core::module_path!())
+                let __block: ::core::option::Option<[::core::primitive::u32; 3]> = #block;
+                let __fingerprint = ::warpsmith_device::__private::Fingerprint::of(::core::module_path!())
                     .text(__name)
                     .text(__arguments)
-                    #(.number(#constants as u64))*
-                    .number(#is_unsafe as u64)
-                    .numbers(if let Some(block) = &__block { block } else { &[] })
+                    #(.number(#constants as _))*
+                    .number(#is_unsafe as _)
+                    .numbers(__block.as_slice().as_flattened())
                     .numbers(__dimensions.as_slice())
                     #(.number(#traits::FINGERPRINT))*
                     #(#contract_parts)*
                     .finish();
-                let mut info =
-                    ::warpsmith_device::launch::KernelInfo::new(::core::env!("CARGO_CRATE_NAME"), __name, fingerprint);
-                (info.block, info.dimensions, info.min_sm) = (__block, __dimensions, __min_sm);
+                let mut __info =
+                    ::warpsmith_device::__private::kernel_info(::core::env!("CARGO_CRATE_NAME"), __name, __fingerprint);
+                (__info.block, __info.dimensions, __info.min_sm) = (__block, __dimensions, __min_sm);
                 #contract
-                info
+                __info
             }
         }
     }
@@ -247,8 +261,9 @@ impl Kernel<'_> {
             number(options.max_registers.as_ref(), "max_registers", 24..=255),
         ];
         quote! {
-            const fn __warpsmith_layout #generics() -> (&'static [::warpsmith_device::__private::Layout], [u32; 3])
-            #where_clause {
+            const fn __warpsmith_layout #generics()
+                -> (&'static [::warpsmith_device::__private::Layout], [::core::primitive::u32; 3]) #where_clause
+            {
                 (const { &[#(#traits::LAYOUT),*] }, [#(#bounds),*])
             }
         }

@@ -1,4 +1,7 @@
-//! The attributes and the `DeviceCopy` derive of Warpsmith. Use them through `warpsmith-device`.
+//! The attributes and the `DeviceCopy` derive of Warpsmith.
+//!
+//! Do not depend on this crate. `warpsmith-device` re-exports all of it and has the examples, and the expansions work only
+//! with the same version of that crate.
 
 mod contract;
 mod device_copy;
@@ -13,6 +16,11 @@ use proc_macro::TokenStream;
 
 fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Tokens as text for a fingerprint. Where rustc prints spaces and line breaks depends on its version, so it has none.
+fn tight(tokens: &dyn quote::ToTokens) -> String {
+    tokens.to_token_stream().to_string().split_whitespace().collect()
 }
 
 /// Makes a function a GPU kernel.
@@ -51,7 +59,14 @@ fn or_error(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// A condition compares terms, joined by `&&` and `||`. A term is made with `+ - * / %` and `.div_ceil()` from integer
 /// parameters and their fields, constants, a buffer's `.len()`, `grid_dim().x`, `block_dim().x` and
 /// `dynamic_shared_bytes()`. Its arithmetic is exact, so it needs no casts; a term that is negative or exceeds 64 bits
-/// breaks the contract. `#[width(term)]` on a `Disjoint` parameter gives the width of its rows.
+/// breaks the contract. The condition `small_indices()` requires every buffer's length, and the grid's threads along x,
+/// to be at most 2^31, so that indices fit in 32 bits. `#[width(term)]` on a `Disjoint` parameter gives the width of its
+/// rows.
+///
+/// # Names
+///
+/// An entry's name has no module path, so it must be unique among the kernels and statics of the crate and its
+/// dependencies. It is made of ASCII letters, digits and `_`. A function with any other name needs the `name` option.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
     or_error(kernel::expand(options.into(), function.into()))

@@ -2,6 +2,7 @@
 
 use proc_macro2::Span;
 use quote::format_ident;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, FnArg, GenericArgument, Ident, Lifetime, Pat, PathArguments, Result, Type, parse_quote};
@@ -38,8 +39,13 @@ impl Param {
         let mut handle_type = (*argument.ty).clone();
         let mut rewriter = StaticLifetimes { error: None };
         rewriter.visit_type_mut(&mut handle_type);
-        let argument = format_ident!("argument{index}", span = Span::mixed_site().located_at(argument.ty.span()));
+        let argument = format_ident!("__argument{index}", span = Span::mixed_site().located_at(argument.ty.span()));
         rewriter.error.map_or(Ok(Self { name, argument, handle_type, width }), Err)
+    }
+
+    /// `r#x` and `x` are one name.
+    pub fn is_named(&self, word: &Ident) -> bool {
+        self.name.as_ref().is_some_and(|name| name.unraw() == word.unraw())
     }
 }
 

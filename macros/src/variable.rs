@@ -20,20 +20,24 @@ pub fn expand(space: &str, options: TokenStream, item: TokenStream) -> Result<To
         ));
     }
     let (name, describe) = (ident.unraw().to_string(), format_ident!("{space}"));
-    let info = quote! {
-        ::warpsmith_device::VariableInfo::new::<#ty>(::core::env!("CARGO_CRATE_NAME"), ::core::module_path!(), #name)
-    };
+    if !name.is_ascii() {
+        let message = format!("PTX does not allow the name `{name}`; use ASCII letters, digits and `_`");
+        return Err(Error::new_spanned(ident, message));
+    }
+    let private = quote!(::warpsmith_device::__private);
+    let info = quote!(#private::variable_info::<#ty>(::core::env!("CARGO_CRATE_NAME"), ::core::module_path!(), #name));
     Ok(quote! {
         #(#attrs)*
         #vis static #ident: ::warpsmith_device::Variable<#ty> = {
             #[allow(dead_code)]
             #[cfg_attr(target_arch = "nvptx64", used, unsafe(link_section = #DESCRIPTOR_SECTION))]
-            static __WARPSMITH_VARIABLE: ::warpsmith_device::__private::VariableDescriptor =
-                ::warpsmith_device::__private::VariableDescriptor::#describe(&raw const #ident, &#info);
+            // SAFETY: the information was made for this static.
+            static __WARPSMITH_VARIABLE: #private::VariableDescriptor =
+                unsafe { #private::VariableDescriptor::#describe(&raw const #ident, &#info) };
 
-            let contents: #ty = #expr;
+            let __contents: #ty = #expr;
             // SAFETY: the information was made for this static and its type.
-            unsafe { ::warpsmith_device::Variable::new(contents, #info) }
+            unsafe { #private::variable(__contents, #info) }
         };
     })
 }

@@ -11,7 +11,7 @@
 //! | `*const T` | `&Buffer<T>`, `&mut Buffer<T>` or a `u64` address |
 //! | `*mut T` | `&mut Buffer<T>` or a `u64` address |
 //!
-//! A [`View`] or [`ViewMut`] stands wherever a `Buffer` does, and on a [cudarc stream](crate::Stream::from_cudarc) so
+//! A [`View`] or [`ViewMut`] stands wherever a `Buffer` does, and on a stream from `Stream::from_cudarc` so
 //! does a `CudaSlice`, `CudaView` or `CudaViewMut`. The exception is `Some`, which holds only a `&Buffer<T>` so that a
 //! bare `None` needs no annotation: write `Some(&*view)`, or pass any of them without the `Some`.
 //!
@@ -56,10 +56,9 @@ use crate::{Buffer, DeviceCopy, Pod, Result, View, ViewMut};
 pub(crate) const MAX_ARGUMENTS: usize = 24;
 
 /// Other crates cannot name these, which seals the traits that use them.
+#[allow(missing_debug_implementations, reason = "no user holds one")]
 pub(crate) mod sealed {
     use std::sync::Arc;
-
-    use cudarc::driver::SyncOnDrop;
 
     use crate::Error;
     use crate::lane::Lane;
@@ -83,10 +82,13 @@ pub(crate) mod sealed {
 
     /// The stream of a launch.
     #[derive(Clone, Copy)]
-    pub struct Place<'a>(pub(crate) &'a Lane);
+    pub struct Place<'a>(#[cfg_attr(not(feature = "cudarc"), expect(dead_code))] pub(crate) &'a Lane);
 
     /// What tells cudarc of a launch when it is dropped after it.
-    pub type Record<'a> = Option<SyncOnDrop<'a>>;
+    #[cfg(feature = "cudarc")]
+    pub type Record<'a> = Option<cudarc::driver::SyncOnDrop<'a>>;
+    #[cfg(not(feature = "cudarc"))]
+    pub type Record<'a> = Option<&'a std::convert::Infallible>;
 
     /// The error is boxed to keep it out of the argument's bytes, which then stay in registers.
     pub type Lowering<'a> = Result<Lowered<'a>, Box<Error>>;

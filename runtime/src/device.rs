@@ -60,6 +60,7 @@ impl WeakDevice {
         self.0.upgrade().map(Device)
     }
 
+    #[cfg(feature = "cudarc")]
     pub fn is_open(&self) -> bool {
         self.0.strong_count() > 0
     }

@@ -16,6 +16,7 @@ use crate::{Device, Result, Stream};
 /// println!("that took {:?}", stream.record()?.duration_since(&start)?);
 /// # Ok::<(), warpsmith::Error>(())
 /// ```
+#[must_use = "an event holds nothing back until something waits for it"]
 pub struct Event {
     device: Device,
     mark: Box<dyn Mark>,

@@ -9,6 +9,7 @@ use crate::resource::Access;
 use crate::{Device, Error, Result, Stream, lock};
 
 /// A CUDA graph, made by [`Device::capture`]. It keeps the memory and the modules that it uses alive.
+#[must_use = "captured work runs only when its graph is launched"]
 pub struct Graph {
     device: Device,
     replay: Box<dyn Replay>,

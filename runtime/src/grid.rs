@@ -98,6 +98,7 @@ impl fmt::Display for Dim {
 /// let tiles = Grid::new((64, 48), (16, 16)).shared_bytes(1024);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Grid {
     threads: Threads,
     shared_bytes: usize,
@@ -124,7 +125,6 @@ impl Grid {
     }
 
     /// Gives each block so many bytes of dynamic shared memory, up to all that the device has for a block.
-    #[must_use]
     pub const fn shared_bytes(self, bytes: usize) -> Self {
         Self { shared_bytes: bytes, ..self }
     }

@@ -16,7 +16,7 @@ const PER_THREAD_STREAM: usize = 2;
 
 impl Device {
     /// The device that works in a cudarc context. For a primary context, which is what `CudaContext::new` gives, it is
-    /// the same as [`Device::cuda`].
+    /// the same as [`Device::cuda`]. It needs the Cargo feature `cudarc`.
     pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self> {
         // A device keeps its context alive, so the handles of open ones are distinct.
         static OPEN: Mutex<Vec<(usize, WeakDevice)>> = Mutex::new(Vec::new());
@@ -36,12 +36,19 @@ impl Device {
 
 impl Stream {
     /// A cudarc stream, as a stream of [`Device::from_cudarc`]. Launches on it also take the `CudaSlice`s and views of
-    /// its context, and keep cudarc's events for them as cudarc's own launch does.
+    /// its context, and keep cudarc's events for them as cudarc's own launch does. It needs the Cargo feature `cudarc`.
     ///
-    /// ```ignore
-    /// let stream = Stream::from_cudarc(&cuda_stream)?;
-    /// let module = stream.device().load(&KERNELS)?;
-    /// module.launch_on(&stream, kernels::saxpy, Grid::cover(y.len()), (2.0, &x, &mut y))?;
+    /// ```
+    /// # use warpsmith::{Bundle, Grid, Stream, cudarc::driver::CudaContext};
+    /// # #[warpsmith_device::kernel] fn saxpy(_: f32, _: &[f32], _: warpsmith_device::Disjoint<f32>) {}
+    /// # fn run(kernels: &Bundle) -> Result<(), Box<dyn std::error::Error>> {
+    /// let theirs = CudaContext::new(0)?.default_stream();
+    /// let (x, mut y) = (theirs.clone_htod(&[1.0; 64])?, theirs.alloc_zeros(64)?);
+    ///
+    /// let stream = Stream::from_cudarc(&theirs)?;
+    /// let module = stream.device().load(kernels)?;
+    /// module.launch_on(&stream, saxpy, Grid::cover(y.len()), (2.0, &x, &mut y))?;
+    /// # Ok(()) }
     /// ```
     ///
     /// Launching is legal while cudarc captures the stream. The runtime does not see the launches of such a graph: as

@@ -3,8 +3,6 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::CudaStream;
-
 use crate::backend::{Backend, Capture, Mark, RawStream};
 use crate::resource::Access;
 use crate::{Error, Result};
@@ -25,7 +23,8 @@ pub(crate) enum Origin {
     Own,
     /// The stream of [`Device::capture`](crate::Device::capture), with what its work uses.
     Recording(Mutex<Vec<Access>>),
-    Cudarc(Arc<CudaStream>),
+    #[cfg(feature = "cudarc")]
+    Cudarc(Arc<cudarc::driver::CudaStream>),
 }
 
 impl Lane {
@@ -35,6 +34,7 @@ impl Lane {
         let raw = match &origin {
             Origin::Default => RawStream::DEFAULT,
             Origin::Own | Origin::Recording(_) => backend.new_stream()?,
+            #[cfg(feature = "cudarc")]
             Origin::Cudarc(stream) => RawStream(stream.cu_stream().expose_provenance()),
         };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -59,7 +59,8 @@ impl Lane {
         match self.origin {
             Origin::Own => Ok(Capture::None),
             Origin::Recording(_) => Ok(Capture::Active),
-            Origin::Default | Origin::Cudarc(_) => self.backend.capture(self.raw),
+            // Other libraries can capture the rest.
+            _ => self.backend.capture(self.raw),
         }
     }
 

@@ -4,7 +4,9 @@ use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
-use warpsmith_device::launch::{self, Breach, MissingInstance};
+use warpsmith_device::__private::contract::{self, Breach};
+use warpsmith_device::__private::contract_of;
+use warpsmith_device::launch::MissingInstance;
 
 use crate::args::sealed::{Lowered, Place, Tracked};
 use crate::args::{Arguments, MAX_ARGUMENTS, RawArgument};
@@ -226,11 +228,11 @@ impl Module {
             terms.push(argument.term());
         }
         let Some(shape) = code.shape(kernel.entry, &kernel.limits, grid)? else { return Ok(()) };
-        if let Some(contract) = info.contract {
+        if let Some(check) = contract_of(info) {
             let Shape { blocks, block, shared_bytes } = shape;
             // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
             unsafe {
-                contract(terms.as_slice(), &launch::Shape { grid: blocks.into(), block: block.into(), shared_bytes })
+                check(terms.as_slice(), &contract::Shape { grid: blocks.into(), block: block.into(), shared_bytes })
             }
             .map_err(|Breach { condition, finding }| Error::Contract {
                 kernel: info.name,
@@ -292,7 +294,7 @@ type Lookup = Result<&'static KernelInfo, MissingInstance>;
 
 #[inline]
 fn instance(lookup: Lookup) -> Result<&'static KernelInfo> {
-    lookup.map_err(|MissingInstance { kernel, instances }| Error::MissingInstance { kernel, instances })
+    lookup.map_err(|MissingInstance { kernel, instances, .. }| Error::MissingInstance { kernel, instances })
 }
 
 /// A [`Handle`] or an [`UnsafeHandle`]. Other crates cannot name it.

@@ -37,6 +37,7 @@ pub struct Signature {
 
 /// The place of one parameter in an entry's parameter buffer, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Parameter {
     /// Where it starts.
     pub offset: usize,

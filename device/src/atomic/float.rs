@@ -1,5 +1,7 @@
 //! Atomic floats, which `core` lacks.
 
+use core::fmt;
+
 use super::Ordering::{self, Relaxed};
 use super::{AtomicU32, AtomicU64, Scope};
 use crate::cache::global_address;
@@ -12,6 +14,13 @@ macro_rules! atomic_floats {
         #[derive(Default)]
         #[repr(transparent)]
         pub struct $name($bits);
+
+        impl fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.load(Relaxed).fmt(f)
+            }
+        }
 
         impl $name {
             /// An atomic that holds `value`.

@@ -7,6 +7,7 @@ use crate::{ptx, sys};
 
 /// The threads with which an atomic operation or a fence synchronizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scope {
     /// Those of this block.
     Block,
@@ -93,6 +94,8 @@ pub trait WithScope: Atomic + Sized {
 }
 
 /// An atomic with a [`Scope`], from [`WithScope`]. Its methods are those of `core`'s atomics.
+#[derive(Debug)]
+#[must_use = "choosing a scope does nothing until an operation uses it"]
 pub struct Scoped<'a, A> {
     atomic: &'a A,
     scope: Scope,

@@ -1,7 +1,8 @@
 //! A contract's terms and conditions on the host.
 
+use super::Breach;
 use crate::disjoint::MAX_WIDTH;
-use crate::launch::{Breach, Finding};
+use crate::launch::Finding;
 
 macro_rules! operations {
     ($($name:ident $checked:ident;)*) => {$(

@@ -4,12 +4,15 @@ use super::{Disjoint, global_x};
 use crate::thread::{block_dim, grid_dim};
 
 /// Thread `i` of the grid owns element `i`.
+#[derive(Debug)]
 pub enum PerThread {}
 
 /// Thread `i` of the grid owns the `N` elements from `i * N` on. `N` is from 1 to 65,536.
+#[derive(Debug)]
 pub enum Chunks<const N: usize> {}
 
 /// In a grid of `n` threads, thread `i` owns elements `i`, `i + n`, `i + 2 * n` and so on. Any grid covers the buffer.
+#[derive(Debug)]
 pub enum GridStride {}
 
 impl<T> Disjoint<'_, T, PerThread> {

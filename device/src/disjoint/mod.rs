@@ -35,8 +35,10 @@
 
 mod flat;
 mod rows;
+mod sealed;
 mod tiles;
 
+use core::fmt;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
@@ -44,6 +46,7 @@ pub use flat::{Chunks, GridStride, PerThread};
 pub use rows::{RowPerBlock, RowPerWarp};
 pub use tiles::{BlockTile, PerThread2d, Place, Tile};
 
+use self::sealed::{NeedsWidthAttribute, Raw};
 use crate::DeviceCopy;
 use crate::fingerprint::Fingerprint;
 use crate::param::{Buffer, Layout, Param};
@@ -61,16 +64,6 @@ pub struct Disjoint<'a, T, P = PerThread> {
 
 /// With this limit a column plus a stride fits in 32 bits, and an element's index in 64.
 pub(crate) const MAX_WIDTH: u64 = 1 << 31;
-
-/// The entry's two parameters, in this order.
-#[doc(hidden)]
-#[repr(C)]
-pub struct Raw<'a, T> {
-    // Also keeps `Disjoint` from being `Send` or `Sync`: it stands for this thread's part only.
-    start: NonNull<T>,
-    len: usize,
-    borrow: PhantomData<&'a mut [T]>,
-}
 
 impl<T, P> Disjoint<'_, T, P> {
     /// The number of elements in the whole buffer.
@@ -107,6 +100,12 @@ impl<T, P> Disjoint<'_, T, P> {
     }
 }
 
+impl<T, P> fmt::Debug for Disjoint<'_, T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Disjoint").field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
 /// This thread's position along x in the grid.
 #[inline(always)]
 fn global_x() -> u32 {
@@ -114,38 +113,8 @@ fn global_x() -> u32 {
     unsafe { block_idx().x.unchecked_mul(block_dim().x).unchecked_add(thread_idx().x) }
 }
 
-/// A way to divide a buffer among threads. See [the module](self) for those there are.
+/// A way to divide a buffer among threads. See [the module](self) for those there are; no other crate can add one.
 pub trait Partition: sealed::Sealed + 'static {}
-
-mod sealed {
-    use super::{Disjoint, Raw};
-
-    pub trait Sealed: Sized {
-        const DIMENSIONS: u32;
-        const FINGERPRINT: u64;
-        /// The `Disjoint`, or one that waits for its width.
-        type Local<'a, T: 'a>;
-        fn arrive<T>(raw: Raw<'_, T>) -> Self::Local<'_, T>;
-
-        #[inline(always)]
-        fn without_width<T>(raw: Raw<'_, T>) -> Disjoint<'_, T, Self> {
-            Disjoint { raw, width: 0, partition: core::marker::PhantomData }
-        }
-    }
-}
-
-/// A `Disjoint` whose parameter lacks its `#[width(..)]` attribute.
-#[doc(hidden)]
-pub struct NeedsWidthAttribute<'a, T, P>(Disjoint<'a, T, P>);
-
-impl<'a, T, P> NeedsWidthAttribute<'a, T, P> {
-    /// # Safety
-    /// All threads of the launch give the same width.
-    #[inline(always)]
-    pub unsafe fn with_width(self, width: u32) -> Disjoint<'a, T, P> {
-        Disjoint { width, ..self.0 }
-    }
-}
 
 macro_rules! partitions {
     ($($name:ident $(<$($size:ident),*>)? in $dimensions:literal as $local:ident by $wrap:path;)*) => {$(
@@ -194,4 +163,5 @@ unsafe impl<T: DeviceCopy, P: Partition> Param for Disjoint<'static, T, P> {
     }
 }
 
-impl<T: DeviceCopy, P: Partition> Buffer for Disjoint<'static, T, P> {}
+// SAFETY: as above, and `len` is that length.
+unsafe impl<T: DeviceCopy, P: Partition> Buffer for Disjoint<'static, T, P> {}

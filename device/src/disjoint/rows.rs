@@ -7,12 +7,14 @@ use crate::warp::SIZE;
 /// Block `b` owns row `b`. Of its `n` threads, thread `t` owns columns `t`, `t + n` and so on.
 ///
 /// With `#[width(1)]`, that is one element for the first thread of each block.
+#[derive(Debug)]
 pub enum RowPerBlock {}
 
 /// Each run of 32 threads in the grid owns a row, and the `t`th of them columns `t`, `t + 32` and so on. In blocks that
 /// are a multiple of 32 threads, such a run is a warp.
 ///
 /// With `#[width(1)]`, that is one element for the first lane of each warp.
+#[derive(Debug)]
 pub enum RowPerWarp {}
 
 impl<T> Disjoint<'_, T, RowPerBlock> {

@@ -6,14 +6,17 @@ use super::{Disjoint, global_x};
 use crate::thread::{block_dim, block_idx, global_y, thread_idx};
 
 /// The thread at `(x, y)` in the grid owns the element at `(x, y)`.
+#[derive(Debug)]
 pub enum PerThread2d {}
 
 /// The thread at `(x, y)` in the grid owns the `W` columns and `H` rows from `(x * W, y * H)` on. Both are from 1 to 64.
+#[derive(Debug)]
 pub enum Tile<const W: usize, const H: usize> {}
 
 /// The block at `(x, y)` owns the `W` columns and `H` rows from `(x * W, y * H)` on. Both are from 1 to 65,536.
 ///
 /// The block's threads are laid over the tile again and again, so neighbouring threads own neighbouring elements.
+#[derive(Debug)]
 pub enum BlockTile<const W: usize, const H: usize> {}
 
 /// Where an element of a tile is.

@@ -159,6 +159,7 @@ macro_rules! arithmetic {
         impl $name {
             /// `self * factor + addend`, rounded once.
             #[inline(always)]
+            #[must_use]
             pub fn mul_add(self, factor: Self, addend: Self) -> Self {
                 if sys::since($sm) {
                     // SAFETY: it is plain arithmetic.
@@ -170,18 +171,21 @@ macro_rules! arithmetic {
 
             /// The smaller value, where -0 is below +0. Of a number and NaN it is the number.
             #[inline(always)]
+            #[must_use]
             pub fn min(self, other: Self) -> Self {
                 arithmetic!(@choose $module::min, format::min, self, other)
             }
 
             /// The larger value, where +0 is above -0. Of a number and NaN it is the number.
             #[inline(always)]
+            #[must_use]
             pub fn max(self, other: Self) -> Self {
                 arithmetic!(@choose $module::max, format::max, self, other)
             }
 
             /// The value without its sign.
             #[inline(always)]
+            #[must_use]
             pub const fn abs(self) -> Self {
                 Self(self.0 & !$signs)
             }

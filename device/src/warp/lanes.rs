@@ -34,6 +34,7 @@ impl Lanes {
 
     /// The lanes whose bit is set in `mask`, and the caller.
     #[inline(always)]
+    #[must_use]
     pub fn new(mask: u32) -> Self {
         Self { members: mask | 1 << lane_id(), thread: PhantomData }
     }
@@ -41,6 +42,7 @@ impl Lanes {
     /// The lanes that happen to be executing this call together: CUDA's `__activemask`. Lanes that took the same
     /// branch need not be among them.
     #[inline(always)]
+    #[must_use]
     pub fn active() -> Self {
         // SAFETY: it has no precondition, and the caller is active.
         Self { members: unsafe { sys::active_mask() }, thread: PhantomData }
@@ -48,6 +50,7 @@ impl Lanes {
 
     /// The same lanes, with the warp divided into runs of `WIDTH`, a power of two up to 32.
     #[inline(always)]
+    #[must_use]
     pub fn segments<const WIDTH: u32>(self) -> Lanes<WIDTH> {
         const { assert!(WIDTH.is_power_of_two() && WIDTH <= SIZE, "a segment has 1, 2, 4, 8, 16 or 32 lanes") };
         Lanes { members: self.members, thread: PhantomData }
@@ -79,6 +82,7 @@ macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($operand:ident) up to $clamp:expr;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
+        #[must_use]
         pub fn $name<T: Pod>(self, value: T, $operand: u32) -> T {
             // SAFETY: the members include the calling lane.
             by_words(value, |word| unsafe { sys::$name(self.members, word, $operand, Self::SEGMENT | $clamp) })
@@ -92,18 +96,21 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// The members in this lane's segment: bit `n` stands for lane `n` of the warp.
     #[inline(always)]
+    #[must_use]
     pub fn mask(self) -> u32 {
         self.members & (u32::MAX >> (SIZE - WIDTH)) << (lane_id() & (SIZE - WIDTH))
     }
 
     /// How many members this lane's segment has.
     #[inline(always)]
+    #[must_use]
     pub fn count(self) -> u32 {
         self.mask().count_ones()
     }
 
     /// How many members of its segment are below this lane.
     #[inline(always)]
+    #[must_use]
     pub fn rank(self) -> u32 {
         self.below().count_ones()
     }
@@ -133,6 +140,7 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// The members of this segment that vote `true`, as in [`mask`](Self::mask).
     #[inline(always)]
+    #[must_use]
     pub fn ballot(self, vote: bool) -> u32 {
         // SAFETY: the members include the calling lane.
         unsafe { sys::ballot(self.members, vote) & self.mask() }
@@ -140,6 +148,7 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// Whether every member of this segment votes `true`.
     #[inline(always)]
+    #[must_use]
     pub fn all(self, vote: bool) -> bool {
         // SAFETY: the members include the calling lane.
         if WIDTH == SIZE { unsafe { sys::vote_all(self.members, vote) } } else { self.ballot(!vote) == 0 }
@@ -147,6 +156,7 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// Whether any member of this segment votes `true`.
     #[inline(always)]
+    #[must_use]
     pub fn any(self, vote: bool) -> bool {
         // SAFETY: the members include the calling lane.
         if WIDTH == SIZE { unsafe { sys::vote_any(self.members, vote) } } else { self.ballot(vote) != 0 }
@@ -154,6 +164,7 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// The members of this segment whose `value` has the same bits as this lane's, as in [`mask`](Self::mask).
     #[inline(always)]
+    #[must_use]
     pub fn match_any<T: Pod>(self, value: T) -> u32 {
         let mut same = self.mask();
         by_words(value, |word| {
@@ -173,6 +184,7 @@ impl<const WIDTH: u32> Lanes<WIDTH> {
 
     /// Whether `value` has the same bits in every member of this segment.
     #[inline(always)]
+    #[must_use]
     pub fn match_all<T: Pod>(self, value: T) -> bool {
         let mut same = true;
         by_words(value, |word| {

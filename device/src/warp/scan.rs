@@ -32,18 +32,21 @@ fn highest(mask: u32) -> u32 {
 impl<const WIDTH: u32> Lanes<WIDTH> {
     /// The `value` of this segment's members, combined in lane order. They all get the same result.
     #[inline(always)]
+    #[must_use]
     pub fn reduce<T: Pod>(self, value: T, operation: impl Operation<T>) -> T {
         self.reduce_by(value, &operation)
     }
 
     /// The `value` of this segment's members up to and including this lane, combined.
     #[inline(always)]
+    #[must_use]
     pub fn inclusive_scan<T: Pod>(self, value: T, operation: impl Operation<T>) -> T {
         self.scan_by(value, &operation)
     }
 
     /// `start`, combined with the `value` of this segment's members below this lane.
     #[inline(always)]
+    #[must_use]
     pub fn exclusive_scan<T: Pod>(self, value: T, start: T, operation: impl Operation<T>) -> T {
         match self.of_previous(self.scan_by(value, &operation)) {
             Some(below) => operation.combine(start, below),

@@ -6,6 +6,7 @@ use syn::GenericParam;
 
 use super::{Kernel, number};
 use crate::instances::Instance;
+use crate::tight;
 
 /// The build helper finds kernels by this section. The number is the version of the descriptor's layout.
 const DESCRIPTOR_SECTION: &str = "warpsmith.kernel.1";
@@ -14,13 +15,13 @@ const GROUP_SECTION: &str = "warpsmith.group.1";
 
 impl Kernel<'_> {
     pub(super) fn choose(&self, instances: &[Instance]) -> TokenStream {
-        let (name, handle, turbofish) = (&self.signature.ident, self.handle(), &self.turbofish);
+        let (name, handle, turbofish) = (&self.signature.ident, self.constructor(), &self.turbofish);
         if let ([instance], true) = (instances, self.signature.generics.params.is_empty()) {
             let declarations = declare(instance);
             return quote! {
                 #declarations
                 // SAFETY: the information was made from this signature.
-                unsafe { #handle::new(&__WARPSMITH_INFO) }
+                unsafe { #handle(::core::result::Result::Ok(&__WARPSMITH_INFO)) }
             };
         }
 
@@ -58,22 +59,18 @@ impl Kernel<'_> {
                 #(#branches)*
                 ::core::option::Option::None
             }
-            const __WARPSMITH_INSTANCES: &[&str] = &[#(#texts),*];
-            match __warpsmith_find(#(#wanted),*) {
-                // SAFETY: the information was made from this signature, with these generic arguments.
-                ::core::option::Option::Some(__info) => unsafe { #handle::new(__info) },
-                ::core::option::Option::None => #handle::missing(::warpsmith_device::launch::MissingInstance {
-                    kernel: ::core::any::type_name_of_val(&#name #turbofish),
-                    instances: __WARPSMITH_INSTANCES,
-                }),
-            }
+            const __WARPSMITH_INSTANCES: &[&::core::primitive::str] = &[#(#texts),*];
+            let __kernel = ::core::any::type_name_of_val(&#name #turbofish);
+            let __missing = ::warpsmith_device::__private::missing_instance(__kernel, __WARPSMITH_INSTANCES);
+            let __info = __warpsmith_find(#(#wanted),*).ok_or(__missing);
+            // SAFETY: the information was made from this signature, with these generic arguments.
+            unsafe { #handle(__info) }
         }
     }
 }
 
 fn arguments_as_text(instance: &Instance) -> String {
-    let arguments = instance.arguments.iter().map(|argument| argument.to_token_stream().to_string().replace(' ', ""));
-    arguments.collect::<Vec<_>>().join(", ")
+    instance.arguments.iter().map(|argument| tight(argument)).collect::<Vec<_>>().join(", ")
 }
 
 /// An instance's `__WARPSMITH_INFO`, its checks, and its records for the build helper.
@@ -85,19 +82,21 @@ fn declare(instance: &Instance) -> TokenStream {
         static __WARPSMITH_INFO: ::warpsmith_device::launch::KernelInfo = __warpsmith_info #turbofish(#name, #text, #min_sm);
         const _: () = _ = __warpsmith_layout #turbofish();
         const _: () = match ::warpsmith_device::__private::contract::block_problem(&__WARPSMITH_INFO) {
-            ::core::option::Option::Some(problem) => ::core::panic!("{}", problem),
+            ::core::option::Option::Some(__problem) => ::core::panic!("{}", __problem),
             ::core::option::Option::None => {}
         };
 
         #[cfg(target_arch = "nvptx64")]
         #[used]
         #[unsafe(link_section = #DESCRIPTOR_SECTION)]
-        static __WARPSMITH_KERNEL: ::warpsmith_device::__private::Descriptor =
+        // SAFETY: all three were made from this signature, with these generic arguments.
+        static __WARPSMITH_KERNEL: ::warpsmith_device::__private::Descriptor = unsafe {
             ::warpsmith_device::__private::Descriptor::new(
                 __warpsmith_entry #turbofish as *const (),
                 &__WARPSMITH_INFO,
                 __warpsmith_layout #turbofish(),
-            );
+            )
+        };
         #group
     }
 }
@@ -110,6 +109,6 @@ fn group_record(instance: &Instance) -> Option<TokenStream> {
         #[cfg(target_arch = "nvptx64")]
         #[used]
         #[unsafe(link_section = #GROUP_SECTION)]
-        static __WARPSMITH_GROUP: [u8; #len] = *#bytes;
+        static __WARPSMITH_GROUP: [::core::primitive::u8; #len] = *#bytes;
     })
 }

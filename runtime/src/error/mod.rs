@@ -195,10 +195,7 @@ pub enum Error {
     ImageTooOld { kernel: &'static str, min_sm: u32, target: &'static str, device: String },
 
     /// The launch breaks a condition that the kernel declares. Nothing ran, and the device is unharmed.
-    #[error(
-        "cannot launch `{kernel}`: it requires `{condition}`, but {}; correct the arguments or the grid",
-        found(finding)
-    )]
+    #[error("cannot launch `{kernel}`: it requires `{condition}`, but {finding}; correct the arguments or the grid")]
     Contract { kernel: &'static str, condition: &'static str, finding: Finding },
 
     /// A static is not in the module.
@@ -266,14 +263,6 @@ fn list(items: &[impl ToString]) -> String {
         "nothing".into()
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    }
-}
-
-fn found(finding: &Finding) -> String {
-    match finding {
-        Finding::Sides(left, right) => format!("the left side is {left} and the right side is {right}"),
-        Finding::False => "that is false".into(),
-        Finding::OutOfRange => "a term of that is negative, exceeds 64 bits or divides by zero".into(),
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::mem::MaybeUninit;
 
-use warpsmith::{Error, Finding, Grid, GridError, Handle, KernelInfo, Variable};
+use warpsmith::{Error, Finding, Grid, GridError, Handle};
+use warpsmith_device::__private::contract::{Breach, Shape};
+use warpsmith_device::__private::{handle, missing_instance, variable, variable_info, with_contract};
+use warpsmith_device::Disjoint;
 use warpsmith_device::atomic::AtomicU32;
 use warpsmith_device::disjoint::PerThread2d;
-use warpsmith_device::launch::{Breach, MissingInstance, Shape};
-use warpsmith_device::{Disjoint, VariableInfo};
 
 use crate::fixture::{self, KERNELS, Pair, STEP, TOTAL, handles, info};
 use crate::on_each_device;
@@ -26,8 +27,7 @@ fn a_contract_sees_values_lengths_and_the_grid() {
         }
     }
     handles! {
-        saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> =
-            KernelInfo { contract: Some(contract), ..info("saxpy", 90) };
+        saxpy: Handle<(f32, &'static [f32], Disjoint<'static, f32>)> = with_contract(info("saxpy", 90), contract);
     }
     on_each_device(|device| {
         let module = device.load(&KERNELS).unwrap();
@@ -47,7 +47,7 @@ fn a_contract_sees_values_lengths_and_the_grid() {
 #[test]
 fn a_flat_kernel_takes_two_dimensions() {
     handles! {
-        flat: Handle<(Disjoint<'static, u32, PerThread2d>,)> = KernelInfo { dimensions: Some(2), ..info("shape", 61) };
+        flat: Handle<(Disjoint<'static, u32, PerThread2d>,)> = info("shape", 61), dimensions = Some(2);
     }
     on_each_device(|device| {
         let (module, mut out) = (device.load(&KERNELS).unwrap(), device.zeros(6).unwrap());
@@ -64,12 +64,12 @@ fn a_flat_kernel_takes_two_dimensions() {
 #[test]
 fn a_kernel_that_is_not_in_the_image_says_why() {
     handles! {
-        for_newer_gpus: Handle<()> = KernelInfo { min_sm: 999, ..info("new", 1) };
-        for_newer_images: Handle<()> = KernelInfo { min_sm: 60, ..info("new", 1) };
-        of_a_dependency: Handle<()> = KernelInfo { crate_name: "dependency", ..info("nothing", 20) };
+        for_newer_gpus: Handle<()> = info("new", 1), min_sm = 999;
+        for_newer_images: Handle<()> = info("new", 1), min_sm = 60;
+        of_a_dependency: Handle<()> = info("nothing", 20), crate_name = "dependency";
     }
-    let unlisted =
-        || Handle::<()>::missing(MissingInstance { kernel: "scale<u8, 3>", instances: &["f32, 3", "f64, 3"] });
+    // SAFETY: it describes no kernel.
+    let unlisted = || unsafe { handle::<()>(Err(missing_instance("scale<u8, 3>", &["f32, 3", "f64, 3"]))) };
     on_each_device(|device| {
         let (module, grid) = (device.load(&KERNELS).unwrap(), Grid::new(1, 1));
         let error = refused(module.launch(for_newer_gpus, grid, ()), &["sm_999", device.name(), "newer GPU"]);
@@ -120,8 +120,8 @@ fn statics_are_set_and_read_between_the_kernels_of_all_streams() {
 fn a_static_must_match_the_image() {
     // SAFETY: the information is made for each type, and the module refuses both.
     let (unknown, wider) = unsafe {
-        let unknown = Variable::new(AtomicU32::new(0), VariableInfo::new::<AtomicU32>("other", "other", "LIMIT"));
-        (unknown, Variable::new(0_u64, VariableInfo::new::<u64>("fixture", "fixture", "STEP")))
+        let unknown = variable(AtomicU32::new(0), variable_info::<AtomicU32>("other", "other", "LIMIT"));
+        (unknown, variable(0_u64, variable_info::<u64>("fixture", "fixture", "STEP")))
     };
     on_each_device(|device| {
         let mut module = device.load(&KERNELS).unwrap();

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use warpsmith::{Bundle, Entry, Error, Grid, Handle, Image, KernelInfo};
+use warpsmith::{Bundle, Entry, Error, Grid, Handle, Image};
 use warpsmith_device::Disjoint;
 
 use crate::fixture::{self, KERNELS, PTX, Pair, handles, info};
@@ -80,7 +80,7 @@ fn a_pointer_takes_a_buffer_or_an_address() {
 #[test]
 fn a_handle_must_match_the_image() {
     handles! {
-        foreign: Handle<()> = KernelInfo { crate_name: "other_crate", ..info("nothing", 22) };
+        foreign: Handle<()> = info("nothing", 22), crate_name = "other_crate";
         missing: Handle<()> = info("gated", 20);
         changed: Handle<()> = info("nothing", 21);
         forged: Handle<(u8,)> = info("panic", 30);

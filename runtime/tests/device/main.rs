@@ -9,6 +9,7 @@ mod declarations;
 mod failures;
 mod graphs;
 mod grids;
+#[cfg(feature = "cudarc")]
 mod interop;
 mod launches;
 mod loading;
@@ -37,4 +38,17 @@ fn on_stand_in(case: &str, machine: impl FnOnce(StandIn) -> StandIn, test: impl 
     if !on_real_gpu() {
         in_child(&case, |command| machine(StandIn::new()).apply(command), || test(Device::cuda(0).unwrap()));
     }
+}
+
+#[test]
+fn every_type_can_be_sent_and_shared() {
+    use warpsmith::*;
+
+    fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<(Device, Stream, Event, Graph, Module, RawModule, Bundle, Grid, Error)>();
+    crosses_threads::<(Buffer<u8>, View<u8>, ViewMut<u8>, Pinned<u8>, Transfer<u8>)>();
+    crosses_threads::<(Handle<(*const u8,)>, UnsafeHandle<(*mut u8,)>, KernelInfo, Variable<u8>)>();
+    crosses_threads::<(DeviceProperties, KernelProperties, LoadedGroup, Signature)>();
+    #[cfg(feature = "emulator")]
+    crosses_threads::<(EmulatorOptions, Profile)>();
 }

@@ -1,18 +1,19 @@
-//! The driver functions that the runtime calls, taken from the library that cudarc opens.
+//! The driver's library, and the functions that the runtime calls in it.
 //!
-//! cudarc's own wrappers panic on a missing symbol, and return the status as a Rust enum, which a driver newer than
-//! cudarc can fill with an invalid value. So all symbols are looked up here, once, and return a plain number. They
-//! are unchanged in CUDA 13, whichever version of CUDA cudarc is built for. Those of the first list are in CUDA 11.0.
+//! cudarc's wrappers panic on a missing symbol, and return the status as a Rust enum, which a driver newer than cudarc
+//! can fill with an invalid value. So all symbols are looked up here, once, and return a plain number. Those of the first
+//! list are in CUDA 11.0, and all are unchanged in CUDA 13.
 
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute, CUgraph,
-    CUgraphExec, CUjit_option, CUmodule, CUresult, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
-};
+use libloading::Library;
 
+use super::sys::*;
 use crate::{DriverErrorKind, Error, Result};
+
+/// Only the toolkit has a `libcuda.so` for certain, and that may be its stub, so the driver's own name comes first.
+const LIBRARIES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
 macro_rules! driver_api {
     ($($name:ident($($parameter:ty),*);)* -- $($optional:ident($($optional_parameter:ty),*);)*) => {
@@ -25,17 +26,24 @@ macro_rules! driver_api {
         }
 
         // The compiler checks each signature against cudarc's, which is generated from cuda.h.
-        $(const _: unsafe fn($($parameter),*) -> CUresult = sys::$name;)*
+        #[cfg(test)]
+        mod signatures {
+            use std::ffi::*;
+
+            use cudarc::driver::sys::{self, *};
+
+            $(const _: unsafe fn($($parameter),*) -> CUresult = sys::$name;)*
+        }
 
         impl Api {
-            fn resolve() -> Result<Self> {
+            fn resolve(library: &'static Library) -> Result<Self> {
                 // SAFETY: each field has the signature of the driver's function of that name.
                 unsafe {
                     Ok(Self {
-                        $($name: symbol(stringify!($name))?,)*
-                        $($optional: symbol(stringify!($optional)).ok(),)*
-                        cuGetErrorName: symbol("cuGetErrorName")?,
-                        cuGetErrorString: symbol("cuGetErrorString")?,
+                        $($name: symbol(library, stringify!($name))?,)*
+                        $($optional: symbol(library, stringify!($optional)).ok(),)*
+                        cuGetErrorName: symbol(library, "cuGetErrorName")?,
+                        cuGetErrorString: symbol(library, "cuGetErrorString")?,
                     })
                 }
             }
@@ -56,8 +64,8 @@ driver_api! {
     cuDevicePrimaryCtxRelease_v2(CUdevice);
     cuCtxGetCurrent(*mut CUcontext);
     cuCtxSetCurrent(CUcontext);
-    cuCtxGetLimit(*mut usize, sys::CUlimit);
-    cuCtxSetLimit(sys::CUlimit, usize);
+    cuCtxGetLimit(*mut usize, CUlimit);
+    cuCtxSetLimit(CUlimit, usize);
     cuDeviceTotalMem_v2(*mut usize, CUdevice);
     cuStreamCreate(*mut CUstream, c_uint);
     cuStreamDestroy_v2(CUstream);
@@ -149,8 +157,12 @@ pub(super) mod code {
 impl Api {
     pub fn get() -> Result<&'static Self> {
         static API: OnceLock<Result<Api>> = OnceLock::new();
-        // SAFETY: opening NVIDIA's library runs its initializers, which have no preconditions.
-        let load = || if unsafe { sys::is_culib_present() } { Self::resolve() } else { Err(Error::NoDriver) };
+        let load = || {
+            // SAFETY: opening NVIDIA's library runs its initializers, which have no preconditions.
+            let library = LIBRARIES.iter().find_map(|&name| unsafe { Library::new(name) }.ok());
+            // The driver starts threads, so it is never closed.
+            Self::resolve(Box::leak(Box::new(library.ok_or(Error::NoDriver)?)))
+        };
         API.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
@@ -181,10 +193,8 @@ impl Api {
 
 /// # Safety
 ///
-/// cudarc can open the library, and `F` is the type of the function with that name.
-unsafe fn symbol<F: Copy>(name: &'static str) -> Result<F> {
-    // SAFETY: as the caller promises. cudarc never closes the library, so the pointer stays valid.
-    unsafe { sys::culib().get::<F>(name.as_bytes()) }
-        .map(|symbol| *symbol)
-        .or(Err(Error::MissingSymbol { symbol: name }))
+/// `F` is the type of the function with that name.
+unsafe fn symbol<F: Copy>(library: &'static Library, name: &'static str) -> Result<F> {
+    // SAFETY: as the caller promises. The library stays open, so the pointer stays valid.
+    unsafe { library.get::<F>(name.as_bytes()) }.map(|symbol| *symbol).or(Err(Error::MissingSymbol { symbol: name }))
 }

@@ -5,11 +5,8 @@ use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::CudaContext;
-use cudarc::driver::sys::CUdevice_attribute::{self, *};
-use cudarc::driver::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
-
 use super::api::{Api, call, code};
+use super::sys::*;
 use crate::{ComputeCapability, DeviceLimits, DeviceProperties, Dim, Error, Result, Version};
 
 pub(super) struct Context {
@@ -17,7 +14,7 @@ pub(super) struct Context {
     device: CUdevice,
     handle: CUcontext,
     /// Who keeps the context alive, unless it is a primary one that this value has retained.
-    owner: Option<Arc<CudaContext>>,
+    owner: Option<Arc<dyn Send + Sync>>,
     /// Whether memory can be allocated and freed in stream order.
     pub has_pools: bool,
     pub driver: Version,
@@ -42,11 +39,18 @@ impl Context {
         Self::new(api, ordinal, device, None)
     }
 
-    pub fn adopt(context: &Arc<CudaContext>) -> Result<Self> {
-        Self::new(Api::get()?, context.ordinal(), context.cu_device(), Some(context.clone()))
+    #[cfg(feature = "cudarc")]
+    pub fn adopt(context: &Arc<cudarc::driver::CudaContext>) -> Result<Self> {
+        Self::new(Api::get()?, context.ordinal(), context.cu_device(), Some((context.cu_ctx().cast(), context.clone())))
     }
 
-    fn new(api: &'static Api, ordinal: usize, device: CUdevice, owner: Option<Arc<CudaContext>>) -> Result<Self> {
+    /// `foreign` is a context with its owner. Without one, this retains the primary context.
+    fn new(
+        api: &'static Api,
+        ordinal: usize,
+        device: CUdevice,
+        foreign: Option<(CUcontext, Arc<dyn Send + Sync>)>,
+    ) -> Result<Self> {
         let mut version = 0;
         // SAFETY: the pointer is to a local.
         unsafe { call!(api, cuDriverGetVersion(&mut version))? };
@@ -54,7 +58,7 @@ impl Context {
         let properties = properties(api, device, ordinal, driver)?;
         // A driver from before pools does not know the attribute either.
         let has_pools = attribute(api, device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED).is_ok_and(|it| it != 0);
-        let mut handle = owner.as_ref().map_or(ptr::null_mut(), |owner| owner.cu_ctx());
+        let (mut handle, owner) = foreign.map_or((ptr::null_mut(), None), |(handle, owner)| (handle, Some(owner)));
         if owner.is_none() {
             // SAFETY: the pointer is to a local. Nothing can fail between here and the value whose `drop` releases it.
             unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut handle, device))? };
@@ -80,9 +84,9 @@ impl Context {
     /// Binds, for calls that allocate, free or wait. While any thread captures a stream in the default mode, the driver
     /// forbids those on all threads and spoils the capture, unless a thread says that they have nothing to do with it.
     pub fn enter(&self) -> Result<Entered> {
-        let (api, mut mode) = (self.bind()?, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32);
-        // SAFETY: the pointer is to a local of the enum's size.
-        unsafe { call!(api, cuThreadExchangeStreamCaptureMode((&raw mut mode).cast()))? };
+        let (api, mut mode) = (self.bind()?, CU_STREAM_CAPTURE_MODE_RELAXED);
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(api, cuThreadExchangeStreamCaptureMode(&mut mode))? };
         Ok(Entered { api, mode })
     }
 }
@@ -99,7 +103,7 @@ impl Drop for Context {
 /// Gives the thread its capture mode back when it is dropped.
 pub(super) struct Entered {
     api: &'static Api,
-    mode: u32,
+    mode: CUstreamCaptureMode,
 }
 
 impl Deref for Entered {
@@ -113,7 +117,7 @@ impl Deref for Entered {
 impl Drop for Entered {
     fn drop(&mut self) {
         // SAFETY: the pointer is to a mode that the driver gave.
-        _ = unsafe { call!(self.api, cuThreadExchangeStreamCaptureMode((&raw mut self.mode).cast())) };
+        _ = unsafe { call!(self.api, cuThreadExchangeStreamCaptureMode(&mut self.mode)) };
     }
 }
 

@@ -5,11 +5,9 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::CUevent;
-use cudarc::driver::sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
-
 use super::api::{call, call_optional};
 use super::context::Context;
+use super::sys::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CUevent};
 use crate::Result;
 use crate::backend::{Mark, RawStream};
 
@@ -28,7 +26,7 @@ impl Event {
         let (api, mut handle) = (context.enter()?, ptr::null_mut());
         let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
         // SAFETY: the pointer is to a local.
-        unsafe { call!(api, cuEventCreate(&mut handle, flags as u32))? };
+        unsafe { call!(api, cuEventCreate(&mut handle, flags))? };
         Ok(Self { context: context.clone(), handle })
     }
 }

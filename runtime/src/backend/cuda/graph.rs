@@ -3,11 +3,9 @@
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUgraphExec;
-use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-
 use super::api::{call, call_optional};
 use super::context::Context;
+use super::sys::{CU_STREAM_CAPTURE_MODE_RELAXED, CUgraphExec};
 use crate::Result;
 use crate::backend::{RawStream, Replay};
 

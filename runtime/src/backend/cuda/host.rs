@@ -3,10 +3,9 @@
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use cudarc::driver::sys::CU_MEMHOSTALLOC_DEVICEMAP;
-
 use super::api::{call, code};
 use super::context::Context;
+use super::sys::CU_MEMHOSTALLOC_DEVICEMAP;
 use crate::backend::{HostMemory, PanicRecord};
 use crate::panic::RecordWords;
 use crate::{Error, Result};

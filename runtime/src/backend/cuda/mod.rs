@@ -6,15 +6,14 @@ mod event;
 mod graph;
 mod host;
 mod module;
+mod sys;
 
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::CudaContext;
-use cudarc::driver::sys::{CUlimit, CUstream, CUstream_flags};
-
 use self::api::{Api, call, call_optional, code};
 use self::context::Context;
+use self::sys::{CU_LIMIT_STACK_SIZE, CU_STREAM_CAPTURE_STATUS_NONE, CU_STREAM_NON_BLOCKING, CUstream};
 use super::{Backend, Capture, Code, HostMemory, LoadError, Mark, PanicRecord, RawStream, Replay};
 use crate::{DeviceProperties, Error, Result};
 
@@ -25,7 +24,8 @@ impl Cuda {
         Ok(Self(Arc::new(Context::open(ordinal)?)))
     }
 
-    pub fn adopt(context: &Arc<CudaContext>) -> Result<Self> {
+    #[cfg(feature = "cudarc")]
+    pub fn adopt(context: &Arc<cudarc::driver::CudaContext>) -> Result<Self> {
         Ok(Self(Arc::new(Context::adopt(context)?)))
     }
 
@@ -36,6 +36,7 @@ impl Cuda {
 }
 
 /// The error for a status that somebody else got from the driver.
+#[cfg(feature = "cudarc")]
 pub(crate) fn error(call: &'static str, code: u32) -> Error {
     Api::get().map_or_else(|error| error, |api| api.error(call, code))
 }
@@ -70,7 +71,7 @@ impl Backend for Cuda {
     fn new_stream(&self) -> Result<RawStream> {
         let (api, mut stream) = (self.0.enter()?, ptr::null_mut());
         // SAFETY: the pointer is to a local.
-        unsafe { call!(api, cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))? };
+        unsafe { call!(api, cuStreamCreate(&mut stream, CU_STREAM_NON_BLOCKING))? };
         Ok(RawStream(stream.expose_provenance()))
     }
 
@@ -80,11 +81,13 @@ impl Backend for Cuda {
     }
 
     fn capture(&self, stream: RawStream) -> Result<Capture> {
-        let (api, mut status) = (self.0.bind()?, 0_u32);
-        // SAFETY: the stream is alive, and the pointer is to a local of the enum's size.
-        match unsafe { call!(api, cuStreamIsCapturing(stream.handle(), (&raw mut status).cast())) } {
+        let (api, mut status) = (self.0.bind()?, CU_STREAM_CAPTURE_STATUS_NONE);
+        // SAFETY: the stream is alive, and the pointer is to a local.
+        match unsafe { call!(api, cuStreamIsCapturing(stream.handle(), &mut status)) } {
             Err(Error::Driver { code: code::STREAM_CAPTURE_IMPLICIT, .. }) => Ok(Capture::Blocked),
-            result => result.map(|()| if status == 0 { Capture::None } else { Capture::Active }),
+            result => {
+                result.map(|()| if status == CU_STREAM_CAPTURE_STATUS_NONE { Capture::None } else { Capture::Active })
+            }
         }
     }
 
@@ -181,14 +184,14 @@ impl Backend for Cuda {
     fn stack_size(&self) -> Result<usize> {
         let (api, mut bytes) = (self.0.enter()?, 0);
         // SAFETY: it writes one number.
-        unsafe { call!(api, cuCtxGetLimit(&mut bytes, CUlimit::CU_LIMIT_STACK_SIZE))? };
+        unsafe { call!(api, cuCtxGetLimit(&mut bytes, CU_LIMIT_STACK_SIZE))? };
         Ok(bytes)
     }
 
     fn set_stack_size(&self, bytes: usize) -> Result<()> {
         let api = self.0.enter()?;
         // SAFETY: it takes only numbers.
-        unsafe { call!(api, cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes)) }
+        unsafe { call!(api, cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes)) }
     }
 
     fn load(&self, ptx: &str) -> Result<Arc<dyn Code>, LoadError> {

@@ -5,12 +5,9 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use cudarc::driver::sys::CUfunction_attribute::{self, *};
-use cudarc::driver::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-use cudarc::driver::sys::{CUfunction, CUmodule};
-
 use super::api::{call, code};
 use super::context::Context;
+use super::sys::*;
 use crate::backend::{Attributes, Code, Function, LoadError, RawStream};
 use crate::grid::Shape;
 use crate::{Error, Result};

@@ -13,5 +13,6 @@ pub mod printing;
 pub mod settings;
 pub mod statics;
 
+pub use ::odd_names::hidden as odd_names;
 /// A dependency's kernels are in the bundle too.
 pub use example_kernel::{block_sum, saxpy};

@@ -3,6 +3,7 @@
 mod barriers;
 mod contracts;
 mod generics;
+mod names;
 mod panics;
 mod params;
 mod partitions;

@@ -1,0 +1,94 @@
+//! The types and constants of the driver's API that the runtime uses, under the driver's names.
+
+use std::ffi::{c_int, c_uint};
+
+pub type CUdevice = c_int;
+pub type CUdeviceptr = u64;
+
+macro_rules! handles {
+    ($($name:ident -> $object:ident;)*) => {$(
+        #[repr(C)]
+        pub struct $object([u8; 0]);
+        pub type $name = *mut $object;
+    )*};
+}
+
+handles! {
+    CUcontext -> ContextObject;
+    CUevent -> EventObject;
+    CUfunction -> FunctionObject;
+    CUgraph -> GraphObject;
+    CUgraphExec -> ExecutableObject;
+    CUmodule -> ModuleObject;
+    CUstream -> StreamObject;
+}
+
+/// They are plain numbers, since a newer driver may answer with a value that a Rust enum would lack.
+macro_rules! enums {
+    ($($type:ident { $($name:ident = $value:literal,)* })*) => {
+        $(
+            #[allow(non_camel_case_types, reason = "it is the driver's name")]
+            pub type $type = c_uint;
+            $(pub const $name: $type = $value;)*
+        )*
+
+        #[test]
+        fn the_constants_are_those_that_cudarc_has_from_the_header() {
+            use cudarc::driver::sys;
+            $(
+                assert_eq!(size_of::<$type>(), size_of::<sys::$type>());
+                $(assert_eq!($name, sys::$type::$name as $type, stringify!($name));)*
+            )*
+            assert_eq!(CU_MEMHOSTALLOC_DEVICEMAP, sys::CU_MEMHOSTALLOC_DEVICEMAP);
+            let _: (sys::CUdevice, sys::CUdeviceptr) = (CUdevice::MAX, CUdeviceptr::MAX);
+        }
+    };
+}
+
+pub const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
+
+enums! {
+    CUdevice_attribute {
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y = 3,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z = 4,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X = 5,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y = 6,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z = 7,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+        CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
+    }
+    CUevent_flags {
+        CU_EVENT_DEFAULT = 0,
+        CU_EVENT_DISABLE_TIMING = 2,
+    }
+    CUfunction_attribute {
+        CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+        CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+        CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+        CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+    }
+    CUjit_option {
+        CU_JIT_ERROR_LOG_BUFFER = 5,
+        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+    }
+    CUlimit {
+        CU_LIMIT_STACK_SIZE = 0,
+    }
+    CUstreamCaptureMode {
+        CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    }
+    CUstreamCaptureStatus {
+        CU_STREAM_CAPTURE_STATUS_NONE = 0,
+    }
+    CUstream_flags {
+        CU_STREAM_NON_BLOCKING = 1,
+    }
+}
