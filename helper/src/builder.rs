@@ -140,6 +140,8 @@ impl Kernels {
     }
 
     /// Builds. On failure it prints the error and ends the build script.
+    ///
+    /// With `DOCS_RS` or `WARPSMITH_SKIP_BUILD` set it compiles nothing, and leaves a bundle that does not load.
     pub fn compile(&self) {
         let mut build = Build::new(self);
         match build.run() {
@@ -153,7 +155,8 @@ impl Kernels {
         build.tell_cargo();
     }
 
-    /// Builds, and returns where the PTX is. After an error no image is left, not even an earlier build's.
+    /// Builds, and returns where the PTX is. After an error no image is left, not even an earlier build's. Nor is
+    /// one after a build that is [skipped](Output::is_skipped).
     pub fn try_compile(&self) -> Result<Output, Error> {
         let mut build = Build::new(self);
         let result = build.run();

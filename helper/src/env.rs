@@ -14,6 +14,9 @@ pub const DUMP_DIR: &str = "WARPSMITH_DUMP_DIR";
 pub const TIME: &str = "WARPSMITH_TIME";
 pub const LLVM_BIN: &str = "WARPSMITH_LLVM_BIN";
 pub const REPORT: &str = "WARPSMITH_REPORT";
+pub const SKIP_BUILD: &str = "WARPSMITH_SKIP_BUILD";
+pub const DOCS_RS: &str = "DOCS_RS";
+pub const UPDATE_PREBUILT: &str = "WARPSMITH_UPDATE_PREBUILT";
 /// Set only in the helper's own child processes.
 pub const WORKER: &str = "__WARPSMITH_WORKER";
 

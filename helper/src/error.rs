@@ -96,6 +96,22 @@ pub enum Error {
         help: String,
     },
 
+    /// A prebuilt bundle is not what the sources build.
+    #[error(
+        "the prebuilt bundle {} is not current:{}\n   = help: rewrite it with `{command}`, and commit it",
+        file.display(),
+        String::from_iter(differences.iter().map(|difference| format!("\n   - {difference}")))
+    )]
+    #[non_exhaustive]
+    StalePrebuilt {
+        /// The bundle.
+        file: PathBuf,
+        /// What differs, in words.
+        differences: Vec<String>,
+        /// The shell command that rewrites it.
+        command: String,
+    },
+
     /// LLVM refused the bitcode before any target was compiled.
     #[error("LLVM: {0}")]
     Llvm(String),

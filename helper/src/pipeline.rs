@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::builder::Kernels;
 use crate::discover::{self, KernelCrate};
-use crate::embed::{self, Output};
+use crate::embed::{self, Bundle, Output};
 use crate::emit::{self, Image};
 use crate::error::{Error, Result};
 use crate::extend::{Stopwatch, Workshop};
@@ -14,6 +14,7 @@ use crate::llvm::{Machine, Session};
 use crate::optimize::{Job, Plan, Runner};
 use crate::reuse::{self, Store};
 use crate::settings::Settings;
+use crate::skip::Skip;
 use crate::sysroot::Sysroot;
 use crate::target::{self, Target};
 use crate::toolchain::Toolchain;
@@ -25,23 +26,41 @@ use crate::{env, extend, files, frontend, link, lower, native, reflect, report, 
 
 const DEFAULT_TARGETS: &str = "sm_75, sm_80, sm_90";
 
-/// One call of `compile`.
+/// One call of `compile` or `check_prebuilt`.
 pub struct Build<'a> {
     kernels: &'a Kernels,
+    /// Whether the bundle is to be committed, and so must not depend on this machine.
+    is_prebuilt: bool,
+    skip: Option<Skip>,
     watch: Watch,
+    sysroot: Option<Sysroot>,
     /// What `leave_to_cargo` needs, once the crate has been found.
     found: Option<(Toolchain, KernelCrate, PathBuf)>,
 }
 
 impl<'a> Build<'a> {
     pub fn new(kernels: &'a Kernels) -> Self {
-        Self { kernels, watch: Watch::default(), found: None }
+        Self { kernels, is_prebuilt: false, skip: Skip::find(), watch: Watch::default(), sysroot: None, found: None }
+    }
+
+    pub fn prebuilt(kernels: &'a Kernels) -> Self {
+        Self { is_prebuilt: true, skip: None, ..Self::new(kernels) }
     }
 
     pub fn run(&mut self) -> Result<Output> {
+        match self.stages() {
+            Err(_) if self.sysroot.take().is_some_and(|it| it.entry.turns_out_damaged()) => self.stages(),
+            result => result,
+        }
+    }
+
+    fn stages(&mut self) -> Result<Output> {
         let Kernels { request, settings, extensions, tuning, .. } = self.kernels;
         let out_dir = self.out_dir()?;
         let slot = embed::Slot::claim(&out_dir, request, self.kernels.output_name.as_deref())?;
+        if let Some(skip) = self.skip {
+            return skip.run(&slot);
+        }
         let targets = self.targets()?;
         settings.check(&targets)?;
         extensions.check(settings)?;
@@ -56,14 +75,14 @@ impl<'a> Build<'a> {
         let mut shop = Workshop { toolchain, out_dir: &out_dir, work_dir: &slot.work_dir, name, watch };
         let settings = clock.time("additions", || extend::prepare(self.kernels, &targets, &mut shop))?;
         let workers = Workers::new(&settings, extensions, &slot.work_dir);
-        let sysroot = clock.time("sysroot", || sysroot::ensure(toolchain))?;
-        let rlibs =
-            clock.time("frontend", || frontend::compile(toolchain, krate, &sysroot, &slot.target_dir, watch))?;
-        let program = clock.time("link", || link_each(krate, &rlibs, &sysroot, &workers))?;
+        let sysroot = &*self.sysroot.insert(clock.time("sysroot", || sysroot::ensure(toolchain, &out_dir))?);
+        let rlibs = clock.time("frontend", || frontend::compile(toolchain, krate, sysroot, &slot.target_dir, watch))?;
+        let program = clock.time("link", || link_each(krate, &rlibs, sysroot, &workers))?;
         let store = Store::open(&slot.store, toolchain, &workers, tuner.wants_facts())?;
         let mut images = clock.time("targets", || fan_out::compile(&program, &workers, store, tuner.wants_facts()))?;
         let report = clock.time("assemble", || tuner.inspect(&program.crate_name, &mut images, &slot.work_dir))?;
-        let output = clock.time("embed", || embed::embed(&program, &images, report, folder))?;
+        let bundle = Bundle::new(krate, &program, &images, self.is_prebuilt.then(|| toolchain.fact("release")));
+        let output = clock.time("embed", || embed::embed(&bundle, report, folder))?;
         settings[&targets[0]].additions.observation.report_build(&clock)?;
         Ok(output)
     }
@@ -81,7 +100,10 @@ impl<'a> Build<'a> {
 
     pub fn tell_cargo(&self) {
         if env::in_build_script() {
-            self.watch.print();
+            Skip::tell_cargo(self.skip);
+            if self.skip.is_none() {
+                self.watch.print();
+            }
         }
     }
 
@@ -93,10 +115,15 @@ impl<'a> Build<'a> {
     }
 
     fn targets(&self) -> Result<Vec<Target>> {
-        let Some(list) = env::text(env::TARGETS) else {
-            let default = [DEFAULT_TARGETS.to_owned()];
-            return target::parse_lists(self.kernels.targets.as_deref().unwrap_or(&default), native::targets);
-        };
+        let default = [DEFAULT_TARGETS.to_owned()];
+        let from_builder = self.kernels.targets.as_deref().unwrap_or(&default);
+        if self.is_prebuilt {
+            let problem = "a prebuilt bundle cannot be for `native`, which differs between machines";
+            return target::parse_lists(from_builder, || {
+                Err(Error::setting(problem, "name its targets in `.targets()`"))
+            });
+        }
+        let Some(list) = env::text(env::TARGETS) else { return target::parse_lists(from_builder, native::targets) };
         target::parse_lists(&[list], native::targets).map_err(|error| match error {
             Error::Setting { problem, help } => Error::setting(format!("{problem} (from {})", env::TARGETS), help),
             other => other,

@@ -1,106 +1,91 @@
-//! Builds `core` and `compiler_builtins` for the GPU, once per toolchain, into a cache that all projects share.
+//! Builds `core` and `compiler_builtins` for the GPU, once per toolchain, into the cache.
 //!
 //! rustc is called directly: unlike `-Zbuild-std`, that needs no network.
 
-use std::fs::{DirBuilder, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::DirBuilderExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
+use crate::cache::{self, Cache, Entry};
 use crate::error::{Error, Result};
 use crate::target::TRIPLE;
 use crate::toolchain::{self, Toolchain};
 use crate::versions::{DEVICE_FLAGS, SYSROOT_CRATES as CRATES};
 use crate::{env, files};
 
-/// Written last, with the libraries' sizes. An entry without it, or whose sizes differ, is built again.
-const STAMP: &str = "complete";
+const FLAGS: [&str; 4] = ["--crate-type=rlib", "--edition=2024", "--cap-lints=allow", "-Zforce-unstable-if-unmarked"];
 const LIBRARY_IN_SYSROOT: &str = "lib/rustlib/src/rust/library";
+const WHAT: &str = "Rust's `core` for the GPU";
 
 pub struct Sysroot {
     pub folder: PathBuf,
+    pub entry: Entry,
 }
 
 impl Sysroot {
-    fn libraries(&self) -> PathBuf {
-        self.folder.join("lib/rustlib").join(TRIPLE).join("lib")
-    }
-
     pub fn rlib(&self, name: &str) -> PathBuf {
-        self.libraries().join(format!("lib{name}.rlib"))
-    }
-
-    fn stamp(&self) -> Option<String> {
-        let sizes =
-            CRATES.iter().map(|(name, ..)| Some(format!("{name} {}\n", self.rlib(name).metadata().ok()?.len())));
-        sizes.collect()
-    }
-
-    fn is_complete(&self) -> bool {
-        self.stamp().is_some_and(|stamp| files::read_text(&self.folder.join(STAMP)).is_ok_and(|text| text == stamp))
+        libraries(&self.folder).join(format!("lib{name}.rlib"))
     }
 }
 
-pub fn ensure(toolchain: &Toolchain) -> Result<Sysroot> {
-    let mut key = DefaultHasher::new();
-    (&toolchain.description, DEVICE_FLAGS, CRATES).hash(&mut key);
-    let cache = cache_dir()?;
-    let name = format!("sysroot-{}-{:016x}", toolchain.fact("release"), key.finish());
-    let sysroot = Sysroot { folder: cache.join(&name) };
-    if sysroot.is_complete() {
-        return Ok(sysroot);
-    }
-
-    let unwritable = |error| {
-        let problem = format!("cannot write to Warpsmith's cache, {}: {error}", cache.display());
-        Error::setting(problem, format!("set {} to a folder that can be written", env::CACHE_DIR))
-    };
-    DirBuilder::new().recursive(true).mode(0o700).create(&cache).map_err(unwritable)?;
-    let lock = File::create(cache.join(format!("{name}.lock"))).map_err(unwritable)?;
-    lock.lock().map_err(unwritable)?;
-    if !sysroot.is_complete() {
-        build(toolchain, &find_sources(toolchain, &cache)?, &sysroot)?;
-    }
-    Ok(sysroot)
+fn libraries(sysroot: &Path) -> PathBuf {
+    sysroot.join("lib/rustlib").join(TRIPLE).join("lib")
 }
 
-pub fn cache_dir() -> Result<PathBuf> {
-    let user_cache = || env::path("XDG_CACHE_HOME").or_else(|| Some(env::path("HOME")?.join(".cache")));
-    let folder = env::path(env::CACHE_DIR).or_else(|| Some(user_cache()?.join("warpsmith"))).ok_or_else(|| {
-        Error::setting("there is no home folder for Warpsmith's cache", format!("set {} to a folder", env::CACHE_DIR))
+pub fn ensure(toolchain: &Toolchain, out_dir: &Path) -> Result<Sysroot> {
+    let cache = Cache::find(out_dir)?;
+    // A toolchain's own sources go with its version, and are not needed once they are built. Others could be any.
+    let chosen = env::path(env::RUST_SRC).map(|folder| first_with_sources(toolchain, &[folder])).transpose()?;
+    let key = (&toolchain.description, DEVICE_FLAGS, FLAGS, CRATES, chosen.as_deref().map(checksums).transpose()?);
+    let name = cache::name(cache::SYSROOT, toolchain.fact("release"), key);
+    let entry = cache.entry(&name, WHAT, |folder| {
+        let sources = chosen.clone().map_or_else(|| own_sources(toolchain, &cache), Ok)?;
+        cache::announce(&format!("compiling {WHAT}, once for this toolchain; this build takes longer"));
+        build(toolchain, &sources, folder)
     })?;
-    std::path::absolute(&folder).map_err(files::context("find", &folder))
+    Ok(Sysroot { folder: entry.folder.clone(), entry })
 }
 
-/// Looks where the variable says; else in the toolchain, and then where `./dev setup` puts them without rustup.
-fn find_sources(toolchain: &Toolchain, cache: &Path) -> Result<PathBuf> {
-    let release = toolchain.fact("release");
-    let candidates = match env::path(env::RUST_SRC) {
-        Some(folder) => vec![folder],
-        None => {
-            let own = toolchain::run(toolchain.rustc().args(["--print", "sysroot"]), "ask rustc for its sysroot")?;
-            let roots = [PathBuf::from(own.trim_end()), cache.join(format!("rust-src-{release}"))];
-            roots.map(|root| root.join(LIBRARY_IN_SYSROOT)).into()
-        }
-    };
+/// Looks in the toolchain, and then where `./dev setup` puts them without rustup.
+fn own_sources(toolchain: &Toolchain, cache: &Cache) -> Result<PathBuf> {
+    let own = toolchain::run(toolchain.rustc().args(["--print", "sysroot"]), "ask rustc for its sysroot")?;
+    let roots = [Some(own.trim_end().into()), cache.provided(&format!("rust-src-{}", toolchain.fact("release")))];
+    first_with_sources(toolchain, &Vec::from_iter(roots.iter().flatten().map(|root| root.join(LIBRARY_IN_SYSROOT))))
+}
+
+fn first_with_sources(toolchain: &Toolchain, candidates: &[PathBuf]) -> Result<PathBuf> {
     let found = candidates.iter().find(|library| CRATES.iter().all(|(_, root, _)| library.join(root).is_file()));
-    found.cloned().ok_or_else(|| Error::MissingRustSrc { searched: candidates[0].clone(), release: release.into() })
+    let missing =
+        || Error::MissingRustSrc { searched: candidates[0].clone(), release: toolchain.fact("release").into() };
+    found.ok_or_else(missing).and_then(|found| std::path::absolute(found).map_err(files::context("find", found)))
 }
 
-fn build(toolchain: &Toolchain, sources: &Path, sysroot: &Sysroot) -> Result<()> {
-    eprintln!("warpsmith: building Rust's core library for the GPU, once for this toolchain");
-    files::reset_dir(&sysroot.folder)?;
-    files::create_dir(&sysroot.libraries())?;
-    // The path that the host's own `core` has in its panic locations.
-    let remap = format!("--remap-path-prefix={}=/rustc/{}/library", sources.display(), toolchain.fact("commit-hash"));
+/// Of the files beside and below each crate's root. They say which sources these are, wherever they lie.
+fn checksums(sources: &Path) -> Result<Vec<u64>> {
+    let folders = CRATES.map(|(_, root, _)| sources.join(root).with_file_name(""));
+    let items = folders.into_iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name()).flatten();
+    items.filter(|it| it.path().is_file()).map(|it| Ok(cache::checksum(&files::read(it.path())?))).collect()
+}
+
+/// The bytes depend on no folder's name. So crates that were compiled with one copy of the result work with any other.
+fn build(toolchain: &Toolchain, sources: &Path, sysroot: &Path) -> Result<()> {
+    files::create_dir(&libraries(sysroot))?;
+    let here = std::env::current_dir().map_err(files::context("find", Path::new(".")))?;
+    // The path that the host's own `core` has in its panic locations. Of two prefixes, rustc tries the last first.
+    let library = format!("/rustc/{}/library", toolchain.fact("commit-hash"));
+    let remaps = [(&*here, "."), (sources, &library)].map(|(from, to)| {
+        OsString::from_iter(["--remap-path-prefix=".as_ref(), from.as_os_str(), "=".as_ref(), to.as_ref()])
+    });
     for (name, root, configuration) in CRATES {
         let mut rustc = toolchain.rustc();
-        rustc.env("RUSTC_BOOTSTRAP", "1").arg(sources.join(root)).args(["--crate-name", name, "--crate-type=rlib"]);
-        rustc.args(["--edition=2024", "--cap-lints=allow", "-Zforce-unstable-if-unmarked", "--target", TRIPLE, &remap]);
-        rustc.args(DEVICE_FLAGS).args(configuration.iter().flat_map(|cfg| ["--cfg", cfg]));
-        rustc.arg("--sysroot").arg(&sysroot.folder).arg("--out-dir").arg(sysroot.libraries());
+        rustc.env("RUSTC_BOOTSTRAP", "1").arg(sources.join(root)).args(["--crate-name", name, "--target", TRIPLE]);
+        rustc.args(FLAGS).args(DEVICE_FLAGS).args(&remaps).args(configuration.iter().flat_map(|cfg| ["--cfg", cfg]));
+        rustc.arg("--sysroot").arg(sysroot).arg("--out-dir").arg(libraries(sysroot));
+        // It works in this script's job slot and asks for no other: scripts that wait for it may hold them all.
+        rustc.env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS").env_remove("MFLAGS");
         let action = format!("build `{name}` from {}, which must be the sources of this very rustc", sources.display());
         toolchain::run(&mut rustc, &action)?;
     }
-    files::write(&sysroot.folder.join(STAMP), sysroot.stamp().unwrap_or_default())
+    Ok(())
 }

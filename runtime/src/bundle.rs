@@ -6,34 +6,25 @@ use std::fmt;
 use crate::target::Target;
 use crate::{ComputeCapability, Signature, Version, ptx};
 
-/// Embeds what the build script compiled from a kernel crate, as a constant [`Bundle`].
-///
-/// The argument is the kernel crate's name as Rust code spells it, with underscores. If the file that this includes
-/// is missing, the build script has not called `warpsmith_build::Kernels::compile` for a crate of that name.
-///
-/// ```ignore
-/// static KERNELS: warpsmith::Bundle = warpsmith::include_kernels!(example_kernel);
-/// ```
-#[macro_export]
-macro_rules! include_kernels {
-    ($name:ident $(,)?) => {{
-        #[allow(unused_imports)]
-        use $crate::{Aligned, Bundle, Entry, Image, Location};
-        ::core::include!(::core::concat!(
-            ::core::env!("OUT_DIR", "`include_kernels!` needs a build.rs that calls `warpsmith_build::Kernels`"),
-            "/warpsmith/",
-            ::core::stringify!($name),
-            "/bundle.rs"
-        ))
-    }};
-}
-
-/// One kernel crate, compiled for each of its targets. Make it with [`include_kernels!`] and load it with
-/// [`Device::load`](crate::Device::load), or give the PTX of one of its [`images`](Self::images) to any CUDA program.
+/// One kernel crate, compiled for each of its targets. Make it with [`include_kernels!`](crate::include_kernels) and
+/// load it with [`Device::load`](crate::Device::load), or give the PTX of one of its [`images`](Self::images) to any CUDA
+/// program.
 #[derive(Clone, Copy, Debug)]
 pub struct Bundle {
     crate_name: &'static str,
     images: &'static [Image],
+    /// The crates whose kernels it holds, by their own names, which a manifest cannot change.
+    crates: &'static [&'static str],
+    pub(crate) source: Source,
+}
+
+/// Where a bundle's code comes from, which decides the cure for what it lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    BuildScript,
+    Prebuilt,
+    /// There is none, because this variable was set.
+    Skipped(&'static str),
 }
 
 impl Bundle {
@@ -44,7 +35,31 @@ impl Bundle {
     /// cubin must be what `ptxas` made of its image's PTX.
     #[doc(hidden)]
     pub const unsafe fn from_parts(crate_name: &'static str, images: &'static [Image]) -> Self {
-        Self { crate_name, images }
+        Self { crate_name, images, crates: &[], source: Source::BuildScript }
+    }
+
+    #[doc(hidden)]
+    pub const fn skipped(crate_name: &'static str, variable: &'static str) -> Self {
+        Self { crate_name, images: &[], crates: &[], source: Source::Skipped(variable) }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_crates(self, crates: &'static [&'static str]) -> Self {
+        Self { crates, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn prebuilt(self) -> Self {
+        Self { source: Source::Prebuilt, ..self }
+    }
+
+    pub(crate) fn is_prebuilt(&self) -> bool {
+        self.source == Source::Prebuilt
+    }
+
+    /// Whether this crate was compiled into it.
+    pub(crate) fn holds(&self, crate_name: &str) -> bool {
+        crate_name == self.crate_name || self.crates.contains(&crate_name)
     }
 
     /// The kernel crate's name, with underscores.
@@ -52,7 +67,7 @@ impl Bundle {
         self.crate_name
     }
 
-    /// The compiled code, one image per target.
+    /// The compiled code, one image per target. There is none if the build was skipped.
     pub const fn images(&self) -> &'static [Image] {
         self.images
     }

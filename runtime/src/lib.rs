@@ -49,6 +49,7 @@ mod backend;
 mod buffer;
 mod bundle;
 mod device;
+mod embed;
 mod env;
 mod error;
 mod event;

@@ -10,6 +10,7 @@ use warpsmith_device::launch::MissingInstance;
 
 use crate::args::sealed::{Lowered, Place, Tracked};
 use crate::args::{Arguments, MAX_ARGUMENTS, RawArgument};
+use crate::bundle::Source;
 use crate::grid::{KernelLimits, Shape};
 use crate::group::Groups;
 use crate::lane::Lane;
@@ -21,6 +22,7 @@ use crate::{
 /// The kernels of one crate, which [`Device::load`] loaded. Dropping it waits for them.
 pub struct Module {
     pub(crate) groups: Groups,
+    bundle: Bundle,
     /// One for each entry of every group, sorted by fingerprint. A handle carries its fingerprint, so a launch finds its
     /// kernel without a name or a lock.
     slots: Vec<(u64, OnceLock<Kernel>)>,
@@ -38,12 +40,15 @@ struct Kernel {
 impl Module {
     pub(crate) fn load(device: &Device, bundle: &Bundle) -> Result<Self> {
         let (crate_name, capability) = (bundle.crate_name(), device.compute_capability());
+        if let Source::Skipped(variable) = bundle.source {
+            return Err(Error::Skipped { crate_name, variable });
+        }
         let mut too_new = None;
         for image in bundle.images_for(capability) {
             match Groups::load(device, crate_name, image) {
                 // The last one is the oldest, whose error asks for the smallest update.
                 Err(error @ Error::DriverTooOld { .. }) => too_new = Some(error),
-                groups => return groups.map(Self::new),
+                groups => return groups.map(|groups| Self::new(groups, *bundle)),
             }
         }
         Err(too_new.unwrap_or_else(|| Error::NoImage {
@@ -51,14 +56,15 @@ impl Module {
             targets: bundle.images().iter().map(Image::target).collect(),
             device: device.to_string(),
             capability,
+            prebuilt: bundle.is_prebuilt(),
         }))
     }
 
-    fn new(groups: Groups) -> Self {
+    fn new(groups: Groups, bundle: Bundle) -> Self {
         let entries = groups.all.iter().flat_map(|group| group.image.entries());
         let mut slots: Vec<_> = entries.map(|entry| (entry.fingerprint, OnceLock::new())).collect();
         slots.sort_by_key(|slot| slot.0);
-        Self { groups, slots }
+        Self { groups, bundle, slots }
     }
 
     /// Starts a `#[kernel]` function with a tuple of [arguments](crate::args) on the default stream, and returns
@@ -272,18 +278,18 @@ impl Module {
     /// Why the image lacks a kernel, given the entry of the same name if there is one.
     fn explain_absence(&self, info: &KernelInfo, namesake: Option<&Entry>) -> Error {
         let KernelInfo { name: kernel, crate_name, min_sm, fingerprint: host, .. } = *info;
-        let (target, device) = (self.target(), self.device().to_string());
+        let (target, device, prebuilt) = (self.target(), self.device().to_string(), self.bundle.is_prebuilt());
         let image_is_older = Target::parse(target).is_some_and(|target| target.sm() < min_sm);
         match namesake {
             _ if self.device().compute_capability().sm() < min_sm => Error::GpuTooOld { kernel, min_sm, device },
-            None if image_is_older => Error::ImageTooOld { kernel, min_sm, target, device },
-            _ if crate_name != self.groups.crate_name => {
+            None if image_is_older => Error::ImageTooOld { kernel, min_sm, target, device, prebuilt },
+            _ if !self.bundle.holds(crate_name) => {
                 Error::ForeignKernel { kernel, kernel_crate: crate_name, module_crate: self.groups.crate_name }
             }
-            Some(entry) => Error::FingerprintMismatch { kernel, crate_name, host, device: entry.fingerprint },
+            Some(entry) => Error::FingerprintMismatch { kernel, crate_name, host, device: entry.fingerprint, prebuilt },
             None => {
                 let kernels = self.groups.all.iter().flat_map(|it| it.image.entries()).map(|it| it.name).collect();
-                Error::MissingKernel { kernel, crate_name, target, kernels }
+                Error::MissingKernel { kernel, crate_name, target, kernels, prebuilt }
             }
         }
     }

@@ -1,17 +1,16 @@
 //! LLVM pass plugins, and Polly. They are C++, so they run in the `opt` of an installed LLVM.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::system_llvm::{self, SystemLlvm};
+use super::system_llvm::SystemLlvm;
 use super::{Additions, Only, Workshop};
 use crate::builder::Kernels;
+use crate::cache::{self, Cache};
 use crate::error::{Error, Result};
 use crate::target::Target;
-use crate::{files, sysroot};
+use crate::{env, files, llvm};
 
 const BRIDGE: &str = include_str!("bridge.cpp");
 const SOURCE_EXTENSIONS: [&str; 3] = ["cpp", "cc", "cxx"];
@@ -173,18 +172,23 @@ pub fn build<'a>(all: &'a [Plugin], common: &Additions, targets: &[Target], shop
     let Some(first) = used.first() else { return Ok(Built::default()) };
     let llvm = SystemLlvm::find(&format!("the plugin `{}`", first.name()))?;
     let plugins = used.into_iter().map(|plugin| Ok((plugin, plugin.build(&llvm, shop)?))).collect::<Result<_>>()?;
-
-    let cache = sysroot::cache_dir()?.join("bridge");
-    let source = cache.join(format!("bridge-{}.cpp", system_llvm::hash(BRIDGE)));
-    if files::read_text(&source).ok().as_deref() != Some(BRIDGE) {
-        // Another build may be reading it.
-        let fresh = cache.join(system_llvm::hash(shop.work_dir));
-        DirBuilder::new().recursive(true).mode(0o700).create(&cache).map_err(files::context("create", &cache))?;
-        files::write(&fresh, BRIDGE)?;
-        files::rename(&fresh, &source)?;
-    }
-    let (bridge, _) = llvm.compile(&source, &[], &cache, shop)?;
+    let bridge = bridge(&llvm, shop)?;
     Ok(Built { programs: [llvm.opt, bridge], plugins })
+}
+
+fn bridge(llvm: &SystemLlvm, shop: &Workshop) -> Result<PathBuf> {
+    const LIBRARY: &str = "bridge.so";
+    // An update of the installed LLVM replaces its `opt`.
+    let installed = llvm.opt.metadata().ok().map(|it| (it.len(), it.modified().ok()));
+    let key = (BRIDGE, &llvm.opt, installed, shop.toolchain.fact("host"), ["CXX", "CXXFLAGS"].map(env::text));
+    let name = cache::name(cache::BRIDGE, &llvm::loaded_version().to_string(), key);
+    let entry = Cache::find(shop.out_dir)?.entry(&name, "Warpsmith's bridge to LLVM plugins", |folder| {
+        let (scratch, source) = (folder.join("scratch"), folder.join("bridge.cpp"));
+        files::write(&source, BRIDGE)?;
+        files::rename(&llvm.compile(&source, &[], &scratch, shop)?.0, &folder.join(LIBRARY))?;
+        files::remove_dir(&scratch)
+    })?;
+    Ok(entry.keep().join(LIBRARY))
 }
 
 impl Built<'_> {

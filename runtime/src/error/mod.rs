@@ -1,5 +1,6 @@
 //! Everything that can go wrong, each with its cause and its cure.
 
+mod advice;
 mod driver;
 mod grid;
 
@@ -131,13 +132,26 @@ pub enum Error {
     )]
     ForeignBuffer { kernel: &'static str, argument: usize, owner: String },
 
+    /// The bundle has no code, because `variable` told the build script to skip the kernels.
+    #[error(
+        "the kernels of `{crate_name}` were not compiled, because {variable} was set when this program was built; \
+         unset it, in Cargo's `[env]` too, and build again"
+    )]
+    Skipped { crate_name: &'static str, variable: &'static str },
+
     /// No image of a bundle runs on the device.
     #[error(
-        "`{crate_name}` was built for {}, and none of that runs on {device}; add \"{capability}\" to `.targets()` in \
-         build.rs, or build with WARPSMITH_TARGETS={capability}",
-        list(targets)
+        "`{crate_name}` was built for {}, and none of that runs on {device}; {}",
+        list(targets),
+        advice::add_target(capability, *prebuilt)
     )]
-    NoImage { crate_name: &'static str, targets: Vec<&'static str>, device: String, capability: ComputeCapability },
+    NoImage {
+        crate_name: &'static str,
+        targets: Vec<&'static str>,
+        device: String,
+        capability: ComputeCapability,
+        prebuilt: bool,
+    },
 
     /// PTX text has a `.target` that does not run on the device.
     #[error("the PTX is for {target}, which does not run on {device}; compile it for {capability}")]
@@ -168,11 +182,17 @@ pub enum Error {
 
     /// The host knows a kernel that was not compiled for the device.
     #[error(
-        "kernel `{kernel}` is not in the {target} image of `{crate_name}`, which has: {}; if a feature or a `cfg` \
-         guards it, turn that on for the device too, with `.features([..])` in build.rs",
-        list(kernels)
+        "kernel `{kernel}` is not in the {target} image of `{crate_name}`, which has: {}\n{}",
+        list(kernels),
+        advice::compiled_differently(crate_name, *prebuilt)
     )]
-    MissingKernel { kernel: &'static str, crate_name: &'static str, target: &'static str, kernels: Vec<&'static str> },
+    MissingKernel {
+        kernel: &'static str,
+        crate_name: &'static str,
+        target: &'static str,
+        kernels: Vec<&'static str>,
+        prebuilt: bool,
+    },
 
     /// A generic kernel was launched with generic arguments that it has no instance for.
     #[error(
@@ -189,10 +209,10 @@ pub enum Error {
     /// The GPU is new enough for the kernel's `min_sm`, but the image that was loaded is not.
     #[error(
         "kernel `{kernel}` needs sm_{min_sm} or later, so it is not in the {target} image that was loaded on {device}; \
-         add \"sm_{min_sm}\" to `.targets()` in build.rs or to WARPSMITH_TARGETS, or if the bundle has such a target, \
-         update the driver, which could not read it"
+         {}; or if the bundle has such a target, update the driver, which could not read it",
+        advice::add_target(&format_args!("sm_{min_sm}"), *prebuilt)
     )]
-    ImageTooOld { kernel: &'static str, min_sm: u32, target: &'static str, device: String },
+    ImageTooOld { kernel: &'static str, min_sm: u32, target: &'static str, device: String, prebuilt: bool },
 
     /// The launch breaks a condition that the kernel declares. Nothing ran, and the device is unharmed.
     #[error("cannot launch `{kernel}`: it requires `{condition}`, but {finding}; correct the arguments or the grid")]
@@ -214,18 +234,18 @@ pub enum Error {
     /// Host and device disagree about a static's type.
     #[error(
         "host and device compiled static `{variable}` of `{crate_name}` differently (fingerprints {host:016x} and \
-         {device:016x}), so they may not agree on its type; give the crate the same features in build.rs, with \
-         `.features([..])`, as it has on the host, and check that both use the same versions of it and its dependencies"
+         {device:016x}), so they may not agree on its type\n{}",
+        advice::compiled_differently(crate_name, false)
     )]
     VariableMismatch { variable: &'static str, crate_name: &'static str, host: u64, device: u64 },
 
     /// Host and device disagree about a kernel's parameters or contract.
     #[error(
         "host and device compiled kernel `{kernel}` of `{crate_name}` differently (fingerprints {host:016x} and \
-         {device:016x}), so they may not agree on its parameters; give the crate the same features in build.rs, with \
-         `.features([..])`, as it has on the host, and check that both use the same versions of it and its dependencies"
+         {device:016x}), so they may not agree on the layout of its parameters or on its contract\n{}",
+        advice::compiled_differently(crate_name, *prebuilt)
     )]
-    FingerprintMismatch { kernel: &'static str, crate_name: &'static str, host: u64, device: u64 },
+    FingerprintMismatch { kernel: &'static str, crate_name: &'static str, host: u64, device: u64, prebuilt: bool },
 
     /// The arguments of a raw launch differ from the entry's parameters in number or in size.
     #[error("{}", argument_mismatch(entry, expected_sizes, given_sizes))]

@@ -1,0 +1,113 @@
+//! The macros that turn what the build helper wrote into a [`Bundle`](crate::Bundle).
+//!
+//! Libraries publish prebuilt bundles, so **every later release must read format 1**. All that such a file names is
+//! `warpsmith_bundle!`, with the grammar below. The format also takes in what its code expects of the runtime: the
+//! fingerprints, how parameters are passed, the checks before a launch, the panic record, and the PTX's last line about
+//! the stack. `tests/frozen` holds a bundle that pins them. A change to any of them needs a new number.
+
+/// Embeds the compiled kernels of a crate, as a constant [`Bundle`](crate::Bundle).
+///
+/// The argument is the kernel crate's name as Rust code spells it, with underscores. If a file that this includes is
+/// missing, the build script has not called `warpsmith_build::Kernels::compile` for a crate of that name.
+///
+/// ```ignore
+/// static KERNELS: warpsmith::Bundle = warpsmith::include_kernels!(example_kernel);
+/// ```
+///
+/// With `prebuilt`, it embeds the file that `warpsmith_build::Kernels::check_prebuilt` wrote, and needs no build script.
+/// The path is relative to the package's `Cargo.toml`.
+///
+/// ```ignore
+/// static KERNELS: warpsmith::Bundle = warpsmith::include_kernels!(prebuilt = "prebuilt/kernels.rs");
+/// ```
+#[macro_export]
+macro_rules! include_kernels {
+    (prebuilt = $file:literal $(,)?) => {
+        $crate::__include_bundle!(::core::env!("CARGO_MANIFEST_DIR"), "/", $file).prebuilt()
+    };
+    ($name:ident $(,)?) => {{
+        // A skipped build does not run cargo, so it cannot know the names. One file says for all of them what happened.
+        macro_rules! warpsmith_outcome {
+            (built) => {
+                $crate::__include_bundle!(
+                    ::core::env!("OUT_DIR"),
+                    "/warpsmith/",
+                    ::core::stringify!($name),
+                    "/bundle.rs"
+                )
+            };
+            (skipped for $variable:literal) => {
+                $crate::Bundle::skipped(::core::stringify!($name), $variable)
+            };
+        }
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR", "`include_kernels!` needs a build.rs that calls `warpsmith_build::Kernels`"),
+            "/warpsmith-build/outcome.rs"
+        ))
+    }};
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __include_bundle {
+    ($($path:tt)*) => {{
+        #[allow(unused_imports)]
+        use $crate::__bundle as warpsmith_bundle;
+        ::core::include!(::core::concat!($($path)*))
+    }};
+}
+
+/// The `unsafe` block is here and not in the file, so that the user's crate may forbid unsafe code.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bundle {
+    (
+        format: 1,
+        name: $name:literal,
+        crates: [$($crates:literal),*],
+        $(target $target:literal { default $default:tt $(group $group:literal $module:tt)* })*
+    ) => {{
+        const IMAGES: &[$crate::Image] = &[$(
+            $crate::__bundle!(@image $target $default)
+                .with_groups(const { &[$($crate::__bundle!(@image $target $module).of_group($group)),*] })
+        ),*];
+        // SAFETY: the build helper read each entry and its fingerprint from the code in these images.
+        unsafe { $crate::Bundle::from_parts($name, IMAGES) }.with_crates(&[$($crates),*])
+    }};
+    (@image $target:literal {
+        ptx_version: ($major:literal, $minor:literal),
+        $(kernel $kernel:literal = $kernel_fingerprint:literal,)*
+        $(variable $variable:literal = $variable_fingerprint:literal,)*
+        $(location ($file:literal, $line:literal, $column:literal),)*
+        $(message $message:literal,)*
+        ptx: $ptx:expr,
+        $(cubin: $cubin:expr,)?
+    }) => {
+        $crate::Image::new(
+            $target,
+            ($major, $minor),
+            $ptx,
+            &[$($crate::Entry { name: $kernel, fingerprint: $kernel_fingerprint }),*],
+            &[$($crate::Location { file: $file, line: $line, column: $column }),*],
+            &[$($message),*],
+        )
+        .with_variables(&[$($crate::Entry { name: $variable, fingerprint: $variable_fingerprint }),*])
+        $(.with_cubin(const { &$crate::Aligned(*$cubin) }))?
+    };
+    (format: 1, $($rest:tt)*) => {
+        $crate::__bundle!(@damaged)
+    };
+    (format: $format:literal $($rest:tt)*) => {
+        ::core::compile_error!(::core::concat!(
+            "this bundle of kernels has format ",
+            $format,
+            ", from a newer Warpsmith, and this version of `warpsmith` reads format 1; run `cargo update warpsmith`, ",
+            "or depend on the version of `warpsmith` that the bundle's warpsmith-build has"
+        ))
+    };
+    ($($rest:tt)*) => {
+        ::core::compile_error!(
+            "this bundle of kernels is damaged; restore the file from version control, and let `check_prebuilt` rewrite it"
+        )
+    };
+}
