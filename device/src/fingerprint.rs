@@ -1,9 +1,12 @@
 //! A hash that host and device each compute at compile time, to learn whether they compiled the same thing.
+//!
+//! Prebuilt bundles store it, so neither the hash nor what goes into one may change: `tests/frozen` pins both. Nothing
+//! may go in that differs with the compiler, the host, or a crate's version or folder, as `type_name` and `TypeId` do.
 
 /// It detects accidents, and is no defence against a forged bundle.
 ///
 /// rustc interprets this for every kernel, slowly. So it takes a word at a time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Fingerprint(u64);
 
 impl Fingerprint {
@@ -71,4 +74,12 @@ fn every_bit_and_the_length_of_a_text_count() {
         }
     }
     assert_ne!(Fingerprint::of("a").finish(), Fingerprint::of("\0a").finish());
+}
+
+#[test]
+fn the_values_are_those_of_the_first_release() {
+    assert_eq!(Fingerprint::of("").finish(), 0x8932_c885_a3fe_960e);
+    assert_eq!(Fingerprint::of("my_kernels::größe").finish(), 0x910f_2000_261b_876e);
+    assert_eq!(Fingerprint::of("a").numbers(&[1, u32::MAX]).number(u64::MAX).finish(), 0x8739_76e9_6e50_b3c5);
+    assert_eq!(<u32 as crate::DeviceCopy>::LAYOUT, 0x9d8f_ae05_a668_2db2);
 }
