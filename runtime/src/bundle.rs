@@ -208,6 +208,7 @@ impl fmt::Debug for Image {
 
 /// Bytes at an address from which the driver can read the words of an ELF file.
 #[doc(hidden)]
+#[derive(Debug)]
 #[repr(C, align(16))]
 pub struct Aligned<Bytes: ?Sized>(pub Bytes);
 
