@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 pub const TARGETS: &str = "WARPSMITH_TARGETS";
 pub const CACHE_DIR: &str = "WARPSMITH_CACHE_DIR";
+pub const BUILD_DIR: &str = "WARPSMITH_BUILD_DIR";
 pub const RUST_SRC: &str = "WARPSMITH_RUST_SRC";
 pub const DISABLE_PASSES: &str = "WARPSMITH_DISABLE_PASSES";
 pub const PRINT_PIPELINE: &str = "WARPSMITH_PRINT_PIPELINE";
@@ -19,6 +20,7 @@ pub const DOCS_RS: &str = "DOCS_RS";
 pub const UPDATE_PREBUILT: &str = "WARPSMITH_UPDATE_PREBUILT";
 /// Set only in the helper's own child processes.
 pub const WORKER: &str = "__WARPSMITH_WORKER";
+pub const WRAPPER: &str = "__WARPSMITH_WRAPPER";
 
 /// The variables that change what is built.
 pub const WATCHED: [&str; 8] = [TARGETS, RUST_SRC, DISABLE_PASSES, PRINT_PIPELINE, DUMP, DUMP_DIR, TIME, LLVM_BIN];
@@ -49,6 +51,12 @@ pub fn in_build_script() -> bool {
 /// Whether cargo's own rule is to build on the last build's work: as `CARGO_INCREMENTAL` says, or else but for release.
 pub fn is_incremental() -> bool {
     text("CARGO_INCREMENTAL").map_or_else(|| text("PROFILE").is_none_or(|it| it != "release"), |value| value == "1")
+}
+
+/// The user's wrapper around rustc, such as sccache. rust-analyzer's skips the compilation of most crates, and
+/// cargo-llvm-cov's adds counters that no GPU can write out.
+pub fn rustc_wrapper() -> Option<PathBuf> {
+    path("RUSTC_WRAPPER").filter(|_| ["RA_RUSTC_WRAPPER", "CARGO_LLVM_COV"].iter().all(|name| text(name).is_none()))
 }
 
 /// How many processes may work at once.

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::emit::Image;
 use crate::error::{Error, Result};
+use crate::jobs::in_parallel;
 use crate::link::Program;
 use crate::reuse::{Earlier, Need, Store};
 use crate::split::{self, Piece};
 use crate::target::Target;
 use crate::validate;
-use crate::worker::{Workers, in_parallel};
+use crate::worker::Workers;
 
 /// What one worker compiles.
 #[derive(Serialize, Deserialize)]

@@ -33,6 +33,7 @@ mod extend;
 mod fan_out;
 mod files;
 mod flow;
+mod jobs;
 mod line_tables;
 mod llvm;
 mod llvm_options;

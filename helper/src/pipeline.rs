@@ -22,7 +22,7 @@ use crate::tuning::Tuner;
 use crate::validate::{self, Finding};
 use crate::watch::Watch;
 use crate::worker::Workers;
-use crate::{env, extend, files, frontend, link, lower, native, reflect, report, simplify, sysroot, worker};
+use crate::{env, extend, files, frontend, jobs, link, lower, native, reflect, report, simplify, sysroot};
 
 const DEFAULT_TARGETS: &str = "sm_75, sm_80, sm_90";
 
@@ -48,9 +48,13 @@ impl<'a> Build<'a> {
     }
 
     pub fn run(&mut self) -> Result<Output> {
-        match self.stages() {
+        let result = match self.stages() {
             Err(_) if self.sysroot.take().is_some_and(|it| it.entry.turns_out_damaged()) => self.stages(),
             result => result,
+        };
+        match &self.found {
+            Some((_, krate, _)) => result.map_err(|error| frontend::with_real_paths(error, krate)),
+            None => result,
         }
     }
 
@@ -76,7 +80,7 @@ impl<'a> Build<'a> {
         let settings = clock.time("additions", || extend::prepare(self.kernels, &targets, &mut shop))?;
         let workers = Workers::new(&settings, extensions, &slot.work_dir);
         let sysroot = &*self.sysroot.insert(clock.time("sysroot", || sysroot::ensure(toolchain, &out_dir))?);
-        let rlibs = clock.time("frontend", || frontend::compile(toolchain, krate, sysroot, &slot.target_dir, watch))?;
+        let rlibs = clock.time("frontend", || frontend::compile(toolchain, krate, sysroot, watch))?;
         let program = clock.time("link", || link_each(krate, &rlibs, sysroot, &workers))?;
         let store = Store::open(&slot.store, toolchain, &workers, tuner.wants_facts())?;
         let mut images = clock.time("targets", || fan_out::compile(&program, &workers, store, tuner.wants_facts()))?;
@@ -91,10 +95,9 @@ impl<'a> Build<'a> {
     /// then succeeds, since failing could stop cargo before it does, and leaves a bundle that does not compile.
     pub fn leave_to_cargo(&self, error: &Error) -> bool {
         let (Error::Compile { .. }, Some((toolchain, krate, folder))) = (error, &self.found) else { return false };
-        let Ok(out_dir) = self.out_dir() else { return false };
         env::in_build_script()
             && krate.is_host_dependency
-            && frontend::fails_on_host(toolchain, krate, &embed::target_dir(&out_dir))
+            && frontend::fails_on_host(toolchain, krate)
             && embed::embed_failure(error, folder).is_ok()
     }
 
@@ -139,7 +142,7 @@ fn link_each(krate: &KernelCrate, rlibs: &[PathBuf], sysroot: &Sysroot, workers:
     if workers.settings.values().all(is_shared) {
         return link::link(krate, rlibs, sysroot, first, workers.work_dir.join("linked.bc"));
     }
-    let programs = worker::in_parallel(&all, |&(&target, settings)| {
+    let programs = jobs::in_parallel(&all, |&(&target, settings)| {
         let changed = settings.additions.needs_crates().then(|| workers.run_early_passes(rlibs, target)).transpose()?;
         let bitcode = workers.work_dir.join(format!("{target}.linked.bc"));
         link::link(krate, changed.as_deref().unwrap_or(rlibs), sysroot, settings, bitcode)

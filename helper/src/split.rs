@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::jobs::in_parallel;
 use crate::llvm::{Ir, Linkage, Session, Space, Value};
 use crate::target::Target;
 use crate::validate::Reach;
-use crate::worker::in_parallel;
 
 /// On an entry that names a group.
 pub const GROUP_ATTRIBUTE: &str = "warpsmith.group";

@@ -7,6 +7,8 @@ use walkdir::WalkDir;
 
 use crate::env;
 
+const NEVER_THERE: &str = "warpsmith-reruns-the-build-script";
+
 #[derive(Default)]
 pub struct Watch {
     files: BTreeSet<PathBuf>,
@@ -40,31 +42,19 @@ impl Watch {
         self.file(folder.join("Cargo.toml"));
     }
 
-    /// What rustc read for one crate, `include_bytes!` and `env!` too, from its dependency file. Generated files under
-    /// `target_dir` are left out: they are written during the script, so cargo would always find them newer.
-    pub fn dep_info(&mut self, text: &str, target_dir: &Path) {
-        for line in text.lines() {
-            if let Some(variable) = line.strip_prefix("# env-dep:") {
-                let name = variable.split('=').next().unwrap_or(variable);
-                if !name.starts_with("CARGO_") && name != "OUT_DIR" {
-                    self.variables.insert(name.to_owned());
-                }
-            } else if let Some(file) = line.strip_suffix(':') {
-                let file = PathBuf::from(file.replace("\\ ", " "));
-                if file.is_absolute() && !file.starts_with(target_dir) {
-                    self.file(file);
-                }
-            }
-        }
+    /// Has cargo rerun the script in the next build, whatever changes.
+    pub fn everything(&mut self) {
+        self.file(NEVER_THERE);
     }
 
     pub fn print(&self) {
         for name in env::WATCHED.into_iter().chain(self.variables.iter().map(String::as_str)) {
             println!("cargo::rerun-if-env-changed={name}");
         }
-        // A line break in a name would start a directive of its own.
-        for file in self.files.iter().map(|file| file.to_string_lossy()).filter(|file| !file.contains('\n')) {
-            println!("cargo::rerun-if-changed={file}");
+        for file in &self.files {
+            // Cargo reads only UTF-8, and a line break in a name would start a directive of its own.
+            let file = file.to_str().filter(|file| !file.contains('\n'));
+            println!("cargo::rerun-if-changed={}", file.unwrap_or(NEVER_THERE));
         }
     }
 }

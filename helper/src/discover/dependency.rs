@@ -1,10 +1,13 @@
 //! Turns the builder's request into a line of a Cargo manifest.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use cargo_metadata::{Dependency, DependencyKind, Metadata, Package};
+use cargo_metadata::{Dependency, DependencyKind, Package};
 use toml::{Table, Value};
 
+use super::cargo::Cargo;
+use super::host::Host;
+use super::lock::Lock;
 use super::workspace::read_manifest;
 use super::{Request, Source};
 use crate::diagnostic::list;
@@ -23,17 +26,19 @@ pub struct KernelDependency {
 
 pub fn find(
     request: &Request,
-    host: Option<&Metadata>,
-    host_dir: &Path,
+    host: &Host,
+    lock: Option<&Lock>,
+    cargo: &Cargo,
     watch: &mut Watch,
 ) -> Result<KernelDependency> {
-    let manifest = host_dir.join("Cargo.toml");
-    let host = host.and_then(|workspace| workspace.packages.iter().find(|package| package.manifest_path == manifest));
     let (mut dependency, default_features, mut features) = match &request.source {
-        Source::Folder(folder) => (in_folder(&host_dir.join(folder), watch)?, true, Vec::new()),
+        Source::Folder(folder) => (in_folder(&host.folder.join(folder), host, watch)?, true, Vec::new()),
         Source::Dependency(name) => {
-            let (host, declared) = by_name(name, host)?;
-            (as_declared(declared), declared.uses_default_features, host_features(host, declared))
+            let (package, declared) = by_name(name, host.package.as_ref())?;
+            let mut dependency = as_declared(declared);
+            let moved = lock.filter(|_| host.is_downloaded).and_then(|lock| as_locked(package, declared, lock, cargo));
+            dependency.declaration = moved.unwrap_or(dependency.declaration);
+            (dependency, declared.uses_default_features, host_features(package, declared))
         }
     };
     if !request.inherit_features {
@@ -45,14 +50,28 @@ pub fn find(
     Ok(dependency)
 }
 
-fn in_folder(given: &Path, watch: &mut Watch) -> Result<KernelDependency> {
-    let folder = if given.ends_with("Cargo.toml") { given.parent().unwrap_or(given) } else { given };
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+fn in_folder(given: &Path, host: &Host, watch: &mut Watch) -> Result<KernelDependency> {
+    // As cargo reads a path: without following links.
+    let mut folder = PathBuf::new();
+    for part in given.components() {
+        if part != Component::ParentDir {
+            folder.push(part);
+        } else {
+            folder.pop();
+        }
+    }
+    if folder.ends_with("Cargo.toml") {
+        folder.pop();
+    }
     let manifest = folder.join("Cargo.toml");
     watch.file(&manifest);
+    let help = match host.is_downloaded {
+        true => "a package cannot hold another; publish the kernel crate too, and name it with `Kernels::new`",
+        false => "give `Kernels::at` the crate's folder, relative to the host's Cargo.toml",
+    };
     let missing = |problem: &str| Error::MissingCrate {
         problem: format!("there is no kernel crate in {}: {problem}", folder.display()),
-        help: "give `Kernels::at` the crate's folder, relative to the host's Cargo.toml".into(),
+        help: help.into(),
     };
     if !manifest.is_file() {
         return Err(missing("it has no Cargo.toml"));
@@ -60,7 +79,7 @@ fn in_folder(given: &Path, watch: &mut Watch) -> Result<KernelDependency> {
     let manifest = read_manifest(&manifest)?;
     let name = manifest.get("package").and_then(|package| package.get("name")?.as_str());
     let package = name.ok_or_else(|| missing("its Cargo.toml has no [package]"))?.to_owned();
-    let declaration = Table::from_iter([("path".to_owned(), Value::from(folder.to_string_lossy().as_ref()))]);
+    let declaration = entry("path", &folder.to_string_lossy());
     Ok(KernelDependency { package, rename: None, folder: Some(folder), is_compiled_for_host: false, declaration })
 }
 
@@ -84,24 +103,20 @@ fn by_name<'a>(name: &str, host: Option<&'a Package>) -> Result<(&'a Package, &'
     })
 }
 
+fn entry(key: &str, value: &str) -> Table {
+    Table::from_iter([(key.to_owned(), Value::from(value))])
+}
+
 fn as_declared(declared: &Dependency) -> KernelDependency {
-    let mut declaration = Table::new();
-    let mut set = |key: &str, value: &str| declaration.insert(key.into(), value.into());
-    let git = declared.source.as_ref().and_then(|source| source.repr.strip_prefix("git+"));
-    if let Some(path) = &declared.path {
-        set("path", path.as_str());
-    } else if let Some(git) = git {
-        let (url, reference) = git.split_once('?').unwrap_or((git, ""));
-        set("git", url);
-        if let Some((kind, name)) = reference.split_once('=') {
-            set(kind, &percent_decode(name));
-        }
-    } else {
-        set("version", &declared.req.to_string());
-        if let Some(index) = &declared.registry {
-            set("registry-index", index);
-        }
-    }
+    let from_registry = || {
+        let mut declaration = entry("version", &declared.req.to_string());
+        declaration.extend(declared.registry.iter().flat_map(|index| entry("registry-index", index)));
+        declaration
+    };
+    let declaration = match &declared.path {
+        Some(path) => entry("path", path.as_str()),
+        None => declared.source.as_ref().and_then(|source| from_git(&source.repr)).unwrap_or_else(from_registry),
+    };
     KernelDependency {
         package: declared.name.clone(),
         rename: declared.rename.clone(),
@@ -111,6 +126,27 @@ fn as_declared(declared: &Dependency) -> KernelDependency {
             && (!declared.optional || env::has_feature(name_in_manifest(declared))),
         declaration,
     }
+}
+
+/// Where the application's build has the kernel crate, if the library's manifest does not say.
+fn as_locked(host: &Package, declared: &Dependency, lock: &Lock, cargo: &Cargo) -> Option<Table> {
+    if let Some(source) = lock.dependency(host, declared)?.source {
+        return from_git(&source);
+    }
+    // `cargo package` checks a library together with a kernel crate that no registry has yet.
+    let workspace = cargo.metadata(&lock.root.join("Cargo.toml"), &["--no-deps"], "read the workspace").ok()?;
+    let member = workspace.packages.iter().find(|member| member.name == declared.name)?;
+    Some(entry("path", member.manifest_path.parent()?.as_str()))
+}
+
+/// Reads `git+URL?branch=NAME#COMMIT`. The commit comes from the lock file.
+fn from_git(source: &str) -> Option<Table> {
+    let source = source.strip_prefix("git+")?.split('#').next()?;
+    let (url, reference) = source.split_once('?').unwrap_or((source, ""));
+    let mut declaration = entry("git", url);
+    declaration
+        .extend(reference.split_once('=').into_iter().flat_map(|(kind, name)| entry(kind, &percent_decode(name))));
+    Some(declaration)
 }
 
 /// Cargo writes the branch `team/fix` as `team%2Ffix`.
@@ -138,5 +174,6 @@ fn host_features(host: &Package, declared: &Dependency) -> Vec<String> {
 
 #[test]
 fn git_references_are_decoded() {
-    assert_eq!(percent_decode("team%2Ffix%C3%A9-100%"), "team/fixé-100%");
+    let declaration = from_git("git+file:///a%20b?branch=team%2Ffix%C3%A9-100%#0123").unwrap();
+    assert_eq!(declaration, "git = 'file:///a%20b'\nbranch = 'team/fixé-100%'".parse().unwrap());
 }

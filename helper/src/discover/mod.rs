@@ -3,20 +3,26 @@
 //! The graph is resolved in a generated workspace whose only dependency is the kernel crate, with a copy of the host's
 //! lock file. So the device gets the host's versions, and nothing is written into anybody's sources.
 
+mod cargo;
 mod dependency;
+mod graph;
+mod host;
+mod lock;
+mod outer;
 mod workspace;
 
-use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, PackageId, TargetKind};
+use cargo::Cargo;
+use cargo_metadata::{Metadata, Package, PackageId, TargetKind};
+pub use graph::{KernelCrate, folder_of};
+use host::Host;
 pub use workspace::PROFILE;
 
 use crate::embed::Slot;
 use crate::error::{Error, Result};
 use crate::target::TRIPLE;
-use crate::toolchain::{self, Toolchain};
+use crate::toolchain::Toolchain;
 use crate::watch::Watch;
 use crate::{env, files};
 
@@ -33,60 +39,38 @@ pub struct Request {
     pub inherit_features: bool,
 }
 
-pub struct KernelCrate {
-    pub id: PackageId,
-    /// The library's name in Rust, or the name that the host gave the dependency.
-    pub crate_name: String,
-    /// Whether cargo compiles it for the host in the same build.
-    pub is_host_dependency: bool,
-    /// Source paths are shown relative to this, as cargo shows the host's.
-    pub workspace_root: PathBuf,
-    graph: Metadata,
-    manifest: PathBuf,
-    host_dir: PathBuf,
-}
-
 pub fn discover(toolchain: &Toolchain, request: &Request, slot: &Slot, watch: &mut Watch) -> Result<KernelCrate> {
     let host_dir = match env::path("CARGO_MANIFEST_DIR") {
         Some(folder) => folder,
         None => std::env::current_dir().map_err(files::context("find", Path::new(".")))?,
     };
-    let host_manifest = host_dir.join("Cargo.toml");
-    let host = match request.source {
-        Source::Folder(_) if !host_manifest.exists() => None,
-        _ => {
-            watch.file(&host_manifest);
-            let mut cargo = toolchain.cargo();
-            cargo.args(["metadata", "--no-deps", "--manifest-path"]).arg(&host_manifest);
-            Some(metadata(&mut cargo, "read the host's manifest")?)
-        }
-    };
-    let workspace_root = host.as_ref().map_or_else(|| host_dir.clone(), |host| host.workspace_root.clone().into());
-    let dependency = dependency::find(request, host.as_ref(), &host_dir, watch)?;
-    let manifest = workspace::generate(&dependency, &workspace_root, &slot.work_dir, watch)?;
-
-    // The lock file nearly always names what the host build has already downloaded.
-    let resolve = |network: &[&str]| {
-        let mut cargo = toolchain.cargo();
-        cargo.current_dir(&host_dir).args(["metadata", "--filter-platform", TRIPLE]).args(network);
-        // Cargo keeps rustc's answers there. Without them it would start rustc eight times.
-        cargo.env("CARGO_TARGET_DIR", &slot.target_dir).env("CARGO_BUILD_BUILD_DIR", &slot.target_dir);
-        cargo.args(["--filter-platform", toolchain.fact("host"), "--manifest-path"]).arg(&manifest);
-        metadata(&mut cargo, &format!("resolve the dependencies of the kernel crate `{}`", dependency.package))
-    };
-    let graph = resolve(&["--offline"]).or_else(|_| resolve(&[]))?;
-
-    let root = graph.root_package().map(|package| package.id.clone());
-    let is_local = |package: &&Package| package.source.is_none() && Some(&package.id) != root.as_ref();
-    for package in graph.packages.iter().filter(is_local) {
-        let has_build_script = package.targets.iter().any(|target| target.is_kind(TargetKind::CustomBuild));
-        watch.package(package.manifest_path.parent().unwrap_or(&package.manifest_path).as_ref(), has_build_script);
+    let cargo = Cargo::new(toolchain, &host_dir, &slot.target_dir)?;
+    let host = Host::read(&cargo, host_dir, &slot.work_dir)?;
+    if host.package.is_some() {
+        watch.file(host.folder.join("Cargo.toml"));
     }
 
-    let mut nodes = graph.resolve.iter().flat_map(|resolve| &resolve.nodes);
-    let id = nodes.find(|node| Some(&node.id) == root.as_ref()).and_then(|node| node.dependencies.first().cloned());
-    let library = |id: &PackageId| graph[id].targets.iter().find(|target| is_library(target)).map(|it| it.name.clone());
-    let Some((library, id)) = id.and_then(|id| Some((library(&id)?, id))) else {
+    // The lock file nearly always names what the host build has already downloaded.
+    let locks = lock::candidates(&host, &cargo);
+    let offline = locks.iter().map(|lock| (lock, Some("--offline")));
+    let online = locks.last().filter(|_| !cargo.outer.is_offline).map(|lock| (lock, None));
+    let mut attempts = offline.chain(online).peekable();
+    let (dependency, manifest, graph) = loop {
+        let (lock, network) = attempts.next().expect("the last attempt ends the loop");
+        let dependency = dependency::find(request, &host, lock.as_ref(), &cargo, watch)?;
+        let root = lock.as_ref().map_or(&host.root, |lock| &lock.root);
+        let manifest = workspace::generate(&dependency, lock.as_ref(), root, &slot.work_dir, watch)?;
+        let mut options = vec!["--filter-platform", TRIPLE, "--filter-platform", toolchain.fact("host")];
+        options.extend(network);
+        let action = format!("resolve the dependencies of the kernel crate `{}`", dependency.package);
+        match cargo.metadata(&manifest, &options, &action) {
+            Err(_) if attempts.peek().is_some() => {}
+            graph => break (dependency, manifest, graph?),
+        }
+    };
+    watch_local_packages(&graph, watch);
+
+    let Some((id, library)) = library_of_only_dependency(&graph) else {
         return Err(Error::MissingCrate {
             problem: format!("the kernel crate `{}` has no library", dependency.package),
             help: "put the kernels in its `src/lib.rs`".into(),
@@ -94,76 +78,22 @@ pub fn discover(toolchain: &Toolchain, request: &Request, slot: &Slot, watch: &m
     };
     let crate_name = dependency.rename.unwrap_or(library).replace('-', "_");
     let is_host_dependency = dependency.is_compiled_for_host;
-    Ok(KernelCrate { id, crate_name, is_host_dependency, workspace_root, graph, manifest, host_dir })
+    Ok(KernelCrate { id, crate_name, is_host_dependency, workspace_root: host.root, graph, manifest, cargo })
 }
 
-fn metadata(cargo: &mut Command, action: &str) -> Result<Metadata> {
-    let json = toolchain::run(cargo.args(["--format-version", "1"]), action)?;
-    MetadataCommand::parse(json).map_err(|error| Error::tool(action, error))
+fn watch_local_packages(graph: &Metadata, watch: &mut Watch) {
+    let is_local = |package: &&Package| package.source.is_none() && !graph.workspace_members.contains(&package.id);
+    for package in graph.packages.iter().filter(is_local) {
+        let has_build_script = package.targets.iter().any(|target| target.is_kind(TargetKind::CustomBuild));
+        watch.package(folder_of(package), has_build_script);
+    }
 }
 
-fn is_library(target: &cargo_metadata::Target) -> bool {
+fn library_of_only_dependency(graph: &Metadata) -> Option<(PackageId, String)> {
     use TargetKind::*;
-    [Lib, RLib, CDyLib, DyLib, StaticLib].into_iter().any(|kind| target.is_kind(kind))
-}
-
-impl KernelCrate {
-    pub fn package(&self, id: &PackageId) -> &Package {
-        &self.graph[id]
-    }
-
-    pub fn name(&self) -> String {
-        self.package(&self.id).name.to_string()
-    }
-
-    /// A cargo command for the kernel crate. It runs in the host's folder, to find the same `.cargo/config.toml`.
-    pub fn cargo(&self, toolchain: &Toolchain, subcommand: &str) -> Command {
-        let mut cargo = toolchain.cargo();
-        cargo.current_dir(&self.host_dir).args([subcommand, "--offline", "--package", &self.id.repr]);
-        cargo.arg("--manifest-path").arg(&self.manifest);
-        cargo
-    }
-
-    fn dependencies(&self) -> HashMap<&PackageId, Vec<&PackageId>> {
-        let is_linked =
-            |edge: &&cargo_metadata::NodeDep| edge.dep_kinds.iter().any(|it| it.kind == DependencyKind::Normal);
-        let nodes = self.graph.resolve.iter().flat_map(|resolve| &resolve.nodes);
-        nodes.map(|node| (&node.id, node.deps.iter().filter(is_linked).map(|edge| &edge.pkg).collect())).collect()
-    }
-
-    /// The packages of the graph, each before all that it depends on.
-    pub fn link_order(&self) -> Vec<&PackageId> {
-        type Edges<'a> = HashMap<&'a PackageId, Vec<&'a PackageId>>;
-        fn visit<'a>(
-            id: &'a PackageId,
-            edges: &Edges<'a>,
-            seen: &mut HashSet<&'a PackageId>,
-            order: &mut Vec<&'a PackageId>,
-        ) {
-            if seen.insert(id) {
-                edges[id].iter().for_each(|dependency| visit(dependency, edges, seen, order));
-                order.push(id);
-            }
-        }
-        let mut order = Vec::new();
-        visit(&self.id, &self.dependencies(), &mut HashSet::new(), &mut order);
-        order.reverse();
-        order
-    }
-
-    /// The names along a shortest chain of dependencies from the kernel crate to a package.
-    pub fn chain_to(&self, goal: &PackageId) -> Vec<String> {
-        let edges = self.dependencies();
-        let (mut chains, mut seen) = (VecDeque::from([vec![&self.id]]), HashSet::new());
-        while let Some(chain) = chains.pop_front() {
-            let last = chain[chain.len() - 1];
-            if last == goal {
-                return chain.iter().map(|id| self.package(id).name.to_string()).collect();
-            }
-            chains.extend(
-                edges[last].iter().filter(|&&next| seen.insert(next)).map(|&next| [&chain[..], &[next]].concat()),
-            );
-        }
-        vec![self.package(goal).name.to_string()]
-    }
+    let resolve = graph.resolve.as_ref()?;
+    let id = resolve[resolve.root.as_ref()?].dependencies.first()?;
+    let kinds = [Lib, RLib, CDyLib, DyLib, StaticLib];
+    let library = graph[id].targets.iter().find(|target| target.kind.iter().any(|kind| kinds.contains(kind)))?;
+    Some((id.clone(), library.name.clone()))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use super::dependency::KernelDependency;
+use super::lock::Lock;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::watch::Watch;
@@ -26,8 +27,10 @@ path = "lib.rs"
 [profile.warpsmith]
 inherits = "release"
 opt-level = 3
+debug = false
+debug-assertions = false
+overflow-checks = false
 lto = "off"
-incremental = false
 strip = "none"
 "#;
 
@@ -35,10 +38,11 @@ pub fn read_manifest(path: &Path) -> Result<Table> {
     files::read_text(path)?.parse().map_err(|error| Error::tool(format!("read {}", path.display()), error))
 }
 
-/// Returns the path of the manifest.
+/// Returns the path of the manifest. `root` is that of the workspace whose `[patch]` applies.
 pub fn generate(
     dependency: &KernelDependency,
-    host_root: &Path,
+    lock: Option<&Lock>,
+    root: &Path,
     work_dir: &Path,
     watch: &mut Watch,
 ) -> Result<PathBuf> {
@@ -46,36 +50,27 @@ pub fn generate(
     let dependencies = Table::from_iter([(dependency.package.clone(), dependency.declaration.clone().into())]);
     manifest.insert("dependencies".into(), dependencies.into());
 
-    let host_manifest = host_root.join("Cargo.toml");
-    if host_manifest.exists() {
-        watch.file(&host_manifest);
-        if let Some(mut patches) = read_manifest(&host_manifest)?.remove("patch") {
-            anchor_paths(&mut patches, host_root);
-            manifest.insert("patch".into(), patches);
+    let root_manifest = root.join("Cargo.toml");
+    if root_manifest.exists() {
+        watch.file(&root_manifest);
+        for (key, mut value) in read_manifest(&root_manifest)? {
+            if ["patch", "replace"].contains(&key.as_str()) {
+                anchor_paths(&mut value, root);
+                manifest.insert(key, value);
+            }
         }
     }
-    if let Some((path, lock)) = lock_file(dependency, host_root) {
-        watch.file(path);
-        files::write(&work_dir.join("Cargo.lock"), lock)?;
-    }
+    // A crate that the host's lock file does not know may have its own.
+    let knows_it = lock.is_some_and(|lock| !lock.packages(&dependency.package).is_empty());
+    let own = dependency.folder.as_deref().filter(|_| !knows_it).and_then(Lock::of);
+    let lock = own.as_ref().or(lock);
+    lock.iter().for_each(|lock| watch.file(lock.path()));
 
     let path = work_dir.join("Cargo.toml");
+    files::write(&work_dir.join("Cargo.lock"), lock.map_or("version = 4", |lock| &lock.text))?;
     files::write(&work_dir.join("lib.rs"), "#![no_std]\n")?;
     files::write(&path, manifest.to_string())?;
     Ok(path)
-}
-
-/// The host's lock file, unless it does not know the kernel crate and that has its own.
-fn lock_file(dependency: &KernelDependency, host_root: &Path) -> Option<(PathBuf, String)> {
-    let read = |folder: &Path| {
-        let path = folder.join("Cargo.lock");
-        files::read_text(&path).ok().map(|text| (path, text))
-    };
-    let host = read(host_root);
-    if host.as_ref().is_some_and(|(_, lock)| lock.contains(&format!("name = \"{}\"", dependency.package))) {
-        return host;
-    }
-    dependency.folder.as_deref().and_then(read).or(host)
 }
 
 /// Makes each `path = ".."` absolute.

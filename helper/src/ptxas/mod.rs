@@ -13,8 +13,8 @@ pub use usage::Usage;
 use crate::diagnostic::list;
 use crate::emit::Image;
 use crate::error::{Error, Result};
+use crate::jobs::in_parallel;
 use crate::watch::Watch;
-use crate::worker::in_parallel;
 use crate::{env, files, toolchain, toolkit};
 
 /// How `ptxas` says that a target or a version of PTX is too old or too new for it.

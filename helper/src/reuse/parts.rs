@@ -6,9 +6,9 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::files;
+use crate::jobs::in_parallel;
 use crate::llvm::{Ir, Session, Value};
 use crate::split::{self, Symbols};
-use crate::worker::in_parallel;
 
 /// Two parts are equal if they compile to the same code.
 #[derive(PartialEq)]

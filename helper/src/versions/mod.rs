@@ -9,7 +9,7 @@ mod rustc;
 pub use check::{check, check_target, explain};
 pub use llvm::{FIXED_OPTIONS, Llvm, NVPTX_PASSES, PIPELINE, RESHAPING_OPTIONS, TUNING_OPTIONS};
 pub use number::Version;
-pub use rustc::{DEVICE_FLAGS, INCREMENTAL_FLAG, SYSROOT_CRATES};
+pub use rustc::{DEVICE_FLAGS, INCREMENTAL_FLAG, SYSROOT_CRATES, VIRTUAL_PATHS_FLAG};
 
 /// The row of the LLVM that the helper is linked with. It can be asked for where there is none.
 pub fn linked() -> Llvm {

@@ -23,6 +23,9 @@ pub const DEVICE_FLAGS: [&str; 9] = [
 /// By default, compiling incrementally turns rustc's own inliner off.
 pub const INCREMENTAL_FLAG: &str = "-Zinline-mir=yes";
 
+/// In the toolchain's own sysroot rustc finds the sources of `core`, and would name them by their real paths.
+pub const VIRTUAL_PATHS_FLAG: &str = "-Ztranslate-remapped-path-to-local-path=no";
+
 /// Each crate's name, its root under `library`, and the configuration that its build script would give it.
 pub const SYSROOT_CRATES: [(&str, &str, &[&str]); 2] = [
     ("core", "core/src/lib.rs", &[]),

@@ -22,7 +22,7 @@ use crate::fan_out::Unit;
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::validate::Finding;
-use crate::{env, files, llvm, llvm_options, optimize, pipeline, toolchain};
+use crate::{env, files, frontend, llvm, llvm_options, optimize, pipeline, toolchain};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -60,11 +60,15 @@ impl Task {
     }
 }
 
-fn command(job: &Job) -> Result<Command> {
-    let program = std::env::current_exe().map_err(files::context("find", Path::new("the build script")))?;
+/// This process's executable, which can be started as a worker or as rustc's wrapper.
+pub fn program() -> Result<PathBuf> {
     // Naming the constructor keeps the linker from dropping it.
     std::hint::black_box(&ENTER_WORKER);
-    let mut command = Command::new(program);
+    std::env::current_exe().map_err(files::context("find", Path::new("the build script")))
+}
+
+fn command(job: &Job) -> Result<Command> {
+    let mut command = Command::new(program()?);
     command.env(env::WORKER, to_json(job)?);
     Ok(command)
 }
@@ -72,22 +76,6 @@ fn command(job: &Job) -> Result<Command> {
 /// Runs a job in a new process, and returns what that printed.
 pub fn spawn(job: &Job) -> Result<Output> {
     toolchain::output(&mut command(job)?, "start a worker process")
-}
-
-/// Does something for each item, on as many threads as there may be processes. The results are in the items' order.
-pub fn in_parallel<I: Sync, R: Send>(items: &[I], work: impl Fn(&I) -> R + Sync) -> Vec<R> {
-    let queue = Mutex::new(items.iter().enumerate());
-    let next = || queue.lock().ok()?.next();
-    let serve = || Vec::from_iter(std::iter::from_fn(next).map(|(index, item)| (index, work(item))));
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..env::jobs().min(items.len())).map(|_| scope.spawn(serve)).collect();
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
-            .collect()
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// The workers of one build.
@@ -129,7 +117,7 @@ impl<'a> Workers<'a> {
             ["task.json", "log", "bc", "outcome.json"].map(|end| task.job().file(end));
         files::write(&order, to_json(&task)?)?;
         let mut worker = command(&Job::Task(order))?;
-        worker
+        toolchain::end_with_parent(&mut worker)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(&log).map_err(files::context("write", &log))?);
@@ -166,10 +154,14 @@ impl<'a> Workers<'a> {
 
 #[used]
 // SAFETY: the section holds pointers to functions that the loader calls before `main`, which is what this is.
-#[unsafe(link_section = ".init_array")]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
 static ENTER_WORKER: extern "C" fn() = enter_worker;
 
 extern "C" fn enter_worker() {
+    if let Err(error) = frontend::wrapper::enter() {
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
     let Some(job) = env::text(env::WORKER) else { return };
     if let Err(error) = from_json(&job).and_then(work) {
         talk::report(error);
@@ -195,10 +187,10 @@ fn work(job: Job) -> Result<()> {
     Ok(())
 }
 
-fn to_json(value: &impl Serialize) -> Result<String> {
+pub fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| Error::tool("write a message between helper and worker", error))
 }
 
-fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| Error::tool("read a message between helper and worker", error))
 }

@@ -1,0 +1,111 @@
+//! The local registry: Warpsmith's archives, the tests' own libraries, and what the checkout's cargo has downloaded.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::{Metadata, MetadataCommand, Package};
+use serde_json::json;
+use walkdir::WalkDir;
+
+use super::{builds, checkout, home, run, write};
+
+pub const CRATES: [&str; 5] =
+    ["warpsmith", "warpsmith-build", "warpsmith-device", "warpsmith-emulator", "warpsmith-macros"];
+
+fn folder() -> PathBuf {
+    builds().join("registry")
+}
+
+pub fn archive(name: &str, version: &str) -> PathBuf {
+    folder().join(format!("{name}-{version}.crate"))
+}
+
+pub fn create() {
+    let configuration = format!(
+        "source.crates-io.replace-with = 'local'\nsource.local.local-registry = {:?}\n\
+         profile.dev = {{ debug = false, incremental = false }}\n",
+        folder()
+    );
+    write(&home().join("config.toml"), configuration);
+    let _ = fs::remove_dir_all(folder().join("index"));
+    fs::create_dir_all(folder()).unwrap();
+
+    let cargo = |arguments: &[&str]| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(checkout()).args(arguments).arg("--locked");
+        cargo
+    };
+    let graph = metadata(&mut cargo(&["metadata", "--format-version=1", "--all-features"]));
+    for package in graph.packages.iter().filter(|package| package.source.is_some()) {
+        // From `registry/src/INDEX/NAME-VERSION/Cargo.toml`.
+        let [unpacked, index, _, root] = [1, 2, 3, 4].map(|up| package.manifest_path.ancestors().nth(up).unwrap());
+        let file = format!("cache/{}/{}.crate", index.file_name().unwrap(), unpacked.file_name().unwrap());
+        add(package, root.join(file).as_ref());
+    }
+    publish(cargo, &CRATES);
+}
+
+fn metadata(cargo: &mut Command) -> Metadata {
+    MetadataCommand::parse(run(cargo).stdout).unwrap()
+}
+
+pub fn publish(cargo: impl Fn(&[&str]) -> Command, names: &[&str]) {
+    let target = builds().join("packages").join(names[0]);
+    let mut command = cargo(&["package", "--no-verify", "--allow-dirty", "--offline"]);
+    run(command.args(names.iter().flat_map(|name| ["--package", name])).arg("--target-dir").arg(&target));
+    let workspace = metadata(&mut cargo(&["metadata", "--format-version=1", "--no-deps"]));
+    for package in workspace.packages.iter().filter(|package| names.contains(&package.name.as_str())) {
+        add(package, &target.join(format!("package/{}-{}.crate", package.name, package.version)));
+    }
+}
+
+fn add(package: &Package, made: &Path) {
+    let (name, version) = (package.name.as_str(), package.version.to_string());
+    let (bytes, kept) = (fs::read(made).unwrap(), archive(name, &version));
+    if fs::read(&kept).is_ok_and(|earlier| earlier != bytes) && sources(&kept) != sources(made) {
+        forget(name, &version);
+    }
+    fs::write(&kept, bytes).unwrap();
+
+    let dependencies = package.dependencies.iter().map(|it| {
+        json!({
+            "name": it.rename.as_ref().unwrap_or(&it.name), "package": it.name, "req": it.req, "kind": it.kind,
+            "features": it.features, "optional": it.optional, "default_features": it.uses_default_features,
+            "target": it.target,
+        })
+    });
+    let checksum = run(Command::new("sha256sum").stdin(fs::File::open(&kept).unwrap())).stdout;
+    let entry = json!({
+        "name": name, "vers": version, "deps": Vec::from_iter(dependencies), "cksum": checksum[..64], "v": 2,
+        "features": {}, "features2": package.features, "links": package.links,
+    });
+    let name = name.to_lowercase();
+    let index = folder().join("index").join(match name.len() {
+        short @ ..3 => format!("{short}/{name}"),
+        3 => format!("3/{}/{name}", &name[..1]),
+        _ => format!("{}/{}/{name}", &name[..2], &name[2..4]),
+    });
+    write(&index, format!("{}{entry}\n", fs::read_to_string(&index).unwrap_or_default()));
+}
+
+/// Without the files that each commit changes.
+fn sources(archive: &Path) -> String {
+    run(Command::new("tar").args(["--exclude=.cargo_vcs_info.json", "--exclude=Cargo.lock", "-xzOf"]).arg(archive))
+        .stdout
+}
+
+/// Cargo takes a published version to be fixed for good. So when one changes between runs, its unpacked sources go, and
+/// the records by which cargo would keep what it built from them.
+fn forget(name: &str, version: &str) {
+    for index in fs::read_dir(home().join("registry/src")).into_iter().flatten() {
+        let _ = fs::remove_dir_all(index.unwrap().path().join(format!("{name}-{version}")));
+    }
+    for entry in WalkDir::new(builds()).into_iter().flatten() {
+        let unit = entry.file_name().to_string_lossy();
+        let is_record = entry.path().parent().is_some_and(|parent| parent.ends_with(".fingerprint"));
+        if is_record && unit.rsplit_once('-').is_some_and(|(package, _hash)| package == name) {
+            fs::remove_dir_all(entry.path()).unwrap();
+        }
+    }
+}

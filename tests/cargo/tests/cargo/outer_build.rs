@@ -1,0 +1,126 @@
+//! What the outer build is set to, and which tool drives it, leaves the kernels as they are.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::harness::{builds, fact, package, run};
+use crate::plain::{Plain, numbers, stored};
+
+/// The PTX, from a build that cannot be fresh.
+#[track_caller]
+fn rebuilt(project: &Plain, cargo: &mut Command) -> String {
+    project.append("numbers/src/lib.rs", "\n");
+    run(cargo).stdout
+}
+
+#[test]
+fn folders_flags_and_profiles() {
+    let project = Plain::new("settings");
+    let expected = run(&mut project.cargo(&["run"])).stdout;
+    let check = |cargo: &mut Command| assert_eq!(rebuilt(&project, cargo), expected);
+
+    // The outer cargo locks both of its folders.
+    let (shared, own) = (builds().join("target"), project.root.join("products"));
+    check(project.cargo(&["run"]).env("CARGO_BUILD_BUILD_DIR", &shared).env("CARGO_TARGET_DIR", &own));
+    let folders = format!("build = {{ build-dir = {shared:?}, target-dir = {own:?} }}\n");
+    project.write("folders.toml", &folders);
+    check(project.cargo(&["run", "--config", "folders.toml"]).env_remove("CARGO_TARGET_DIR"));
+
+    // With a target named, the flags spare the helper, which need not be built again.
+    let flags = "-Ctarget-cpu=native -Clinker=cc -Clink-arg=-Wl,-O1 -Cinstrument-coverage -Cdebug-assertions=on";
+    let mut cargo = project.cargo(&["run"]);
+    cargo.env("CARGO_BUILD_TARGET", fact("host")).env("RUSTFLAGS", flags).env("LLVM_PROFILE_FILE", "/dev/null");
+    for profile in ["RELEASE", "WARPSMITH"] {
+        for (key, value) in [("OPT_LEVEL", "0"), ("OVERFLOW_CHECKS", "true"), ("LTO", "fat"), ("PANIC", "unwind")] {
+            cargo.env(format!("CARGO_PROFILE_{profile}_{key}"), value);
+        }
+    }
+    check(cargo.env("CARGO_PROFILE_DEV_OPT_LEVEL", "1"));
+
+    let configuration = format!(
+        "{folders}target.nvptx64-nvidia-cuda.rustflags = ['-Ctarget-cpu=sm_90']\n\
+         [profile.release]\nopt-level = 0\ndebug = 2\noverflow-checks = true\nincremental = true\n\
+         package.settings-numbers = {{ debug-assertions = true, overflow-checks = true }}\n"
+    );
+    project.write(".cargo/config.toml", configuration);
+    check(project.cargo(&["run"]).env_remove("CARGO_TARGET_DIR"));
+}
+
+#[test]
+fn no_rustup_and_no_network() {
+    let project = Plain::new("bare");
+    let mut cargo = project.cargo(&["run", "--offline"]);
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("RUSTUP_")) {
+        cargo.env_remove(name);
+    }
+    let others = env::split_paths(&env::var_os("PATH").unwrap()).filter(|it| !it.join("rustup").exists()).collect();
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap().to_owned();
+    cargo.env("PATH", env::join_paths([vec![toolchain, "/usr/bin".into()], others].concat()).unwrap());
+    assert_eq!(stored(&run(&mut cargo).stdout), 1);
+}
+
+#[test]
+fn checks_and_editors_pass_and_spoil_nothing() {
+    let project = Plain::new("checks");
+    // What rust-analyzer's wrapper does: nothing for a crate that is only checked, or is for a named target.
+    let wrapper = r#"case "$*" in *--emit=*link*) ;; *--emit=*) exit 0 ;; esac
+        case "$*" in *--emit=*--target*) exit 0 ;; esac; exec "$@""#;
+    project.write_script("analyzer", wrapper);
+    let mut editor = project.cargo(&["check"]);
+    editor.env("RUSTC_WRAPPER", project.root.join("analyzer")).env("RA_RUSTC_WRAPPER", "1");
+    let mut tools =
+        [editor, project.cargo(&["check"]), project.cargo(&["clippy"]), project.cargo(&["doc", "--no-deps"])];
+    for (number, tool) in (2..).zip(&mut tools) {
+        project.write("numbers/src/lib.rs", numbers(number));
+        run(tool);
+        assert_eq!(project.stored(), number);
+    }
+    for tool in &mut tools[1..] {
+        run(tool);
+        assert!(!run(&mut project.cargo(&["build"])).did_work(), "{tool:?}");
+    }
+}
+
+#[test]
+fn the_nested_build_keeps_to_the_job_slots() {
+    let project = Plain::new("slots");
+    for name in ["one", "two", "three"] {
+        project.write(&format!("{name}/Cargo.toml"), package(&format!("slots-{name}")));
+        project.write(&format!("{name}/src/lib.rs"), "#![no_std]");
+        project.append("kernels/Cargo.toml", &format!("slots-{name}.path = '../{name}'\n"));
+    }
+    let wrapper = r#"case "$*" in *--emit=*nvptx64*) ;; *) exec "$@" ;; esac
+        here=$(dirname "$0")
+        mkdir "$here/busy" 2>/dev/null && echo alone >>"$here/log" || echo together >>"$here/log"
+        sleep 0.2; rmdir "$here/busy" 2>/dev/null; exec "$@""#;
+    project.write_script("counter", wrapper);
+    run(project.cargo(&["build", "-j1"]).env("RUSTC_WRAPPER", project.root.join("counter")));
+    assert_eq!(project.read("log"), "alone\n".repeat(5));
+}
+
+#[test]
+fn sccache_keeps_the_dependencies_of_kernels() {
+    let project = Plain::new("cached");
+    // The helper is built first, so that only this project's crates go through the cache.
+    let expected = run(&mut project.cargo(&["run"])).stdout;
+    let with_cache = |mut command: Command| {
+        let socket = env::temp_dir().join(format!("warpsmith-sccache-{}", std::process::id()));
+        command.env("SCCACHE_DIR", project.root.join("cache")).env("SCCACHE_SERVER_UDS", socket);
+        command.env("SCCACHE_CONF", project.root.join("sccache.toml")).env("SCCACHE_IDLE_TIMEOUT", "600");
+        command
+    };
+    project.write("sccache.toml", "");
+    let sccache = |arguments: &[&str]| run(with_cache(project.command("sccache")).args(arguments)).stdout;
+    let device = project.root.join("device");
+    let hits = [(); 2].map(|()| {
+        let _ = fs::remove_dir_all(&device);
+        project.append("build.rs", "\n");
+        let mut cargo = with_cache(project.cargo(&["run"]));
+        assert_eq!(run(cargo.env("RUSTC_WRAPPER", "sccache").env("WARPSMITH_BUILD_DIR", &device)).stdout, expected);
+        let statistics: serde_json::Value = sccache(&["--show-stats", "--stats-format=json"]).parse().unwrap();
+        statistics["stats"]["cache_hits"]["counts"]["Rust"].as_u64().unwrap_or(0)
+    });
+    sccache(&["--stop-server"]);
+    assert_eq!(hits, [0, 1]);
+}
