@@ -15,8 +15,6 @@ test_toolchains() {
         [[ " ${toolchain_cases[*]} " == *" $name "* ]] || fail "there is no case \`$name\`" "choose from ${toolchain_cases[*]}"
     done
     unset WARPSMITH_LLVM_LIB WARPSMITH_SKIP_BUILD RUSTFLAGS
-    # Each case compiles everything again, so compile it the quickest way that still lets the emulator run.
-    export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
     for name in "${names[@]}"; do
         echo "==== $name" >&2
         # Bash would ignore `set -e` inside a condition.
@@ -35,13 +33,13 @@ test_toolchains() {
 # ---- The cases
 
 case_stable() {
-    build_in stable
+    build_in_place
     run_example
 }
 
 # llvm-sys would run it, and stop at its failure or at the lack of its headers.
 case_llvm_config() {
-    build_in stable
+    build_in_place
     local programs=$CARGO_TARGET_DIR/programs name
     mkdir -p "$programs"
     for name in llvm-config llvm-config-22; do
@@ -53,7 +51,7 @@ case_llvm_config() {
 }
 
 case_system_llvm() {
-    build_in stable
+    build_in_place
     local library
     library=/usr/lib/$(uname -m)-linux-gnu/libLLVM.so.22.1
     [ -e "$library" ] || from_debian libllvm22 || leave_out "Debian's libllvm22"
@@ -64,7 +62,7 @@ case_system_llvm() {
 }
 
 case_llvm_23() {
-    build_in stable
+    build_in_place
     use_llvm_23
     run_example
     printed "is not tested with LLVM 23"
@@ -80,7 +78,7 @@ case_llvm_23_bindings() {
 }
 
 case_no_llvm() {
-    build_in stable
+    build_in_place
     # It holds no LLVM, like a toolchain that ships none.
     export WARPSMITH_LLVM_LIB=$PWD/dev.d
     refused cargo_for_all build
@@ -158,7 +156,7 @@ five_crates=(-p warpsmith -p warpsmith-build -p warpsmith-device -p warpsmith-em
 
 # With one set of packages, their dependencies' features stay the same from command to command.
 cargo_for_all() {
-    cargo "$1" --locked --config profile.dev.package.warpsmith-emulator.opt-level=1 -p example-host \
+    cargo "$1" --locked "${profile[@]}" -p example-host \
         -p warpsmith-compiler-tests -p warpsmith-launch-tests -p warpsmith-toolchain-tests "${@:2}"
 }
 
@@ -203,8 +201,16 @@ linked_with() {
 
 # ---- Where the toolchains come from
 
+# Builds on what `./dev test` has compiled.
+build_in_place() {
+    export CARGO_TARGET_DIR=${target:?}
+    profile=()
+}
+
+# Compiles everything again, in the quickest way that still lets the emulator run.
 build_in() {
-    export CARGO_TARGET_DIR=${target:?}/toolchains/$1
+    export CARGO_TARGET_DIR=${target:?}/toolchains/$1 CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
+    profile=(--config profile.dev.package.warpsmith-emulator.opt-level=1)
 }
 
 use_rust() {
