@@ -190,13 +190,14 @@ printed() {
     done
 }
 
-# Looks at the links that the helper's build script made last.
+# Looks at the example's newest build script.
 linked_with() {
-    local link newest=
-    for link in "$CARGO_TARGET_DIR"/debug/build/warpsmith-build-*/out/lib/libLLVM*; do
-        [[ -n $newest && ! $(dirname "$link") -nt $(dirname "$newest") ]] || newest=$link
+    local script newest='' library
+    for script in "$CARGO_TARGET_DIR"/debug/build/example-host-*/build-script-build; do
+        [[ -n $newest && ! $script -nt $newest ]] || newest=$script
     done
-    [ "$newest" -ef "$1" ] || fail "the helper was linked with $(realpath "$newest")" "it should have been $1"
+    library=$(ldd "$newest" | awk '/libLLVM/ { print $1 }')
+    [ "$library" -ef "$1" ] || fail "the helper was linked with $library" "it should have been $1"
 }
 
 # ---- Where the toolchains come from

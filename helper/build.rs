@@ -10,15 +10,19 @@ mod locate;
 #[allow(dead_code, reason = "the library uses the rest")]
 mod number;
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use libloading::Library;
 use number::{OLDEST_LLVM, Version};
 
 const VARIABLE: &str = "WARPSMITH_LLVM_LIB";
 /// The names of the functions in LLVM's C API, without their `LLVM`.
 const FUNCTIONS: &str = include_str!("src/llvm/functions.txt");
+/// The one that `llvm::adapters` defines for an older LLVM.
+const ADAPTED: &str = "LLVMParseIRInContext2";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -31,19 +35,24 @@ fn main() -> io::Result<()> {
     }
     let (bindings, oldest) = if has_bindings_23 { (23, 23) } else { (22, OLDEST_LLVM) };
 
-    let (relation, major, problem) = match find().and_then(|library| Ok((inspect(&library, oldest)?, library))) {
-        Ok((version, library)) => {
-            link(&library, &out_dir.join("lib"))?;
+    let names = FUNCTIONS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+    let mut missing = Vec::from_iter(names.map(|name| format!("LLVM{name}")));
+    let linked = find().and_then(|path| {
+        let (library, version) = inspect(&path, oldest)?;
+        // SAFETY: the symbol is not used.
+        let has = |name: &String| unsafe { library.get::<extern "C" fn()>(name.as_str()) }.is_ok();
+        link(&path, &Vec::from_iter(missing.iter().filter(|name| has(name))), &out_dir)?;
+        missing.retain(|name| !has(name) && name != ADAPTED);
+        Ok(version)
+    });
+    let (relation, major, problem) = match linked {
+        Ok(version) => {
             let relation = ["older", "same", "newer"][(version.major().cmp(&bindings) as isize + 1) as usize];
             (relation, version.major(), String::new())
         }
-        Err(problem) => {
-            let names = FUNCTIONS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
-            let names = String::from_iter(names.map(|name| format!("LLVM{name}\n")));
-            fs::write(out_dir.join("stand_ins.rs"), format!("stand_ins! {{ {names} }}"))?;
-            ("absent", bindings, problem)
-        }
+        Err(problem) => ("absent", bindings, problem),
     };
+    fs::write(out_dir.join("stand_ins.rs"), format!("stand_ins! {{ {} }}", missing.join("\n")))?;
     // How the library's version relates to that of the bindings.
     println!(r#"cargo::rustc-cfg=llvm="{relation}""#);
     println!("cargo::rustc-env=WARPSMITH_LINKED_MAJOR={major}");
@@ -90,32 +99,32 @@ fn chosen_library(path: &Path) -> Result<PathBuf, String> {
 }
 
 fn rustcs_library() -> Result<PathBuf, String> {
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let answer = Command::new(&rustc).args(["--print", "sysroot"]).output().map(|output| output.stdout);
+    let answer = rustc().args(["--print", "sysroot"]).output().map(|output| output.stdout);
     let sysroot = PathBuf::from(String::from_utf8_lossy(&answer.unwrap_or_default()).trim_end());
     let library = locate::of_toolchain(&sysroot);
     library.ok_or_else(|| problem(format!("the rustc in {} loads no shared LLVM", sysroot.display()), cure()))
 }
 
-/// The version of a library that the helper can use.
-fn inspect(library: &Path, oldest: u32) -> Result<Version, String> {
+/// Loads a library, if the helper can use it.
+fn inspect(library: &Path, oldest: u32) -> Result<(ManuallyDrop<Library>, Version), String> {
     let refusal = |what: String| problem(format!("{} {what}", library.display()), cure());
     let mut numbers = [0; 3];
     // SAFETY: the user or rustc vouches for the library, which is never unloaded. That is the type of LLVM's function.
-    unsafe {
-        let loaded = libloading::Library::new(library).map_err(|error| {
+    let loaded = unsafe {
+        let loaded = Library::new(library).map_err(|error| {
             refusal(format!("cannot be loaded: {}", std::error::Error::source(&error).unwrap_or(&error)))
         })?;
-        let loaded = std::mem::ManuallyDrop::new(loaded);
+        let loaded = ManuallyDrop::new(loaded);
         let ask = loaded.get::<extern "C" fn(&mut u32, &mut u32, &mut u32)>(c"LLVMGetVersion");
         let [major, minor, patch] = &mut numbers;
         ask.map_err(|_| refusal(format!("is not LLVM {oldest} or later")))?(major, minor, patch);
         let back_end = loaded.get::<extern "C" fn()>(c"LLVMInitializeNVPTXTarget");
         back_end.map_err(|_| refusal("was built without the NVPTX back end".into()))?;
-    }
+        loaded
+    };
     let version = Version(numbers);
     if version.major() >= oldest {
-        Ok(version)
+        Ok((loaded, version))
     } else if oldest > OLDEST_LLVM {
         let cause = format!("warpsmith-build has the bindings of LLVM {oldest}, and the library is LLVM {version}");
         Err(problem(cause, "build without `--cfg warpsmith_llvm23`"))
@@ -124,31 +133,37 @@ fn inspect(library: &Path, oldest: u32) -> Result<Version, String> {
     }
 }
 
-/// Cargo puts a search path on the loader path of dependent build scripts only if it lies in the target folder. So the
-/// library gets links in `folder`, and so does whatever it finds only beside itself.
-fn link(library: &Path, folder: &Path) -> io::Result<()> {
-    let _ = fs::remove_dir_all(folder);
-    fs::create_dir_all(folder)?;
-    let add = |file: &PathBuf| match folder.join(locate::name(file)) {
-        link if link.exists() => Ok(()),
-        link => symlink(file, &link),
-    };
-    locate::aliases(library).iter().try_for_each(add)?;
-    let name = locate::name(library);
-    let found_anyway = locate::dependencies(&folder.join(&name));
-    locate::dependencies(library).iter().filter(|file| !found_anyway.contains(file)).try_for_each(add)?;
+/// Makes programs load the library by its full path.
+///
+/// Cargo lets a library give its dependents no run-time search path, and sets the loader's for some commands only. But a
+/// linker records a shared library under whatever name that declares. So they link with an empty one that has LLVM's
+/// functions, and LLVM's path for its name.
+fn link(library: &Path, functions: &[&String], out_dir: &Path) -> Result<(), String> {
+    const NAME: &str = "warpsmith_llvm";
+    let mut source =
+        String::from("#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n");
+    source.extend(functions.iter().map(|name| format!("#[no_mangle] extern \"C\" fn {name}() {{}}\n")));
+    let file = out_dir.join(format!("{NAME}.rs"));
 
+    let mut rustc = rustc();
+    rustc.arg(&file).args(["--crate-type=cdylib", "--cap-lints=allow", "-Cpanic=abort", "--out-dir"]).arg(out_dir);
+    rustc.args(["-Xlinker", "-soname", "-Xlinker", &library.to_string_lossy()].map(|it| format!("-Clink-arg={it}")));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    let failure = match fs::write(&file, source).and_then(|()| rustc.output()) {
+        Ok(output) => (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()),
+        Err(error) => Some(error.to_string()),
+    };
+    if let Some(failure) = failure {
+        let cure = "mend that, and run `cargo clean -p warpsmith-build`";
+        return Err(problem(format!("rustc could not link a shared library: {}", failure.trim_end()), cure));
+    }
     println!("cargo::rerun-if-changed={}", library.display());
-    println!("cargo::rustc-link-search=native={}", folder.display());
-    println!("cargo::rustc-link-lib=dylib:+verbatim={name}");
-    println!("cargo::rustc-env=WARPSMITH_LINKED_NAME={name}");
+    println!("cargo::rustc-link-search=native={}", out_dir.display());
+    println!("cargo::rustc-link-lib=dylib={NAME}");
+    println!("cargo::rustc-env=WARPSMITH_LINKED_PATH={}", library.display());
     Ok(())
 }
 
-#[cfg(unix)]
-use std::os::unix::fs::symlink;
-
-#[cfg(not(unix))]
-fn symlink(_: &Path, _: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+fn rustc() -> Command {
+    Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
 }

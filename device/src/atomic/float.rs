@@ -88,7 +88,15 @@ macro_rules! atomic_floats {
             #[inline(always)]
             fn update(&self, order: Ordering, change: impl Fn($float) -> $float) -> $float {
                 let change = |bits| change(<$float>::from_bits(bits)).to_bits();
-                <$float>::from_bits(Scope::System.ordered(order, || self.0.update(Relaxed, Relaxed, change)))
+                <$float>::from_bits(Scope::System.ordered(order, || {
+                    let mut old = self.0.load(Relaxed);
+                    loop {
+                        match self.0.compare_exchange_weak(old, change(old), Relaxed, Relaxed) {
+                            Ok(replaced) => break replaced,
+                            Err(found) => old = found,
+                        }
+                    }
+                }))
             }
         }
     )*};

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::versions::Version;
 
 /// Why there is none, and the cure.
-pub(super) const PROBLEM: &str = include_str!(concat!(env!("OUT_DIR"), "/problem.txt"));
+const PROBLEM: &str = include_str!(concat!(env!("OUT_DIR"), "/problem.txt"));
 
 /// Fails where the helper was built without LLVM. Nothing else in this module may then be called.
 pub fn available() -> Result<()> {
@@ -25,5 +25,5 @@ pub fn loaded_version() -> Version {
 /// A handle by which to look up the library's own symbols.
 pub(super) fn open() -> Option<Library> {
     // SAFETY: the process has loaded it already, so none of its code runs.
-    unsafe { Library::new(option_env!("WARPSMITH_LINKED_NAME")?) }.ok()
+    unsafe { Library::new(option_env!("WARPSMITH_LINKED_PATH")?) }.ok()
 }

@@ -1,4 +1,4 @@
-//! Finds a shared LLVM, and what must lie beside a link to it. It is part of the helper's build script.
+//! Finds a shared LLVM. It is part of the helper's build script.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,15 +28,8 @@ pub fn in_folder(folder: &Path) -> Option<PathBuf> {
     libraries.filter(is_elf).max_by_key(|file| (major(file), file.clone()))
 }
 
-/// A library under all of its names. The loader asks for one of them.
-pub fn aliases(library: &Path) -> Vec<PathBuf> {
-    let is_same =
-        |file: &PathBuf| name(file).starts_with("libLLVM") && file.canonicalize().is_ok_and(|it| it == library);
-    library.parent().into_iter().flat_map(files).filter(is_same).chain([library.to_owned()]).collect()
-}
-
-/// The shared libraries that the loader finds for a program or a library. None if `ldd` cannot tell.
-pub fn dependencies(file: &Path) -> Vec<PathBuf> {
+/// The shared libraries that the loader finds for a program. None if `ldd` cannot tell.
+fn dependencies(file: &Path) -> Vec<PathBuf> {
     let listing = Command::new("ldd").arg(file).output().map(|output| output.stdout).unwrap_or_default();
     paths_in(&String::from_utf8_lossy(&listing))
 }
@@ -49,7 +42,7 @@ fn files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-pub fn name(file: &Path) -> String {
+fn name(file: &Path) -> String {
     file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -72,9 +65,6 @@ mod tests {
             fs::write(libraries.join(name), "\x7fELF").unwrap();
         }
         fs::write(libraries.join("libLLVM-23-rust.so"), "INPUT(libLLVM.so.22.1)").unwrap();
-        let link = libraries.canonicalize().unwrap().join("libLLVM.so");
-        std::os::unix::fs::symlink("libLLVM.so.22.1", &link).unwrap();
-        assert!(aliases(&link.canonicalize().unwrap()).contains(&link));
 
         // Where `ldd` has no answer, the folder decides.
         assert_eq!(of_toolchain(&root), Some(libraries.join("libLLVM.so.22.1")));

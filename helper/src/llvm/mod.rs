@@ -24,7 +24,6 @@ mod machine;
 mod module;
 mod order;
 mod passes;
-#[cfg(llvm = "absent")]
 mod stand_ins;
 mod value;
 

@@ -1,19 +1,22 @@
-//! Where there is no LLVM, defines the functions of its C API, so that build scripts still link.
+//! Defines the functions of the C API that the linked LLVM lacks, which is all of them where there is none.
 //!
-//! Those that skip the device build or use a prebuilt bundle never call one. Leaving it to the linker to drop unused calls
+//! So a build script always links, and one that skips the device build runs. Leaving it to the linker to drop unused calls
 //! would not do: a user's pass keeps its calls alive, and Windows' linkers want even the dead ones resolved.
 
-fn fail() -> ! {
-    eprintln!("error: {}", super::library::PROBLEM);
+fn fail(name: &str) -> ! {
+    match super::available() {
+        Ok(()) => eprintln!("error: LLVM {} has no function `{name}`", super::loaded_version()),
+        Err(error) => eprintln!("error: {error}"),
+    }
     std::process::exit(1)
 }
 
 macro_rules! stand_ins {
     ($($name:ident)*) => {$(
-        // SAFETY: no LLVM is linked that could have this name. It reads no argument and never returns, so its type is moot.
+        // SAFETY: LLVM has nothing of this name. It reads no argument and never returns, so its type is moot.
         #[unsafe(no_mangle)]
         extern "C" fn $name() -> ! {
-            fail()
+            fail(stringify!($name))
         }
     )*};
 }

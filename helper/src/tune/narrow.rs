@@ -119,15 +119,15 @@ impl<'c> Plan<'c> {
                     continue;
                 }
                 LLVMGetElementPtr if summed.contains(&instruction) => continue,
-                LLVMGetElementPtr
-                    if let Some((base, indices)) = split_sum(instruction)
-                        && prover.where_used(instruction).is_some_and(|it| prover.is_at_most(&indices, NARROW, it)) =>
-                {
-                    summed.insert(base);
-                    plan.uses.push(Use::Sum(instruction));
-                    continue;
-                }
                 LLVMGetElementPtr | LLVMUIToFP => {
+                    if instruction.is(LLVMGetElementPtr)
+                        && let Some((base, indices)) = split_sum(instruction)
+                        && prover.where_used(instruction).is_some_and(|it| prover.is_at_most(&indices, NARROW, it))
+                    {
+                        summed.insert(base);
+                        plan.uses.push(Use::Sum(instruction));
+                        continue;
+                    }
                     for (index, operand) in instruction.operands().enumerate() {
                         if !is_wide(operand) || operand.is_constant() {
                             continue;
