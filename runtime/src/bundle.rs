@@ -11,10 +11,10 @@ use crate::{ComputeCapability, Signature, Version, ptx};
 /// program.
 #[derive(Clone, Copy, Debug)]
 pub struct Bundle {
-    crate_name: &'static str,
-    images: &'static [Image],
+    pub(crate) crate_name: &'static str,
+    pub(crate) images: &'static [Image],
     /// The crates whose kernels it holds, by their own names, which a manifest cannot change.
-    crates: &'static [&'static str],
+    pub(crate) crates: &'static [&'static str],
     pub(crate) source: Source,
 }
 
@@ -28,31 +28,6 @@ pub(crate) enum Source {
 }
 
 impl Bundle {
-    /// # Safety
-    ///
-    /// The safe launch trusts this data. Each [`Entry`] must name a PTX entry that takes the parameters of the kernel
-    /// with that fingerprint, and that is sound for all arguments and grids that the kernel's handle allows. A
-    /// cubin must be what `ptxas` made of its image's PTX.
-    #[doc(hidden)]
-    pub const unsafe fn from_parts(crate_name: &'static str, images: &'static [Image]) -> Self {
-        Self { crate_name, images, crates: &[], source: Source::BuildScript }
-    }
-
-    #[doc(hidden)]
-    pub const fn skipped(crate_name: &'static str, variable: &'static str) -> Self {
-        Self { crate_name, images: &[], crates: &[], source: Source::Skipped(variable) }
-    }
-
-    #[doc(hidden)]
-    pub const fn with_crates(self, crates: &'static [&'static str]) -> Self {
-        Self { crates, ..self }
-    }
-
-    #[doc(hidden)]
-    pub const fn prebuilt(self) -> Self {
-        Self { source: Source::Prebuilt, ..self }
-    }
-
     pub(crate) fn is_prebuilt(&self) -> bool {
         self.source == Source::Prebuilt
     }
@@ -85,66 +60,19 @@ impl Bundle {
 /// [`groups`](Self::groups).
 #[derive(Clone, Copy)]
 pub struct Image {
-    target: &'static str,
-    ptx_version: Version,
-    ptx: &'static str,
-    entries: &'static [Entry],
-    variables: &'static [Entry],
-    cubin: Option<&'static [u8]>,
-    group: Option<&'static str>,
-    groups: &'static [Image],
+    pub(crate) target: &'static str,
+    pub(crate) ptx_version: Version,
+    pub(crate) ptx: &'static str,
+    pub(crate) entries: &'static [Entry],
+    pub(crate) variables: &'static [Entry],
+    pub(crate) cubin: Option<&'static [u8]>,
+    pub(crate) group: Option<&'static str>,
+    pub(crate) groups: &'static [Image],
     pub(crate) locations: &'static [Location],
     pub(crate) messages: &'static [&'static str],
 }
 
 impl Image {
-    #[doc(hidden)]
-    pub const fn new(
-        target: &'static str,
-        ptx_version: (u32, u32),
-        ptx: &'static str,
-        entries: &'static [Entry],
-        locations: &'static [Location],
-        messages: &'static [&'static str],
-    ) -> Self {
-        Self {
-            target,
-            ptx_version: Version::new(ptx_version.0, ptx_version.1),
-            ptx,
-            entries,
-            variables: &[],
-            cubin: None,
-            group: None,
-            groups: &[],
-            locations,
-            messages,
-        }
-    }
-
-    #[doc(hidden)]
-    pub const fn with_variables(mut self, variables: &'static [Entry]) -> Self {
-        self.variables = variables;
-        self
-    }
-
-    #[doc(hidden)]
-    pub const fn with_cubin(mut self, cubin: &'static Aligned<[u8]>) -> Self {
-        self.cubin = Some(&cubin.0);
-        self
-    }
-
-    #[doc(hidden)]
-    pub const fn of_group(mut self, name: &'static str) -> Self {
-        self.group = Some(name);
-        self
-    }
-
-    #[doc(hidden)]
-    pub const fn with_groups(mut self, groups: &'static [Image]) -> Self {
-        self.groups = groups;
-        self
-    }
-
     /// The target, such as `sm_90a`.
     pub const fn target(&self) -> &'static str {
         self.target
@@ -206,14 +134,9 @@ impl fmt::Debug for Image {
     }
 }
 
-/// Bytes at an address from which the driver can read the words of an ELF file.
-#[doc(hidden)]
-#[derive(Debug)]
-#[repr(C, align(16))]
-pub struct Aligned<Bytes: ?Sized>(pub Bytes);
-
 /// A kernel or a static in an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Entry {
     /// Its symbol in the PTX.
     pub name: &'static str,

@@ -23,7 +23,7 @@
 #[macro_export]
 macro_rules! include_kernels {
     (prebuilt = $file:literal $(,)?) => {
-        $crate::__include_bundle!(::core::env!("CARGO_MANIFEST_DIR"), "/", $file).prebuilt()
+        $crate::__private::prebuilt($crate::__include_bundle!(::core::env!("CARGO_MANIFEST_DIR"), "/", $file))
     };
     ($name:ident $(,)?) => {{
         // A skipped build does not run cargo, so it cannot know the names. One file says for all of them what happened.
@@ -37,7 +37,7 @@ macro_rules! include_kernels {
                 )
             };
             (skipped for $variable:literal) => {
-                $crate::Bundle::skipped(::core::stringify!($name), $variable)
+                $crate::__private::skipped(::core::stringify!($name), $variable)
             };
         }
         ::core::include!(::core::concat!(
@@ -69,10 +69,11 @@ macro_rules! __bundle {
     ) => {{
         const IMAGES: &[$crate::Image] = &[$(
             $crate::__bundle!(@image $target $default)
-                .with_groups(const { &[$($crate::__bundle!(@image $target $module).of_group($group)),*] })
+                .groups(const { &[$($crate::__bundle!(@image $target $module).group($group).finish()),*] })
+                .finish()
         ),*];
         // SAFETY: the build helper read each entry and its fingerprint from the code in these images.
-        unsafe { $crate::Bundle::from_parts($name, IMAGES) }.with_crates(&[$($crates),*])
+        unsafe { $crate::__private::bundle($name, &[$($crates),*], IMAGES) }
     }};
     (@image $target:literal {
         ptx_version: ($major:literal, $minor:literal),
@@ -83,16 +84,11 @@ macro_rules! __bundle {
         ptx: $ptx:expr,
         $(cubin: $cubin:expr,)?
     }) => {
-        $crate::Image::new(
-            $target,
-            ($major, $minor),
-            $ptx,
-            &[$($crate::Entry { name: $kernel, fingerprint: $kernel_fingerprint }),*],
-            &[$($crate::Location { file: $file, line: $line, column: $column }),*],
-            &[$($message),*],
-        )
-        .with_variables(&[$($crate::Entry { name: $variable, fingerprint: $variable_fingerprint }),*])
-        $(.with_cubin(const { &$crate::Aligned(*$cubin) }))?
+        $crate::__private::ImageBuilder::new($target, ($major, $minor), $ptx)
+            .entries(const { &[$($crate::__private::entry($kernel, $kernel_fingerprint)),*] })
+            .variables(const { &[$($crate::__private::entry($variable, $variable_fingerprint)),*] })
+            .panics(&[$($crate::Location { file: $file, line: $line, column: $column }),*], &[$($message),*])
+            $(.cubin(const { &$crate::__private::Aligned(*$cubin) }))?
     };
     (format: 1, $($rest:tt)*) => {
         $crate::__bundle!(@damaged)

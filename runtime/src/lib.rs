@@ -44,6 +44,9 @@
 //! | `cudarc` | `Device::from_cudarc` and `Stream::from_cudarc`, to work in a program that uses the `cudarc` crate. |
 #![warn(missing_debug_implementations)]
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 pub mod args;
 mod backend;
 mod buffer;
@@ -85,7 +88,7 @@ pub use warpsmith_device::{Pod, Resident, Variable, VariableInfo, Zeroable};
 pub use warpsmith_emulator::{Options as EmulatorOptions, Profile};
 
 pub use crate::buffer::Buffer;
-pub use crate::bundle::{Aligned, Bundle, Entry, Image, Location};
+pub use crate::bundle::{Bundle, Entry, Image, Location};
 pub use crate::device::Device;
 pub use crate::error::{DriverErrorKind, Error, GridError, Result};
 pub use crate::event::Event;

@@ -88,7 +88,8 @@ fn a_library_without_the_drivers_functions_is_an_error() {
         std::os::unix::fs::symlink(any_library.unwrap(), folder.join("libcuda.so")).unwrap();
         command.env("LD_LIBRARY_PATH", &folder).env_remove("WARPSMITH_DEVICE");
     };
-    let test = || assert_eq!(refused(Device::auto(), &["install"]), Error::MissingSymbol { symbol: "cuInit" });
+    let test =
+        || assert!(matches!(refused(Device::auto(), &["install"]), Error::MissingSymbol { symbol: "cuInit", .. }));
     in_child(
         "",
         |command| {
@@ -123,7 +124,7 @@ fn the_environment_chooses_the_device() {
             assert!(matches!(error, Error::Environment { .. }));
         });
     }
-    on(machine(), "cuda:2", || assert_eq!(Device::auto(), Err(Error::NoSuchGpu { ordinal: 2, count: 2 })));
+    on(machine(), "cuda:2", || assert!(matches!(Device::auto(), Err(Error::NoSuchGpu { ordinal: 2, count: 2, .. }))));
 }
 
 #[test]
@@ -170,7 +171,8 @@ fn a_driver_too_old_for_every_image_names_both_sides_and_the_cure() {
         let error =
             refused(device.load(&bundle), &["PTX 8.4", "for CUDA 12.2", "driver to one for CUDA 12.4 or later"]);
         let (ptx, driver) = (Version { major: 8, minor: 4 }, Version { major: 12, minor: 2 });
-        assert_eq!(error, Error::DriverTooOld { target: "sm_80".into(), ptx, driver });
+        let Error::DriverTooOld { target, ptx: needed, driver: found, .. } = error else { panic!("{error}") };
+        assert_eq!((&*target, needed, found), ("sm_80", ptx, driver));
         refused(device.load_ptx(bundle.images()[1].ptx()), &["PTX 8.7", "CUDA 12.8 or later"]);
     });
 }

@@ -1,6 +1,7 @@
-//! The cures that depend on whether a bundle was compiled in this build or shipped prebuilt.
+//! The parts of messages that take more than a format string.
 //!
-//! The reader may be the author of an application, who has no build script and has never heard of Warpsmith.
+//! The reader of one about a prebuilt bundle may be the author of an application, who has no build script and has never
+//! heard of Warpsmith.
 
 use std::fmt::Display;
 
@@ -31,4 +32,39 @@ pub fn compiled_differently(crate_name: &str, prebuilt: bool) -> String {
          Otherwise check for a `cfg`, a `[patch]` or a version that only one side has."
     };
     format!("{feature} {rest}")
+}
+
+pub fn list(items: &[impl ToString]) -> String {
+    if items.is_empty() {
+        "nothing".into()
+    } else {
+        items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+pub fn or_emulate() -> &'static str {
+    if cfg!(feature = "emulator") {
+        ", or set WARPSMITH_DEVICE=emulator to run on the CPU"
+    } else {
+        ", or turn on the `emulator` feature of `warpsmith` to run on the CPU"
+    }
+}
+
+pub fn argument_mismatch(entry: &str, expected: &[usize], given: &[usize]) -> String {
+    match expected.iter().zip(given).position(|(expected, given)| expected != given) {
+        Some(index) if expected.len() == given.len() => format!(
+            "parameter {} of entry `{entry}` has {} bytes, and its argument has {}; give the argument the \
+             parameter's type, and a literal its suffix, as in `2.0f32`",
+            index + 1,
+            expected[index],
+            given[index]
+        ),
+        _ => format!(
+            "entry `{entry}` takes {} parameters (their bytes: {}), and was given {}; pass one argument for each, \
+             and a slice as two: its address and its length",
+            expected.len(),
+            list(expected),
+            given.len()
+        ),
+    }
 }

@@ -1,6 +1,6 @@
 //! What the CUDA driver's status codes mean for the caller.
 
-use super::or_emulate;
+use super::advice::or_emulate;
 
 /// The cause of an [`Error::Driver`](crate::Error::Driver), for a program that can do something about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

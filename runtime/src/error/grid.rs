@@ -5,60 +5,113 @@ use crate::Dim;
 /// The limit that a [`Grid`](crate::Grid) breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the message of each variant shows what its fields mean")]
 pub enum GridError {
     /// A block has more threads than the device allows.
     #[error("a block of {block} threads is more than the device's limit of {limit} in all; use more, smaller blocks")]
-    BlockTooLarge { block: Dim, limit: u32 },
+    BlockTooLarge {
+        /// The block of the launch.
+        block: Dim,
+        /// The most that is allowed.
+        limit: u32,
+    },
 
     /// A block has more threads than the kernel's registers or launch bounds allow.
     #[error(
         "a block of {block} threads is more than this kernel's limit of {limit} in all, which follows from its launch \
          bounds or the registers it uses; use more, smaller blocks"
     )]
-    BlockTooLargeForKernel { block: Dim, limit: u32 },
+    BlockTooLargeForKernel {
+        /// The block of the launch.
+        block: Dim,
+        /// The most that is allowed.
+        limit: u32,
+    },
 
     /// A block is too long on one axis.
     #[error("a block has {threads} threads along {axis}, and the device's limit is {limit}; put the long side along x")]
-    BlockTooLong { axis: char, threads: u32, limit: u32 },
+    BlockTooLong {
+        /// `x`, `y` or `z`.
+        axis: char,
+        /// The block's length on that axis.
+        threads: u32,
+        /// The most that is allowed.
+        limit: u32,
+    },
 
     /// The kernel declares another block size.
     #[error("it declares blocks of {required} threads, and the grid has {block}; use the declared size")]
-    WrongBlock { block: Dim, required: Dim },
+    WrongBlock {
+        /// The block of the launch.
+        block: Dim,
+        /// The block that the kernel declares.
+        required: Dim,
+    },
 
     /// `Grid::cover` met a kernel whose declared block has several dimensions.
     #[error("it declares blocks of {required} threads, and `Grid::cover` has one dimension; use `Grid::new`")]
-    CoverNeedsLinearBlock { required: Dim },
+    CoverNeedsLinearBlock {
+        /// The block that the kernel declares.
+        required: Dim,
+    },
 
     /// The grid is too long on one axis.
     #[error(
         "the grid has {blocks} blocks along {axis}, and the device's limit is {limit}; use larger blocks, or split the \
          work into several launches"
     )]
-    TooManyBlocks { axis: char, blocks: u32, limit: u32 },
+    TooManyBlocks {
+        /// `x`, `y` or `z`.
+        axis: char,
+        /// The grid's length on that axis.
+        blocks: u32,
+        /// The most that is allowed.
+        limit: u32,
+    },
 
     /// One dimension does not hold that many threads.
     #[error("{threads} threads are more than its limit of {limit}; split the work into several launches")]
-    TooManyThreads { threads: u64, limit: u64 },
+    TooManyThreads {
+        /// How many were asked for.
+        threads: u64,
+        /// The most that is allowed.
+        limit: u64,
+    },
 
     /// The kernel needs a grid of one dimension.
     #[error(
         "it gives each thread an element by its index along x, so it needs one dimension, and the grid has {blocks} \
          blocks of {block} threads; use `Grid::cover`"
     )]
-    NotLinear { blocks: Dim, block: Dim },
+    NotLinear {
+        /// The blocks of the launch.
+        blocks: Dim,
+        /// The block of the launch.
+        block: Dim,
+    },
 
     /// The kernel needs a grid of at most two dimensions.
     #[error(
         "it finds a thread's place along x and y, so it needs at most two dimensions, and the grid has {blocks} blocks \
          of {block} threads; make both 1 along z"
     )]
-    NotFlat { blocks: Dim, block: Dim },
+    NotFlat {
+        /// The blocks of the launch.
+        blocks: Dim,
+        /// The block of the launch.
+        block: Dim,
+    },
 
     /// A block needs more shared memory than the device has.
     #[error(
         "{dynamic_bytes} bytes of dynamic shared memory and the kernel's own {static_bytes} are more than the \
          device's limit of {limit} per block; ask for less in `.shared_bytes()`"
     )]
-    TooMuchSharedMemory { dynamic_bytes: usize, static_bytes: u32, limit: u32 },
+    TooMuchSharedMemory {
+        /// What the launch asks for.
+        dynamic_bytes: usize,
+        /// What the kernel declares.
+        static_bytes: u32,
+        /// The most that both may be together.
+        limit: u32,
+    },
 }

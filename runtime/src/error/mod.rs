@@ -6,6 +6,7 @@ mod grid;
 
 use std::fmt;
 
+use self::advice::{argument_mismatch, list, or_emulate};
 pub use self::driver::DriverErrorKind;
 pub use self::grid::GridError;
 use crate::target::first_cuda_for;
@@ -20,15 +21,28 @@ const CONTEXT_LOST: &str = "The device's context is lost, with all its buffers a
 /// An error of the runtime. `Debug` prints the same message as `Display`, so that `?` in `main` shows the cure too.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the message of each variant shows what its fields mean")]
 pub enum Error {
     /// An environment variable has a value that means nothing.
     #[error("{variable} is set to `{value}`, which is not understood; set it to {expected}, or unset it")]
-    Environment { variable: &'static str, value: String, expected: &'static str },
+    #[non_exhaustive]
+    Environment {
+        /// Its name.
+        variable: &'static str,
+        /// Its value.
+        value: String,
+        /// The values that it may have, in words.
+        expected: &'static str,
+    },
 
     /// The emulator was asked to be a GPU that it does not know.
     #[error("the emulator knows no GPU called `{name}`; choose one of {}", list(known))]
-    UnknownGpu { name: String, known: Vec<ComputeCapability> },
+    #[non_exhaustive]
+    UnknownGpu {
+        /// What was asked for.
+        name: String,
+        /// The GPUs that it can be.
+        known: Vec<ComputeCapability>,
+    },
 
     /// The emulator was asked for in a program built without it.
     #[error("this program was built without the emulator; turn on the `emulator` feature of `warpsmith`, or use a GPU")]
@@ -44,7 +58,11 @@ pub enum Error {
 
     /// The driver's library lacks a function that the runtime needs.
     #[error("the CUDA driver has no `{symbol}`; install a driver for CUDA 11.4 or later{}", or_emulate())]
-    MissingSymbol { symbol: &'static str },
+    #[non_exhaustive]
+    MissingSymbol {
+        /// The function's name.
+        symbol: &'static str,
+    },
 
     /// The driver works, but sees no GPU.
     #[error("the CUDA driver finds no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES{}", or_emulate())]
@@ -55,19 +73,45 @@ pub enum Error {
         "there is no GPU number {ordinal}: the CUDA driver finds {count}, numbered from 0; choose one of those, or \
          check CUDA_VISIBLE_DEVICES"
     )]
-    NoSuchGpu { ordinal: usize, count: usize },
+    #[non_exhaustive]
+    NoSuchGpu {
+        /// The number that was asked for.
+        ordinal: usize,
+        /// How many GPUs there are.
+        count: usize,
+    },
 
-    /// A call into the CUDA driver failed. `code` is its `CUresult`.
+    /// A call into the CUDA driver failed.
     #[error("the CUDA driver failed in `{call}` with {description}; {}", kind.cure())]
-    Driver { call: &'static str, kind: DriverErrorKind, code: u32, description: String },
+    #[non_exhaustive]
+    Driver {
+        /// The driver's function.
+        call: &'static str,
+        /// What the status means.
+        kind: DriverErrorKind,
+        /// The `CUresult`.
+        code: u32,
+        /// The driver's words for it.
+        description: String,
+    },
 
     /// The emulator refused a request that the runtime had checked.
     #[error("the emulator refused a request: {message}; please report this as a bug in Warpsmith")]
-    Emulator { message: String },
+    #[non_exhaustive]
+    Emulator {
+        /// The emulator's reason.
+        message: String,
+    },
 
     /// A buffer would be larger than any memory.
     #[error("{len} elements of {element_bytes} bytes are more than an address space holds; check the length")]
-    SizeOverflow { len: usize, element_bytes: usize },
+    #[non_exhaustive]
+    SizeOverflow {
+        /// The number of elements.
+        len: usize,
+        /// The size of an element.
+        element_bytes: usize,
+    },
 
     /// The device has too little free memory.
     #[error(
@@ -75,44 +119,98 @@ pub enum Error {
          in smaller pieces",
         free_bytes.map(|free| format!(" and {free} are free")).unwrap_or_default()
     )]
-    OutOfMemory { device: String, bytes: usize, free_bytes: Option<usize> },
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device, as it displays itself.
+        device: String,
+        /// How much was asked for.
+        bytes: usize,
+        /// How much is free, if the device can tell.
+        free_bytes: Option<usize>,
+    },
 
     /// The host has too little free memory for a download or for pinned memory.
     #[error("the host has no room for {bytes} bytes; free some memory, or work in smaller buffers")]
-    OutOfHostMemory { bytes: usize },
+    #[non_exhaustive]
+    OutOfHostMemory {
+        /// How much was asked for.
+        bytes: usize,
+    },
 
     /// A copy was asked for between a buffer and a slice or buffer of another length.
     #[error("the buffer has {buffer} elements and the other side has {slice}; a copy needs equal lengths")]
-    LengthMismatch { buffer: usize, slice: usize },
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The buffer's length.
+        buffer: usize,
+        /// The length of the other side.
+        slice: usize,
+    },
 
     /// A view was asked for that does not lie in its buffer.
     #[error("{start}..{end} is not a range in a buffer of {len} elements; it must run forwards, and end by {len}")]
-    OutOfRange { start: usize, end: usize, len: usize },
+    #[non_exhaustive]
+    OutOfRange {
+        /// The range's first index.
+        start: usize,
+        /// The index after its last.
+        end: usize,
+        /// The buffer's length.
+        len: usize,
+    },
 
     /// Memory was to be used as elements that it is not aligned for.
     #[error(
         "address {address:#x} is not aligned for `{element}`; start the view at a multiple of {align} bytes, or copy \
          the bytes to a buffer of their own"
     )]
-    Misaligned { element: &'static str, address: u64, align: usize },
+    #[non_exhaustive]
+    Misaligned {
+        /// The element's type.
+        element: &'static str,
+        /// Where the memory starts.
+        address: u64,
+        /// The alignment that the element needs.
+        align: usize,
+    },
 
     /// A cast would leave bytes over, or is to a type that has none.
     #[error(
         "{bytes} bytes are not a whole number of `{element}`, which has {element_bytes}; take a slice that is, and cast \
          that"
     )]
-    UnevenCast { element: &'static str, bytes: usize, element_bytes: usize },
+    #[non_exhaustive]
+    UnevenCast {
+        /// The element's type.
+        element: &'static str,
+        /// The size of the memory.
+        bytes: usize,
+        /// The size of an element.
+        element_bytes: usize,
+    },
 
     /// A stream, event, buffer or pinned memory was used with something of another device.
     #[error("the {what} belongs to another device, {owner}; make it with the `Device` that it is used on, {device}")]
-    WrongDevice { what: &'static str, owner: String, device: String },
+    #[non_exhaustive]
+    WrongDevice {
+        /// The kind of thing, such as `stream`.
+        what: &'static str,
+        /// The device that it belongs to.
+        owner: String,
+        /// The device that it was used on.
+        device: String,
+    },
 
     /// A launch was given a cudarc slice, but not a cudarc stream of its context.
     #[error(
         "an argument is cudarc's memory on GPU {ordinal}, and the launch is not on a cudarc stream of the same context, \
          so cudarc could not keep its uses in order; use `launch_on` with `Stream::from_cudarc(slice.stream())`"
     )]
-    ForeignSlice { ordinal: usize },
+    #[non_exhaustive]
+    ForeignSlice {
+        /// The GPU that holds the slice.
+        ordinal: usize,
+    },
 
     /// cudarc's per-thread stream was given to the runtime.
     #[error(
@@ -123,21 +221,39 @@ pub enum Error {
 
     /// Something was asked for that a graph cannot hold. It was not done, and the capture is intact.
     #[error("cannot {action} while that is being captured into a graph; do it before or after the capture")]
-    Capturing { action: &'static str },
+    #[non_exhaustive]
+    Capturing {
+        /// What was asked for, in words.
+        action: &'static str,
+    },
 
-    /// A launch was given a buffer of another device. Arguments count from 1.
+    /// A launch was given a buffer of another device.
     #[error(
         "argument {argument} of kernel `{kernel}` is a buffer of another device, {owner}; make it with the `Device` \
          that loaded the module"
     )]
-    ForeignBuffer { kernel: &'static str, argument: usize, owner: String },
+    #[non_exhaustive]
+    ForeignBuffer {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The argument's position, from 1.
+        argument: usize,
+        /// The device that it belongs to.
+        owner: String,
+    },
 
-    /// The bundle has no code, because `variable` told the build script to skip the kernels.
+    /// The bundle has no code, because the environment told the build script to skip the kernels.
     #[error(
         "the kernels of `{crate_name}` were not compiled, because {variable} was set when this program was built; \
          unset it, in Cargo's `[env]` too, and build again"
     )]
-    Skipped { crate_name: &'static str, variable: &'static str },
+    #[non_exhaustive]
+    Skipped {
+        /// The kernel crate.
+        crate_name: &'static str,
+        /// The environment variable that was set.
+        variable: &'static str,
+    },
 
     /// No image of a bundle runs on the device.
     #[error(
@@ -145,17 +261,31 @@ pub enum Error {
         list(targets),
         advice::add_target(capability, *prebuilt)
     )]
+    #[non_exhaustive]
     NoImage {
+        /// The kernel crate.
         crate_name: &'static str,
+        /// The targets that the bundle has.
         targets: Vec<&'static str>,
+        /// The device, as it displays itself.
         device: String,
+        /// The device's generation.
         capability: ComputeCapability,
+        /// Whether the bundle is a prebuilt one.
         prebuilt: bool,
     },
 
     /// PTX text has a `.target` that does not run on the device.
     #[error("the PTX is for {target}, which does not run on {device}; compile it for {capability}")]
-    WrongTarget { target: String, device: String, capability: ComputeCapability },
+    #[non_exhaustive]
+    WrongTarget {
+        /// The PTX's target.
+        target: String,
+        /// The device, as it displays itself.
+        device: String,
+        /// The device's generation.
+        capability: ComputeCapability,
+    },
 
     /// The code fits the GPU, but its version of PTX is newer than the driver.
     #[error(
@@ -163,22 +293,75 @@ pub enum Error {
          NVIDIA driver{}, or build for an older target or PTX version as well",
         first_cuda_for(*ptx).map(|cuda| format!(" to one for CUDA {cuda} or later")).unwrap_or_default()
     )]
-    DriverTooOld { target: String, ptx: Version, driver: Version },
+    #[non_exhaustive]
+    DriverTooOld {
+        /// The code's target.
+        target: String,
+        /// The code's version of PTX.
+        ptx: Version,
+        /// The version of CUDA that the driver is for.
+        driver: Version,
+    },
 
     /// The driver's compiler or the emulator refused the PTX.
     #[error("{device} refused the PTX; correct it, or report a bug if Warpsmith compiled it:\n{log}")]
-    InvalidPtx { device: String, log: String },
+    #[non_exhaustive]
+    InvalidPtx {
+        /// The device, as it displays itself.
+        device: String,
+        /// What its compiler said.
+        log: String,
+    },
 
     /// A raw launch named an entry that the module lacks.
     #[error("the module has no entry `{name}`; its entries are: {}", list(entries))]
-    UnknownEntry { name: String, entries: Vec<String> },
+    #[non_exhaustive]
+    UnknownEntry {
+        /// What was asked for.
+        name: String,
+        /// The entries that the module has.
+        entries: Vec<String>,
+    },
+
+    /// A [`RawModule`](crate::RawModule) was asked for a variable that it lacks.
+    #[error("the module has no variable `{name}`; use the name that its PTX declares in `.global` or `.const`")]
+    #[non_exhaustive]
+    UnknownVariable {
+        /// What was asked for.
+        name: String,
+    },
+
+    /// Elements do not fill a variable of a [`RawModule`](crate::RawModule) exactly.
+    #[error(
+        "variable `{name}` has {bytes} bytes, and the elements are {len} of {element_bytes} bytes; use the type and the \
+         length that its PTX declares"
+    )]
+    #[non_exhaustive]
+    VariableSize {
+        /// The variable's name.
+        name: String,
+        /// The variable's size.
+        bytes: usize,
+        /// The number of elements.
+        len: usize,
+        /// The size of an element.
+        element_bytes: usize,
+    },
 
     /// A kernel was launched on the module of another crate.
     #[error(
         "kernel `{kernel}` belongs to `{kernel_crate}`, but this module holds `{module_crate}`; launch it on the \
          module loaded from `include_kernels!({kernel_crate})`"
     )]
-    ForeignKernel { kernel: &'static str, kernel_crate: &'static str, module_crate: &'static str },
+    #[non_exhaustive]
+    ForeignKernel {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The crate that defines it.
+        kernel_crate: &'static str,
+        /// The crate that the module was built from.
+        module_crate: &'static str,
+    },
 
     /// The host knows a kernel that was not compiled for the device.
     #[error(
@@ -186,11 +369,17 @@ pub enum Error {
         list(kernels),
         advice::compiled_differently(crate_name, *prebuilt)
     )]
+    #[non_exhaustive]
     MissingKernel {
+        /// The kernel's name.
         kernel: &'static str,
+        /// The kernel crate.
         crate_name: &'static str,
+        /// The target of the image that was loaded.
         target: &'static str,
+        /// The kernels that the image has.
         kernels: Vec<&'static str>,
+        /// Whether the bundle is a prebuilt one.
         prebuilt: bool,
     },
 
@@ -200,11 +389,25 @@ pub enum Error {
          `instances(..)`",
         list(&instances.iter().map(|instance| format!("<{instance}>")).collect::<Vec<_>>())
     )]
-    MissingInstance { kernel: &'static str, instances: &'static [&'static str] },
+    #[non_exhaustive]
+    MissingInstance {
+        /// The kernel, with the generic arguments that were asked for.
+        kernel: &'static str,
+        /// The generic arguments of each instance that it has.
+        instances: &'static [&'static str],
+    },
 
     /// The kernel declares a `min_sm` that is newer than the GPU.
     #[error("kernel `{kernel}` needs sm_{min_sm} or later, and {device} is older; use a newer GPU, or another kernel")]
-    GpuTooOld { kernel: &'static str, min_sm: u32, device: String },
+    #[non_exhaustive]
+    GpuTooOld {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// What the kernel declares.
+        min_sm: u32,
+        /// The device, as it displays itself.
+        device: String,
+    },
 
     /// The GPU is new enough for the kernel's `min_sm`, but the image that was loaded is not.
     #[error(
@@ -212,11 +415,31 @@ pub enum Error {
          {}; or if the bundle has such a target, update the driver, which could not read it",
         advice::add_target(&format_args!("sm_{min_sm}"), *prebuilt)
     )]
-    ImageTooOld { kernel: &'static str, min_sm: u32, target: &'static str, device: String, prebuilt: bool },
+    #[non_exhaustive]
+    ImageTooOld {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// What the kernel declares.
+        min_sm: u32,
+        /// The target of the image that was loaded.
+        target: &'static str,
+        /// The device, as it displays itself.
+        device: String,
+        /// Whether the bundle is a prebuilt one.
+        prebuilt: bool,
+    },
 
     /// The launch breaks a condition that the kernel declares. Nothing ran, and the device is unharmed.
     #[error("cannot launch `{kernel}`: it requires `{condition}`, but {finding}; correct the arguments or the grid")]
-    Contract { kernel: &'static str, condition: &'static str, finding: Finding },
+    #[non_exhaustive]
+    Contract {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The condition, as the kernel's source has it.
+        condition: &'static str,
+        /// What was found instead.
+        finding: Finding,
+    },
 
     /// A static is not in the module.
     #[error(
@@ -224,10 +447,15 @@ pub enum Error {
          module that was built from its crate, with the features that it needs",
         list(variables)
     )]
+    #[non_exhaustive]
     MissingVariable {
+        /// The static's name.
         variable: &'static str,
+        /// The crate that defines it.
         variable_crate: &'static str,
+        /// The crate that the module was built from.
         module_crate: &'static str,
+        /// The statics that the module has.
         variables: Vec<&'static str>,
     },
 
@@ -235,9 +463,21 @@ pub enum Error {
     #[error(
         "host and device compiled static `{variable}` of `{crate_name}` differently (fingerprints {host:016x} and \
          {device:016x}), so they may not agree on its type\n{}",
-        advice::compiled_differently(crate_name, false)
+        advice::compiled_differently(crate_name, *prebuilt)
     )]
-    VariableMismatch { variable: &'static str, crate_name: &'static str, host: u64, device: u64 },
+    #[non_exhaustive]
+    VariableMismatch {
+        /// The static's name.
+        variable: &'static str,
+        /// The kernel crate.
+        crate_name: &'static str,
+        /// The host's fingerprint.
+        host: u64,
+        /// The device's fingerprint.
+        device: u64,
+        /// Whether the bundle is a prebuilt one.
+        prebuilt: bool,
+    },
 
     /// Host and device disagree about a kernel's parameters or contract.
     #[error(
@@ -245,15 +485,41 @@ pub enum Error {
          {device:016x}), so they may not agree on the layout of its parameters or on its contract\n{}",
         advice::compiled_differently(crate_name, *prebuilt)
     )]
-    FingerprintMismatch { kernel: &'static str, crate_name: &'static str, host: u64, device: u64, prebuilt: bool },
+    #[non_exhaustive]
+    FingerprintMismatch {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The kernel crate.
+        crate_name: &'static str,
+        /// The host's fingerprint.
+        host: u64,
+        /// The device's fingerprint.
+        device: u64,
+        /// Whether the bundle is a prebuilt one.
+        prebuilt: bool,
+    },
 
     /// The arguments of a raw launch differ from the entry's parameters in number or in size.
     #[error("{}", argument_mismatch(entry, expected_sizes, given_sizes))]
-    Arguments { entry: String, expected_sizes: Vec<usize>, given_sizes: Vec<usize> },
+    #[non_exhaustive]
+    Arguments {
+        /// The entry's name.
+        entry: String,
+        /// The bytes of each parameter.
+        expected_sizes: Vec<usize>,
+        /// The bytes of each argument.
+        given_sizes: Vec<usize>,
+    },
 
     /// The grid breaks a limit of the device or of the kernel. Nothing ran, and the device is unharmed.
     #[error("cannot launch `{kernel}`: {problem}")]
-    Grid { kernel: String, problem: GridError },
+    #[non_exhaustive]
+    Grid {
+        /// The kernel's name.
+        kernel: String,
+        /// The limit that is broken.
+        problem: GridError,
+    },
 
     /// A kernel panicked. Every later call on the device returns this error.
     #[error("{0}\n{CONTEXT_LOST}")]
@@ -262,7 +528,11 @@ pub enum Error {
     /// A kernel trapped, used a bad address or failed a check of the emulator. Every later call on the device returns
     /// this error.
     #[error("a kernel failed: {description}\n{CONTEXT_LOST}")]
-    Fault { description: String },
+    #[non_exhaustive]
+    Fault {
+        /// What the driver or the emulator reports.
+        description: String,
+    },
 }
 
 impl Error {
@@ -275,40 +545,5 @@ impl Error {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-fn list(items: &[impl ToString]) -> String {
-    if items.is_empty() {
-        "nothing".into()
-    } else {
-        items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    }
-}
-
-fn or_emulate() -> &'static str {
-    if cfg!(feature = "emulator") {
-        ", or set WARPSMITH_DEVICE=emulator to run on the CPU"
-    } else {
-        ", or turn on the `emulator` feature of `warpsmith` to run on the CPU"
-    }
-}
-
-fn argument_mismatch(entry: &str, expected: &[usize], given: &[usize]) -> String {
-    match expected.iter().zip(given).position(|(expected, given)| expected != given) {
-        Some(index) if expected.len() == given.len() => format!(
-            "parameter {} of entry `{entry}` has {} bytes, and its argument has {}; give the argument the \
-             parameter's type, and a literal its suffix, as in `2.0f32`",
-            index + 1,
-            expected[index],
-            given[index]
-        ),
-        _ => format!(
-            "entry `{entry}` takes {} parameters (their bytes: {}), and was given {}; pass one argument for each, \
-             and a slice as two: its address and its length",
-            expected.len(),
-            list(expected),
-            given.len()
-        ),
     }
 }

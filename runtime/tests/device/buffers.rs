@@ -21,7 +21,8 @@ fn elements_come_back_as_they_went() {
         let mut words = device.zeros::<u32>(3).unwrap();
         assert_eq!(words.download().unwrap(), [0; 3]);
         words.copy_from_slice(&[4, 5, 6]).unwrap();
-        assert_eq!(refused(words.copy_from_slice(&[1]), &["3", "1"]), Error::LengthMismatch { buffer: 3, slice: 1 });
+        let error = refused(words.copy_from_slice(&[1]), &["3", "1"]);
+        assert!(matches!(error, Error::LengthMismatch { buffer: 3, slice: 1, .. }));
         assert_eq!(words.download().unwrap(), [4, 5, 6]);
     });
 }
@@ -59,7 +60,7 @@ fn a_size_that_cannot_be_had_is_an_error_that_does_no_harm() {
     on_each_device(|device| {
         for len in [usize::MAX, 1 << 60] {
             let error = refused(device.zeros::<u64>(len), &["check the length"]);
-            assert_eq!(error, Error::SizeOverflow { len, element_bytes: 8 });
+            assert!(matches!(error, Error::SizeOverflow { len: it, element_bytes: 8, .. } if it == len));
         }
         for len in [1 << 44, isize::MAX as usize] {
             let error = refused(device.zeros::<u8>(len), &[device.name(), "out of memory", "are free", "drop buffers"]);

@@ -117,6 +117,29 @@ fn statics_are_set_and_read_between_the_kernels_of_all_streams() {
 }
 
 #[test]
+fn variables_of_any_ptx_are_set_and_read_by_name() {
+    on_each_device(|device| {
+        let (mut module, stream) = (device.load_ptx(fixture::PTX).unwrap(), device.new_stream().unwrap());
+        assert_eq!(module.get::<u32>("STEP"), Ok(vec![1]));
+        for step in [10_u32, 100] {
+            module.set("STEP", &[step]).unwrap();
+            // SAFETY: the kernel uses nothing but the two variables.
+            unsafe { module.launch_raw_on(&stream, "tally", Grid::new(1, 2), &[]).unwrap() };
+        }
+        assert_eq!(module.get::<u8>("TOTAL"), Ok(vec![220, 0, 0, 0]));
+
+        for name in ["step", "tally", "", "STEP\0"] {
+            assert!(matches!(refused(module.get::<u8>(name), &["no variable"]), Error::UnknownVariable { .. }));
+        }
+        refused(module.set("STEP", &[1_u16]), &["`STEP` has 4 bytes", "1 of 2 bytes"]);
+        refused(module.set("STEP", &[1_u32; 2]), &["2 of 4 bytes"]);
+        refused(module.get::<u64>("STEP"), &["of 8 bytes"]);
+        refused(module.get::<()>("STEP"), &["of 0 bytes"]);
+        assert_eq!(module.get::<u32>("STEP"), Ok(vec![100]));
+    });
+}
+
+#[test]
 fn a_static_must_match_the_image() {
     // SAFETY: the information is made for each type, and the module refuses both.
     let (unknown, wider) = unsafe {
@@ -128,6 +151,8 @@ fn a_static_must_match_the_image() {
         let error = refused(module.get(&unknown), &["`LIMIT` of `other`", "STEP, TOTAL"]);
         assert!(matches!(error, Error::MissingVariable { .. }));
         assert!(matches!(refused(module.set(&wider, &1), &["`STEP`", "differently"]), Error::VariableMismatch { .. }));
+        let mut prebuilt = device.load(&warpsmith::__private::prebuilt(KERNELS)).unwrap();
+        refused(prebuilt.set(&wider, &1), &["`STEP`", "prebuilt"]);
     });
 }
 

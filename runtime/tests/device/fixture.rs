@@ -1,5 +1,6 @@
 //! A bundle and its handles, written out as the build helper and `#[kernel]` would.
 
+use warpsmith::__private::{ImageBuilder, bundle, entry};
 use warpsmith::{Bundle, DeviceCopy, Entry, Handle, Image, KernelInfo, Location, UnsafeHandle, Variable};
 use warpsmith_device::__private::{self as private, kernel_info, variable, variable_info};
 use warpsmith_device::atomic::AtomicU32;
@@ -80,33 +81,28 @@ pub static STEP: Variable<u32> = unsafe { variable(1, STEP_INFO) };
 // SAFETY: likewise.
 pub static TOTAL: Variable<AtomicU32> = unsafe { variable(AtomicU32::new(0), TOTAL_INFO) };
 
-const VARIABLES: &[Entry] = &[
-    Entry { name: "STEP", fingerprint: STEP_INFO.fingerprint },
-    Entry { name: "TOTAL", fingerprint: TOTAL_INFO.fingerprint },
-];
+const VARIABLES: &[Entry] = &[entry("STEP", STEP_INFO.fingerprint), entry("TOTAL", TOTAL_INFO.fingerprint)];
 
 const ENTRIES: &[Entry] = &[
-    Entry { name: "saxpy", fingerprint: 90 },
-    Entry { name: "count", fingerprint: 80 },
-    Entry { name: "store", fingerprint: 70 },
-    Entry { name: "shape", fingerprint: 61 },
-    Entry { name: "shape_at_most_64", fingerprint: 62 },
-    Entry { name: "shape_8_by_4", fingerprint: 63 },
-    Entry { name: "shape_96", fingerprint: 64 },
-    Entry { name: "echo", fingerprint: 50 },
-    Entry { name: "share", fingerprint: 40 },
-    Entry { name: "panic", fingerprint: 30 },
-    Entry { name: "nothing", fingerprint: 20 },
-    Entry { name: "tally", fingerprint: 10 },
+    entry("saxpy", 90),
+    entry("count", 80),
+    entry("store", 70),
+    entry("shape", 61),
+    entry("shape_at_most_64", 62),
+    entry("shape_8_by_4", 63),
+    entry("shape_96", 64),
+    entry("echo", 50),
+    entry("share", 40),
+    entry("panic", 30),
+    entry("nothing", 20),
+    entry("tally", 10),
 ];
 
+const IMAGE: Image = ImageBuilder::new("sm_50", (7, 0), PTX)
+    .entries(ENTRIES)
+    .variables(VARIABLES)
+    .panics(&LOCATIONS, &["index out of bounds", "tile is empty"])
+    .finish();
+
 // SAFETY: the entries are the kernels of the handles above, and the tests give each the room that it writes to.
-pub static KERNELS: Bundle = unsafe {
-    Bundle::from_parts(
-        "fixture",
-        const {
-            &[Image::new("sm_50", (7, 0), PTX, ENTRIES, &LOCATIONS, &["index out of bounds", "tile is empty"])
-                .with_variables(VARIABLES)]
-        },
-    )
-};
+pub static KERNELS: Bundle = unsafe { bundle("fixture", &[], &[IMAGE]) };

@@ -43,7 +43,7 @@ fn cudarcs_slices_and_views_are_arguments_and_keep_their_order() {
         context.check_err().unwrap();
 
         let launch = module.launch(fixture::saxpy, Grid::cover(1), (1.0, &own, &mut y));
-        assert_eq!(refused(launch, &["Stream::from_cudarc"]), Error::ForeignSlice { ordinal: 0 });
+        assert!(matches!(refused(launch, &["Stream::from_cudarc"]), Error::ForeignSlice { ordinal: 0, .. }));
         assert_eq!(refused(Stream::from_cudarc(&context.per_thread_stream()), &["new_stream"]), Error::PerThreadStream);
     });
 }

@@ -4,7 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use warpsmith::{Bundle, Entry, Error, Grid, Handle, Image};
+use warpsmith::__private::{ImageBuilder, bundle, entry};
+use warpsmith::{Error, Grid, Handle};
 use warpsmith_device::Disjoint;
 
 use crate::fixture::{self, KERNELS, PTX, Pair, handles, info};
@@ -53,9 +54,9 @@ fn the_longest_list_of_arguments_arrives() {
         }}",
         parameters.join(", ")
     );
-    let image = Image::new("sm_50", (7, 0), ptx.leak(), &[Entry { name: "longest", fingerprint: 1 }], &[], &[]);
+    let image = ImageBuilder::new("sm_50", (7, 0), ptx.leak()).entries(const { &[entry("longest", 1)] }).finish();
     // SAFETY: the entry takes 24 slices, and the test gives it one thread and room for what that writes.
-    let bundle = unsafe { Bundle::from_parts("fixture", vec![image].leak()) };
+    let bundle = unsafe { bundle("fixture", &[], vec![image].leak()) };
     on_each_device(|device| {
         let (s, mut out) = (&device.zeros(1).unwrap(), device.zeros(3).unwrap());
         let arguments = (s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, s, &mut out);

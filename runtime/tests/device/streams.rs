@@ -189,7 +189,7 @@ fn pinned_memory_takes_any_type_and_refuses_bad_sizes() {
             stream.copy(&three, &mut two),
             two.copy_from(&three),
         ] {
-            assert_eq!(copy, Err(Error::LengthMismatch { buffer: 2, slice: 3 }));
+            assert!(matches!(copy, Err(Error::LengthMismatch { buffer: 2, slice: 3, .. })));
         }
     });
 }

@@ -2,17 +2,18 @@
 
 use std::fmt::Debug;
 
-use warpsmith::{Bundle, Error, Image};
+use warpsmith::__private::{ImageBuilder, bundle};
+use warpsmith::{Bundle, Error};
 
 /// A bundle without kernels, with an image for each target and version of PTX.
 pub fn empty_bundle(images: &[(&'static str, (u32, u32))]) -> Bundle {
     let image = |&(target, (major, minor)): &(&'static str, (u32, u32))| {
         let ptx =
             format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n.visible .entry k() {{ ret; }}\n");
-        Image::new(target, (major, minor), ptx.leak(), &[], &[], &[])
+        ImageBuilder::new(target, (major, minor), ptx.leak()).finish()
     };
     // SAFETY: there is no entry to launch.
-    unsafe { Bundle::from_parts("empty", images.iter().map(image).collect::<Vec<_>>().leak()) }
+    unsafe { bundle("empty", &[], images.iter().map(image).collect::<Vec<_>>().leak()) }
 }
 
 /// The error, whose message must hold all of `words`.

@@ -30,10 +30,8 @@ fn views_stand_where_buffers_do() {
 fn a_range_lies_in_its_buffer() {
     on_each_device(|device| {
         let (buffer, four) = (device.zeros::<u64>(3).unwrap(), 4);
-        assert_eq!(
-            refused(buffer.slice(1..4), &["1..4", "3 elements"]),
-            Error::OutOfRange { start: 1, end: 4, len: 3 }
-        );
+        let error = refused(buffer.slice(1..4), &["1..4", "3 elements"]);
+        assert!(matches!(error, Error::OutOfRange { start: 1, end: 4, len: 3, .. }));
         for result in [buffer.slice(four..2), buffer.slice(4..), buffer.slice(..=usize::MAX), buffer.slice(1 << 61..)] {
             assert!(matches!(result, Err(Error::OutOfRange { .. })), "{result:?}");
         }

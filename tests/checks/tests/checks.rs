@@ -16,7 +16,7 @@ fn open(bundle: &Bundle, seed: Option<u64>) -> (Device, Module) {
 
 fn report(result: Result<()>) -> String {
     match result {
-        Err(Error::Fault { description }) => description,
+        Err(Error::Fault { description, .. }) => description,
         other => panic!("expected a report, got {other:?}"),
     }
 }

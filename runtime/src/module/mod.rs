@@ -1,19 +1,16 @@
 //! A loaded bundle, and the typed launch.
 
-use std::fmt;
-use std::mem::MaybeUninit;
-use std::sync::{Arc, OnceLock};
+mod start;
 
-use warpsmith_device::__private::contract::{self, Breach};
-use warpsmith_device::__private::contract_of;
+use std::fmt;
+use std::sync::OnceLock;
+
 use warpsmith_device::launch::MissingInstance;
 
-use crate::args::sealed::{Lowered, Place, Tracked};
-use crate::args::{Arguments, MAX_ARGUMENTS, RawArgument};
+use crate::args::{Arguments, RawArgument};
 use crate::bundle::Source;
-use crate::grid::{KernelLimits, Shape};
+use crate::grid::KernelLimits;
 use crate::group::Groups;
-use crate::lane::Lane;
 use crate::target::Target;
 use crate::{
     Bundle, Device, Dim, Entry, Error, Grid, Handle, Image, KernelInfo, KernelProperties, Result, Stream, UnsafeHandle,
@@ -22,7 +19,7 @@ use crate::{
 /// The kernels of one crate, which [`Device::load`] loaded. Dropping it waits for them.
 pub struct Module {
     pub(crate) groups: Groups,
-    bundle: Bundle,
+    pub(crate) bundle: Bundle,
     /// One for each entry of every group, sorted by fingerprint. A handle carries its fingerprint, so a launch finds its
     /// kernel without a name or a lock.
     slots: Vec<(u64, OnceLock<Kernel>)>,
@@ -70,8 +67,19 @@ impl Module {
     /// Starts a `#[kernel]` function with a tuple of [arguments](crate::args) on the default stream, and returns
     /// without waiting for it.
     ///
-    /// ```ignore
-    /// module.launch(example_kernel::saxpy, Grid::cover(y.len()), (2.0, &x, &mut y))?;
+    /// ```
+    /// # use warpsmith::{Buffer, Grid, Module};
+    /// # use warpsmith_device::{Disjoint, kernel};
+    /// #[kernel]
+    /// pub fn fill(value: f32, mut out: Disjoint<f32>) {
+    ///     if let Some((_, out)) = out.own() {
+    ///         *out = value;
+    ///     }
+    /// }
+    ///
+    /// # fn run(module: &Module, mut out: Buffer<f32>) -> warpsmith::Result<()> {
+    /// module.launch(fill, Grid::cover(out.len()), (2.0, &mut out))?;
+    /// # Ok(()) }
     /// ```
     ///
     /// An error from this call means that nothing was started. A failure of the kernel itself comes from a later call.
@@ -137,8 +145,9 @@ impl Module {
     ///
     /// # Safety
     ///
-    /// As for [`RawModule::launch_raw`](crate::RawModule::launch_raw). What a `#[kernel]` assumes is not checked here: that slices are aligned and
-    /// not null, that none overlaps one that is written, that its grid suits a `Disjoint`, and its contract.
+    /// As for [`RawModule::launch_raw`](crate::RawModule::launch_raw). What a `#[kernel]` assumes is not checked here:
+    /// that slices are aligned and not null, that none overlaps one that is written, that its grid suits a `Disjoint`,
+    /// and its contract.
     pub unsafe fn launch_raw(&self, name: &str, grid: Grid, arguments: &[&dyn RawArgument]) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { self.groups.code_for(name)?.launch_raw(name, grid, arguments) }
@@ -179,81 +188,6 @@ impl Module {
     /// The device that the module is loaded on.
     pub fn device(&self) -> &Device {
         &self.groups.device
-    }
-
-    /// # Safety
-    ///
-    /// The lane is this device's. `info` came from a handle with the parameters `P`, and the arguments meet the
-    /// conditions of an unsafe kernel.
-    #[inline]
-    unsafe fn start<P, Kinds>(
-        &self,
-        lane: &Arc<Lane>,
-        info: Lookup,
-        grid: Grid,
-        mut arguments: impl Arguments<P, Kinds>,
-    ) -> Result<()> {
-        let info = instance(info)?;
-        self.device().run(|_| {
-            // SAFETY: as the caller promises.
-            arguments.lower(Place(lane), |arguments| unsafe { self.start_lowered(lane, info, grid, arguments) })
-        })
-    }
-
-    /// The part of `start` that is the same for all kernels, with the same conditions.
-    unsafe fn start_lowered(
-        &self,
-        lane: &Arc<Lane>,
-        info: &'static KernelInfo,
-        grid: Grid,
-        arguments: &[Lowered<'_>],
-    ) -> Result<()> {
-        let slot = self.slots.binary_search_by_key(&info.fingerprint, |slot| slot.0).map(|index| &self.slots[index].1);
-        let matched;
-        let kernel = match slot.ok().and_then(OnceLock::get) {
-            // A constant can have several addresses, so unequal ones prove nothing.
-            Some(kernel) if std::ptr::eq(kernel.info, info) || kernel.info.name == info.name => kernel,
-            _ => {
-                matched = self.match_handle(info)?;
-                self.groups.code(matched.group)?.check_arguments(matched.entry, arguments)?;
-                _ = slot.map(|slot| slot.set(matched));
-                &matched
-            }
-        };
-
-        let code = self.groups.code(kernel.group)?;
-        let (mut parameters, mut terms) = (Pointers::<{ 2 * MAX_ARGUMENTS }>::new(), Pointers::<MAX_ARGUMENTS>::new());
-        for (index, argument) in arguments.iter().enumerate() {
-            if let Lowered::Buffer { tracked: Some(Tracked { memory, .. }), .. } = argument
-                && memory.device != *self.device()
-            {
-                let owner = memory.device.to_string();
-                return Err(Error::ForeignBuffer { kernel: info.name, argument: index + 1, owner });
-            }
-            argument.parameters(|start, _| parameters.push(start));
-            terms.push(argument.term());
-        }
-        let Some(shape) = code.shape(kernel.entry, &kernel.limits, grid)? else { return Ok(()) };
-        if let Some(check) = contract_of(info) {
-            let Shape { blocks, block, shared_bytes } = shape;
-            // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
-            unsafe {
-                check(terms.as_slice(), &contract::Shape { grid: blocks.into(), block: block.into(), shared_bytes })
-            }
-            .map_err(|Breach { condition, finding }| Error::Contract {
-                kernel: info.name,
-                condition,
-                finding,
-            })?;
-        }
-        for argument in arguments {
-            if let Lowered::Buffer { tracked: Some(Tracked { memory, span, write }), .. } = *argument {
-                memory.access(lane, span, write)?;
-            }
-        }
-        // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands have been checked, and
-        // the buffers are this device's and ready for the lane. `check_arguments` has accepted the same types.
-        unsafe { code.launch(lane, kernel.entry, &shape, parameters.as_slice()) }
     }
 
     /// A bundle also holds the kernels of its crate's dependencies, so the crate's name has no say in this.
@@ -317,28 +251,6 @@ impl<P> AnyHandle for Handle<P> {
 impl<P> AnyHandle for UnsafeHandle<P> {
     fn lookup(&self) -> Lookup {
         self.info()
-    }
-}
-
-/// A list on the stack, which costs nothing for the room that it does not use.
-struct Pointers<const N: usize> {
-    items: [MaybeUninit<*const u8>; N],
-    len: usize,
-}
-
-impl<const N: usize> Pointers<N> {
-    fn new() -> Self {
-        Self { items: [const { MaybeUninit::uninit() }; N], len: 0 }
-    }
-
-    fn push(&mut self, item: *const u8) {
-        self.items[self.len].write(item);
-        self.len += 1;
-    }
-
-    fn as_slice(&self) -> &[*const u8] {
-        // SAFETY: `push` has written so many.
-        unsafe { self.items[..self.len].assume_init_ref() }
     }
 }
 

@@ -1,0 +1,85 @@
+//! What the expansion of `include_kernels!` calls. It is no part of the API, and may change in any release.
+//!
+//! Anyone can describe an image. Only [`bundle`], which is unsafe, makes one that a device loads.
+
+use crate::bundle::Source;
+use crate::{Bundle, Entry, Image, Location, Version};
+
+/// # Safety
+///
+/// The safe launch trusts this data. Each [`Entry`] must name a PTX entry that takes the parameters of the kernel with
+/// that fingerprint, and that is sound for all arguments and grids that the kernel's handle allows. A cubin must be
+/// what `ptxas` made of its image's PTX.
+pub const unsafe fn bundle(
+    crate_name: &'static str,
+    crates: &'static [&'static str],
+    images: &'static [Image],
+) -> Bundle {
+    Bundle { crate_name, images, crates, source: Source::BuildScript }
+}
+
+pub const fn skipped(crate_name: &'static str, variable: &'static str) -> Bundle {
+    Bundle { crate_name, images: &[], crates: &[], source: Source::Skipped(variable) }
+}
+
+pub const fn prebuilt(bundle: Bundle) -> Bundle {
+    Bundle { source: Source::Prebuilt, ..bundle }
+}
+
+pub const fn entry(name: &'static str, fingerprint: u64) -> Entry {
+    Entry { name, fingerprint }
+}
+
+/// Bytes at an address from which the driver can read the words of an ELF file.
+#[derive(Debug)]
+#[repr(C, align(16))]
+pub struct Aligned<Bytes: ?Sized>(pub Bytes);
+
+#[derive(Debug)]
+pub struct ImageBuilder(Image);
+
+impl ImageBuilder {
+    pub const fn new(target: &'static str, (major, minor): (u32, u32), ptx: &'static str) -> Self {
+        Self(Image {
+            target,
+            ptx_version: Version::new(major, minor),
+            ptx,
+            entries: &[],
+            variables: &[],
+            cubin: None,
+            group: None,
+            groups: &[],
+            locations: &[],
+            messages: &[],
+        })
+    }
+
+    pub const fn entries(self, entries: &'static [Entry]) -> Self {
+        Self(Image { entries, ..self.0 })
+    }
+
+    pub const fn variables(self, variables: &'static [Entry]) -> Self {
+        Self(Image { variables, ..self.0 })
+    }
+
+    /// The tables that a panic record points into.
+    pub const fn panics(self, locations: &'static [Location], messages: &'static [&'static str]) -> Self {
+        Self(Image { locations, messages, ..self.0 })
+    }
+
+    pub const fn cubin(self, cubin: &'static Aligned<[u8]>) -> Self {
+        Self(Image { cubin: Some(&cubin.0), ..self.0 })
+    }
+
+    pub const fn group(self, name: &'static str) -> Self {
+        Self(Image { group: Some(name), ..self.0 })
+    }
+
+    pub const fn groups(self, groups: &'static [Image]) -> Self {
+        Self(Image { groups, ..self.0 })
+    }
+
+    pub const fn finish(self) -> Image {
+        self.0
+    }
+}
