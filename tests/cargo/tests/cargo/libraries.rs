@@ -1,9 +1,9 @@
 //! Libraries with kernels, in an application that knows nothing of Warpsmith.
 
-use std::fs;
 use std::sync::LazyLock;
 
 use crate::harness::{Project, builds, package, run};
+use crate::plain::{Plain, stored};
 
 /// Its parameter has another layout with the feature `wide`.
 const KERNELS: &str = r#"#![no_std]
@@ -52,13 +52,11 @@ const APPLICATION: &str = r#"fn main() {
 /// A workspace of a library and its kernel crate. Every library's kernel has the same name.
 fn library(name: &str, term: u32) -> Project {
     let project = Project::new(name);
-    let manifest = format!(
-        "[dependencies]\nkernels.workspace = true\nwarpsmith = '0.1'\n\
-         [build-dependencies]\nwarpsmith-build = '0.1'\n"
-    );
+    let manifest =
+        "[dependencies]\nkernels.workspace = true\nwarpsmith = '0.1'\n[build-dependencies]\nwarpsmith-build = '0.1'\n";
     let kernels = format!("kernels = {{ package = '{name}-kernels', version = '0.1', path = 'kernels' }}");
     project.write("Cargo.toml", format!("[workspace]\nresolver = '3'\nmembers = ['host']\ndependencies.{kernels}\n"));
-    project.write("host/Cargo.toml", package(name) + &manifest);
+    project.write("host/Cargo.toml", package(name) + manifest);
     let script = "fn main() { warpsmith_build::Kernels::new(\"kernels\").targets([\"sm_75\"]).compile(); }";
     project.write("host/build.rs", script);
     project.write("host/src/lib.rs", LIBRARY);
@@ -105,11 +103,12 @@ fn from_a_registry_and_from_git_and_then_vendored() {
     let empty_home = Project::new("another-user");
     project.write(".cargo/config.toml", format!("build.build-dir = {:?}\n{sources}", builds().join("vendored")));
     let before = project.snapshot();
+    // Cargo takes vendored sources never to change.
+    let _ = std::fs::remove_dir_all(builds().join("vendored"));
     project.set_writable(false);
     let mut cargo = project.cargo(&["run", "--release", "--frozen"]);
     cargo.env("CARGO_HOME", &empty_home.root).env("USER", "another").env("RUSTFLAGS", "-Ctarget-cpu=native");
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
-    let _ = fs::remove_dir_all(builds().join("vendored"));
     assert_eq!(run(cargo.env("CARGO_TARGET_DIR", empty_home.root.join("target"))).stdout, expected);
     assert!(project.snapshot() == before, "the build wrote to the sources");
 }
@@ -125,7 +124,31 @@ fn a_feature_that_changes_a_layout_refuses_the_launch() {
 
 #[test]
 fn a_library_is_packaged_before_its_kernel_crate_is_in_any_registry() {
-    let project = library("unpublished", 0);
-    let printed = run(&mut project.cargo(&["package", "--workspace"]));
+    // Cargo packages a workspace only for a registry that it could upload to.
+    let index = Project::new("empty-index");
+    index.write("config.json", r#"{ "dl": "file:///nowhere" }"#);
+    let project = Plain::new("unpublished");
+    project.write(".cargo/config.toml", format!("registries.own.index = '{}'", index.commit()));
+    project.edit("Cargo.toml", "path = 'kernels'", "path = 'kernels', version = '0.1', registry = 'own'");
+    project.edit("kernels/Cargo.toml", "version = '0.1' }", "version = '0.1', path = '../numbers', registry = 'own' }");
+    let printed = run(&mut project.cargo(&["package", "--workspace", "--registry=own"]));
     assert!(printed.stderr.contains("Verifying unpublished v0.1.0"), "{}", printed.stderr);
+}
+
+#[test]
+fn a_library_at_a_path_keeps_to_its_own_lock_file() {
+    let library = Plain::new("neighbour");
+    library.take_numbers_from_the_registry();
+    library.write("src/lib.rs", library.read("src/main.rs").replace("fn main", "pub fn main"));
+    let project = Project::new("beside-neighbour");
+    project.write("Cargo.toml", package("beside-neighbour") + "[dependencies]\nneighbour.path = '../neighbour'\n");
+    project.write("src/main.rs", "fn main() { neighbour::main() }");
+    let before = library.snapshot();
+    assert_eq!(stored(&run(&mut project.cargo(&["run"])).stdout), 2);
+    assert!(library.snapshot() == before, "the build wrote to the library");
+
+    run(&mut library.cargo(&["generate-lockfile"]));
+    run(&mut library.cargo(&["update", "neighbour-numbers", "--precise=0.1.0"]));
+    library.append("build.rs", "\n");
+    assert_eq!(stored(&run(&mut project.cargo(&["run"])).stdout), 1);
 }

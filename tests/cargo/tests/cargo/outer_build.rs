@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::harness::{builds, fact, package, run};
-use crate::plain::{Plain, numbers, stored};
+use crate::harness::{Project, builds, fact, fails, package, run};
+use crate::plain::{KERNEL, Plain, numbers, stored};
 
 /// The PTX, from a build that cannot be fresh.
 #[track_caller]
@@ -48,7 +48,7 @@ fn folders_flags_and_profiles() {
 }
 
 #[test]
-fn no_rustup_and_no_network() {
+fn no_rustup() {
     let project = Plain::new("bare");
     let mut cargo = project.cargo(&["run", "--offline"]);
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("RUSTUP_")) {
@@ -58,6 +58,33 @@ fn no_rustup_and_no_network() {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().to_owned();
     cargo.env("PATH", env::join_paths([vec![toolchain, "/usr/bin".into()], others].concat()).unwrap());
     assert_eq!(stored(&run(&mut cargo).stdout), 1);
+}
+
+#[test]
+fn configuration_from_another_folder_and_from_the_command_line() {
+    let (project, elsewhere) = (Plain::new("configured"), Project::new("started-here"));
+    project.edit("Cargo.toml", "configured-numbers.path = 'numbers'", "");
+    let patch = format!("patch.crates-io.configured-numbers.path = {:?}", project.root.join("numbers"));
+    assert_eq!(stored(&run(&mut project.cargo(&["run", "--config", &patch])).stdout), 1);
+
+    elsewhere.write(".cargo/config.toml", patch);
+    project.write("numbers/src/lib.rs", numbers(2));
+    assert_eq!(stored(&run(&mut elsewhere.cargo(&["run", "--manifest-path=../configured/Cargo.toml"])).stdout), 2);
+}
+
+#[test]
+fn an_offline_build_fetches_nothing_for_the_kernels() {
+    let (project, remote) = (Plain::new("fetching"), Project::new(&format!("remote-{}", std::process::id())));
+    remote.write("Cargo.toml", package("remote"));
+    remote.write("src/lib.rs", numbers(5));
+    let dependencies = format!("[dependencies]\nnumbers = {{ package = 'remote', git = '{}' }}\n", remote.commit());
+    project.write("other/Cargo.toml", package("gpu") + &dependencies);
+    project.write("other/src/lib.rs", KERNEL);
+    project.edit("build.rs", "new(\"gpu\")", "at(\"other\")");
+    let refusal = fails(&mut project.cargo(&["run", "--offline"])).stderr;
+    assert!(refusal.contains("kernel crate `gpu`") && refusal.contains("offline"), "{refusal}");
+    assert_eq!(project.stored(), 5);
+    fs::remove_dir_all(&remote.root).unwrap();
 }
 
 #[test]

@@ -62,6 +62,18 @@ impl Plain {
         stored(&run(&mut self.cargo(&["run"])).stdout)
     }
 
+    /// Publishes 1 as version 0.1.0 and 2 as 0.1.1.
+    pub fn take_numbers_from_the_registry(&self) {
+        let name = format!("{}-numbers", self.root.file_name().unwrap().display());
+        let published = Project::new(&name);
+        for (version, number) in [("0.1.0", 1), ("0.1.1", 2)] {
+            published.write("Cargo.toml", package(&name).replace("0.1.0", version));
+            published.write("src/lib.rs", numbers(number));
+            published.publish(&name);
+        }
+        self.edit("Cargo.toml", &format!("{name}.path = 'numbers'"), "");
+    }
+
     pub fn append(&self, file: &str, text: &str) {
         self.write(file, self.read(file) + text);
     }

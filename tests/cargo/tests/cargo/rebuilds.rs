@@ -1,6 +1,6 @@
 //! Each change that matters rebuilds the kernels, and nothing else does.
 
-use crate::harness::{Project, package, run};
+use crate::harness::{package, run};
 use crate::plain::{KERNEL, Plain, numbers, stored};
 
 #[test]
@@ -56,13 +56,8 @@ fn an_edit_to_what_a_build_script_or_a_macro_of_the_kernel_crate_reads() {
 
 #[test]
 fn the_lock_file_decides_the_versions() {
-    let (project, published) = (Plain::new("locked"), Project::new("locked-numbers"));
-    for (version, number) in [("0.1.0", 1), ("0.1.1", 2)] {
-        published.write("Cargo.toml", package("locked-numbers").replace("0.1.0", version));
-        published.write("src/lib.rs", numbers(number));
-        published.publish("locked-numbers");
-    }
-    project.edit("Cargo.toml", "locked-numbers.path = 'numbers'", "");
+    let project = Plain::new("locked");
+    project.take_numbers_from_the_registry();
     // The host does not compile it, so only the lock file says that it has changed.
     project.edit("kernels/Cargo.toml", "[dependencies]", "[target.nvptx64-nvidia-cuda.dependencies]");
     project.edit("kernels/src/lib.rs", "const NUMBER", "#[cfg(target_arch = \"nvptx64\")]\nconst NUMBER");
