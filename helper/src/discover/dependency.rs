@@ -36,8 +36,12 @@ pub fn find(
         Source::Dependency(name) => {
             let (package, declared) = by_name(name, host.package.as_ref())?;
             let mut dependency = as_declared(declared);
-            let moved = lock.filter(|_| host.is_downloaded).and_then(|lock| as_locked(package, declared, lock, cargo));
-            dependency.declaration = moved.unwrap_or(dependency.declaration);
+            if host.is_downloaded {
+                // A vendored library no longer says which repository holds the two.
+                let in_git = || from_git(&lock?.dependency(package, declared)?.source?);
+                let moved = being_packaged(package, declared, cargo).or_else(in_git);
+                dependency.declaration = moved.unwrap_or(dependency.declaration);
+            }
             (dependency, declared.uses_default_features, host_features(package, declared))
         }
     };
@@ -128,15 +132,14 @@ fn as_declared(declared: &Dependency) -> KernelDependency {
     }
 }
 
-/// Where the application's build has the kernel crate, if the library's manifest does not say.
-fn as_locked(host: &Package, declared: &Dependency, lock: &Lock, cargo: &Cargo) -> Option<Table> {
-    if let Some(source) = lock.dependency(host, declared)?.source {
-        return from_git(&source);
-    }
-    // `cargo package` checks a library together with a kernel crate that no registry has yet.
-    let workspace = cargo.metadata(&lock.root.join("Cargo.toml"), &["--no-deps"], "read the workspace").ok()?;
-    let member = workspace.packages.iter().find(|member| member.name == declared.name)?;
-    Some(entry("path", member.manifest_path.parent()?.as_str()))
+/// `cargo package` builds a library together with a kernel crate that no registry has yet.
+fn being_packaged(host: &Package, declared: &Dependency, cargo: &Cargo) -> Option<Table> {
+    let project = cargo.outer.project.as_ref().filter(|_| cargo.outer.is_packaging)?;
+    let manifest = project.ancestors().map(|folder| folder.join("Cargo.toml")).find(|file| file.is_file())?;
+    let members = cargo.metadata(&manifest, &["--no-deps"], "read the workspace").ok()?.packages;
+    let original = members.iter().find(|member| (&member.name, &member.version) == (&host.name, &host.version))?;
+    let folder = original.dependencies.iter().filter(|it| it.name == declared.name).find_map(|it| it.path.as_ref())?;
+    Some(entry("path", folder.as_str()))
 }
 
 /// Reads `git+URL?branch=NAME#COMMIT`. The commit comes from the lock file.

@@ -17,6 +17,7 @@ pub struct Outer {
     /// The values of its `--config` options.
     pub configuration: Vec<OsString>,
     pub is_offline: bool,
+    pub is_packaging: bool,
 }
 
 impl Outer {
@@ -53,16 +54,18 @@ impl Outer {
         let configuration = Vec::from_iter(values("--config"));
         let is_offline = words.iter().any(|word| ["--offline", "--frozen"].contains(word));
         let is_value = |word: &str| configuration.iter().any(|value| value == word);
-        if words.iter().find(|word| !word.starts_with('-') && !is_value(word)) == Some(&"install") {
+        let subcommand = words.iter().copied().find(|word| !word.starts_with('-') && !is_value(word));
+        let is_packaging = matches!(subcommand, Some("package" | "publish"));
+        if subcommand == Some("install") {
             // It ignores the folder that it was started in.
             let project = values("--path").next().map(|path| folder.join(path));
             let anchor =
                 |value: OsString| if folder.join(&value).is_file() { folder.join(value).into() } else { value };
             let configuration = configuration.into_iter().map(anchor).collect();
-            return Self { folder: project.clone(), project, configuration, is_offline };
+            return Self { folder: project.clone(), project, configuration, is_offline, is_packaging };
         }
         let project = values("--manifest-path").next().map_or_else(|| folder.to_owned(), |path| folder.join(path));
-        Self { folder: Some(folder.to_owned()), project: Some(project), configuration, is_offline }
+        Self { folder: Some(folder.to_owned()), project: Some(project), configuration, is_offline, is_packaging }
     }
 }
 
@@ -73,6 +76,7 @@ fn the_options_that_matter_are_read() {
     assert_eq!(outer.configuration, ["a=1", "b=2"]);
     assert_eq!((outer.folder, outer.project), (Some("/here".into()), Some("/here/app/Cargo.toml".into())));
     assert!(outer.is_offline && !parse("run -- --offline").is_offline);
+    assert!(parse("-v publish").is_packaging && !parse("build --package publish").is_packaging);
     assert_eq!(parse("install tool"), Outer::default());
     assert_eq!(parse("install --path tool").folder, Some("/here/tool".into()));
     assert_eq!(parse("build --bin install").folder, Some("/here".into()));

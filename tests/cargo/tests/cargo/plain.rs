@@ -8,7 +8,7 @@ use crate::harness::{Project, package, run};
 /// Stores `NUMBER`. The flags of the host's build would change its code.
 pub const KERNEL: &str = r#"#![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
-const NUMBER: u32 = numbers::NUMBER;
+pub const NUMBER: u32 = numbers::NUMBER;
 #[cfg(target_arch = "nvptx64")]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn store(out: *mut u32, sum: *mut u64) {

@@ -60,7 +60,7 @@ fn the_lock_file_decides_the_versions() {
     project.take_numbers_from_the_registry();
     // The host does not compile it, so only the lock file says that it has changed.
     project.edit("kernels/Cargo.toml", "[dependencies]", "[target.nvptx64-nvidia-cuda.dependencies]");
-    project.edit("kernels/src/lib.rs", "const NUMBER", "#[cfg(target_arch = \"nvptx64\")]\nconst NUMBER");
+    project.edit("kernels/src/lib.rs", "pub const", "#[cfg(target_arch = \"nvptx64\")]\npub const");
     assert_eq!(project.stored(), 2);
 
     run(&mut project.cargo(&["update", "locked-numbers", "--precise=0.1.0"]));
