@@ -59,7 +59,8 @@ fn the_methods_of_each_builder_are_listed() {
 
 #[test]
 fn the_variables_of_the_crates_are_listed() {
-    let code = CRATES.map(|folder| sources(&format!("{folder}/src"), "rs")).concat() + &read("helper/build.rs");
+    let all = CRATES.iter().flat_map(|folder| files(&format!("{folder}/src"), "rs")).chain(["helper/build.rs".into()]);
+    let code: String = all.filter(|file| !file.ends_with("tests.rs")).map(read).collect();
     // With `env!`, a crate reads what its own build script has set.
     let real = &variables(&code, "\"") - &variables(&code, "env!(\"");
     let listed = &listed("### At build time") | &listed("### At run time");
