@@ -8,6 +8,16 @@
 //! The host crate then embeds the result with `warpsmith::include_kernels!(example_kernel)`.
 //!
 //! It needs a stable toolchain with its `rust-src` component, and no LLVM install, CUDA toolkit or GPU.
+//!
+//! # Stability
+//!
+//! The API follows semantic versioning, with one exception. Rust moves to a new LLVM twice a year, and this crate must
+//! follow it without asking its users to change their requirement. So any release may re-export another version of
+//! [`inkwell`], if a new Rust needs that, and with it change the module that a [`ModulePass`] is given. A build script
+//! with a pass in Rust takes `inkwell` from here, and pins this crate with `=` if it must never break.
+//!
+//! The PTX, the IR that a pass sees, the names of LLVM's passes and the wording of errors can change in any release.
+#![warn(missing_debug_implementations, unnameable_types)]
 
 // The stages; `pipeline` runs them in order.
 mod discover;
@@ -24,6 +34,7 @@ mod sysroot;
 mod tune;
 mod validate;
 
+mod analysis;
 mod builder;
 mod cache;
 mod diagnostic;
@@ -32,7 +43,6 @@ mod error;
 mod extend;
 mod fan_out;
 mod files;
-mod flow;
 mod jobs;
 mod line_tables;
 mod llvm;
@@ -46,13 +56,13 @@ mod report;
 mod reuse;
 mod settings;
 mod skip;
-mod stack;
 mod target;
 mod toolchain;
 mod toolkit;
 mod tuning;
 mod versions;
 mod watch;
+mod wire;
 mod worker;
 
 pub use builder::Kernels;
@@ -62,8 +72,10 @@ pub use error::Error;
 pub use extend::{
     DeviceCode, Division, ExtensionPoint, ModulePass, Nvptx, Pass, PassResult, Plugin, Polly, SquareRoot,
 };
-/// The version of `inkwell` whose modules a [`ModulePass`] is given.
+/// The version of `inkwell` whose modules a [`ModulePass`] is given, on rustc's LLVM and with only the NVPTX target. It is
+/// [exempt from semantic versioning](crate#stability).
+#[doc(no_inline)]
 pub use inkwell;
-pub use ptxas::{Limit, Occupancy};
+pub use ptxas::{Occupancy, OccupancyLimit};
 pub use report::{KernelReport, MachineCode, Report};
 pub use target::Target;

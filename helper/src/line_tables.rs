@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::analysis::is_in_library;
 use crate::llvm::{FileId, Frame, Ir, Run, Value};
-use crate::validate::is_in_library;
 
 /// The user's files, as they are met.
 #[derive(Default)]

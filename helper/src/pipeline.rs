@@ -193,7 +193,7 @@ pub fn compile_target(unit: &Unit, job: &Job) -> Result<std::result::Result<Imag
         Err(findings) => return Ok(Err(findings)),
     };
     // If code generation crashes, the report names this file.
-    ir.write(&job.file("bc"))?;
+    ir.write(&job.file("checkpoint.bc"))?;
     let ir = emit::prepare(ir, settings)?;
     let ptx = runner.emit(&ir, version, || emit::generate(&ir, target, version, settings))?;
     runner.report_times()?;

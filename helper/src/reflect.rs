@@ -10,6 +10,7 @@ use inkwell::types::AnyType;
 use crate::error::Result;
 use crate::llvm::{Builder, Ir, Machine, Opcode, Value};
 use crate::settings::Settings;
+use crate::simplify;
 use crate::target::Target;
 
 pub const FUNCTIONS: [&str; 3] = ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"];
@@ -21,7 +22,6 @@ const FTZ_FLAG: &str = "nvvm-reflect-ftz";
 
 /// Each round inlines one level of calls. Only recursion needs the limit.
 const MAX_ROUNDS: usize = 16;
-const EXPOSE: &str = "always-inline,function(lower-expect,sroa,instsimplify),globaldce";
 const FOLD: &str = "function(lower-expect,sroa,instsimplify,simplifycfg),ipsccp,globaldce";
 
 pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) -> Result<()> {
@@ -39,8 +39,11 @@ pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) 
         answer(call, target.sm() as i32);
     }
 
-    if settings.reflection && !calls(ir).is_empty() {
-        expose(ir, machine)?;
+    // Such a build may be compiling only the kernels that have changed, so others must have no say in their passes.
+    let is_simplified = simplify::applies(settings);
+    let asks = settings.reflection && !calls(ir).is_empty();
+    if asks {
+        expose(ir, machine, is_simplified)?;
         for (call, key) in calls(ir).into_iter().filter_map(|call| Some((call, key(call)?))) {
             let built_in = match key.as_str() {
                 "__CUDA_ARCH" => target.sm() as i32 * 10,
@@ -50,6 +53,8 @@ pub fn reflect(ir: &Ir, machine: &Machine, target: Target, settings: &Settings) 
             };
             answer(call, settings.reflect_keys.get(&key).copied().unwrap_or(built_in));
         }
+    }
+    if asks || is_simplified {
         // Deleting a branch can settle a value that another depends on.
         machine.run(ir, FOLD)?;
     }
@@ -68,9 +73,16 @@ fn key(call: Value) -> Option<String> {
 }
 
 /// Inlines until each key is a constant, and each answer is in the same function as what it decides.
-fn expose(ir: &Ir, machine: &Machine) -> Result<()> {
+fn expose(ir: &Ir, machine: &Machine, is_simplified: bool) -> Result<()> {
+    let functions_of = |calls: &[Value]| HashSet::<_>::from_iter(calls.iter().map(|call| call.function().name()));
+    let mut untidy =
+        if is_simplified { functions_of(&calls(ir)) } else { ir.defined_functions().map(Value::name).collect() };
     for _ in 0..MAX_ROUNDS {
-        machine.run(ir, EXPOSE)?;
+        machine.run(ir, "always-inline")?;
+        for function in ir.defined_functions().filter(|function| untidy.contains(&function.name())) {
+            machine.run_on(function, c"lower-expect,sroa,instsimplify");
+        }
+        machine.run(ir, "globaldce")?;
         let calls = calls(ir);
         let keyless = calls.iter().filter(|&&call| key(call).is_none()).flat_map(|call| call.function().calls());
         // Constant propagation crosses an `#[inline(never)]` function well enough to respect it.
@@ -80,6 +92,7 @@ fn expose(ir: &Ir, machine: &Machine) -> Result<()> {
         if in_the_way.is_empty() {
             break;
         }
+        untidy = functions_of(&in_the_way);
         in_the_way.into_iter().for_each(Value::force_inlining);
     }
     Ok(())

@@ -58,6 +58,10 @@ impl Settings {
                 return Err(Error::setting(problem, format!("use {setter}")));
             }
         }
+        if let Some(key) = self.reflect_keys.keys().find(|key| key.contains('\0')) {
+            let problem = format!("no kernel can ask for the key `{}` of `.reflect()`", key.escape_debug());
+            return Err(Error::setting(problem, "leave out the NUL, which ends a key"));
+        }
         let Some(version) = self.ptx_version else { return Ok(()) };
         if !version.is_known() {
             let help = format!("choose a released version from {} to {}", PtxVersion::FLOOR, PtxVersion::NEWEST);

@@ -1,17 +1,21 @@
+//! Inlines rustc's small functions and threads jumps, at the end of link. What is done here is done once for all targets.
+
 use crate::error::Result;
 use crate::llvm::Ir;
 use crate::settings::Settings;
-use crate::tune::threading::{self, CLEAN};
+use crate::tune::threading::{self, CLEAN, Step};
 
 pub const NAME: &str = "simplify";
 
-/// None of these asks which GPU the code is for.
-pub fn passes() -> String {
-    format!("{},{}", inlining(), threading::passes())
+fn steps() -> impl Iterator<Item = Step> {
+    let inlining = format!("function(lower-expect,{CLEAN}),cgscc(inline,function({CLEAN})),globaldce");
+    std::iter::once(Step::Llvm(inlining)).chain(threading::steps())
 }
 
-fn inlining() -> String {
-    format!("function(lower-expect,{CLEAN}),cgscc(inline,function({CLEAN})),globaldce")
+/// LLVM's share of the work, in the syntax of `opt -passes`.
+pub fn passes() -> String {
+    let texts = steps().filter_map(|step| if let Step::Llvm(passes) = step { Some(passes) } else { None });
+    Vec::from_iter(texts).join(",")
 }
 
 /// LLVM's options and the mode for subnormal values are set only in a target's worker, so a build that has a say in
@@ -23,9 +27,5 @@ pub fn applies(settings: &Settings) -> bool {
 }
 
 pub fn simplify(ir: &Ir, settings: &Settings) -> Result<()> {
-    if !applies(settings) {
-        return Ok(());
-    }
-    ir.run_without_target(&inlining())?;
-    threading::thread(ir)
+    if applies(settings) { steps().try_for_each(|step| step.run(ir)) } else { Ok(()) }
 }

@@ -36,8 +36,8 @@ impl fmt::Display for PtxVersion {
 }
 
 /// Which GPUs a target's code runs on, from the most to the fewest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Variant {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Variant {
     /// Every later GPU.
     Plain,
     /// `f`: the later members of its family.
@@ -80,7 +80,7 @@ const TABLE: [(u32, [Option<PtxVersion>; 3]); 21] = {
 };
 
 /// A GPU architecture to compile for, such as `sm_80` or `sm_90a`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     sm: u32,
     variant: Variant,

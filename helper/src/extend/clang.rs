@@ -39,6 +39,7 @@ pub fn compile(
     output: &Path,
     shop: &mut Workshop,
 ) -> Result<()> {
+    super::check_file_name(&source.file_name().unwrap_or_default().to_string_lossy())?;
     let action = format!("compile {} for {target}", source.display());
     let clang = system_llvm::find("clang", &source.display().to_string(), "clang-{}")?;
     let mut build = system_llvm::compiler(shop.toolchain.fact("host"), TRIPLE);

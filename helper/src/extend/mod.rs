@@ -22,7 +22,7 @@ pub use plugin::{Host, Hosting, Plugin, Polly};
 use serde::{Deserialize, Serialize};
 
 use crate::builder::Kernels;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::target::{self, Target};
 use crate::toolchain::Toolchain;
@@ -134,6 +134,7 @@ pub struct Workshop<'a> {
 impl Extensions {
     /// Finds the mistakes that need no compiling.
     pub fn check(&self, settings: &Settings) -> Result<()> {
+        self.plugins.iter().try_for_each(|plugin| check_file_name(&plugin.name()))?;
         let options = settings.llvm_args.iter().chain(self.nvptx.iter().flat_map(|nvptx| &nvptx.llvm_args));
         llvm_options::check(&Vec::from_iter(options.cloned()))
     }
@@ -170,6 +171,15 @@ pub fn prepare(kernels: &Kernels, targets: &[Target], shop: &mut Workshop) -> Re
         Ok((target, settings))
     };
     targets.iter().map(|&target| prepare_one(target)).collect()
+}
+
+/// However its path is written, a compiler hands a source's bare name on to its own back end, as an argument.
+fn check_file_name(name: &str) -> Result<()> {
+    if name.starts_with('@') {
+        let problem = format!("compilers take the name `{}` for that of a file of options", name.escape_debug());
+        return Err(Error::setting(problem, "rename the file, so that it does not begin with `@`"));
+    }
+    Ok(())
 }
 
 fn names_in(variable: &str) -> Vec<Named> {

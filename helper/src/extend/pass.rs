@@ -16,7 +16,7 @@ use crate::target::Target;
 
 /// A place in the pipeline where passes can be added. Each is reached for each target, at every opt-level. After
 /// linking, a program with groups of kernels comes one group at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ExtensionPoint {
     /// Before linking, on the module of each crate but `core`, as rustc left it.
@@ -32,6 +32,9 @@ pub enum ExtensionPoint {
 }
 
 impl ExtensionPoint {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::EarlyAsPossible, Self::LinkTimeEarly, Self::AfterReflect, Self::VectorizerStart, Self::OptimizerEnd];
+
     pub(crate) const fn name(self) -> &'static str {
         match self {
             Self::EarlyAsPossible => "early-as-possible",
@@ -54,6 +57,8 @@ impl fmt::Display for ExtensionPoint {
 pub type PassResult = std::result::Result<(), Box<dyn std::error::Error>>;
 
 /// A pass written in Rust. Closures with the signature of [`run`](Self::run) are passes too.
+///
+/// The module is `inkwell`'s, which has a [weaker promise of stability](crate#stability) than the rest of this crate.
 pub trait ModulePass: Send + Sync + 'static {
     /// Reads or changes one target's module. It is called in the build script's own process, for several targets at once.
     fn run(&self, module: &Module<'_>, target: Target) -> PassResult;

@@ -6,7 +6,7 @@
 use crate::llvm::Ir;
 
 pub fn mark(ir: &Ir) {
-    for function in ir.functions().into_iter().filter(|function| function.is_defined()) {
+    for function in ir.defined_functions() {
         function.add("convergent");
         for instruction in function.instructions() {
             if instruction.is_call() && instruction.callee().is_none() {

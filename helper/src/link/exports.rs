@@ -1,8 +1,9 @@
 //! The names by which the host finds kernels and statics.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use crate::diagnostic::{Diagnostic, Location};
+use super::names::{self, Symbol};
+use crate::diagnostic::Location;
 use crate::error::{Error, Result};
 use crate::llvm::{Ir, Linkage, Subprogram, Value};
 
@@ -44,6 +45,11 @@ pub fn descriptors<'c, T>(ir: &Ir<'c>, kind: &str, read: impl Fn(Value<'c>) -> O
     ir.variables().into_iter().filter_map(read_one).collect()
 }
 
+/// A `#[no_mangle]` static, one of foreign code, or one that has a handle.
+pub fn is_exported_static(global: Value) -> bool {
+    global.is_variable() && global.linkage() == Linkage::LLVMExternalLinkage && !global.name().starts_with("_R")
+}
+
 impl<'c> Exports<'c> {
     /// `source` is the function whose code the entry will hold.
     pub fn add_kernel(&mut self, entry: Value<'c>, name: String, source: Value<'c>, fingerprint: Option<u64>) {
@@ -66,37 +72,22 @@ impl<'c> Exports<'c> {
         self.0.iter().any(|export| export.is_kernel)
     }
 
-    pub fn check_names(&mut self) -> Result<()> {
-        self.0.sort_by(|a, b| (&a.name, &a.location).cmp(&(&b.name, &b.location)));
-        let (mut first, mut problems) = (HashMap::new(), Vec::new());
-        for export in &self.0 {
-            let name = export.name.as_str();
-            let mut report = |message: String, notes: Vec<String>, help: &str| {
-                problems.push(Diagnostic { message, location: export.location.clone(), notes, help: help.into() });
-            };
-            let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            if !is_word || name.starts_with(|c: char| c.is_ascii_digit()) || ["", "_", "WARP_SZ"].contains(&name) {
-                report(
-                    format!("PTX does not allow the name `{name}`"),
-                    Vec::new(),
-                    "rename it, in ASCII letters, digits and `_`",
-                );
-            }
-            if let Some(other) = first.insert(name, export) {
-                let things = if other.is_kernel && export.is_kernel { "kernels" } else { "kernels or statics" };
-                let notes = other.location.iter().map(|other| format!("the other is at {other}")).collect();
-                report(
-                    format!("two {things} are named `{name}`"),
-                    notes,
-                    "rename one: the PTX has their names without the modules",
-                );
-            }
-        }
-        if problems.is_empty() { Ok(()) } else { Err(Error::Invalid(problems)) }
+    /// Also checks those of the statics that are visible by a symbol of their own.
+    pub fn check_names(&self, ir: &Ir) -> Result<()> {
+        let reserved: HashSet<_> = self.0.iter().map(|export| export.symbol.as_str()).collect();
+        let statics = ir.definitions().into_iter().filter(|&it| is_exported_static(it)).map(Value::name);
+        let statics = statics.filter(|name| !reserved.contains(name.as_str()));
+        let exports = self.0.iter().map(|it| Symbol {
+            name: it.name.clone(),
+            location: it.location.clone(),
+            is_kernel: it.is_kernel,
+        });
+        names::check(ir, exports.chain(statics.map(|name| Symbol { name, location: None, is_kernel: false })).collect())
     }
 
     /// Gives everything its name, once the entries' bodies are inlined. Returns the kernels and the statics.
-    pub fn finish(self, ir: &Ir<'c>) -> [Vec<Fingerprinted>; 2] {
+    pub fn finish(mut self, ir: &Ir<'c>) -> [Vec<Fingerprinted>; 2] {
+        self.0.sort_by(|a, b| a.name.cmp(&b.name));
         let [mut kernels, mut variables] = [Vec::new(), Vec::new()];
         for Export { name, symbol, is_kernel, fingerprint, subprogram, .. } in self.0 {
             if let Some(namesake) = ir.global(&name) {

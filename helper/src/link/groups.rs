@@ -1,6 +1,7 @@
 //! Marks each entry with its group, from the records that `#[kernel(group = "..")]` leaves.
 
 use super::exports::descriptors;
+use super::names::is_word;
 use crate::error::Result;
 use crate::llvm::{Ir, Value};
 use crate::split::GROUP_ATTRIBUTE;
@@ -13,7 +14,9 @@ impl Membership {
     pub fn read<'c>(ir: &Ir<'c>) -> Result<Self> {
         let read = |record: Value<'c>| {
             let text = String::from_utf8(record.contents()?.bytes).ok()?;
-            text.split_once(' ').map(|(kernel, group)| (kernel.to_owned(), group.to_owned()))
+            // The macro has checked the group's name, but it becomes part of a path.
+            let (kernel, group) = text.split_once(' ').filter(|(_, group)| is_word(group))?;
+            Some((kernel.to_owned(), group.to_owned()))
         };
         descriptors(ir, "group", read).map(Self)
     }

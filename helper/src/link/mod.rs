@@ -10,6 +10,7 @@ mod intrinsics;
 mod libcalls;
 mod markers;
 mod math;
+mod names;
 mod panics;
 mod rlib;
 mod unrolling;
@@ -77,7 +78,7 @@ pub fn link(
     entries::create(&ir, &mut exports)?;
     variables::export(&ir, &mut exports)?;
     let membership = groups::Membership::read(&ir)?;
-    exports.check_names()?;
+    exports.check_names(&ir)?;
     if !exports.has_kernels() {
         return Err(Error::NoKernels(krate.name()));
     }
@@ -125,8 +126,7 @@ fn is_rust_symbol(global: Value) -> bool {
 /// Leaves visible only the kernels and the `#[no_mangle]` statics, and clears what rustc assumed about the target.
 fn internalize(ir: &Ir) {
     for global in ir.definitions().into_iter().filter(|global| !global.name().starts_with(math::HELD)) {
-        let is_exported_static = global.is_variable() && global.linkage() == Linkage::LLVMExternalLinkage;
-        if !global.is_local() && !global.is_kernel() && (!is_exported_static || global.name().starts_with("_R")) {
+        if !global.is_local() && !global.is_kernel() && !exports::is_exported_static(global) {
             global.set_linkage(Linkage::LLVMInternalLinkage);
             if global.is_function() && !global.name().starts_with("_R") {
                 // LLVM takes a function called `fmodf` for the C library's, and turns its calls back into `frem`.

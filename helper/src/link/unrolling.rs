@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use crate::analysis::Flow;
 use crate::error::Result;
-use crate::flow::Flow;
 use crate::llvm::{Ir, Machine, Value};
 
 pub const MARKER: &str = "__warpsmith_unroll";
@@ -13,9 +13,10 @@ const MAX_DEPTH: usize = 16;
 /// A marker that is in no loop stays, for validation to report.
 pub fn resolve(ir: &Ir, machine: &Machine) -> Result<()> {
     for _ in 0..MAX_DEPTH {
-        let mut outside = HashSet::new();
-        let functions: HashSet<_> = ir.calls(MARKER).into_iter().map(Value::function).collect();
-        for function in functions {
+        let mut outside = Vec::new();
+        let marked: HashSet<_> = ir.calls(MARKER).into_iter().map(Value::function).collect();
+        // In the module's order, since that of a set changes from run to run, and could show in the PTX.
+        for function in ir.defined_functions().filter(|function| marked.contains(function)) {
             // A request hangs on the jump back. Until the loop is rotated that can be a block by itself, which LLVM deletes.
             machine.run_on(function, c"sroa,loop(loop-rotate)");
             let flow = Flow::of(function);
@@ -30,7 +31,7 @@ pub fn resolve(ir: &Ir, machine: &Machine) -> Result<()> {
                         marker.erase();
                     }
                     None if function.is_kernel() => {}
-                    None => _ = outside.insert(function),
+                    None => outside.push(function),
                 }
             }
         }

@@ -116,19 +116,6 @@ impl<'c> Builder<'c> {
         copy
     }
 
-    /// A phi of `u32`s. Each comes with the instruction that ends its block.
-    pub fn phi(&self, incoming: &[(Value<'c>, Value<'c>)]) -> Value<'c> {
-        assert!(incoming.iter().all(|(_, end)| end.is_instruction()));
-        // SAFETY: checked above, and one value and block are passed at a time.
-        self.emit(|builder| unsafe {
-            let phi = LLVMBuildPhi(builder, self.function.context().i32_type().as_type_ref(), UNNAMED);
-            for (value, end) in incoming {
-                LLVMAddIncoming(phi, &mut { value.raw }, &mut LLVMGetInstructionParent(end.raw), 1);
-            }
-            phi
-        })
-    }
-
     /// Jumps to the block that `target` inserts into.
     pub fn jump(&self, target: &Self) -> Value<'c> {
         // SAFETY: both builders have a position.

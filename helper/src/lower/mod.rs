@@ -1,9 +1,6 @@
 //! Rewrites that must wait until the optimizer is done, because they would be in its way.
 
-mod assembler;
 mod atomics;
-mod branches;
-mod initializers;
 pub mod nulls;
 mod panic_sites;
 mod signs;
@@ -20,11 +17,6 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<PanicTables> 
     machine.run(ir, "always-inline,function(adce,sroa,dce),globaldce")?;
     atomics::lower(ir, machine, target)?;
     signs::lower(ir, machine)?;
-    nulls::hide(ir, machine)?;
+    nulls::hide(ir);
     Ok(panics)
-}
-
-/// The rewrites that only the back end's output allows.
-pub fn mend_ptx(ptx: &str) -> String {
-    branches::shorten(&assembler::avoid_faults(&initializers::mend_negative_offsets(ptx)))
 }

@@ -6,13 +6,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::error::Result;
-use crate::llvm::{Builder, Ir, Machine, Opcode, Space, Value};
+use crate::llvm::{Builder, Ir, Opcode, Space, Value};
 
-/// Runs before each inference of address spaces, the back end's too.
-pub fn hide(ir: &Ir, _: &Machine) -> Result<()> {
+/// The pass that must not run without [`hide`] before it. The back end has it too.
+pub const INFERENCE: &str = "infer-address-spaces";
+
+pub fn hide(ir: &Ir) {
     if ir.size_and_alignment(ir.pointer_type(Space::Shared)).0 == 8 {
-        return Ok(());
+        return;
     }
     for instruction in ir.instructions() {
         if !matches!(instruction.opcode(), Some(Opcode::LLVMICmp | Opcode::LLVMPHI | Opcode::LLVMSelect)) {
@@ -32,7 +33,6 @@ pub fn hide(ir: &Ir, _: &Machine) -> Result<()> {
             instruction.set_operand(index, *hidden.entry(number).or_insert_with(hide));
         }
     }
-    Ok(())
 }
 
 /// Whether LLVM may find that a pointer is into shared, constant or local memory.
@@ -56,4 +56,39 @@ fn may_be_short(pointer: Value) -> bool {
         }
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tune::testing::after;
+
+    /// Whether null is still an operand of `instruction`, where shared and local pointers have so many bits.
+    fn keeps_null(bits: u32, instruction: &str) -> bool {
+        let module = format!(
+            r#"target datalayout = "e-p3:{bits}:{bits}-p5:{bits}:{bits}"
+            @cells = addrspace(3) global [4 x i32] undef
+            define void @f(i1 %c, ptr %global, ptr byval(i32) %copied) {{
+              %local = alloca i32
+              %shared = getelementptr i32, ptr addrspacecast (ptr addrspace(3) @cells to ptr), i64 1
+              %either = select i1 %c, ptr %global, ptr %shared
+              %result = {instruction}
+              ret void
+            }}"#
+        );
+        let hide = |ir: &crate::llvm::Ir, _: &_| {
+            super::hide(ir);
+            Ok(())
+        };
+        after(hide, &module).contains("null")
+    }
+
+    #[test]
+    fn null_is_hidden_only_beside_what_may_have_32_bits() {
+        for pointer in ["%shared", "%local", "%copied", "%either"] {
+            assert!(!keeps_null(32, &format!("icmp eq ptr {pointer}, null")), "{pointer}");
+        }
+        assert!(!keeps_null(32, "select i1 %c, ptr null, ptr %shared"));
+        assert!(keeps_null(32, "icmp eq ptr %global, null"));
+        assert!(keeps_null(64, "icmp eq ptr %shared, null"));
+    }
 }

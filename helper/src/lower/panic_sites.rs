@@ -85,7 +85,7 @@ pub fn lower(ir: &Ir) -> Result<PanicTables> {
             let text =
                 call.operand(2).integer().filter(|&len| len > 0).and_then(|len| call.operand(1).pointee_str(len));
             let message = builder.u32(text.map_or(0, |text| messages.number(text)) << LOCATION_BITS);
-            sites.push((builder.binary(Opcode::LLVMOr, location, message), builder.jump(&exit)));
+            sites.push((builder.binary(Opcode::LLVMOr, location, message), builder.jump(&exit).block()));
             // The marker does not return, so only `unreachable` follows it.
             std::iter::successors(Some(call), |it| it.next())
                 .collect::<Vec<_>>()
@@ -93,7 +93,8 @@ pub fn lower(ir: &Ir) -> Result<PanicTables> {
                 .rev()
                 .for_each(Value::erase);
         }
-        let site = exit.phi(&sites);
+        let site = exit.empty_phi();
+        sites.into_iter().for_each(|(number, block)| site.add_incoming(number, block));
         let dimensions = function.text(DIMENSIONS_ATTRIBUTE).and_then(|count| count.parse().ok()).unwrap_or(3);
         // Each axis goes above the one before it. One that the launch cannot have costs nothing.
         let pack = |register: &str, axes: std::ops::Range<usize>, bits: u32| {

@@ -131,7 +131,7 @@ impl<'a> Opt<'a> {
 
     /// Both ways as text: a reader can refuse the bitcode of another patch release.
     pub fn run<'c>(&self, ir: &Ir<'c>, passes: &str, nodes: &[Node], options: &[String]) -> Result<Ir<'c>> {
-        let [input, result] = ["ll", "out.ll"].map(|extension| self.job.file(extension));
+        let [input, result] = ["in.ll", "out.ll"].map(|extension| self.job.file(extension));
         files::write(&input, ir.text())?;
         let mut opt = self.command(self.hosts(), passes);
         opt.args(options).arg("-S").arg(&input).arg("-o").arg(&result);

@@ -8,6 +8,7 @@ use super::{Job, print};
 use crate::error::{Error, Result};
 use crate::extend::{Stopwatch, When};
 use crate::llvm::{self, Ir, Machine};
+use crate::lower::nulls;
 use crate::target::PtxVersion;
 use crate::{files, link, worker};
 
@@ -231,6 +232,9 @@ impl<'a> Runner<'a> {
             [first, _, .., last] => format!("{first} to {last}"),
             _ => passes.join(", "),
         });
+        if passes.contains(&nulls::INFERENCE) {
+            nulls::hide(ir);
+        }
         self.dumps.discard_llvms()?;
         let ran = match self.opt_for(nodes) {
             Some(opt) => opt.run(ir, &text, nodes, &self.options()).map(|changed| *ir = changed),

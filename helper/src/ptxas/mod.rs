@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use occupancy::{Limit, Occupancy, occupancy};
+pub use occupancy::{Occupancy, OccupancyLimit, occupancy};
 pub use usage::Usage;
 
 use crate::diagnostic::list;

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::{Reach, end_of, is_in_library};
 use crate::diagnostic::Location;
 use crate::emit::BLOCK_ATTRIBUTE;
 use crate::llvm::{Ir, Opcode, Space, Value};
 use crate::lower::{PANIC_MARKER, read_location};
-use crate::validate::{Reach, end_of, is_in_library};
 
 /// In the message of each failed index and range.
 const BOUNDS_MESSAGE: &str = "out of bounds";

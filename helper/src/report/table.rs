@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{KernelReport, MachineCode, Report};
-use crate::ptxas::Limit;
+use crate::ptxas::OccupancyLimit;
 
 const HEADINGS: [&str; 7] = ["kernel", "shared", "local", "bounds checks", "registers", "spills", "occupancy"];
 /// The columns that need no `ptxas`.
@@ -51,10 +51,10 @@ fn machine_cells(code: MachineCode) -> [String; 3] {
     };
     let occupancy = code.occupancy.map_or("unknown".to_owned(), |occupancy| {
         let limit = match occupancy.limit {
-            _ if occupancy.warps == occupancy.most_warps => "",
-            Limit::Warps | Limit::Blocks => ", limited by the block size",
-            Limit::Registers => ", limited by registers",
-            Limit::SharedMemory => ", limited by shared memory",
+            _ if occupancy.warps == occupancy.max_warps => "",
+            OccupancyLimit::Warps | OccupancyLimit::Blocks => ", limited by the block size",
+            OccupancyLimit::Registers => ", limited by registers",
+            OccupancyLimit::SharedMemory => ", limited by shared memory",
         };
         format!("{}% at {} threads{limit}", occupancy.percent(), code.block_threads)
     });

@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
+use crate::analysis::{Flow, Loop};
 use crate::error::Result;
-use crate::flow::{Flow, Loop};
 use crate::llvm::{Ir, Machine, Opcode, Value};
 
 /// A thread has at most 255 registers.
@@ -17,7 +17,7 @@ const MAX_INSTRUCTIONS: usize = 8000;
 const MAX_ROUNDS: usize = 3;
 
 pub fn unroll(ir: &Ir, machine: &Machine) -> Result<()> {
-    for function in super::defined(ir) {
+    for function in ir.defined_functions() {
         for _ in 0..MAX_ROUNDS {
             if !request_unrolling(ir, function) {
                 break;

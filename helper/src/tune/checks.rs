@@ -1,8 +1,8 @@
 //! Decides the comparisons that the contract and the earlier branches settle, which removes their bounds checks.
 
 use super::prover::Prover;
+use crate::analysis::Flow;
 use crate::error::Result;
-use crate::flow::Flow;
 use crate::llvm::{Builder, Ir, Machine, Opcode, Predicate, Value};
 
 enum Simpler<'c> {
@@ -12,7 +12,7 @@ enum Simpler<'c> {
 }
 
 pub fn decide(ir: &Ir, machine: &Machine) -> Result<()> {
-    for function in super::defined(ir) {
+    for function in ir.defined_functions() {
         let flow = Flow::of(function);
         let mut prover = Prover::new(&flow);
         let instructions = flow.instructions().into_iter().map(|(instruction, _)| instruction);
@@ -52,7 +52,7 @@ fn simplify<'c>(prover: &mut Prover<'_, 'c>, comparison: Value<'c>) -> Option<Si
 /// An assumption would prove itself, and be lost.
 fn is_assumed(condition: Value, depth: usize) -> bool {
     condition.users().into_iter().any(|user| match user.callee() {
-        Some(callee) => callee.name() == "llvm.assume",
+        Some(_) => user.is_assumption(),
         None => user.bits() == Some(1) && !user.is(Opcode::LLVMPHI) && (depth == 4 || is_assumed(user, depth + 1)),
     })
 }

@@ -17,7 +17,7 @@ const BATCH: u64 = 8;
 const MAX_STRAIGHT: u64 = 32;
 
 pub fn widen(ir: &Ir, machine: &Machine) -> Result<()> {
-    let mut loops = BTreeSet::new();
+    let (mut loops, mut callers) = (BTreeSet::new(), BTreeSet::new());
     for (call, is_copy) in [(COPY, true), (FILL, false)]
         .into_iter()
         .flat_map(|(name, is_copy)| ir.calls(name).into_iter().map(move |call| (call, is_copy)))
@@ -36,6 +36,7 @@ pub fn widen(ir: &Ir, machine: &Machine) -> Result<()> {
                 let function = ir.declare(&name(is_copy, word), ir.context().void_type().fn_type(&types, false));
                 Builder::before(call).call(function, &[to, source, length]);
                 loops.insert((is_copy, word));
+                callers.insert(call.function().name());
             }
         }
         call.erase();
@@ -44,7 +45,11 @@ pub fn widen(ir: &Ir, machine: &Machine) -> Result<()> {
         return Ok(());
     }
     ir.link_text(&String::from_iter(loops.into_iter().map(|(is_copy, word)| define(is_copy, word))))?;
-    machine.run(ir, "always-inline,globaldce,function(instcombine<no-verify-fixpoint>,simplifycfg)")
+    machine.run(ir, "always-inline,globaldce")?;
+    for function in ir.defined_functions().filter(|function| callers.contains(&function.name())) {
+        machine.run_on(function, c"instcombine<no-verify-fixpoint>,simplifycfg");
+    }
+    Ok(())
 }
 
 fn copy_straight<'c>(ir: &Ir<'c>, call: Value<'c>, bytes: u64, aligns: [u64; 2]) {

@@ -1,6 +1,9 @@
 //! What Warpsmith adds to LLVM's pipeline for speed. None of it changes what a kernel computes.
 //!
 //! It runs at opt-levels above 0, unless the user has replaced the pipeline.
+//!
+//! What a pass does to a function must not depend on functions that it has nothing to do with. A rebuild optimizes the
+//! changed kernels by themselves, and must give the bytes of a first build.
 
 mod arrays;
 mod checks;
@@ -10,10 +13,12 @@ mod multiply;
 mod narrow;
 mod prover;
 mod steps;
+#[cfg(test)]
+pub mod testing;
 pub mod threading;
 
 use crate::error::Result;
-use crate::llvm::{Ir, Machine, Value};
+use crate::llvm::{Ir, Machine};
 
 /// A step of the pipeline.
 pub enum Step {
@@ -36,7 +41,6 @@ pub const MIDDLE: &[Step] = &[
 ];
 /// After LLVM's pipeline.
 pub const AFTER: &[Step] = &[
-    Step::Own("hide-nulls", crate::lower::nulls::hide),
     Step::Llvm(
         "function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,separate-const-offset-from-gep,early-cse)",
     ),
@@ -46,7 +50,3 @@ pub const AFTER: &[Step] = &[
     Step::Own("spell-out-multiplies", multiply::spell_out),
     Step::Llvm("function(early-cse,adce)"),
 ];
-
-fn defined<'c>(ir: &Ir<'c>) -> impl Iterator<Item = Value<'c>> {
-    ir.functions().into_iter().filter(|function| function.is_defined())
-}

@@ -3,8 +3,8 @@
 //! `core` counts its rounds beforehand, as `div_ceil(end - start, step)`. A GPU has no instruction that divides, and a
 //! thread often has only a round or two. The loop has another round exactly while its index is below `end - step`.
 
+use crate::analysis::{Flow, Loop};
 use crate::error::Result;
-use crate::flow::{Flow, Loop};
 use crate::llvm::{Builder, Ir, Machine, Opcode, Predicate, Value};
 
 /// The arguments of a count of rounds.
@@ -19,7 +19,7 @@ struct Range<'c> {
 
 pub fn compare_index(ir: &Ir, machine: &Machine) -> Result<()> {
     let rounds_up = |it: Value| it.is(Opcode::LLVMUDiv) && it.users().iter().any(|user| user.is(Opcode::LLVMAdd));
-    for function in super::defined(ir).filter(|function| function.instructions().into_iter().any(rounds_up)) {
+    for function in ir.defined_functions().filter(|function| function.instructions().into_iter().any(rounds_up)) {
         let passes = c"simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-rotate),instcombine<no-verify-fixpoint>";
         machine.run_on(function, passes);
     }
@@ -112,5 +112,51 @@ impl<'c> Range<'c> {
         let inside = Builder::after(index);
         inside.call(ir.assume(), &[inside.below(index, self.end)]);
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tune::testing::after;
+
+    /// A loop that counts its rounds down, while its index goes up by `stride`. It is entered if `guard` holds.
+    fn rewritten(guard: &str, stride: &str) -> String {
+        let module = format!(
+            "define void @f(i64 %start, i64 %end, i64 %step, i64 %other, ptr %out) {{
+            entry:
+              %length = call i64 @llvm.usub.sat.i64(i64 %end, i64 %start)
+              %whole = udiv i64 %length, %step
+              %rest = urem i64 %length, %step
+              %has_rest = icmp ne i64 %rest, 0
+              %one_more = zext i1 %has_rest to i64
+              %count = add i64 %whole, %one_more
+              %enters = icmp ne i64 {guard}, 0
+              br i1 %enters, label %loop, label %done
+            loop:
+              %index = phi i64 [%start, %entry], [%next, %loop]
+              %rounds = phi i64 [%count, %entry], [%left, %loop]
+              store volatile i64 %index, ptr %out
+              %next = add i64 %index, {stride}
+              %left = add i64 %rounds, -1
+              %again = icmp ne i64 %left, 0
+              br i1 %again, label %loop, label %done
+            done:
+              ret void
+            }}"
+        );
+        after(|ir, machine| super::compare_index(ir, machine).and_then(|()| machine.run(ir, "adce")), &module)
+    }
+
+    #[test]
+    fn the_index_is_compared_with_a_limit_that_cannot_wrap() {
+        let ir = rewritten("%count", "%step");
+        assert!(ir.contains("usub.sat.i64(i64 %end, i64 %step)") && !ir.contains("udiv"), "{ir}");
+    }
+
+    #[test]
+    fn a_loop_keeps_its_count_unless_the_index_is_in_step_with_it() {
+        for ir in [rewritten("%other", "%step"), rewritten("%count", "%other")] {
+            assert!(ir.contains("udiv") && !ir.contains("llvm.assume"), "{ir}");
+        }
     }
 }

@@ -16,16 +16,39 @@ const MAX_ARM: usize = 2;
 
 /// For what is too large to inline without the GPU's thresholds, or has not been simplified before.
 pub fn inline_and_thread(ir: &Ir, machine: &Machine) -> Result<()> {
-    if super::defined(ir).all(|function| function.is_kernel() || function.has("noinline")) {
-        return Ok(());
-    }
     machine.run(ir, &format!("cgscc(inline,function({CLEAN})),globaldce"))?;
-    thread(ir)
+    steps().iter().try_for_each(|step| step.run(ir))
 }
 
-pub fn thread(ir: &Ir) -> Result<()> {
-    super::defined(ir).flat_map(Value::blocks).for_each(|block| _ = select_numbers(block));
-    ir.run_without_target(&passes())?;
+/// A step that does not ask which GPU the code is for.
+pub enum Step {
+    Llvm(String),
+    Own(fn(&Ir)),
+}
+
+impl Step {
+    pub fn run(&self, ir: &Ir) -> Result<()> {
+        match self {
+            Self::Llvm(passes) => return ir.run_without_target(passes),
+            Self::Own(pass) => pass(ir),
+        }
+        Ok(())
+    }
+}
+
+pub fn steps() -> [Step; 3] {
+    let passes = format!(
+        "function(simplifycfg<no-speculate-blocks>,jump-threading,{CLEAN},jump-threading,\
+        instcombine<no-verify-fixpoint>,jump-threading)"
+    );
+    [Step::Own(select_all_numbers), Step::Llvm(passes), Step::Own(decide_null_checks)]
+}
+
+fn select_all_numbers(ir: &Ir) {
+    ir.defined_functions().flat_map(Value::blocks).for_each(|block| _ = select_numbers(block));
+}
+
+fn decide_null_checks(ir: &Ir) {
     for test in ir.instructions() {
         if let Some(predicate @ (Predicate::LLVMIntEQ | Predicate::LLVMIntNE)) = test.predicate()
             && test.operand(1).points_into(Space::Generic)
@@ -35,7 +58,6 @@ pub fn thread(ir: &Ir) -> Result<()> {
             test.replace(test.constant((predicate == Predicate::LLVMIntNE).into()));
         }
     }
-    Ok(())
 }
 
 /// LLVM does not know that the generic address of a shared or constant variable is never null.
@@ -51,13 +73,6 @@ fn is_in_variable(pointer: Value) -> bool {
         }
     }
     true
-}
-
-pub fn passes() -> String {
-    format!(
-        "function(simplifycfg<no-speculate-blocks>,jump-threading,{CLEAN},jump-threading,\
-        instcombine<no-verify-fixpoint>,jump-threading)"
-    )
 }
 
 /// Turns a short `if` that only chooses between numbers into selections. Threaded into a later `if` on the same

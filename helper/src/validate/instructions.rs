@@ -45,6 +45,7 @@ pub struct Requirement {
 ///
 /// A pattern's first part is the opcode, or `%` and a special register. Each further part must be among the modifiers.
 /// `|` separates alternatives. An intrinsic is matched by its name after `llvm.nvvm.`, which mostly follows PTX.
+/// Where a row repeats the pattern of the one before, it takes its place for the GPUs that it names.
 #[rustfmt::skip]
 const TABLE: &[(&str, Gpus, PtxVersion)] = &[
     ("add|sub|mul|fma|neg|set|setp.f16|f16x2", From(53), ptx(6, 3)),
@@ -85,7 +86,9 @@ const TABLE: &[(&str, Gpus, PtxVersion)] = &[
     ("cp.L2::64B|L2::128B", From(80), ptx(7, 4)),
     ("min|max|fmin|fmax.xorsign", From(86), ptx(7, 2)),
     ("cvt|ff|f16x2.e4m3x2|e5m2x2", From(89), ptx(8, 1)),
+    ("cvt|ff|f16x2.e4m3x2|e5m2x2", From(90), ptx(7, 8)),
     ("e4m3x2|e5m2x2", From(89), ptx(8, 1)),
+    ("e4m3x2|e5m2x2", From(90), ptx(7, 8)),
     ("mma.e4m3|e5m2", From(89), ptx(8, 4)),
     ("add|sub|mul|set|setp|ex2|tanh|atom|red.bf16|bf16x2", From(90), ptx(7, 8)),
     ("stmatrix|mapa|getctarank|griddepcontrol", From(90), ptx(7, 8)),
@@ -109,8 +112,8 @@ const TABLE: &[(&str, Gpus, PtxVersion)] = &[
     ("tcgen05", Only(&[100, 101, 103, 110]), ptx(8, 6)),
 ];
 
-/// What an instruction needs, the most demanding first.
-pub fn requirements(instruction: Value) -> Vec<Requirement> {
+/// What an instruction needs on a target, the most demanding first.
+pub fn requirements(instruction: Value, target: Target) -> Vec<Requirement> {
     if !instruction.is_call() {
         return Vec::new();
     }
@@ -121,6 +124,9 @@ pub fn requirements(instruction: Value) -> Vec<Requirement> {
         name.strip_prefix("llvm.nvvm.").map(|name| name.replace("read.ptx.sreg.", "%")).into_iter().collect()
     };
     let mut found: Vec<_> = mnemonics.into_iter().flat_map(matching_rows).collect();
+    let repeats = |row: usize| (1..TABLE.len()).contains(&row) && TABLE[row].0 == TABLE[row - 1].0;
+    let takes_over = |row: usize| repeats(row) && TABLE[row].1.include(target);
+    found.retain(|&(row, _)| if repeats(row) { takes_over(row) } else { !takes_over(row + 1) });
     found.sort_by_key(|&(row, _)| Reverse(row));
     found.into_iter().map(|(row, name)| Requirement { name, gpus: TABLE[row].1, version: TABLE[row].2 }).collect()
 }

@@ -2,22 +2,21 @@
 
 mod instructions;
 mod problem;
-mod reach;
 
 use std::collections::HashSet;
 
 use instructions::Requirement;
 use problem::Problem;
 pub use problem::{Finding, diagnose};
-pub use reach::{Reach, is_in_library};
 
+use crate::analysis::{Reach, end_of};
 use crate::llvm::{Ir, Space, Value};
 use crate::reflect;
 use crate::settings::Settings;
 use crate::target::{PtxVersion, Target, ptx};
 
 /// What the driver supplies to a module.
-const SYSTEM_CALLS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
+pub const SYSTEM_CALLS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
 const MAX_STATIC_SHARED_BYTES: u64 = 48 * 1024;
 const MAX_CONSTANT_BYTES: u64 = 64 * 1024;
 const MAX_PARAM_BYTES: u64 = 4096;
@@ -77,7 +76,7 @@ impl<'c> Validation<'_, 'c> {
             for global in instruction.operands().flat_map(Value::globals) {
                 self.check_defined(global, instruction, reach);
             }
-            for Requirement { name, gpus, version } in instructions::requirements(instruction) {
+            for Requirement { name, gpus, version } in instructions::requirements(instruction, self.target) {
                 if gpus.include(self.target) {
                     self.need_version(version, &format!("`{name}`"), instruction, reach);
                 } else {
@@ -126,7 +125,10 @@ impl<'c> Validation<'_, 'c> {
 
     fn check_constant_memory(&mut self) {
         if let Some((bytes, largest)) = self.excess(&self.ir.variables(), Space::Constant, MAX_CONSTANT_BYTES) {
-            self.report(Problem::ConstantMemory { bytes, limit: MAX_CONSTANT_BYTES }, largest, &Reach::from(largest));
+            // Line tables say nothing of statics, so a use stands in for the definition.
+            let user = self.ir.kernels().into_iter().map(Reach::from).find(|reach| reach.globals().contains(&largest));
+            let problem = Problem::ConstantMemory { bytes, limit: MAX_CONSTANT_BYTES, largest: largest.path() };
+            self.report(problem, largest, &user.unwrap_or_else(|| Reach::from(largest)));
         }
     }
 
@@ -148,9 +150,4 @@ impl<'c> Validation<'_, 'c> {
             self.need_version(version, &format!("a parameter list of {bytes} bytes"), kernel, reach);
         }
     }
-}
-
-/// Where a row of items ends, given each one's size and alignment.
-pub fn end_of(items: impl Iterator<Item = (u64, u64)>) -> u64 {
-    items.fold(0, |end, (size, align)| end.next_multiple_of(align) + size)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::reach::Site;
+use crate::analysis::Site;
 use crate::diagnostic::{Diagnostic, list};
 use crate::target::{PtxVersion, Target};
 
@@ -17,7 +17,7 @@ pub enum Problem {
     ReflectKeyUnknown,
     UnrollWithoutLoop,
     SharedMemory { bytes: u64, limit: u64 },
-    ConstantMemory { bytes: u64, limit: u64 },
+    ConstantMemory { bytes: u64, limit: u64, largest: String },
     Parameters { bytes: u64, limit: u64 },
 }
 
@@ -75,10 +75,11 @@ impl Finding {
                 "the largest array is used here; shrink it, or take it from `dynamic_shared`, which has room for more"
                     .into(),
             ),
-            Problem::ConstantMemory { bytes, limit } => (
+            Problem::ConstantMemory { bytes, limit, largest } => (
                 format!("the crate uses {bytes} bytes of constant memory, and the limit is {limit}"),
-                "make this static, the largest, `#[global]` instead; a crate that can panic needs 8 bytes for that"
-                    .into(),
+                format!(
+                    "make `{largest}`, the largest, `#[global]` instead; a crate that can panic needs 8 bytes for that"
+                ),
             ),
             Problem::Parameters { bytes, limit } => (
                 format!("a kernel's parameters take {bytes} bytes, and the limit is {limit}"),

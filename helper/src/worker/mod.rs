@@ -114,7 +114,7 @@ impl<'a> Workers<'a> {
         let task =
             Task { work, target, settings: self.settings[&target].clone(), label, work_dir: self.work_dir.to_owned() };
         let [order, log, checkpoint, outcome] =
-            ["task.json", "log", "bc", "outcome.json"].map(|end| task.job().file(end));
+            ["task.json", "log", "checkpoint.bc", "outcome.json"].map(|end| task.job().file(end));
         files::write(&order, to_json(&task)?)?;
         let mut worker = command(&Job::Task(order))?;
         toolchain::end_with_parent(&mut worker)

@@ -2,19 +2,20 @@
 
 use std::collections::HashSet;
 
+use super::induction::Edges;
 use super::polynomial::{Monomial, Polynomial, Unknown};
 use super::{Name, Prover, Variable};
 use crate::llvm::{Opcode, Predicate, Value};
 
 /// What a comparison says of the difference of its sides.
-pub enum Relation {
+pub(super) enum Relation {
     NotNegative(Polynomial),
     Zero(Polynomial),
     NotZero(Polynomial),
 }
 
 /// The operands of an `&&` and `true`, or those of an `||` and `false`: the outcome that both then have.
-pub fn junction(condition: Value) -> Option<(Value, Value, bool)> {
+pub(super) fn junction(condition: Value) -> Option<(Value, Value, bool)> {
     (condition.is_instruction() && condition.bits() == Some(1)).then_some(())?;
     let operand = |index| condition.operand(index);
     match condition.opcode()? {
@@ -27,7 +28,7 @@ pub fn junction(condition: Value) -> Option<(Value, Value, bool)> {
 }
 
 /// The predicate that holds when a comparison has this outcome.
-pub fn holding(comparison: Value, outcome: bool) -> Option<Predicate> {
+pub(super) fn holding(comparison: Value, outcome: bool) -> Option<Predicate> {
     use Predicate::*;
     const OPPOSITES: [[Predicate; 2]; 5] = [
         [LLVMIntEQ, LLVMIntNE],
@@ -43,12 +44,16 @@ pub fn holding(comparison: Value, outcome: bool) -> Option<Predicate> {
 /// The conditions that a block assumes before anything that might keep it from getting there.
 fn assumptions(block: Value) -> Vec<Value> {
     let calls = block.body().filter(|instruction| instruction.is_call());
-    let certain = calls.map_while(|call| Some((call, call.callee().filter(|callee| callee.has("willreturn"))?)));
-    certain.filter(|(_, callee)| callee.name() == "llvm.assume").map(|(call, _)| call.operand(0)).collect()
+    let certain = calls.take_while(|call| call.callee().is_some_and(|callee| callee.has("willreturn")));
+    certain.filter(|call| call.is_assumption()).map(|call| call.operand(0)).collect()
 }
 
 impl<'c> Prover<'_, 'c> {
+    /// Reads the function, unless an earlier question has.
     pub(super) fn learn(&mut self) {
+        if !self.unknowns.is_empty() {
+            return;
+        }
         let assumptions: Vec<_> = self.flow.blocks.iter().map(|block| assumptions(block.value)).collect();
         self.find_aliases(&assumptions[0]);
         // A guess about a loop is used before it can be checked, so a wrong one means starting again without it.
@@ -74,7 +79,7 @@ impl<'c> Prover<'_, 'c> {
                 }
                 guesses.extend(self.guess_about_loop(block, &refuted));
             }
-            guesses.retain(|guess| !self.holds_around_loop(guess));
+            guesses.retain(|guess| !self.holds_on_edges(guess, Edges::Returning));
             if guesses.is_empty() {
                 return;
             }

@@ -15,12 +15,18 @@ pub struct Guess<'c> {
     slack: Option<i128>,
 }
 
+/// Some of the ways to the head of a loop.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edges {
+    Entering,
+    Returning,
+}
+
 impl<'c> Prover<'_, 'c> {
     /// Adds as facts, and returns, the guesses that hold on entering the loop that this block heads.
     pub(super) fn guess_about_loop(&mut self, header: usize, refuted: &HashSet<Guess<'c>>) -> Vec<Guess<'c>> {
         let flow = self.flow;
-        let latches = flow.latches(header);
-        let Some(&latch) = latches.first() else { return Vec::new() };
+        let Some(&latch) = flow.latches(header).first() else { return Vec::new() };
         let mut guesses = Vec::new();
         for phi in flow.blocks[header].value.body().take_while(|it| it.is(Opcode::LLVMPHI)) {
             if phi.bits().is_some() {
@@ -31,7 +37,7 @@ impl<'c> Prover<'_, 'c> {
             let is_earlier = |block| block != header && flow.dominates(block, header);
             flow.place(guess.limit).is_some_and(is_earlier)
                 && !refuted.contains(guess)
-                && self.holds_on_edges(guess, |from| !latches.contains(&from))
+                && self.holds_on_edges(guess, Edges::Entering)
         });
         for guess in &guesses {
             if let Some(fact) = self.margin(guess, guess.phi) {
@@ -91,23 +97,41 @@ impl<'c> Prover<'_, 'c> {
         guesses
     }
 
-    pub(super) fn holds_around_loop(&mut self, guess: &Guess<'c>) -> bool {
-        let latches = self.flow.place(guess.phi).map(|header| self.flow.latches(header)).unwrap_or_default();
-        self.holds_on_edges(guess, |from| latches.contains(&from))
+    pub(super) fn holds_on_edges(&mut self, guess: &Guess<'c>, edges: Edges) -> bool {
+        let flow = self.flow;
+        let Some(header) = flow.place(guess.phi) else { return false };
+        guess.phi.incoming().into_iter().all(|(value, from)| {
+            let is_wanted = |&block: &usize| flow.dominates(header, block) == (edges == Edges::Returning);
+            let Some(block) = flow.number(from).filter(is_wanted) else { return true };
+            // An edge from further on that is no latch's enters an irreducible cycle, about which nothing is known yet.
+            if edges == Edges::Entering && block > header {
+                return false;
+            }
+            let mut goals = vec![self.margin(guess, value)];
+            if edges == Edges::Entering {
+                goals.extend(self.promised_differences([value, guess.limit]));
+            }
+            let place = Place { block, given: flow.edge(block, header) };
+            self.at(place, |prover| goals.into_iter().all(|goal| prover.proves(goal, block)))
+        })
     }
 
-    fn holds_on_edges(&mut self, guess: &Guess<'c>, is_wanted: impl Fn(usize) -> bool) -> bool {
-        let Some(header) = self.flow.place(guess.phi) else { return false };
-        guess.phi.incoming().into_iter().all(|(value, from)| {
-            // An edge from further on that is no latch's enters an irreducible cycle, about which nothing is known yet.
-            self.flow.number(from).filter(|&block| is_wanted(block)).is_none_or(|block| {
-                let is_known = block < header || self.flow.dominates(header, block);
-                is_known && {
-                    let goal = self.margin(guess, value);
-                    self.at(Place { block, given: self.flow.edge(block, header) }, |prover| prover.proves(goal, block))
+    /// The subtractions behind some values that only promise not to go below zero.
+    ///
+    /// A loop can be entered with a start or a limit that is poison, as long as nothing branches on that. A fact such as
+    /// `counter <= a - b` would then say that `a >= b`, which may be the very check that is still to come.
+    fn promised_differences(&mut self, values: [Value<'c>; 2]) -> Vec<Option<Polynomial>> {
+        let (mut pending, mut seen, mut differences) = (Vec::from(values), HashSet::new(), Vec::new());
+        while let Some(value) = pending.pop() {
+            // A phi is an unknown by itself.
+            if value.is_instruction() && value.bits().is_some() && !value.is(Opcode::LLVMPHI) && seen.insert(value) {
+                if value.is(Opcode::LLVMSub) && value.never_wraps() {
+                    differences.push(self.exact(value));
                 }
-            })
-        })
+                pending.extend(value.operands());
+            }
+        }
+        differences
     }
 
     /// Not negative if the guess holds with this value for the phi.

@@ -5,24 +5,30 @@
 //! polynomial is not negative" (`facts`, `induction`). A goal is proved by subtracting multiples of facts from it until
 //! what is left cannot be negative (`search`). Every step is exact, so a limit on effort only costs proofs.
 //!
+//! An instruction that promises not to wrap is poison where it does, and LLVM moves it above the check that kept the
+//! promise. So its polynomial says nothing by merely existing. It counts only in a question about its own value, whose
+//! answer is then of no consequence, and in a fact from a branch or an assumption, which poison cannot reach.
+//!
 //! It describes the function as it was, so a pass asks all its questions before it changes anything.
 
 mod facts;
 mod induction;
 mod polynomial;
 mod search;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::collections::HashMap;
 
 use polynomial::{Monomial, Polynomial, Unknown};
 
-use crate::flow::Flow;
+use crate::analysis::Flow;
 use crate::llvm::{Opcode, Value};
 
 pub struct Prover<'f, 'c> {
     flow: &'f Flow<'c>,
-    /// By number. The first is a placeholder.
+    /// By number. The first is a placeholder, and there are none until the first question.
     unknowns: Vec<Variable<'c>>,
     numbers: HashMap<Name<'c>, Unknown>,
     values: HashMap<Value<'c>, Polynomial>,
@@ -67,9 +73,7 @@ impl Place<'_> {
 impl<'f, 'c> Prover<'f, 'c> {
     pub fn new(flow: &'f Flow<'c>) -> Self {
         let (numbers, values, aliases) = Default::default();
-        let mut prover = Self { flow, unknowns: Vec::new(), numbers, values, aliases, supposed: Vec::new() };
-        prover.learn();
-        prover
+        Self { flow, unknowns: Vec::new(), numbers, values, aliases, supposed: Vec::new() }
     }
 
     /// The place that covers every use of a comparison or an address, which may have been hoisted above its guard.
@@ -87,6 +91,7 @@ impl<'f, 'c> Prover<'f, 'c> {
 
     /// Whether the sum of some integers is at most `max`.
     pub fn is_at_most(&mut self, values: &[Value<'c>], max: u64, place: Place<'c>) -> bool {
+        self.learn();
         let goal =
             values.iter().try_fold(Polynomial::constant(max.into()), |rest, &value| rest.minus(&self.exact(value)?));
         self.at(place, |prover| prover.proves(goal, place.block))
@@ -94,6 +99,7 @@ impl<'f, 'c> Prover<'f, 'c> {
 
     /// The outcome of a comparison, if it can have only one.
     pub fn decide(&mut self, comparison: Value<'c>, place: Place<'c>) -> Option<bool> {
+        self.learn();
         self.at(place, |prover| {
             [true, false].into_iter().find(|&outcome| match prover.relation(comparison, outcome, place.block) {
                 Some(facts::Relation::NotNegative(goal)) => prover.proves(Some(goal), place.block),
@@ -109,6 +115,7 @@ impl<'f, 'c> Prover<'f, 'c> {
     /// For `y * width + x` and a `length` of `width * height`, where `x` is below `width`: `y` and the parameter `height`.
     /// The index is then below the length exactly if `y` is below `height`.
     pub fn as_rows(&mut self, index: Value<'c>, length: Value<'c>, place: Place<'c>) -> Option<[Value<'c>; 2]> {
+        self.learn();
         let both_ways = |value: Value<'c>, opcode| {
             let pair = (value.is_instruction() && value.is(opcode)).then(|| [value.operand(0), value.operand(1)]);
             pair.into_iter().flat_map(|[a, b]| [[a, b], [b, a]])

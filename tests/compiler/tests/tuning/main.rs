@@ -1,5 +1,7 @@
 //! The report, the error for spills, the search for `ptxas`, and what a build takes from the one before.
 
+mod names;
+mod nulls;
 mod report;
 mod reuse;
 

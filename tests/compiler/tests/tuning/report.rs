@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use warpsmith_build::{KernelReport, Limit, Location, Output};
+use warpsmith_build::{KernelReport, Location, OccupancyLimit, Output};
 use warpsmith_test_support::{in_child, toolkit};
 
 use crate::{Crate, refused};
@@ -98,7 +98,7 @@ fn toolkit_reports_on_each_kernel_and_target() {
         assert_eq!(code.spill_store_bytes > 0, name == "crowded", "{name}");
     }
     let occupancy = kernel(&output, "roomy").machine_code.unwrap().occupancy.unwrap();
-    assert_eq!((occupancy.blocks, occupancy.percent(), occupancy.limit), (3, 25, Limit::SharedMemory));
+    assert_eq!((occupancy.blocks, occupancy.percent(), occupancy.limit), (3, 25, OccupancyLimit::SharedMemory));
 
     let text = fs::read_to_string(output.images().next().unwrap().1.with_file_name("report.txt")).unwrap();
     let check = format!("src/lib.rs:{}:", line_of("inner"));

@@ -97,3 +97,33 @@ fn after_an_edit_only_what_changed_is_optimized_and_the_output_is_that_of_a_firs
     }
     check(kernels.fma(false), &everything);
 }
+
+/// Each of the other kernels brings on a round of passes, which a rebuild of the last one alone would go without.
+#[test]
+fn a_kernel_does_not_show_what_it_was_optimized_with() {
+    let source = r#"#![no_std]
+        use warpsmith_device::{DeviceCopy, Disjoint, kernel, reflect};
+
+        fn recurses(x: u32) -> u32 { if x < 2 { x } else { recurses(x - 1) ^ recurses(x / 2) << 3 } }
+        #[kernel]
+        pub fn calls(mut y: Disjoint<u32>) { if let Some((_, y)) = y.own() { *y = recurses(*y); } }
+        #[kernel]
+        pub fn asks(mut y: Disjoint<i32>) { if let Some((_, y)) = y.own() { *y = reflect!("KEY"); } }
+        #[kernel]
+        pub fn copies(x: &[[u32; 500]], mut y: Disjoint<[u32; 500]>) { if let Some((_, y)) = y.own() { *y = x[0]; } }
+
+        #[derive(Clone, Copy, DeviceCopy)]
+        #[repr(C)]
+        pub struct Wide(i64, i128);
+        #[kernel]
+        pub fn edited(before: u8, value: Wide, mut out: Disjoint<Wide>, mut bytes: Disjoint<[u8; 2]>) {
+            if let (Some((_, out)), Some((_, bytes))) = (out.own(), bytes.own()) {
+                (*out, *bytes) = (value, [before, before ^ 100]);
+            }
+        }"#;
+    let krate = Crate::new("neighbours", source);
+    krate.kernels().try_compile().unwrap();
+    krate.write(&source.replace("100", "101"));
+    let again = contents(&krate.kernels().try_compile().unwrap());
+    assert_eq!(again, contents(&krate.kernels().reflect("UNREAD", 1).try_compile().unwrap()));
+}

@@ -1,6 +1,7 @@
 //! What can be added to the pipeline, and how it can be watched.
 
 mod foreign;
+mod names;
 mod passes;
 mod plugins;
 mod polly;

@@ -4,21 +4,22 @@
 //! and for a `#[constant]`, whose copies the runtime keeps alike. Copies of any other static would drift apart, so two
 //! groups may not use one.
 
+mod extract;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+pub use extract::{extract, extract_each, link_wanted};
+
+use crate::analysis::Reach;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::jobs::in_parallel;
 use crate::llvm::{Ir, Linkage, Session, Space, Value};
 use crate::target::Target;
-use crate::validate::Reach;
 
 /// On an entry that names a group.
 pub const GROUP_ATTRIBUTE: &str = "warpsmith.group";
-/// A cut reads the symbols of all that it is cut from. So many pieces are made in rounds, of at most this many cuts.
-const CUTS: usize = 32;
 
 /// `None` is the default group.
 pub type Group = Option<String>;
@@ -34,6 +35,9 @@ pub struct Piece {
 pub type Symbols = BTreeSet<String>;
 
 /// Names the files of one group for one target.
+///
+/// A group may be called `optimized`, so no file that a worker names after its label may end as `sm_80.optimized.bc`
+/// does after the group: bitcode and IR always have a word of their own before the extension.
 pub fn label(target: Target, group: &Group) -> String {
     group.as_ref().map_or_else(|| target.to_string(), |group| format!("{target}.{group}"))
 }
@@ -86,8 +90,7 @@ impl<'c> Planner<'c> {
                 self.placed.insert(global);
                 self.symbols.entry(group.clone()).or_default().insert(global.name());
             }
-            if global.is_variable() && !global.is_read_only() && !is_in_either(global, [Space::Shared, Space::Constant])
-            {
+            if must_be_one(global) {
                 let (owner, user) = self.owners.entry(global).or_insert_with(|| (group.clone(), root));
                 if *owner != group && self.refused.insert(global) {
                     self.problems.push(shared_static(global, (owner, *user), (&group, &reach)));
@@ -97,8 +100,10 @@ impl<'c> Planner<'c> {
     }
 }
 
-fn is_in_either(variable: Value, spaces: [Space; 2]) -> bool {
-    spaces.into_iter().any(|space| variable.points_into(space))
+/// Whether copies of it could drift apart.
+fn must_be_one(global: Value) -> bool {
+    let may_be_copied = [Space::Shared, Space::Constant].into_iter().any(|space| global.points_into(space));
+    global.is_variable() && !global.is_read_only() && !may_be_copied
 }
 
 fn shared_static<'c>(variable: Value<'c>, first: (&Group, Value<'c>), second: (&Group, &Reach<'c>)) -> Diagnostic {
@@ -115,60 +120,4 @@ fn shared_static<'c>(variable: Value<'c>, first: (&Group, Value<'c>), second: (&
                `#[constant]`"
             .into(),
     }
-}
-
-/// A file in `folder` for each set of symbols, with all that those reach.
-pub fn extract_each(from: &Path, sets: &[Symbols], folder: &Path) -> Result<Vec<PathBuf>> {
-    files::reset_dir(folder)?;
-    let sets: Vec<_> = sets.iter().enumerate().collect();
-    let files = in_parallel(&shares(&sets), |sets| take_apart(from, sets, folder));
-    Ok(files.into_iter().collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// Divides a list for one round of cuts.
-fn shares<T>(list: &[T]) -> Vec<&[T]> {
-    list.chunks(list.len().div_ceil(CUTS).max(1)).collect()
-}
-
-fn take_apart(from: &Path, sets: &[(usize, &Symbols)], folder: &Path) -> Result<Vec<PathBuf>> {
-    let path = folder.join(format!("{}-{}.bc", sets[0].0, sets.len()));
-    let wanted: HashSet<_> = sets.iter().flat_map(|(_, symbols)| symbols.iter().map(String::as_str)).collect();
-    extract(from, |name| wanted.contains(name), &path)?;
-    if sets.len() == 1 {
-        return Ok(vec![path]);
-    }
-    let files = shares(sets).into_iter().map(|sets| take_apart(&path, sets, folder));
-    Ok(files.collect::<Result<Vec<_>>>()?.concat())
-}
-
-pub fn extract(from: &Path, is_wanted: impl Fn(&str) -> bool, to: &Path) -> Result<()> {
-    let session = Session::new();
-    let part = session.empty()?;
-    link_wanted(&part, &files::read(from)?, is_wanted)?;
-    renumber(&part);
-    part.write(to)
-}
-
-/// Takes out the numbers that count things in the rest of the program, so that the file stays the same when the rest
-/// changes. None of them reaches the PTX.
-fn renumber(part: &Ir) {
-    part.instructions().into_iter().filter(|it| it.is_call()).for_each(Value::forget_source_offset);
-    let stem = |variable: Value| match variable.name() {
-        name if name.starts_with("anon.") => Some("anon"),
-        name if name.trim_end_matches(|c: char| c == '.' || c.is_numeric()) == "shared" => Some("shared"),
-        _ => None,
-    };
-    let locals = part.variables().into_iter().filter(|variable| variable.is_local());
-    let numbered: Vec<_> = locals.filter_map(|variable| Some((variable, stem(variable)?))).collect();
-    numbered.iter().for_each(|(variable, _)| variable.rename(""));
-    numbered.iter().enumerate().for_each(|(index, (variable, stem))| variable.rename(&format!("{stem}.{index}")));
-}
-
-/// The linker reads and copies only what the wanted symbols reach.
-pub fn link_wanted(ir: &Ir, bitcode: &[u8], is_wanted: impl Fn(&str) -> bool) -> Result<()> {
-    let whole = ir.session().read_lazily(bitcode)?;
-    for global in whole.definitions().into_iter().filter(|&it| is_visible(it) && !is_wanted(&it.name())) {
-        global.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
-    }
-    ir.link(whole)
 }

@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
+use crate::analysis::Reach;
 use crate::llvm::{Ir, Value};
-use crate::validate::Reach;
 
 /// For the registers that a function saves and spills, which only `ptxas` knows.
 const FRAME_OVERHEAD: u64 = 128;

@@ -1,11 +1,16 @@
-//! Generates the PTX.
+//! Generates the PTX, and makes the edits that only the back end's output allows.
+
+mod assembler;
+mod branches;
+mod stack;
+mod syntax;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::line_tables;
 use crate::llvm::{Ir, Machine, Space};
-use crate::lower::{PanicTables, mend_ptx};
+use crate::lower::PanicTables;
 use crate::ptxas::Assembly;
 use crate::report::Facts;
 use crate::settings::Settings;
@@ -66,9 +71,10 @@ pub fn prepare<'c>(ir: Ir<'c>, settings: &Settings) -> Result<Ir<'c>> {
 }
 
 pub fn generate(ir: &Ir, target: Target, version: PtxVersion, settings: &Settings) -> Result<String> {
-    let stack = crate::stack::comment(ir).unwrap_or_default();
+    let stack = stack::comment(ir).unwrap_or_default();
     let ptx = Machine::new(target, version, settings.opt_level)?.emit(ir)?;
-    Ok(mend_ptx(&line_tables::tidy(&ptx)) + &stack)
+    let edits = [line_tables::tidy, syntax::mend, assembler::avoid_faults, branches::shorten];
+    Ok(edits.into_iter().fold(ptx, |ptx, edit| edit(&ptx)) + &stack)
 }
 
 /// Gives internal symbols names that people can read, and that hold no hash of where the crate was built.

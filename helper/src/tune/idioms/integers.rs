@@ -1,0 +1,68 @@
+//! Operations on integers that are one or two instructions of the GPU's.
+
+use crate::llvm::{Builder, Ir, Opcode, Predicate, Value};
+
+/// The back end branches round the count, in case there is no one.
+pub fn count_trailing_zeros(ir: &Ir) {
+    for bits in [32, 64] {
+        for call in ir.calls(&format!("llvm.cttz.i{bits}")) {
+            let builder = Builder::before(call);
+            let reversed = builder.ptx(&format!("brev.b{bits}"), bits, &[call.operand(0)]);
+            let count = builder.ptx(&format!("clz.b{bits}"), 32, &[reversed]);
+            call.replace(builder.resize(Opcode::LLVMZExt, count, bits));
+        }
+    }
+}
+
+/// Leaves what is replaced for dead code elimination.
+pub fn shorten(ir: &Ir) {
+    for instruction in ir.instructions() {
+        let shorter = match instruction.opcode() {
+            Some(Opcode::LLVMZExt) => short_distance(instruction),
+            Some(Opcode::LLVMShl | Opcode::LLVMLShr) => wrapping_shift(instruction),
+            Some(Opcode::LLVMOr) => joined_halves(instruction),
+            _ => None,
+        };
+        shorter.into_iter().for_each(|shorter| instruction.replace_uses(shorter));
+    }
+}
+
+/// `a.abs_diff(b)` of `u8`s or `u16`s, widened. The GPU has no arithmetic below 32 bits, so each step would need a mask.
+fn short_distance<'c>(extension: Value<'c>) -> Option<Value<'c>> {
+    let choice = Some(extension.operand(0)).filter(|it| it.is(Opcode::LLVMSelect) && it.bits() <= Some(16))?;
+    let [test, yes, no] = [0, 1, 2].map(|index| choice.operand(index));
+    let [low, high] = match test.predicate()? {
+        Predicate::LLVMIntULT | Predicate::LLVMIntULE => [test.operand(0), test.operand(1)],
+        Predicate::LLVMIntUGT | Predicate::LLVMIntUGE => [test.operand(1), test.operand(0)],
+        _ => return None,
+    };
+    let subtracts = |value: Value<'c>, pair: [Value<'c>; 2]| value.is(Opcode::LLVMSub) && value.operands().eq(pair);
+    let bits =
+        extension.bits().filter(|&bits| bits >= 32 && subtracts(yes, [high, low]) && subtracts(no, [low, high]))?;
+    let builder = Builder::before(extension);
+    let [low, high] = [low, high].map(|value| builder.resize(Opcode::LLVMZExt, value, 32));
+    let distance = builder.ptx("sad.u32", 32, &[low, high, builder.u32(0)]);
+    Some(builder.resize(Opcode::LLVMZExt, distance, bits))
+}
+
+/// `high << 32 | low`, which is how rustc passes a pair of words. It only names two registers as one.
+fn joined_halves(or: Value) -> Option<Value> {
+    let word = |value: Value<'_>| value.is(Opcode::LLVMZExt) && value.operand(0).bits() == Some(32);
+    let (a, b) = (or.operand(0), or.operand(1));
+    [[a, b], [b, a]].into_iter().filter(|_| or.bits() == Some(64)).find_map(|[high, low]| {
+        (high.is(Opcode::LLVMShl) && high.operand(1).integer() == Some(32) && word(high.operand(0)) && word(low))
+            .then(|| Builder::before(or).join(low.operand(0), high.operand(0).operand(0)))
+    })
+}
+
+/// Rust takes a shift's amount modulo 32. So does the funnel shift, where `shl` and `shr` need a mask.
+fn wrapping_shift(shift: Value) -> Option<Value> {
+    let masked = Some(shift.operand(1)).filter(|it| it.is(Opcode::LLVMAnd) && it.bits() == Some(32))?;
+    (masked.operand(1).integer() == Some(31) && masked.users().len() == 1).then(|| {
+        let (builder, value, amount) = (Builder::before(shift), shift.operand(0), masked.operand(0));
+        match shift.is(Opcode::LLVMShl) {
+            true => builder.ptx("shf.l.wrap.b32", 32, &[builder.u32(0), value, amount]),
+            false => builder.ptx("shf.r.wrap.b32", 32, &[value, builder.u32(0), amount]),
+        }
+    })
+}
