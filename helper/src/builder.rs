@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::assemble::Tuning;
 use crate::discover::{Request, Source};
 use crate::embed::Output;
 use crate::error::Error;
@@ -9,7 +10,6 @@ use crate::extend::Extensions;
 use crate::pipeline::Build;
 use crate::settings::Settings;
 use crate::target::ptx;
-use crate::tuning::Tuning;
 
 /// Compiles one kernel crate to PTX for each target, into `$OUT_DIR/warpsmith/<crate_name>/<target>.ptx`.
 #[derive(Clone, Debug)]

@@ -30,9 +30,9 @@ pub fn create_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(context("create", path))
 }
 
-/// Removes a folder with its contents, if there is one.
+/// Removes a folder with its contents, or a file that is in its place, if there is either.
 pub fn remove_dir(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
+    match if path.is_file() { fs::remove_file(path) } else { fs::remove_dir_all(path) } {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(context("remove", path)(error)),
         _ => Ok(()),
     }

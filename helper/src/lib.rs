@@ -20,6 +20,7 @@
 #![warn(missing_debug_implementations, unnameable_types)]
 
 // The stages; `pipeline` runs them in order.
+mod assemble;
 mod discover;
 mod embed;
 mod emit;
@@ -28,7 +29,6 @@ mod link;
 mod lower;
 mod optimize;
 mod reflect;
-mod simplify;
 mod split;
 mod sysroot;
 mod tune;
@@ -41,7 +41,6 @@ mod diagnostic;
 mod env;
 mod error;
 mod extend;
-mod fan_out;
 mod files;
 mod jobs;
 mod line_tables;
@@ -51,20 +50,18 @@ mod lock;
 mod native;
 mod pipeline;
 mod prebuilt;
-mod ptxas;
-mod report;
-mod reuse;
 mod settings;
 mod skip;
 mod target;
 mod toolchain;
 mod toolkit;
-mod tuning;
 mod versions;
 mod watch;
 mod wire;
 mod worker;
 
+pub use assemble::ptxas::{Occupancy, OccupancyLimit};
+pub use assemble::report::{KernelReport, MachineCode, Report};
 pub use builder::Kernels;
 pub use diagnostic::{Diagnostic, Location};
 pub use embed::Output;
@@ -76,6 +73,4 @@ pub use extend::{
 /// [exempt from semantic versioning](crate#stability).
 #[doc(no_inline)]
 pub use inkwell;
-pub use ptxas::{Occupancy, OccupancyLimit};
-pub use report::{KernelReport, MachineCode, Report};
 pub use target::Target;

@@ -2,27 +2,28 @@
 
 use std::path::PathBuf;
 
+use crate::assemble::{Tuner, report};
 use crate::builder::Kernels;
 use crate::discover::{self, KernelCrate};
 use crate::embed::{self, Bundle, Output};
 use crate::emit::{self, Image};
 use crate::error::{Error, Result};
 use crate::extend::{Stopwatch, Workshop};
-use crate::fan_out::{self, Unit};
 use crate::link::Program;
 use crate::llvm::{Machine, Session};
 use crate::optimize::{Job, Plan, Runner};
-use crate::reuse::{self, Store};
 use crate::settings::Settings;
 use crate::skip::Skip;
+use crate::split::fan_out::{self, Unit};
+use crate::split::reuse::{self, Store};
 use crate::sysroot::Sysroot;
 use crate::target::{self, Target};
 use crate::toolchain::Toolchain;
-use crate::tuning::Tuner;
+use crate::tune::simplify;
 use crate::validate::{self, Finding};
 use crate::watch::Watch;
 use crate::worker::Workers;
-use crate::{env, extend, files, frontend, jobs, link, lower, native, reflect, report, simplify, sysroot};
+use crate::{env, extend, files, frontend, jobs, link, lower, native, reflect, sysroot};
 
 const DEFAULT_TARGETS: &str = "sm_75, sm_80, sm_90";
 

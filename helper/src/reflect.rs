@@ -10,8 +10,8 @@ use inkwell::types::AnyType;
 use crate::error::Result;
 use crate::llvm::{Builder, Ir, Machine, Opcode, Value};
 use crate::settings::Settings;
-use crate::simplify;
 use crate::target::Target;
+use crate::tune::simplify;
 
 pub const FUNCTIONS: [&str; 3] = ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"];
 /// The device crate's own question, which has an answer with reflection off too.

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 pub use slot::{Slot, target_dir};
 pub use text::{Bundle, FORMAT_LINE, MARK, ORIGIN};
 
+use crate::assemble::report::Report;
 use crate::emit::Image;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::report::Report;
 use crate::target::Target;
 
 const BUNDLE: &str = "bundle.rs";

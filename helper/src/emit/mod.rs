@@ -7,12 +7,12 @@ mod syntax;
 
 use serde::{Deserialize, Serialize};
 
+use crate::assemble::ptxas::Assembly;
+use crate::assemble::report::Facts;
 use crate::error::Result;
 use crate::line_tables;
 use crate::llvm::{Ir, Machine, Space};
 use crate::lower::PanicTables;
-use crate::ptxas::Assembly;
-use crate::report::Facts;
 use crate::settings::Settings;
 use crate::split::{self, Group};
 use crate::target::{PtxVersion, Target};

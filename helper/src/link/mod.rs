@@ -30,9 +30,9 @@ use crate::discover::KernelCrate;
 use crate::error::{Error, Result};
 use crate::llvm::{Ir, Linkage, Machine, Session, Value};
 use crate::settings::Settings;
-use crate::simplify;
 use crate::sysroot::Sysroot;
 use crate::target::Target;
+use crate::tune::simplify;
 
 /// The whole device program, ready for any target.
 pub struct Program {

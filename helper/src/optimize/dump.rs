@@ -10,7 +10,8 @@ use super::plan::{Plan, Step};
 use super::tree::{self, Node};
 use crate::error::Result;
 use crate::extend::When;
-use crate::{files, simplify};
+use crate::files;
+use crate::tune::simplify;
 
 /// The stages and extension points.
 pub const PLACES: [&str; 12] = [

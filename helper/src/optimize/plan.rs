@@ -6,7 +6,8 @@ use super::{Job, names, stock};
 use crate::error::Result;
 use crate::extend::{Body, ExtensionPoint};
 use crate::llvm::{Ir, Machine};
-use crate::{llvm_options, simplify, tune, versions, worker};
+use crate::tune::simplify;
+use crate::{llvm_options, tune, versions, worker};
 
 pub const RELEASE_MATH: &str = "release-math";
 

@@ -3,7 +3,7 @@
 use super::Job;
 use super::plan::{Plan, RELEASE_MATH, Step};
 use super::tree::{self, Node};
-use crate::simplify;
+use crate::tune::simplify;
 
 /// Where the remarks begin.
 const COLUMN: usize = 56;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::{Symbols, is_visible};
 use crate::error::Result;
 use crate::files;
-use crate::llvm::{Ir, Linkage, Session, Value};
 use crate::jobs::in_parallel;
+use crate::llvm::{Ir, Linkage, Session, Value};
 
 /// A cut reads the symbols of all that it is cut from. So many pieces are made in rounds, of at most this many cuts.
 const CUTS: usize = 32;

@@ -5,6 +5,8 @@
 //! groups may not use one.
 
 mod extract;
+pub mod fan_out;
+pub mod reuse;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};

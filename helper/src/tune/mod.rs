@@ -12,10 +12,11 @@ mod idioms;
 mod multiply;
 mod narrow;
 mod prover;
+pub mod simplify;
 mod steps;
 #[cfg(test)]
 pub mod testing;
-pub mod threading;
+mod threading;
 
 use crate::error::Result;
 use crate::llvm::{Ir, Machine};

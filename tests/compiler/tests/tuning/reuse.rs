@@ -50,11 +50,14 @@ fn contents(output: &Output) -> Vec<(PathBuf, String)> {
     files
 }
 
+fn work_dir(output_name: &str) -> PathBuf {
+    let mut folders = fs::read_dir(out_dir().join("warpsmith-build")).unwrap().map(|folder| folder.unwrap().path());
+    folders.find(|folder| fs::read_to_string(folder.join("output-name")).is_ok_and(|it| it == output_name)).unwrap()
+}
+
 /// The kernels that the last build of this output name gave its workers for sm_80 to optimize.
 fn optimized(output_name: &str) -> Vec<&'static str> {
-    let folders = fs::read_dir(out_dir().join("warpsmith-build")).unwrap().map(|folder| folder.unwrap().path());
-    let is_ours = |folder: &PathBuf| fs::read_to_string(folder.join("output-name")).is_ok_and(|it| it == output_name);
-    let work_dir = { folders }.find(is_ours).unwrap();
+    let work_dir = work_dir(output_name);
     let task = |label: &str| fs::read_to_string(work_dir.join(format!("{label}.task.json"))).ok();
     let is_redone = |kernel: &&str| {
         let task = task(if *kernel == "grouped" { "sm_80.apart" } else { "sm_80" });
@@ -126,4 +129,20 @@ fn a_kernel_does_not_show_what_it_was_optimized_with() {
     krate.write(&source.replace("100", "101"));
     let again = contents(&krate.kernels().try_compile().unwrap());
     assert_eq!(again, contents(&krate.kernels().reflect("UNREAD", 1).try_compile().unwrap()));
+}
+
+#[test]
+fn what_is_damaged_is_compiled_again() {
+    let kernels = Crate::new("damaged", SOURCE).kernels();
+    let first = contents(&kernels.try_compile().unwrap());
+    let store = work_dir("damaged").with_extension("store");
+    for name in ["sm_80.apart.ptx", "sm_80.apart.outcome.json"] {
+        let bytes = fs::read(store.join(name)).unwrap();
+        fs::write(store.join(name), &bytes[..bytes.len() / 2]).unwrap();
+        assert_eq!(contents(&kernels.try_compile().unwrap()), first);
+        assert_eq!(optimized("damaged"), ["grouped"]);
+    }
+    fs::remove_dir_all(&store).unwrap();
+    fs::write(&store, "no folder").unwrap();
+    assert_eq!(contents(&kernels.try_compile().unwrap()), first);
 }

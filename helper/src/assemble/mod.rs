@@ -1,14 +1,18 @@
 //! What a build gives those who tune: a report, an error for spills, and cubins. None of it changes the PTX.
 
+pub mod ptxas;
+pub mod report;
+
 use std::path::Path;
+
+use ptxas::Ptxas;
+use report::Report;
 
 use crate::builder::Kernels;
 use crate::emit::Image;
 use crate::env;
 use crate::error::{Error, Result};
 use crate::extend::tell_user;
-use crate::ptxas::Ptxas;
-use crate::report::{self, Report};
 use crate::watch::Watch;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,7 +2,8 @@
 //!
 //! Nothing goes by names or dates of sources. A part of the program is reused if its bitcode is the same, byte for byte,
 //! and so are the settings, the toolchain and the build script. The store is emptied before the workers start and
-//! filled once they have all succeeded, so a build that fails or is killed leaves nothing behind.
+//! filled once they have all succeeded, so a build that fails or is killed leaves nothing behind. A file that
+//! no longer has its checksum counts as missing.
 
 mod merge;
 mod parts;
@@ -19,8 +20,9 @@ use crate::settings::Settings;
 use crate::split::{self, Piece, Symbols};
 use crate::target::Target;
 use crate::toolchain::Toolchain;
+use crate::tune::simplify;
 use crate::worker::Workers;
-use crate::{env, files, simplify};
+use crate::{cache, env, files};
 
 /// In the store: all that is the same for every part.
 const STAMP: &str = "stamp";
@@ -77,8 +79,9 @@ impl Store {
         let index = format!("{}.keys", piece.group.as_deref().unwrap_or_default());
         let parts = parts::of(&piece.bitcode)?;
         files::write(&self.next.join(&index), encode(&parts))?;
+        seal(&self.next, &index)?;
 
-        let is_complete = self.files(piece).all(|name| self.earlier.join(name).is_file());
+        let is_complete = self.files(piece).chain([index.clone()]).all(|name| is_intact(&self.earlier, &name));
         let last = files::read(&self.earlier.join(index)).ok().filter(|_| is_complete);
         let Some(last) = last.as_deref().and_then(decode) else { return Ok(Need::All) };
         let (kept, changed): (Vec<_>, Vec<_>) =
@@ -107,6 +110,7 @@ impl Store {
     pub fn close(self, images: &[Image]) -> Result<()> {
         for name in images.iter().flat_map(|image| RESULTS.map(|end| image.file_name(end))) {
             files::rename(&self.work_dir.join(&name), &self.next.join(&name))?;
+            seal(&self.next, &name)?;
         }
         files::rename(&self.next, &self.folder)
     }
@@ -115,6 +119,19 @@ impl Store {
         let labels = self.targets.iter().map(|&target| split::label(target, &piece.group));
         labels.flat_map(|label| RESULTS.map(|end| format!("{label}.{end}")))
     }
+}
+
+/// A file's checksum, and where that is kept.
+fn checksum(folder: &Path, name: &str) -> Result<([u8; 8], PathBuf)> {
+    Ok((cache::checksum(&files::read(&folder.join(name))?).to_le_bytes(), folder.join(format!("{name}.sum"))))
+}
+
+fn seal(folder: &Path, name: &str) -> Result<()> {
+    checksum(folder, name).and_then(|(sum, file)| files::write(&file, sum))
+}
+
+fn is_intact(folder: &Path, name: &str) -> bool {
+    checksum(folder, name).is_ok_and(|(sum, file)| files::read(&file).is_ok_and(|kept| kept == sum))
 }
 
 /// No symbol is in two parts.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{KernelReport, MachineCode, Report};
-use crate::ptxas::OccupancyLimit;
+use crate::assemble::ptxas::OccupancyLimit;
 
 const HEADINGS: [&str; 7] = ["kernel", "shared", "local", "bounds checks", "registers", "spills", "occupancy"];
 /// The columns that need no `ptxas`.

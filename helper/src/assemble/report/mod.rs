@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 pub use facts::{Facts, gather, measure};
 
+use crate::assemble::ptxas::{self, Occupancy};
 use crate::diagnostic::{Diagnostic, Location, list};
 use crate::emit::Image;
 use crate::error::{Error, Result};
-use crate::ptxas::{self, Occupancy};
 use crate::target::Target;
 
 /// What [`Kernels::report`](crate::Kernels::report) asks for. It displays as a table for each target.

@@ -9,7 +9,7 @@ use crate::emit::Image;
 use crate::error::{Error, Result};
 use crate::jobs::in_parallel;
 use crate::link::Program;
-use crate::reuse::{Earlier, Need, Store};
+use crate::split::reuse::{Earlier, Need, Store};
 use crate::split::{self, Piece};
 use crate::target::Target;
 use crate::validate;
