@@ -91,6 +91,7 @@ pub mod hidden {
 
     /// Generic parameters with the names of a keyword and of an option.
     #[kernel(instances(r#type = [Word], r#name = [3, 4], Ä = r#enum), name = "{type}_{name}_{Ä}")]
+    #[allow(clippy::extra_unused_type_parameters)]
     pub fn r#impl<r#type: DeviceCopy, const name: Word, Ä>(_: r#type, mut out: Disjoint<Word>) {
         if let Found((_, out)) = out.own() {
             *out = name;
