@@ -152,3 +152,17 @@ fn a_library_at_a_path_keeps_to_its_own_lock_file() {
     library.append("build.rs", "\n");
     assert_eq!(stored(&run(&mut project.cargo(&["run"])).stdout), 1);
 }
+
+#[test]
+fn a_program_is_installed_from_the_registry() {
+    let program = Plain::new("installed");
+    program.take_numbers_from_the_registry();
+    program.edit("Cargo.toml", "path = 'kernels'", "path = 'kernels', version = '0.1'");
+    program.publish("installed-kernels");
+    program.publish("installed");
+    // `cargo install` ignores the folder that it is started in.
+    let shell = Project::new("installing");
+    shell.write(".cargo/config.toml", "patch.crates-io.installed-numbers.path = 'nowhere'");
+    run(&mut shell.cargo(&["install", "installed", "--debug", "--root=."]));
+    assert_eq!(stored(&run(&mut shell.command(shell.root.join("bin/installed"))).stdout), 2);
+}

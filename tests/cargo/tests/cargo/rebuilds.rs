@@ -67,6 +67,10 @@ fn the_lock_file_decides_the_versions() {
     let before = project.snapshot();
     assert_eq!(stored(&run(&mut project.cargo(&["run", "--frozen"])).stdout), 1);
     assert!(project.snapshot() == before, "the build wrote to the sources");
+
+    project.edit("Cargo.toml", "[patch.crates-io]", "[replace]\n'locked-numbers:0.1.0'.path = 'numbers'");
+    project.write("numbers/src/lib.rs", numbers(3));
+    assert_eq!(project.stored(), 3);
 }
 
 #[test]
