@@ -48,6 +48,14 @@ pub fn in_build_script() -> bool {
     ["OUT_DIR", "TARGET", "NUM_JOBS"].iter().all(|name| text(name).is_some())
 }
 
+/// The folder in `/proc` of the cargo that runs this build script, if one does.
+#[cfg(target_os = "linux")]
+pub fn cargo_process() -> Option<PathBuf> {
+    let parent = PathBuf::from(format!("/proc/{}", std::os::unix::process::parent_id()));
+    let program = parent.join("exe").canonicalize().ok().filter(|_| in_build_script())?;
+    (program.ends_with("cargo") || path("CARGO")?.canonicalize().ok()? == program).then_some(parent)
+}
+
 /// Whether cargo's own rule is to build on the last build's work: as `CARGO_INCREMENTAL` says, or else but for release.
 pub fn is_incremental() -> bool {
     text("CARGO_INCREMENTAL").map_or_else(|| text("PROFILE").is_none_or(|it| it != "release"), |value| value == "1")

@@ -22,11 +22,7 @@ fn cargos_stderr() -> Option<std::fs::File> {
 
     use crate::env;
 
-    let parent = std::path::PathBuf::from(format!("/proc/{}", std::os::unix::process::parent_id()));
-    let is_cargo = parent.join("exe").read_link().ok()? == env::path("CARGO")?.canonicalize().ok()?;
-    if !is_cargo || !env::in_build_script() || env::is_on("CARGO_TERM_QUIET") {
-        return None;
-    }
+    let parent = env::cargo_process().filter(|_| !env::is_on("CARGO_TERM_QUIET"))?;
     let stderr = parent.join("fd/2");
     if stderr.is_file() {
         // Unless cargo appends, its next line would overwrite a part of this one.

@@ -6,8 +6,6 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::env;
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outer {
     /// Where it began to look for `.cargo/config.toml`.
@@ -23,15 +21,13 @@ pub struct Outer {
 impl Outer {
     /// Knows nothing outside a build script, or under another build system.
     pub fn find() -> Self {
-        env::in_build_script().then(Self::of_parent).flatten().unwrap_or_default()
+        Self::of_parent().unwrap_or_default()
     }
 
     #[cfg(target_os = "linux")]
     fn of_parent() -> Option<Self> {
-        let parent = PathBuf::from(format!("/proc/{}", std::os::unix::process::parent_id()));
-        let program = parent.join("exe").canonicalize().ok()?;
-        let is_cargo = program.ends_with("cargo") || env::path("CARGO")?.canonicalize().ok()? == program;
-        let words = std::fs::read(parent.join("cmdline")).ok().filter(|_| is_cargo)?;
+        let parent = crate::env::cargo_process()?;
+        let words = std::fs::read(parent.join("cmdline")).ok()?;
         let words = String::from_utf8_lossy(&words);
         Some(Self::parse(&Vec::from_iter(words.split('\0').skip(1)), &parent.join("cwd").read_link().ok()?))
     }

@@ -1,11 +1,12 @@
 //! Writes the PTX files, and the bundle that `include_kernels!` embeds them by.
 
+mod script;
 mod slot;
 mod text;
 
 use std::path::{Path, PathBuf};
 
-pub use slot::{Slot, target_dir};
+pub use slot::Slot;
 pub use text::{Bundle, FORMAT_LINE, MARK, ORIGIN};
 
 use crate::assemble::report::Report;

@@ -4,12 +4,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::BUNDLE;
+use super::script::Script;
 use super::text::literal;
 use crate::discover::{Request, Source};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::lock::Lock;
 
+const OUTPUTS: &str = "warpsmith";
 /// In a work folder: the name of the output folder that its last build wrote.
 const LAST_OUTPUT: &str = "output-name";
 /// What `include_kernels!` reads first: whether the build script compiled its kernels or skipped them.
@@ -19,20 +21,17 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     for gen if impl in let loop macro match mod move mut override priv pub ref return static struct trait true try type \
     typeof unsafe unsized use virtual where while yield";
 
-/// The nested cargo's folder. All kernel crates of one build script share it, and so their dependencies.
-pub fn target_dir(out_dir: &Path) -> PathBuf {
-    out_dir.join("warpsmith-build/target")
-}
-
 /// The folders of one `Kernels`.
 pub struct Slot {
     pub work_dir: PathBuf,
+    /// The nested cargo's folder. All kernel crates of one build script share it, and so their dependencies.
     pub target_dir: PathBuf,
     /// What one build leaves for the next.
     pub store: PathBuf,
     out_dir: PathBuf,
     output_name: Option<String>,
-    /// A build script runs on when only cargo is killed. It must not embed its kernels after those of the next one.
+    script: Option<Script>,
+    /// Against another thread or process with the same request.
     _lock: Lock,
 }
 
@@ -47,14 +46,17 @@ impl Slot {
         let work_dir = out_dir.join(format!("warpsmith-build/{:016x}", key.finish()));
         files::create_dir(&out_dir.join("warpsmith-build"))?;
         let slot = Self {
+            script: Script::enter(out_dir, &out_dir.join(OUTPUTS))?,
             _lock: Lock::exclusive(&work_dir.with_extension("lock"), || {})?,
             store: work_dir.with_extension("store"),
             work_dir,
-            target_dir: target_dir(out_dir),
+            target_dir: out_dir.join("warpsmith-build/target"),
             out_dir: out_dir.to_owned(),
             output_name: output_name.map(str::to_owned),
         };
-        if let Some(name) = files::read_text(&slot.work_dir.join(LAST_OUTPUT)).ok().filter(|name| is_identifier(name)) {
+        if let Some(name) = files::read_text(&slot.work_dir.join(LAST_OUTPUT)).ok().filter(|name| is_identifier(name))
+            && slot.script.is_none_or(|script| script.owns(&slot.work_dir, &slot.output(&name)))
+        {
             files::remove_dir(&slot.output(&name))?;
         }
         files::reset_dir(&slot.work_dir)?;
@@ -75,6 +77,7 @@ impl Slot {
             let problem = format!("`include_kernels!` cannot take the name `{}`", given.escape_debug());
             return Err(Error::setting(problem, "give `.output_name()` a Rust identifier"));
         }
+        self.script.map_or(Ok(()), |script| script.take(&self.work_dir, &self.output(name)))?;
         files::write(&self.work_dir.join(LAST_OUTPUT), name)?;
         if name != given || KEYWORDS.split(' ').any(|keyword| keyword == name) {
             // A macro cannot take the `r#` off an identifier.
@@ -87,7 +90,7 @@ impl Slot {
     }
 
     fn output(&self, name: &str) -> PathBuf {
-        self.out_dir.join("warpsmith").join(name)
+        self.out_dir.join(OUTPUTS).join(name)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Names from the user stay data in the generated bundle, which draws no lint.
 
-use crate::harness::{Project, package, run};
+use crate::harness::{Project, fails, package, run};
+use crate::plain::Plain;
 
 /// Its file's name and its message hold what would end a literal, and what rustc and clippy deny in one.
 const KERNELS: &str = r##"#![no_std]
@@ -63,4 +64,24 @@ fn odd_names_arrive_as_they_are_under_the_strictest_lints() {
     let message = Some("\"# \\ \r\n\u{0}1 \u{202e} \u{200b} e\u{301} */ }");
     assert_eq!(run(&mut cargo).stdout, format!("match {FILE}:100001 {message:?}\n").repeat(4));
     assert!(project.read("prebuilt \"é\".rs").is_ascii());
+}
+
+#[test]
+fn a_name_has_one_bundle_and_only_while_the_script_builds_it() {
+    let project = Plain::new("renaming");
+    assert_eq!(project.stored(), 1);
+    let errors = || fails(&mut project.cargo(&["build"])).stderr;
+    project.edit("build.rs", ".compile()", ".output_name(\"other\").compile()");
+    assert!(errors().contains("warpsmith/gpu/sm_80.ptx"), "the old image is still there");
+
+    // The second request had the name in the first run.
+    project.edit(
+        "build.rs",
+        "{ ",
+        "{ warpsmith_build::Kernels::at(\"kernels\").output_name(\"gpu\").targets([80]).compile(); ",
+    );
+    project.edit("build.rs", ".output_name(\"other\")", "");
+    assert!(errors().contains("already compiled other kernels under the name `gpu`"));
+    project.edit("build.rs", "new(\"gpu\")", "new(\"gpu\").output_name(\"other\")");
+    assert_eq!(project.stored(), 1);
 }
