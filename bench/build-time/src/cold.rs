@@ -63,7 +63,7 @@ fn copy_example(checkout: &Path, to: &Path) -> Result<()> {
     if to.exists() {
         fs::remove_dir_all(to)?;
     }
-    for file in EXAMPLE.into_iter().chain(["Cargo.lock", ".cargo/config.toml"]) {
+    for file in EXAMPLE.into_iter().chain(["Cargo.lock"]) {
         let anchor =
             |text: String, folder| text.replace(&format!("\"../{folder}\""), &format!("{:?}", checkout.join(folder)));
         let text = ["device", "helper", "runtime"].into_iter().fold(fs::read_to_string(checkout.join(file))?, anchor);

@@ -46,7 +46,6 @@ impl Project {
             format!("fn main() {{ warpsmith_build::Kernels::new(\"kernels\").targets({targets:?}).compile() }}");
         project.write("Cargo.toml", &(package("host") + &host))?;
         project.write("Cargo.lock", &fs::read_to_string(checkout.join("Cargo.lock"))?)?;
-        project.write(".cargo/config.toml", &fs::read_to_string(checkout.join(".cargo/config.toml"))?)?;
         project.write("build.rs", &script)?;
         project.write("src/main.rs", MAIN)?;
         project.write("kernels/Cargo.toml", &format!("{}warpsmith-device.path = {device:?}\n", package("kernels")))?;
