@@ -2,26 +2,42 @@
 # Formatting and lints, for the host and for the GPU.
 
 lint() {
-    shellcheck --external-sources dev dev.d/* .ci/run
-    if have clang-format-22 || from_debian clang-format-22; then
-        clang-format-22 --dry-run -Werror helper/src/extend/bridge.cpp tests/pipeline/inputs/*.{c,cpp,cu}
-    else
-        skip_without clang-format-22 "the format check of the C and C++ sources"
-    fi
-    cargo fmt --all --check
-    rustfmt --check --edition 2024 tests/compiler/fixtures/*.rs tests/launch/tests/refused/*.rs tests/launch/plain/src/lib.rs
+    lint_other_languages
+    # Not `cargo fmt`, which misses the files that no crate of the workspace has as a module.
+    sources '.*\.rs' | xargs -0 rustfmt --check --edition 2024
 
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked -p warpsmith --all-targets --no-default-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps \
         -p warpsmith -p warpsmith-build -p warpsmith-device -p warpsmith-emulator -p warpsmith-macros
 
-    local manifest
+    local manifest feature
     for manifest in device/Cargo.toml example-kernel/Cargo.toml {tests,bench}/*/kernel*/Cargo.toml; do
         clippy_for_gpu "$manifest" --locked
+        # Some features exclude others, so each is tried alone.
+        while read -r feature; do
+            clippy_for_gpu "$manifest" --locked --features "$feature"
+        done < <(sed -n '/^\[features\]/,/^\[/ s/^\([a-z0-9_-]*\) = .*/\1/p' "$manifest")
     done
     write_fixture_package "${target:?}/lint-fixtures"
     clippy_for_gpu "$target/lint-fixtures/Cargo.toml" --examples
+}
+
+# The files whose paths match an extended regular expression, each followed by a NUL.
+sources() {
+    local crates=(*/Cargo.toml)
+    find "${crates[@]%/*}" tests bench -name target -prune -o -regextype posix-extended -regex "$1" -print0
+}
+
+lint_other_languages() {
+    shellcheck --external-sources dev dev.d/* .ci/run
+    if have clang-format-22 || from_debian clang-format-22; then
+        sources '.*\.(c|cpp|h)|tests/pipeline/.*\.cu' | xargs -0 clang-format-22 --dry-run -Werror
+    else
+        skip_without clang-format-22 "the format check of the C and C++ sources"
+    fi
+    # clang-format garbles the tables of macros in the other CUDA sources, so nvcc's warnings stand in for it.
+    sources '(bench|tests/conformance|tests/math)/.*\.cu' | xargs -0 -n 1 -P "$(nproc)" nvcc -ptx -std=c++17 -arch=compute_100 -Werror all-warnings -o /dev/null
 }
 
 # The build scripts that clippy has run by now have left a sysroot in the cache.
@@ -46,5 +62,7 @@ write_fixture_package() {
             printf '[[example]]\nname = "%s"\npath = "%s"\ncrate-type = ["rlib"]\n' "$(basename "$source" .rs)" "$PWD/$source"
         done
         printf '[[example]]\nname = "plain"\npath = "%s"\ncrate-type = ["rlib"]\n' "$PWD/tests/launch/plain/src/lib.rs"
+        printf '[[example]]\nname = "prelude"\npath = "prelude.rs"\ncrate-type = ["rlib"]\n'
     } >"$1/Cargo.toml"
+    printf '#![no_std]\n#![allow(unused)]\ninclude!("%s");\n' "$PWD/tests/generator/programs/src/prelude.rs" >"$1/prelude.rs"
 }

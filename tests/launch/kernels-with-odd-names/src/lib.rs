@@ -14,7 +14,7 @@ pub mod hidden {
     use ::core::primitive::u32 as Word;
     use ::gpu::atomic::{AtomicU32, Ordering};
     use ::gpu::disjoint::RowPerBlock;
-    use ::gpu::{constant, global, kernel, reflect, shared, unroll, DeviceCopy, Disjoint};
+    use ::gpu::{DeviceCopy, Disjoint, constant, global, kernel, reflect, shared, unroll};
 
     mod core {}
     mod warpsmith_device {}
