@@ -12,8 +12,7 @@ build_pack() {
     rm -rf "$pack"
     mkdir -p "$pack/bin" "$pack/tests"
 
-    # With the features of `cargo test --workspace`, so that nothing is compiled twice.
-    artifacts=$(cargo build --locked --workspace --bins --tests --message-format=json-render-diagnostics)
+    artifacts=$(build_workspace)
     for name in "${gpu_programs[@]}"; do
         strip -o "$pack/bin/$name" "$target/debug/$name"
     done
@@ -36,7 +35,7 @@ build_pack() {
     cp dev.d/run-on-gpu "$pack/run"
 
     # Most of the size is PTX text. `run` unpacks them.
-    gzip "$pack"/bin/* "$pack"/tests/*
+    gzip --fast "$pack"/bin/* "$pack"/tests/*
     local size
     size=$(du -sm "$pack" | cut -f1)
     [ "$size" -lt "$pack_limit_mib" ] || fail "the pack takes $size MiB" "keep it under $pack_limit_mib MiB"

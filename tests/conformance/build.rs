@@ -1,7 +1,8 @@
 //! Compiles each file in `cuda/` to PTX with nvcc, and lists the results for the tests to embed.
 //!
 //! A file is compiled for sm_75, and again for each architecture that it names in `__CUDA_ARCH__ >= N`. Unless it is
-//! only a table of inline PTX, it is also compiled with `-G`. Without nvcc the list is empty, and the tests say so.
+//! only a table of inline PTX, it is also compiled with `-G`: for the newest of those, or with `WARPSMITH_THOROUGH=1` for
+//! each. Without nvcc the list is empty, and the tests say so.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,8 @@ fn main() {
 }
 
 fn jobs(out: &Path) -> Vec<Job> {
+    println!("cargo::rerun-if-env-changed=WARPSMITH_THOROUGH");
+    let is_thorough = env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1");
     let mut jobs = Vec::new();
     for entry in fs::read_dir("cuda").expect("the package has a cuda folder") {
         let source = entry.expect("the cuda folder is readable").path();
@@ -33,8 +36,9 @@ fn jobs(out: &Path) -> Vec<Job> {
         let mut architectures: Vec<u32> = named.map(|arch: u32| arch / 10).chain([75]).collect();
         architectures.sort_unstable();
         architectures.dedup();
-        for sm in architectures {
-            for debug in [false, true].into_iter().filter(|debug| !debug || !text.contains("\"cases.cuh\"")) {
+        for &sm in &architectures {
+            let wants_debug = !text.contains("\"cases.cuh\"") && (is_thorough || architectures.last() == Some(&sm));
+            for debug in [false].into_iter().chain(wants_debug.then_some(true)) {
                 let output = out.join(format!("{family}-sm_{sm}{}.ptx", if debug { "-debug" } else { "" }));
                 jobs.push(Job { source: source.clone(), sm, debug, output });
             }

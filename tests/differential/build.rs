@@ -4,15 +4,22 @@ use warpsmith_build::Kernels;
 
 fn part(feature: &str, name: &str) -> Kernels {
     let kernels = Kernels::at("kernels").inherit_features(false).features([feature]);
-    kernels.output_name(name).targets(["sm_75", "sm_90"]).fma(false)
+    kernels.output_name(name).fma(false)
 }
 
 fn main() {
+    println!("cargo::rerun-if-env-changed=WARPSMITH_THOROUGH");
+    let is_thorough = std::env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1");
     for feature in ["integers", "floats", "calls", "memory", "text", "atomics", "libraries"] {
         for level in [0, 3] {
-            let kernels = part(feature, &format!("{feature}_o{level}")).opt_level(level);
-            // Before sm_70, PTX has no orderings, and the helper expresses them in another way.
-            if feature == "atomics" { kernels.targets(["sm_60", "sm_75", "sm_90"]) } else { kernels }.compile();
+            let targets: &[_] = match (feature, level) {
+                // Before sm_70, PTX has no orderings, and the helper expresses them in another way.
+                ("atomics", _) => &["sm_60", "sm_75", "sm_90"],
+                // This code is megabytes long, and nearly the same for both.
+                (_, 0) if !is_thorough => &["sm_75"],
+                _ => &["sm_75", "sm_90"],
+            };
+            part(feature, &format!("{feature}_o{level}")).targets(targets).opt_level(level).compile();
         }
     }
     part("floats", "floats_fused").targets(["sm_75"]).fma(true).compile();

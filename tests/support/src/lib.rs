@@ -21,6 +21,11 @@ pub fn refused<T: Debug, E: Display>(result: Result<T, E>, words: &[&str]) -> E 
     error
 }
 
+/// Whether `WARPSMITH_THOROUGH=1` asks for the checks that take long and seldom find more.
+pub fn is_thorough() -> bool {
+    std::env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1")
+}
+
 /// Random words, the same for the same seed.
 pub fn words(seed: u64, count: usize) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(seed);

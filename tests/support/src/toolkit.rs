@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use tempfile::NamedTempFile;
 use warpsmith::Bundle;
@@ -69,7 +70,7 @@ pub fn try_assemble_with(ptx: &str, options: &[&str]) -> Result<Option<Cubin>, S
     let log = try_run(
         Command::new("ptxas").args(["-arch", target]).args(options).arg(source.path()).arg("-o").arg(cubin.path()),
     )?;
-    Ok(Some(Cubin { file: cubin, log: log.concat() }))
+    Ok(Some(Cubin { file: cubin, log: log.concat(), kernels: OnceLock::new() }))
 }
 
 /// The machine code for the PTX's own target.
@@ -79,20 +80,13 @@ pub fn assemble(ptx: &str) -> Cubin {
         .expect("ptxas knows the target")
 }
 
-/// Asserts that the bundle has images, and that `ptxas` accepts each of them.
+/// Asserts that the bundle has images, and that `ptxas` accepts each of them. It optimizes only in a thorough run, since
+/// that takes several times as long.
 pub fn assert_accepted(bundle: &Bundle) {
-    assert_each_image(bundle, |ptx| try_assemble(ptx).map(drop));
-}
-
-/// The same by [`check_quickly`].
-pub fn assert_accepted_quickly(bundle: &Bundle) {
-    assert_each_image(bundle, check_quickly);
-}
-
-fn assert_each_image(bundle: &Bundle, check: fn(&str) -> Result<(), String>) {
+    let options: &[_] = if crate::is_thorough() { &[] } else { &["-O0"] };
     assert!(!bundle.images().is_empty(), "{} has no image", bundle.crate_name());
     for image in bundle.images() {
-        if let Err(output) = check(image.ptx()) {
+        if let Err(output) = try_assemble_with(image.ptx(), options) {
             panic!("ptxas refuses the {} image of {}:\n{output}", image.target(), bundle.crate_name());
         }
     }
@@ -103,6 +97,7 @@ pub struct Cubin {
     file: NamedTempFile,
     /// What `ptxas` printed.
     pub log: String,
+    kernels: OnceLock<BTreeMap<String, MachineCode>>,
 }
 
 /// One kernel's machine code.
@@ -119,14 +114,32 @@ pub struct MachineCode {
 impl Cubin {
     /// The kernels by name.
     pub fn kernels(&self) -> BTreeMap<String, MachineCode> {
-        let dump = |what| run(Command::new("cuobjdump").arg(what).arg(self.file.path()));
-        let mut kernels = BTreeMap::<String, MachineCode>::new();
-        for usage in dump("-res-usage").split("Function ").skip(1) {
+        self.kernels.get_or_init(|| self.disassemble()).clone()
+    }
+
+    /// The names alone, in order. This spares the disassembler, which takes half a second to start.
+    pub fn kernel_names(&self) -> Vec<String> {
+        self.resources().into_keys().collect()
+    }
+
+    fn dump(&self, what: &str) -> String {
+        run(Command::new("cuobjdump").arg(what).arg(self.file.path()))
+    }
+
+    /// The kernels without their instructions.
+    fn resources(&self) -> BTreeMap<String, MachineCode> {
+        let mut kernels = BTreeMap::new();
+        for usage in self.dump("-res-usage").split("Function ").skip(1) {
             let figure = |key| usage.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse().ok()).unwrap();
             let code = MachineCode { instructions: Vec::new(), registers: figure("REG:"), stack: figure("STACK:") };
             kernels.insert(usage.split(':').next().unwrap().to_owned(), code);
         }
-        for listing in dump("-sass").split("Function : ").skip(1) {
+        kernels
+    }
+
+    fn disassemble(&self) -> BTreeMap<String, MachineCode> {
+        let mut kernels = self.resources();
+        for listing in self.dump("-sass").split("Function : ").skip(1) {
             // An instruction stands between its address and its encoding: `/*0080*/ @P0 EXIT ; /* 0x0000 */`.
             let texts = listing.lines().filter_map(|line| Some(line.split_once("*/")?.1.split_once(';')?.0.trim()));
             let code = kernels.get_mut(listing.split_whitespace().next().unwrap()).unwrap();

@@ -36,7 +36,8 @@ fn oracle(case: &Case, [a, b, c, e]: [u64; 4], _: u32) -> Expected {
             Some(i) if case.has("shiftamt") => width - 1 - i,
             found => found.unwrap_or(u64::MAX),
         },
-        "bfi" if let Some((position, len)) = case.variant.split_once(',') => {
+        "bfi" if !case.variant.is_empty() => {
+            let (position, len) = case.variant.split_once(',').unwrap();
             let [position, len] = [position, len].map(|number| number.parse::<u64>().unwrap());
             build(&|i| if (position..position + len).contains(&i) { bit(a, i - position) } else { bit(b, i) })
         }

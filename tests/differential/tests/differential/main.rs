@@ -50,7 +50,8 @@ impl Part {
         self.modules.get_or_init(|| {
             let mut modules = Vec::new();
             for (level, bundle) in &self.bundles {
-                for device in devices() {
+                // A device that is newer than the last image would only repeat its run.
+                for device in devices().into_iter().take(bundle.images().len()) {
                     device.set_stack_size(STACK_BYTES).unwrap();
                     let module = device.load(bundle).unwrap_or_else(|error| panic!("opt-level {level}: {error}"));
                     modules.push((format!("{} at opt-level {level}", module.target()), module));
@@ -78,7 +79,10 @@ impl Part {
 }
 
 fn assemble(bundle: &Bundle) -> Result<(), Failed> {
-    toolkit::assert_accepted_quickly(bundle);
+    assert!(!bundle.images().is_empty());
+    for image in bundle.images() {
+        toolkit::check_quickly(image.ptx()).map_err(|output| format!("{}: {output}", image.target()))?;
+    }
     Ok(())
 }
 

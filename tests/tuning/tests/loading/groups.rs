@@ -38,7 +38,7 @@ fn toolkit_accepts_each_group_which_has_only_its_own_kernels_and_statics() {
         for group in image.groups().iter().chain([image]) {
             let mut listed: Vec<_> = group.entries().iter().map(|entry| entry.name).collect();
             listed.sort_unstable();
-            assert_eq!(Vec::from_iter(toolkit::assemble(group.ptx()).kernels().into_keys()), listed);
+            assert_eq!(toolkit::assemble(group.ptx()).kernel_names(), listed);
             assert_eq!(group.ptx().contains("CALLS"), group.group() == Some("counters"));
             assert_eq!(group.ptx().contains("UNUSED"), group.group().is_none());
         }
