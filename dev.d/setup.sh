@@ -93,6 +93,23 @@ want_llvm() {
         skip_without "llvm-22-dev and clang-22" "the tests of plugins, Polly and C sources"
 }
 
+# The tests of a compiler cache need its socket option, which came with 0.10.
+need_sccache() {
+    local root=$cache/sccache
+    PATH=$root/bin:$PATH
+    if have sccache && [[ $(sccache --version) != "sccache 0."[0-9].* ]]; then
+        return
+    fi
+    echo "Installing sccache into $root" >&2
+    if from_conda_forge "$root/environment" sccache; then
+        mkdir -p "$root/bin"
+        ln -sf ../environment/bin/sccache "$root/bin/"
+    else
+        cargo install --quiet --locked --no-default-features --root "$root" sccache ||
+            fail "neither conda-forge nor cargo could install sccache" "install sccache 0.10 or later"
+    fi
+}
+
 need_linters() {
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy

@@ -2,7 +2,7 @@
 # Tests Warpsmith with other versions of Rust and LLVM. docs/toolchains.md has the list.
 
 toolchain_cases=(
-    stable llvm-config system-llvm llvm-23 llvm-23-bindings no-llvm
+    stable system-llvm llvm-23 llvm-23-bindings no-llvm
     conda-1.94 conda-1.96 other-platforms debian nightly
 )
 # Outside the checkout, and apart from the machine's own Rust, which stays as it is.
@@ -35,19 +35,6 @@ test_toolchains() {
 case_stable() {
     build_in_place
     run_example
-}
-
-# llvm-sys would run it, and stop at its failure or at the lack of its headers.
-case_llvm_config() {
-    build_in_place
-    local programs=$CARGO_TARGET_DIR/programs name
-    mkdir -p "$programs"
-    for name in llvm-config llvm-config-22; do
-        printf '#!/bin/sh\nexit 1\n' >"$programs/$name"
-        chmod +x "$programs/$name"
-    done
-    cargo clean --quiet -p "llvm-sys@$(sed -n 's/^llvm-sys = .*"=\([0-9.]*\)".*/\1/p' helper/Cargo.toml)"
-    PATH=$programs:$PATH run_example
 }
 
 case_system_llvm() {
@@ -90,13 +77,15 @@ case_conda_1_94() {
     use_conda_rust 1.94.0
     run_example
     run_kernel_tests
+    # LLVM 21 lacks some of the intrinsics that these cover.
+    cargo_for_all test -p warpsmith-intrinsics-tests --test intrinsics
 }
 
 case_conda_1_96() {
     use_conda_rust 1.96.0
     run_example
     run_barriers
-    cargo_for_all test --test launch --test toolchains
+    cargo_for_all test --test launch
 }
 
 # Only a compile check: nothing is linked or run.
@@ -162,7 +151,7 @@ cargo_for_all() {
 
 # It compares its results with the CPU's.
 run_example() {
-    logged cargo_for_all build --bin example-host --test toolchains
+    logged cargo_for_all build --bin example-host
     "$CARGO_TARGET_DIR/debug/example-host" "$CARGO_TARGET_DIR/mandelbrot.png"
 }
 
@@ -217,7 +206,10 @@ build_in() {
 use_rust() {
     build_in "$1"
     unset RUSTC CARGO RUSTUP_TOOLCHAIN WARPSMITH_RUST_SRC
-    PATH=$2:$PATH
+    # If llvm-sys looked for an LLVM, this one would break the build.
+    mkdir -p "$CARGO_TARGET_DIR/programs"
+    ln -sf /bin/false "$CARGO_TARGET_DIR/programs/llvm-config-22"
+    PATH=$2:$CARGO_TARGET_DIR/programs:$PATH
 }
 
 use_conda_rust() {

@@ -87,6 +87,7 @@ pub fn link(
     math::link_routines(&ir, &sysroot.rlib("compiler_builtins"), holds_math)?;
     markers::resolve(&ir)?;
     intrinsics::define(&ir)?;
+    crate::versions::supply_intrinsics(&ir)?;
 
     internalize(&ir);
     machine.run(&ir, "globaldce")?;

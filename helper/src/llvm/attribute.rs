@@ -115,9 +115,10 @@ impl<'c> Value<'c> {
 impl Ir<'_> {
     /// Has every function flush subnormal `f32` values to zero.
     pub fn flush_subnormals(&self) -> Result<()> {
-        // LLVM 23 has another attribute for this. Its parser, unlike the C API, turns the old one into that.
+        // LLVM 23 has another attribute for this. Its reader of bitcode, unlike the C API, turns the old one into that.
         let text = r#"define void @model() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;
-        let attributes = self.session.parse(text)?.functions()[0].as_function().attributes(AttributeLoc::Function);
+        let model = self.session.read(&self.session.parse(text)?.bitcode())?;
+        let attributes = model.functions()[0].as_function().attributes(AttributeLoc::Function);
         for function in self.functions().into_iter().filter(|function| function.is_defined()) {
             attributes.iter().for_each(|&it| function.as_function().add_attribute(AttributeLoc::Function, it));
         }

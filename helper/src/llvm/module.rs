@@ -228,8 +228,8 @@ impl<'c> Ir<'c> {
         visible.set_alignment(variable.alignment() as u32);
         visible.set_initializer(&contents);
         visible.set_externally_initialized(true);
-        variable
-            .replace(Value::of(visible.as_pointer_value().const_address_space_cast(self.pointer_type(Space::Generic))));
+        // A cast from the generic space to itself would be invalid.
+        variable.replace(Value::of(visible.as_pointer_value().const_cast(self.pointer_type(Space::Generic))));
         Value::of(visible)
     }
 

@@ -2,4 +2,5 @@
 
 mod bindings;
 mod c_api;
+mod targets;
 mod user_pass;
