@@ -54,7 +54,8 @@ case_llvm_23() {
     run_example
     printed "is not tested with LLVM 23"
     linked_with "$WARPSMITH_LLVM_LIB/lib/libLLVM.so.23.1"
-    run_kernel_tests
+    logged run_kernel_tests
+    ! grep -m1 BISECT "$CARGO_TARGET_DIR/last.log" || fail "LLVM reports its passes" "see \`reports_passes\`"
 }
 
 case_llvm_23_bindings() {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::error::{Error, Result};
 use crate::llvm;
 use crate::settings::Settings;
-use crate::versions::{self, FIXED_OPTIONS, TUNING_OPTIONS};
+use crate::versions::{self, FIXED_OPTIONS, QUIET_OPTION, TUNING_OPTIONS};
 use crate::worker::{self, Job};
 
 pub fn for_worker(settings: &Settings) -> Vec<String> {
@@ -14,7 +14,9 @@ pub fn for_worker(settings: &Settings) -> Vec<String> {
     let is_users = |option: &str| name(option) != "opt-disable" && user.iter().any(|set| name(set) == name(option));
     let is_left_to_us = |option: &&str| settings.is_tuned() && !is_users(option);
     let tuned = TUNING_OPTIONS.iter().copied().filter(is_left_to_us);
-    let ours = FIXED_OPTIONS.into_iter().chain(tuned).filter(|option| exists(name(option)));
+    let bisects = user.iter().any(|option| name(option).starts_with("opt-bisect"));
+    let quiet = (versions::linked().reports_passes && !bisects).then_some(QUIET_OPTION);
+    let ours = FIXED_OPTIONS.into_iter().chain(quiet).chain(tuned).filter(|option| exists(name(option)));
     ours.map(String::from).chain(user.iter().cloned()).collect()
 }
 

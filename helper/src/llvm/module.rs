@@ -299,3 +299,13 @@ impl<'c> Ir<'c> {
         }
     }
 }
+
+#[test]
+fn a_variable_that_the_host_sees_can_be_read_back_as_text() {
+    for space in [Space::Generic, Space::Constant] {
+        let session = Session::new();
+        let ir = session.parse("@x = global i32 1 \n define ptr @f() { ret ptr @x }").unwrap();
+        ir.make_host_visible(ir.global("x").unwrap(), space);
+        session.parse(&ir.text()).unwrap();
+    }
+}

@@ -10,6 +10,8 @@ pub struct Llvm {
     pub newest_ptx: PtxVersion,
     /// Whether [`PIPELINE`] serves. If not, LLVM assembles the whole pipeline itself.
     pub runs_written_pipeline: bool,
+    /// Whether `-opt-disable` reports every pass on stderr, unless [`QUIET_OPTION`] is set.
+    pub reports_passes: bool,
     /// The options, passes and parameters of passes that it lacks.
     lacks: &'static [&'static str],
 }
@@ -20,17 +22,38 @@ const TABLE: [Llvm; 3] = [
         is_tried: true,
         newest_ptx: ptx(8, 8),
         runs_written_pipeline: true,
+        reports_passes: false,
         lacks: &["opt-disable", "nvptx-no-f32x2", "alloc-token", "drop-unnecessary-assumes", "switch-to-arithmetic"],
     },
-    Llvm { major: 22, is_tried: true, newest_ptx: ptx(9, 0), runs_written_pipeline: true, lacks: &[] },
-    Llvm { major: 23, is_tried: false, newest_ptx: ptx(9, 0), runs_written_pipeline: true, lacks: &[] },
+    Llvm {
+        major: 22,
+        is_tried: true,
+        newest_ptx: ptx(9, 0),
+        runs_written_pipeline: true,
+        reports_passes: false,
+        lacks: &[],
+    },
+    Llvm {
+        major: 23,
+        is_tried: false,
+        newest_ptx: ptx(9, 0),
+        runs_written_pipeline: true,
+        reports_passes: true,
+        lacks: &[],
+    },
 ];
 
 impl Llvm {
     /// Its row, or else what is assumed of any later version.
     pub fn of(major: u32) -> Self {
-        let later =
-            Self { major, is_tried: false, newest_ptx: PtxVersion::NEWEST, runs_written_pipeline: false, lacks: &[] };
+        let later = Self {
+            major,
+            is_tried: false,
+            newest_ptx: PtxVersion::NEWEST,
+            runs_written_pipeline: false,
+            reports_passes: true,
+            lacks: &[],
+        };
         TABLE.into_iter().find(|row| row.major == major).unwrap_or(later)
     }
 
@@ -38,6 +61,8 @@ impl Llvm {
         self.lacks.contains(&name)
     }
 }
+
+pub const QUIET_OPTION: &str = "-opt-bisect-verbose=false";
 
 /// `default<On>`, written out.
 pub const PIPELINE: &str = include_str!("llvm22.txt");

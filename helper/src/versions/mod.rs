@@ -9,7 +9,7 @@ mod rustc;
 
 pub use check::{check, check_target, explain};
 pub use intrinsics::supply_intrinsics;
-pub use llvm::{FIXED_OPTIONS, Llvm, NVPTX_PASSES, PIPELINE, RESHAPING_OPTIONS, TUNING_OPTIONS};
+pub use llvm::{FIXED_OPTIONS, Llvm, NVPTX_PASSES, PIPELINE, QUIET_OPTION, RESHAPING_OPTIONS, TUNING_OPTIONS};
 pub use number::Version;
 pub use rustc::{DEVICE_FLAGS, INCREMENTAL_FLAG, SYSROOT_CRATES, VIRTUAL_PATHS_FLAG};
 
