@@ -19,7 +19,8 @@
 //! The PTX, the IR that a pass sees, the names of LLVM's passes and the wording of errors can change in any release.
 #![warn(missing_debug_implementations, unnameable_types)]
 
-// The stages; `pipeline` runs them in order.
+// The stages. `pipeline` runs them in this order:
+// discover, sysroot, frontend, link, split; in a worker reflect, optimize, lower, validate, emit; then assemble, embed.
 mod assemble;
 mod discover;
 mod embed;
@@ -31,41 +32,29 @@ mod optimize;
 mod reflect;
 mod split;
 mod sysroot;
-mod tune;
 mod validate;
 
+// What serves them.
 mod analysis;
 mod builder;
 mod cache;
-mod diagnostic;
-mod env;
 mod error;
 mod extend;
-mod files;
-mod jobs;
-mod line_tables;
 mod llvm;
-mod llvm_options;
-mod lock;
-mod native;
 mod pipeline;
 mod prebuilt;
-mod settings;
-mod skip;
+mod system;
 mod target;
-mod toolchain;
-mod toolkit;
+mod tune;
 mod versions;
-mod watch;
-mod wire;
 mod worker;
 
 pub use assemble::ptxas::{Occupancy, OccupancyLimit};
 pub use assemble::report::{KernelReport, MachineCode, Report};
 pub use builder::Kernels;
-pub use diagnostic::{Diagnostic, Location};
 pub use embed::Output;
 pub use error::Error;
+pub use error::diagnostic::{Diagnostic, Location};
 pub use extend::{
     DeviceCode, Division, ExtensionPoint, ModulePass, Nvptx, Pass, PassResult, Plugin, Polly, SquareRoot,
 };

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use crate::assemble::{Tuner, report};
 use crate::builder::Kernels;
+use crate::builder::settings::Settings;
 use crate::discover::{self, KernelCrate};
+use crate::embed::skip::Skip;
 use crate::embed::{self, Bundle, Output};
 use crate::emit::{self, Image};
 use crate::error::{Error, Result};
@@ -12,18 +14,17 @@ use crate::extend::{Stopwatch, Workshop};
 use crate::link::Program;
 use crate::llvm::{Machine, Session};
 use crate::optimize::{Job, Plan, Runner};
-use crate::settings::Settings;
-use crate::skip::Skip;
 use crate::split::fan_out::{self, Unit};
 use crate::split::reuse::{self, Store};
 use crate::sysroot::Sysroot;
-use crate::target::{self, Target};
-use crate::toolchain::Toolchain;
+use crate::system::toolchain::Toolchain;
+use crate::system::watch::Watch;
+use crate::system::{env, files, jobs};
+use crate::target::{self, Target, native};
 use crate::tune::simplify;
 use crate::validate::{self, Finding};
-use crate::watch::Watch;
 use crate::worker::Workers;
-use crate::{env, extend, files, frontend, jobs, link, lower, native, reflect, sysroot};
+use crate::{extend, frontend, link, lower, reflect, sysroot};
 
 const DEFAULT_TARGETS: &str = "sm_75, sm_80, sm_90";
 

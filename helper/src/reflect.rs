@@ -7,9 +7,9 @@ use std::collections::HashSet;
 
 use inkwell::types::AnyType;
 
+use crate::builder::settings::Settings;
 use crate::error::Result;
 use crate::llvm::{Builder, Ir, Machine, Opcode, Value};
-use crate::settings::Settings;
 use crate::target::Target;
 use crate::tune::simplify;
 

@@ -9,10 +9,10 @@ use walkdir::WalkDir;
 
 use crate::cache::{self, Cache, Entry};
 use crate::error::{Error, Result};
+use crate::system::toolchain::{self, Toolchain};
+use crate::system::{env, files};
 use crate::target::TRIPLE;
-use crate::toolchain::{self, Toolchain};
 use crate::versions::{DEVICE_FLAGS, SYSROOT_CRATES as CRATES};
-use crate::{env, files};
 
 const FLAGS: [&str; 4] = ["--crate-type=rlib", "--edition=2024", "--cap-lints=allow", "-Zforce-unstable-if-unmarked"];
 const LIBRARY_IN_SYSROOT: &str = "lib/rustlib/src/rust/library";

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Location;
+use crate::error::diagnostic::Location;
 use crate::llvm::{Frame, Value};
 
 /// A place in these is no help to the user, who is shown the call that led there.

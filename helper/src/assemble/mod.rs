@@ -10,10 +10,10 @@ use report::Report;
 
 use crate::builder::Kernels;
 use crate::emit::Image;
-use crate::env;
 use crate::error::{Error, Result};
 use crate::extend::tell_user;
-use crate::watch::Watch;
+use crate::system::env;
+use crate::system::watch::Watch;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tuning {

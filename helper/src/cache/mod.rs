@@ -22,8 +22,8 @@ use user::User;
 
 use crate::error::{Error, Result};
 use crate::extend::tell_user;
-use crate::lock::Lock;
-use crate::{env, files};
+use crate::system::lock::Lock;
+use crate::system::{env, files};
 
 /// What entries there are. Each name starts with one of these.
 const KINDS: [&str; 2] = [SYSROOT, BRIDGE];

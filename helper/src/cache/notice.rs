@@ -20,7 +20,7 @@ pub fn announce(text: &str) {
 fn cargos_stderr() -> Option<std::fs::File> {
     use std::os::unix::fs::OpenOptionsExt;
 
-    use crate::env;
+    use crate::system::env;
 
     let parent = env::cargo_process().filter(|_| !env::is_on("CARGO_TERM_QUIET"))?;
     let stderr = parent.join("fd/2");

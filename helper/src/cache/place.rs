@@ -8,8 +8,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::user::{self, User};
 use super::{Entry, announce, prune, seal};
 use crate::error::Result;
-use crate::files;
-use crate::lock::Lock;
+use crate::system::files;
+use crate::system::lock::Lock;
 
 pub struct Place {
     pub folder: PathBuf,

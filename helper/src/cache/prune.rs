@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{KINDS, seal};
-use crate::lock::Lock;
+use crate::system::lock::Lock;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const LONGEST_UNUSED: Duration = DAY.saturating_mul(30);

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::user;
 use crate::error::Result;
-use crate::files;
+use crate::system::files;
 
 /// Part of every key, so that versions of the helper which seal differently do not replace each other's entries.
 pub const FORMAT: u32 = 1;

@@ -253,7 +253,8 @@ fn a_full_disk_is_an_error_that_leaves_nothing_behind() {
     let by_a_tool = |folder: &Path| {
         fill(folder)?;
         let mut copy = Command::new("cp");
-        crate::toolchain::run(copy.env("LC_ALL", "C").arg(folder.join(FILE)).arg("/dev/full"), "build").map(drop)
+        crate::system::toolchain::run(copy.env("LC_ALL", "C").arg(folder.join(FILE)).arg("/dev/full"), "build")
+            .map(drop)
     };
     for overfill in [&by_itself as &dyn Fn(&Path) -> Result<()>, &by_a_tool] {
         let (scene, mut attempts) = (Scene::new(), 0);

@@ -8,8 +8,8 @@ use cargo_metadata::{Metadata, MetadataCommand};
 use super::outer::Outer;
 use crate::error::{Error, Result};
 use crate::frontend::wrapper::{self, Rules};
-use crate::toolchain::{self, Toolchain};
-use crate::{env, files, jobs};
+use crate::system::toolchain::{self, Toolchain};
+use crate::system::{env, files, jobs};
 
 /// Variables by which the outer build would reach into the nested one.
 const HOST_ONLY_PREFIXES: [&str; 16] = [

@@ -10,10 +10,10 @@ use super::host::Host;
 use super::lock::Lock;
 use super::workspace::read_manifest;
 use super::{Request, Source};
-use crate::diagnostic::list;
-use crate::env;
+use crate::error::diagnostic::list;
 use crate::error::{Error, Result};
-use crate::watch::Watch;
+use crate::system::env;
+use crate::system::watch::Watch;
 
 pub struct KernelDependency {
     pub package: String,

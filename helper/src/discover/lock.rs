@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::cargo::Cargo;
 use super::host::Host;
-use crate::files;
+use crate::system::files;
 
 const NAME: &str = "Cargo.lock";
 

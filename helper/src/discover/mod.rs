@@ -21,10 +21,10 @@ pub use workspace::PROFILE;
 
 use crate::embed::Slot;
 use crate::error::{Error, Result};
+use crate::system::toolchain::Toolchain;
+use crate::system::watch::Watch;
+use crate::system::{env, files};
 use crate::target::TRIPLE;
-use crate::toolchain::Toolchain;
-use crate::watch::Watch;
-use crate::{env, files};
 
 #[derive(Clone, Debug)]
 pub enum Source {

@@ -26,7 +26,7 @@ impl Outer {
 
     #[cfg(target_os = "linux")]
     fn of_parent() -> Option<Self> {
-        let parent = crate::env::cargo_process()?;
+        let parent = crate::system::env::cargo_process()?;
         let words = std::fs::read(parent.join("cmdline")).ok()?;
         let words = String::from_utf8_lossy(&words);
         Some(Self::parse(&Vec::from_iter(words.split('\0').skip(1)), &parent.join("cwd").read_link().ok()?))

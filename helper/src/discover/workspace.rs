@@ -7,8 +7,8 @@ use toml::{Table, Value};
 use super::dependency::KernelDependency;
 use super::lock::Lock;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::watch::Watch;
+use crate::system::files;
+use crate::system::watch::Watch;
 
 /// A profile of its own, which no `[profile.release]` in a Cargo configuration overrides.
 pub const PROFILE: &str = "warpsmith";

@@ -1,6 +1,7 @@
 //! Writes the PTX files, and the bundle that `include_kernels!` embeds them by.
 
 mod script;
+pub mod skip;
 mod slot;
 mod text;
 
@@ -12,7 +13,7 @@ pub use text::{Bundle, FORMAT_LINE, MARK, ORIGIN};
 use crate::assemble::report::Report;
 use crate::emit::Image;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::system::files;
 use crate::target::Target;
 
 const BUNDLE: &str = "bundle.rs";

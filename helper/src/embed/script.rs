@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::BUNDLE;
 use crate::error::{Error, Result};
-use crate::lock::Lock;
-use crate::{env, files};
+use crate::system::lock::Lock;
+use crate::system::{env, files};
 
 static RUN: Mutex<Option<Run>> = Mutex::new(None);
 

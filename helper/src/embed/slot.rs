@@ -8,8 +8,8 @@ use super::script::Script;
 use super::text::literal;
 use crate::discover::{Request, Source};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::lock::Lock;
+use crate::system::files;
+use crate::system::lock::Lock;
 
 const OUTPUTS: &str = "warpsmith";
 /// In a work folder: the name of the output folder that its last build wrote.

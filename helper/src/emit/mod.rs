@@ -2,6 +2,7 @@
 
 mod assembler;
 mod branches;
+mod line_tables;
 mod stack;
 mod syntax;
 
@@ -9,11 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::assemble::ptxas::Assembly;
 use crate::assemble::report::Facts;
+use crate::builder::settings::Settings;
 use crate::error::Result;
-use crate::line_tables;
 use crate::llvm::{Ir, Machine, Space};
 use crate::lower::PanicTables;
-use crate::settings::Settings;
 use crate::split::{self, Group};
 use crate::target::{PtxVersion, Target};
 

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use super::{Workshop, system_llvm};
 use crate::error::{Error, Result};
+use crate::system::{env, files, toolchain};
 use crate::target::{PtxVersion, TRIPLE, Target};
-use crate::{env, files, toolchain};
 
 /// What CUDA C++ takes for granted, from clang's own headers, so that no toolkit is needed.
 const PRELUDE: &str = "\

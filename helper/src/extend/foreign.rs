@@ -8,9 +8,9 @@ use super::clang::{self, Language};
 use super::{Only, Workshop};
 use crate::builder::Kernels;
 use crate::error::{Error, Result};
+use crate::system::watch::Watch;
+use crate::system::{files, toolkit};
 use crate::target::Target;
-use crate::watch::Watch;
-use crate::{files, toolkit};
 
 /// A file of device functions, for [`Kernels::device_code`].
 #[derive(Clone, Debug)]

@@ -22,12 +22,13 @@ pub use plugin::{Host, Hosting, Plugin, Polly};
 use serde::{Deserialize, Serialize};
 
 use crate::builder::Kernels;
+use crate::builder::settings::Settings;
 use crate::error::{Error, Result};
-use crate::settings::Settings;
-use crate::target::{self, Target};
-use crate::toolchain::Toolchain;
-use crate::watch::Watch;
-use crate::{env, llvm_options, native};
+use crate::optimize::llvm_options;
+use crate::system::env;
+use crate::system::toolchain::Toolchain;
+use crate::system::watch::Watch;
+use crate::target::{self, Target, native};
 
 #[derive(Clone, Debug, Default)]
 pub struct Extensions {

@@ -2,8 +2,8 @@
 
 use super::{Named, Only};
 use crate::builder::Kernels;
+use crate::builder::settings::Settings;
 use crate::error::Result;
-use crate::settings::Settings;
 use crate::target::Target;
 
 /// How `/` on `f32` is computed.

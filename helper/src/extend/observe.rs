@@ -10,7 +10,7 @@ use super::{Named, Workshop, names_in};
 use crate::builder::Kernels;
 use crate::error::{Error, Result};
 use crate::llvm::Ir;
-use crate::{env, files};
+use crate::system::{env, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum When {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Only;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::llvm::Session;
+use crate::system::files;
 use crate::target::Target;
 
 /// A place in the pipeline where passes can be added. Each is reached for each target, at every opt-level. After

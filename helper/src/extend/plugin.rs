@@ -9,8 +9,9 @@ use super::{Additions, Only, Workshop};
 use crate::builder::Kernels;
 use crate::cache::{self, Cache};
 use crate::error::{Error, Result};
+use crate::llvm;
+use crate::system::{env, files};
 use crate::target::Target;
-use crate::{env, files, llvm};
 
 const BRIDGE: &str = include_str!("bridge.cpp");
 const SOURCE_EXTENSIONS: [&str; 3] = ["cpp", "cc", "cxx"];

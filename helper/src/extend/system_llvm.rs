@@ -7,7 +7,8 @@ use std::process::Command;
 
 use super::Workshop;
 use crate::error::{Error, Result};
-use crate::{env, files, llvm, toolchain};
+use crate::llvm;
+use crate::system::{env, files, toolchain};
 
 /// A program of the LLVM that has rustc's major version. `package` is Debian's, with `{}` for that version.
 pub fn find(program: &str, needed_for: &str, package: &str) -> Result<PathBuf> {

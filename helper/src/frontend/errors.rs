@@ -4,9 +4,9 @@ use cargo_metadata::CompilerMessage;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 
 use super::wrapper;
-use crate::diagnostic::{Diagnostic, Location};
 use crate::discover::{KernelCrate, folder_of};
 use crate::error::Error;
+use crate::error::diagnostic::{Diagnostic, Location};
 
 /// Gives back their real paths to the files that the device build knows by their package.
 pub fn with_real_paths(mut error: Error, krate: &KernelCrate) -> Error {

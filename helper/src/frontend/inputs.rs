@@ -5,8 +5,8 @@ use std::path::Path;
 use cargo_metadata::{Artifact, Message};
 
 use crate::discover::{KernelCrate, folder_of};
-use crate::files;
-use crate::watch::Watch;
+use crate::system::files;
+use crate::system::watch::Watch;
 
 /// Where cargo keeps what a build script printed, from the script's `OUT_DIR`, in either layout of its build folder.
 const SCRIPT_OUTPUT: [&str; 2] = ["output", "run/stdout"];

@@ -14,13 +14,13 @@ use errors::{explain, is_error};
 use wrapper::Rules;
 
 use crate::discover::{KernelCrate, PROFILE, folder_of};
-use crate::env;
 use crate::error::{Error, Result};
 use crate::sysroot::Sysroot;
+use crate::system::env;
+use crate::system::toolchain::{self, Toolchain};
+use crate::system::watch::Watch;
 use crate::target::TRIPLE;
-use crate::toolchain::{self, Toolchain};
 use crate::versions::{DEVICE_FLAGS, INCREMENTAL_FLAG, SYSROOT_CRATES, VIRTUAL_PATHS_FLAG};
-use crate::watch::Watch;
 
 /// Returns the rlibs, each before all that it depends on.
 pub fn compile(

@@ -11,8 +11,9 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::system::env;
 use crate::target::TRIPLE;
-use crate::{env, worker};
+use crate::worker;
 
 #[derive(Serialize, Deserialize)]
 struct Orders {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::names::{self, Symbol};
-use crate::diagnostic::Location;
+use crate::error::diagnostic::Location;
 use crate::error::{Error, Result};
 use crate::llvm::{Ir, Linkage, Subprogram, Value};
 

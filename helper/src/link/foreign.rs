@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::math;
 use super::rlib::BITCODE_MAGIC;
+use crate::builder::settings::Settings;
 use crate::error::{Error, Result};
 use crate::extend::Foreign;
-use crate::files;
 use crate::llvm::{Ir, Linkage};
-use crate::settings::Settings;
+use crate::system::files;
 use crate::target::TRIPLE;
 
 /// Returns whether the math functions are held back, and libdevice with them.

@@ -9,11 +9,12 @@ use inkwell::types::{BasicMetadataTypeEnum, FunctionType};
 
 use super::rlib::link_rlib;
 use super::{foreign, libcalls};
+use crate::builder::settings::Settings;
 use crate::error::Result;
 use crate::llvm::{Ir, Linkage, Machine, Value};
 use crate::optimize::Job;
-use crate::settings::Settings;
-use crate::{files, reflect};
+use crate::reflect;
+use crate::system::files;
 
 /// Begins the name of a function in the library.
 pub const HELD: &str = "held.";

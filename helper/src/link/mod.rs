@@ -26,10 +26,10 @@ use rlib::link_rlib;
 pub use rlib::read_crate;
 pub use unrolling::MARKER as UNROLL_MARKER;
 
+use crate::builder::settings::Settings;
 use crate::discover::KernelCrate;
 use crate::error::{Error, Result};
 use crate::llvm::{Ir, Linkage, Machine, Session, Value};
-use crate::settings::Settings;
 use crate::sysroot::Sysroot;
 use crate::target::Target;
 use crate::tune::simplify;
@@ -80,7 +80,7 @@ pub fn link(
     let membership = groups::Membership::read(&ir)?;
     exports.check_names(&ir)?;
     if !exports.has_kernels() {
-        return Err(Error::NoKernels(krate.name()));
+        return Err(Error::NoKernels { package: krate.name() });
     }
     panics::shorten(&ir)?;
     libcalls::introduce(&ir)?;

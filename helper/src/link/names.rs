@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::diagnostic::{Diagnostic, Location};
+use crate::error::diagnostic::{Diagnostic, Location};
 use crate::error::{Error, Result};
 use crate::llvm::Ir;
 use crate::{reflect, validate};

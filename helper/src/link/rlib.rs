@@ -6,8 +6,8 @@ use object::read::archive::ArchiveFile;
 
 use super::convergence;
 use crate::error::Result;
-use crate::files;
 use crate::llvm::{Ir, Linkage, Session, Value};
+use crate::system::files;
 
 pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 

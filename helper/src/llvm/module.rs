@@ -133,7 +133,7 @@ impl<'c> Ir<'c> {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        crate::files::write(path, self.module.write_bitcode_to_memory().as_slice())
+        crate::system::files::write(path, self.module.write_bitcode_to_memory().as_slice())
     }
 
     pub fn text(&self) -> String {

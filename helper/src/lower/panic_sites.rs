@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Location;
 use crate::error::Result;
+use crate::error::diagnostic::Location;
 use crate::llvm::{Builder, Ir, Opcode, Value};
 
 pub const PANIC_MARKER: &str = "__warpsmith_panic";

@@ -10,7 +10,7 @@ use super::plan::{Plan, Step};
 use super::tree::{self, Node};
 use crate::error::Result;
 use crate::extend::When;
-use crate::files;
+use crate::system::files;
 use crate::tune::simplify;
 
 /// The stages and extension points.

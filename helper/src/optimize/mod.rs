@@ -2,6 +2,7 @@
 
 mod dump;
 mod lenient;
+pub mod llvm_options;
 mod names;
 mod opt;
 mod plan;
@@ -16,8 +17,7 @@ pub use lenient::without_unknown;
 pub use plan::Plan;
 pub use run::Runner;
 
-use crate::llvm_options;
-use crate::settings::Settings;
+use crate::builder::settings::Settings;
 use crate::target::{PtxVersion, Target};
 
 /// What a worker is compiling.

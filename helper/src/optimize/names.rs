@@ -7,9 +7,10 @@ use super::{Job, dump};
 use crate::error::{Error, Result};
 use crate::extend::Named;
 use crate::llvm::{Machine, Session};
+use crate::optimize::llvm_options;
 use crate::tune::simplify;
 use crate::versions::NVPTX_PASSES;
-use crate::{llvm_options, worker};
+use crate::worker;
 
 /// Put last in a pipeline, it stops LLVM between reading and running that.
 const STOP: &str = "warpsmith-stop";

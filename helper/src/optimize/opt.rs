@@ -11,8 +11,9 @@ use super::tree::{self, Node};
 use crate::error::{Error, Result};
 use crate::extend::{Host, Hosting};
 use crate::llvm::{self, Ir};
+use crate::optimize::llvm_options;
+use crate::system::{files, toolchain};
 use crate::target::TRIPLE;
-use crate::{files, llvm_options, toolchain};
 
 pub struct Opt<'a> {
     job: &'a Job<'a>,

@@ -6,8 +6,9 @@ use super::{Job, names, stock};
 use crate::error::Result;
 use crate::extend::{Body, ExtensionPoint};
 use crate::llvm::{Ir, Machine};
+use crate::optimize::llvm_options;
 use crate::tune::simplify;
-use crate::{llvm_options, tune, versions, worker};
+use crate::{tune, versions, worker};
 
 pub const RELEASE_MATH: &str = "release-math";
 

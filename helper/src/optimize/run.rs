@@ -9,8 +9,9 @@ use crate::error::{Error, Result};
 use crate::extend::{Stopwatch, When};
 use crate::llvm::{self, Ir, Machine};
 use crate::lower::nulls;
+use crate::system::files;
 use crate::target::PtxVersion;
-use crate::{files, link, worker};
+use crate::{link, worker};
 
 pub struct Runner<'a> {
     job: &'a Job<'a>,

@@ -6,8 +6,8 @@
 use std::iter::Peekable;
 
 use super::tree::{self, Node};
-use crate::llvm_options;
-use crate::settings::Settings;
+use crate::builder::settings::Settings;
+use crate::optimize::llvm_options;
 use crate::versions::{Llvm, PIPELINE, RESHAPING_OPTIONS};
 
 const CUT: &str = "|";

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use crate::builder::Kernels;
 use crate::embed::MARK;
 use crate::error::{Error, Result};
-use crate::lock::Lock;
 use crate::pipeline::Build;
-use crate::{env, files};
+use crate::system::lock::Lock;
+use crate::system::{env, files};
 
 impl Kernels {
     /// Builds, and fails unless `file` holds just that bundle. Call it from a test of a library that embeds the file with

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Symbols, is_visible};
 use crate::error::Result;
-use crate::files;
-use crate::jobs::in_parallel;
 use crate::llvm::{Ir, Linkage, Session, Value};
+use crate::system::files;
+use crate::system::jobs::in_parallel;
 
 /// A cut reads the symbols of all that it is cut from. So many pieces are made in rounds, of at most this many cuts.
 const CUTS: usize = 32;

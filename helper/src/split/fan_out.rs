@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::emit::Image;
 use crate::error::{Error, Result};
-use crate::jobs::in_parallel;
 use crate::link::Program;
 use crate::split::reuse::{Earlier, Need, Store};
 use crate::split::{self, Piece};
+use crate::system::jobs::in_parallel;
 use crate::target::Target;
 use crate::validate;
 use crate::worker::Workers;

@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 pub use extract::{extract, extract_each, link_wanted};
 
 use crate::analysis::Reach;
-use crate::diagnostic::Diagnostic;
+use crate::error::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::llvm::{Ir, Linkage, Session, Space, Value};
+use crate::system::files;
 use crate::target::Target;
 
 /// On an entry that names a group.

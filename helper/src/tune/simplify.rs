@@ -1,9 +1,9 @@
 //! Inlines rustc's small functions and threads jumps, at the end of link. What is done here is done once for all targets.
 
 use super::threading::{self, CLEAN, Step};
+use crate::builder::settings::Settings;
 use crate::error::Result;
 use crate::llvm::Ir;
-use crate::settings::Settings;
 
 pub const NAME: &str = "simplify";
 

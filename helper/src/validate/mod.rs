@@ -10,9 +10,9 @@ use problem::Problem;
 pub use problem::{Finding, diagnose};
 
 use crate::analysis::{Reach, end_of};
+use crate::builder::settings::Settings;
 use crate::llvm::{Ir, Space, Value};
 use crate::reflect;
-use crate::settings::Settings;
 use crate::target::{PtxVersion, Target, ptx};
 
 /// What the driver supplies to a module.

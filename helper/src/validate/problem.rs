@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Site;
-use crate::diagnostic::{Diagnostic, list};
+use crate::error::diagnostic::{Diagnostic, list};
 use crate::target::{PtxVersion, Target};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! code does not run twice.
 
 mod talk;
+mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -15,14 +16,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use talk::{note, run_in_parent, running};
 
+use crate::builder::settings::Settings;
 use crate::emit::Image;
 use crate::error::{Error, Result};
 use crate::extend::{self, Extensions};
-use crate::settings::Settings;
+use crate::optimize::llvm_options;
 use crate::split::fan_out::Unit;
+use crate::system::{env, files, toolchain};
 use crate::target::Target;
 use crate::validate::Finding;
-use crate::{env, files, frontend, llvm, llvm_options, optimize, pipeline, toolchain};
+use crate::{frontend, llvm, optimize, pipeline};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {

@@ -10,12 +10,12 @@ use std::process::Command;
 pub use occupancy::{Occupancy, OccupancyLimit, occupancy};
 pub use usage::Usage;
 
-use crate::diagnostic::list;
 use crate::emit::Image;
+use crate::error::diagnostic::list;
 use crate::error::{Error, Result};
-use crate::jobs::in_parallel;
-use crate::watch::Watch;
-use crate::{env, files, toolchain, toolkit};
+use crate::system::jobs::in_parallel;
+use crate::system::watch::Watch;
+use crate::system::{env, files, toolchain, toolkit};
 
 /// How `ptxas` says that a target or a version of PTX is too old or too new for it.
 const BEYOND_THIS_VERSION: [&str; 2] = ["is not defined for option 'gpu-name'", "Unsupported .version"];

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Reach, end_of, is_in_library};
-use crate::diagnostic::Location;
 use crate::emit::BLOCK_ATTRIBUTE;
+use crate::error::diagnostic::Location;
 use crate::llvm::{Ir, Opcode, Space, Value};
 use crate::lower::{PANIC_MARKER, read_location};
 

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 pub use facts::{Facts, gather, measure};
 
 use crate::assemble::ptxas::{self, Occupancy};
-use crate::diagnostic::{Diagnostic, Location, list};
 use crate::emit::Image;
+use crate::error::diagnostic::{Diagnostic, Location, list};
 use crate::error::{Error, Result};
 use crate::target::Target;
 

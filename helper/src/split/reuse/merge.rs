@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::files;
 use crate::llvm::{Ir, Machine};
 use crate::split::{self, Symbols};
+use crate::system::files;
 
 /// The parts that have not changed.
 #[derive(Serialize, Deserialize)]

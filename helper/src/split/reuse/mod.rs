@@ -14,15 +14,16 @@ use std::path::{Path, PathBuf};
 pub use merge::{Earlier, merge};
 use parts::Part;
 
+use crate::builder::settings::Settings;
+use crate::cache;
 use crate::emit::Image;
 use crate::error::Result;
-use crate::settings::Settings;
 use crate::split::{self, Piece, Symbols};
+use crate::system::toolchain::Toolchain;
+use crate::system::{env, files};
 use crate::target::Target;
-use crate::toolchain::Toolchain;
 use crate::tune::simplify;
 use crate::worker::Workers;
-use crate::{cache, env, files};
 
 /// In the store: all that is the same for every part.
 const STAMP: &str = "stamp";

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use crate::error::Result;
-use crate::files;
-use crate::jobs::in_parallel;
 use crate::llvm::{Ir, Session, Value};
 use crate::split::{self, Symbols};
+use crate::system::files;
+use crate::system::jobs::in_parallel;
 
 /// Two parts are equal if they compile to the same code.
 #[derive(PartialEq)]

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
+use crate::builder::settings::Settings;
 use crate::error::{Error, Result};
 use crate::llvm;
-use crate::settings::Settings;
 use crate::versions::{self, FIXED_OPTIONS, QUIET_OPTION, TUNING_OPTIONS};
 use crate::worker::{self, Job};
 

@@ -1,9 +1,9 @@
 //! The builds in which kernels cannot or need not be compiled.
 
 use crate::embed::{Output, Slot};
-use crate::env;
 use crate::error::Result;
 use crate::extend::tell_user;
+use crate::system::env;
 use crate::target::TRIPLE;
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::env;
+use crate::system::env;
 
 /// They name the toolkit's folder.
 pub const VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::env;
+use crate::system::env;
 
 const NEVER_THERE: &str = "warpsmith-reruns-the-build-script";
 

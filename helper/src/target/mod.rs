@@ -1,5 +1,7 @@
 //! GPU targets and PTX versions: the one table of them, and the ways people spell them.
 
+pub mod native;
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -187,7 +189,7 @@ mod tests {
 
     #[test]
     fn the_table_has_every_target_that_llvm_knows_from_sm_70() {
-        let rustc = crate::toolchain::Toolchain::find().unwrap();
+        let rustc = crate::system::toolchain::Toolchain::find().unwrap();
         let listing = rustc.rustc().args(["--print", "target-cpus", "--target", TRIPLE]).output().unwrap().stdout;
         let listing = String::from_utf8(listing).unwrap();
         let is_recent = |name: &&str| name[3..].trim_end_matches(['a', 'f']).parse::<u32>().unwrap() >= 70;

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, mpsc};
 
 use jobserver::{Acquired, Client, HelperThread};
 
-use crate::env;
+use crate::system::env;
 
 /// The outer cargo's pool. A build script owns one slot without asking.
 static POOL: LazyLock<Option<Client>> = LazyLock::new(|| {

@@ -1,14 +1,16 @@
 //! The builder that a build script calls.
 
+pub mod settings;
+
 use std::path::PathBuf;
 
+use self::settings::Settings;
 use crate::assemble::Tuning;
 use crate::discover::{Request, Source};
 use crate::embed::Output;
 use crate::error::Error;
 use crate::extend::Extensions;
 use crate::pipeline::Build;
-use crate::settings::Settings;
 use crate::target::ptx;
 
 /// Compiles one kernel crate to PTX for each target, into `$OUT_DIR/warpsmith/<crate_name>/<target>.ptx`.

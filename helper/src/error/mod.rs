@@ -1,8 +1,10 @@
 //! Everything that can go wrong, each with its cure.
 
+pub mod diagnostic;
+
 use std::path::PathBuf;
 
-use crate::diagnostic::Diagnostic;
+use self::diagnostic::Diagnostic;
 use crate::target::Target;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -61,8 +63,12 @@ pub enum Error {
     },
 
     /// The crate compiled, and holds nothing to launch.
-    #[error("the crate `{0}` has no kernels\n   = help: mark a function with `#[warpsmith_device::kernel]`")]
-    NoKernels(String),
+    #[error("the crate `{package}` has no kernels\n   = help: mark a function with `#[warpsmith_device::kernel]`")]
+    #[non_exhaustive]
+    NoKernels {
+        /// The kernel crate.
+        package: String,
+    },
 
     /// The kernels use something that the GPU or one of the targets lacks. All such problems are listed.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\nerror: "))]

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use crate::error::Result;
-use crate::files;
+use crate::system::files;
 
 /// On a file system without locks, everyone gets one at once. So what it guards must also be safe without.
 pub struct Lock(File);

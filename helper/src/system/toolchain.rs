@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
-use crate::{env, versions};
+use crate::system::env;
+use crate::versions;
 
 pub struct Toolchain {
     rustc: PathBuf,
