@@ -12,6 +12,8 @@ mod printing;
 mod settings;
 mod statics;
 
+use std::sync::LazyLock;
+
 use warpsmith::{Bundle, Device, Module, include_kernels};
 use warpsmith_test_support::{devices, on_real_gpu, ptx, refused, toolkit};
 
@@ -21,14 +23,22 @@ static UNOPTIMIZED: Bundle = include_kernels!(unoptimized);
 /// For sm_75 alone, with the features `wide` and `printing`, flush-to-zero, and no contraction.
 static UNUSUAL: Bundle = include_kernels!(unusual);
 
-/// Runs a test at both opt-levels on each device, one from before independent thread scheduling among them.
-fn everywhere(test: impl Fn(&Device, &mut Module)) {
+/// Both opt-levels on each device, one from before independent thread scheduling among them.
+fn load_everywhere() -> Vec<Module> {
     let old = (!on_real_gpu()).then(|| Device::emulator("sm_61").unwrap());
-    for device in devices().into_iter().chain(old) {
-        for bundle in [&OPTIMIZED, &UNOPTIMIZED] {
-            test(&device, &mut device.load(bundle).unwrap());
-        }
-    }
+    let load = |device: Device| [&OPTIMIZED, &UNOPTIMIZED].map(|bundle| device.load(bundle).unwrap());
+    devices().into_iter().chain(old).flat_map(load).collect()
+}
+
+/// Runs a test on each of those. The tests share them, since loading takes longer than most tests do.
+fn everywhere(test: impl Fn(&Device, &Module)) {
+    static MODULES: LazyLock<Vec<Module>> = LazyLock::new(load_everywhere);
+    MODULES.iter().for_each(|module| test(module.device(), module));
+}
+
+/// The same on modules of the test's own, whose statics it may change.
+fn everywhere_alone(test: impl Fn(&Device, &mut Module)) {
+    load_everywhere().iter_mut().for_each(|module| test(&module.device().clone(), module));
 }
 
 /// The PTX of one entry, in the newest image.

@@ -3,11 +3,11 @@
 use launch_kernels::odd_names::*;
 use warpsmith::Grid;
 
-use crate::{everywhere, refused};
+use crate::{everywhere_alone, refused};
 
 #[test]
 fn kernels_and_statics_work_where_every_name_is_odd() {
-    everywhere(|device, module| {
+    everywhere_alone(|device, module| {
         let (mut out, add) = (device.zeros(3).unwrap(), |r#type| r#struct { r#type, größe: r#enum::größer });
         module.set(&r#const, &500).unwrap();
         module.launch(widths, Grid::new(1, 2), (add(9), 3, &mut out)).unwrap();

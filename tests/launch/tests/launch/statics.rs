@@ -4,11 +4,11 @@ use launch_kernels::statics::*;
 use warpsmith::Grid;
 use warpsmith_test_support::devices;
 
-use crate::{OPTIMIZED, UNUSUAL, entry, everywhere, refused};
+use crate::{OPTIMIZED, UNUSUAL, entry, everywhere_alone, refused};
 
 #[test]
 fn kernels_see_what_the_host_set_and_the_host_what_they_counted() {
-    everywhere(|device, module| {
+    everywhere_alone(|device, module| {
         let mut out = device.zeros(3).unwrap();
         module.launch(weigh, Grid::cover(3), (&mut out,)).unwrap();
         module.set(&WEIGHTS, &[10.0, 20.0, 30.0]).unwrap();
