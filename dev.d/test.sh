@@ -26,7 +26,8 @@ run_tests() {
         # The same programs that a GPU would get, on the CUDA back end.
         build_pack --rehearse
         "$target/debug/with-stand-in-driver" "$target/gpu-pack/run" --rehearse
-        run_unclaimed_tests "$logs" --tests
+        cargo test --locked --quiet --workspace --no-fail-fast --doc
+        run_unclaimed_tests "$logs"
     ) &
     second=$!
     run_unclaimed_tests "$logs" || failed=1
@@ -36,6 +37,6 @@ run_tests() {
 }
 
 run_unclaimed_tests() {
-    TEST_LOGS=$1 cargo test --locked --quiet --workspace --no-fail-fast "${@:2}" \
+    TEST_LOGS=$1 cargo test --locked --quiet --workspace --no-fail-fast --tests \
         --config "target.'cfg(all())'.runner = ['$PWD/dev.d/run-once']"
 }

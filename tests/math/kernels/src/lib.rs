@@ -4,7 +4,7 @@
 mod function;
 mod measure;
 #[cfg(feature = "one-liners")]
-mod one_liners;
+pub mod one_liners;
 mod sample;
 
 pub use function::Function;
