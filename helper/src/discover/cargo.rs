@@ -12,7 +12,7 @@ use crate::system::toolchain::{self, Toolchain};
 use crate::system::{env, files, jobs};
 
 /// Variables by which the outer build would reach into the nested one.
-const HOST_ONLY_PREFIXES: [&str; 16] = [
+const HOST_ONLY_PREFIXES: [&str; 17] = [
     "CARGO_BIN_",
     "CARGO_BUILD_",
     "CARGO_CFG_",
@@ -28,16 +28,17 @@ const HOST_ONLY_PREFIXES: [&str; 16] = [
     "DEP_",
     "OUT_DIR",
     "RUSTC_LINKER",
+    // Set to nothing, it would stop cargo from keeping rustc's answers.
+    "RUSTC_WORKSPACE_WRAPPER",
     "RUSTFLAGS",
 ];
 
 /// These win over the user's configuration files.
-const FIXED: [(&str, &str); 4] = [
+const FIXED: [(&str, &str); 3] = [
     ("CARGO_ENCODED_RUSTFLAGS", ""),
     // rustc inlines differently in a crate that it compiles incrementally.
     ("CARGO_INCREMENTAL", "0"),
     ("CARGO_TERM_COLOR", "never"),
-    ("RUSTC_WORKSPACE_WRAPPER", ""),
 ];
 
 pub struct Cargo {

@@ -127,6 +127,23 @@ fn the_nested_build_keeps_to_the_job_slots() {
 }
 
 #[test]
+fn a_rebuild_asks_rustc_nothing_again() {
+    let project = Plain::new("questions");
+    project.write_script(
+        "logger",
+        r#"case "$*" in *--print=*nvptx64* | *nvptx64*--print=file*) echo >>"$0.log" ;; esac; exec "$@""#,
+    );
+    let questions = [2, 3, 4].map(|number| {
+        project.write("numbers/src/lib.rs", numbers(number));
+        project.write("logger.log", "");
+        run(project.cargo(&["build"]).env("RUSTC_WRAPPER", project.root.join("logger")));
+        project.read("logger.log").len()
+    });
+    // The first answers come before there is a folder to keep them in.
+    assert!(questions[0] > 0 && questions[2] == 0, "{questions:?}");
+}
+
+#[test]
 fn sccache_keeps_the_dependencies_of_kernels() {
     let project = Plain::new("cached");
     // The helper is built first, so that only this project's crates go through the cache.
