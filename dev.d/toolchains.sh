@@ -78,8 +78,8 @@ case_conda_1_94() {
     use_conda_rust 1.94.0
     run_example
     run_kernel_tests
-    # LLVM 21 lacks some of the intrinsics that these cover.
-    cargo_for_all test -p warpsmith-intrinsics-tests --test intrinsics
+    # LLVM 21 lacks some of the intrinsics that these cover. It also spells out the `min` and `max` of short floats.
+    cargo_for_all test -p warpsmith-intrinsics-tests --test intrinsics -- --skip each_target_uses_the_instructions
 }
 
 case_conda_1_96() {

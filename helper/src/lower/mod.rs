@@ -18,5 +18,6 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<PanicTables> 
     atomics::lower(ir, machine, target)?;
     signs::lower(ir, machine)?;
     nulls::hide(ir);
+    crate::versions::avoid_faults(ir);
     Ok(panics)
 }

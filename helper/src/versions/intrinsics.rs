@@ -42,8 +42,8 @@ fn substitutes() -> String {
     let mut text = SUBSTITUTES.to_owned();
     let votes = [("popc", "i32", "u32", "r"), ("and", "i1", "pred", "b"), ("or", "i1", "pred", "b")];
     for (operation, result, suffix, register) in votes {
-        for form in [operation.to_owned(), format!("{operation}.aligned")] {
-            let assembly = format!(r#""barrier.red.{form}.{suffix} $0, $1, $2;", "={register},r,b,~{{memory}}""#);
+        for (opcode, form) in [("barrier", operation.to_owned()), ("bar", format!("{operation}.aligned"))] {
+            let assembly = format!(r#""{opcode}.red.{operation}.{suffix} $0, $1, $2;", "={register},r,b,~{{memory}}""#);
             writeln!(
                 text,
                 "define linkonce_odr {result} @{PREFIX}barrier.cta.red.{form}.all(i32 %id, i1 %vote)

@@ -12,49 +12,43 @@ pub struct Llvm {
     pub runs_written_pipeline: bool,
     /// Whether `-opt-disable` reports every pass on stderr, unless [`QUIET_OPTION`] is set.
     pub reports_passes: bool,
+    /// See `faults.rs`.
+    pub loses_rounding_of_pairs: bool,
     /// The options, passes and parameters of passes that it lacks.
     lacks: &'static [&'static str],
 }
 
-const TABLE: [Llvm; 3] = [
-    Llvm {
-        major: 21,
-        is_tried: true,
-        newest_ptx: ptx(8, 8),
-        runs_written_pipeline: true,
-        reports_passes: false,
-        lacks: &["opt-disable", "nvptx-no-f32x2", "alloc-token", "drop-unnecessary-assumes", "switch-to-arithmetic"],
-    },
-    Llvm {
-        major: 22,
-        is_tried: true,
-        newest_ptx: ptx(9, 0),
-        runs_written_pipeline: true,
-        reports_passes: false,
-        lacks: &[],
-    },
-    Llvm {
-        major: 23,
-        is_tried: false,
-        newest_ptx: ptx(9, 0),
-        runs_written_pipeline: true,
-        reports_passes: true,
-        lacks: &[],
-    },
-];
+const LLVM_22: Llvm = Llvm {
+    major: 22,
+    is_tried: true,
+    newest_ptx: ptx(9, 0),
+    runs_written_pipeline: true,
+    reports_passes: false,
+    loses_rounding_of_pairs: false,
+    lacks: &[],
+};
 
 impl Llvm {
-    /// Its row, or else what is assumed of any later version.
+    /// The table.
     pub fn of(major: u32) -> Self {
-        let later = Self {
-            major,
-            is_tried: false,
-            newest_ptx: PtxVersion::NEWEST,
-            runs_written_pipeline: false,
-            reports_passes: true,
-            lacks: &[],
-        };
-        TABLE.into_iter().find(|row| row.major == major).unwrap_or(later)
+        match major {
+            21 => Self {
+                major,
+                newest_ptx: ptx(8, 8),
+                loses_rounding_of_pairs: true,
+                lacks: &[
+                    "opt-disable",
+                    "nvptx-no-f32x2",
+                    "alloc-token",
+                    "drop-unnecessary-assumes",
+                    "switch-to-arithmetic",
+                ],
+                ..LLVM_22
+            },
+            22 => LLVM_22,
+            23 => Self { major, is_tried: false, reports_passes: true, ..LLVM_22 },
+            _ => Self { major, runs_written_pipeline: false, ..Self::of(23) },
+        }
     }
 
     pub fn lacks(&self, name: &str) -> bool {

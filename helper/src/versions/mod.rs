@@ -2,12 +2,14 @@
 
 pub mod c_api;
 mod check;
+mod faults;
 mod intrinsics;
 mod llvm;
 mod number;
 mod rustc;
 
 pub use check::{check, check_target, explain};
+pub use faults::avoid_faults;
 pub use intrinsics::supply_intrinsics;
 pub use llvm::{FIXED_OPTIONS, Llvm, NVPTX_PASSES, PIPELINE, QUIET_OPTION, RESHAPING_OPTIONS, TUNING_OPTIONS};
 pub use number::Version;
