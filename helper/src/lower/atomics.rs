@@ -7,6 +7,7 @@ use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
 use crate::error::Result;
 use crate::llvm::{Builder, Ir, Machine, Opcode, Ordering, Space, Value};
 use crate::target::Target;
+use crate::versions;
 
 /// From here PTX has orderings on loads, stores and `atom.cas`, and LLVM uses them.
 const FIRST_SM_WITH_ORDERINGS: u32 = 70;
@@ -24,7 +25,8 @@ pub fn lower(ir: &Ir, machine: &Machine, target: Target) -> Result<()> {
             // It has held the optimizer back, which is all it is for. The back end aborts on it.
             instruction.erase();
         } else if let (Some(orderings), Some((index, address))) = (instruction.orderings(), instruction.address()) {
-            if instruction.is(Opcode::LLVMAtomicRMW) || target.sm() < FIRST_SM_WITH_ORDERINGS {
+            let loses_scope = instruction.is(Opcode::LLVMAtomicCmpXchg) && versions::linked().loses_scope_of_exchanges;
+            if instruction.is(Opcode::LLVMAtomicRMW) || loses_scope || target.sm() < FIRST_SM_WITH_ORDERINGS {
                 order_with_fences(instruction, orderings);
             }
             if has_stack && may_be_on_stack(address, &mut HashSet::new()) {

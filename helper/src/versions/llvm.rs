@@ -14,6 +14,8 @@ pub struct Llvm {
     pub reports_passes: bool,
     /// See `faults.rs`.
     pub loses_rounding_of_pairs: bool,
+    /// Whether a compare-and-exchange orders memory for one GPU only, and so needs fences for the whole system.
+    pub loses_scope_of_exchanges: bool,
     /// The options, passes and parameters of passes that it lacks.
     lacks: &'static [&'static str],
 }
@@ -25,6 +27,7 @@ const LLVM_22: Llvm = Llvm {
     runs_written_pipeline: true,
     reports_passes: false,
     loses_rounding_of_pairs: false,
+    loses_scope_of_exchanges: false,
     lacks: &[],
 };
 
@@ -36,6 +39,7 @@ impl Llvm {
                 major,
                 newest_ptx: ptx(8, 8),
                 loses_rounding_of_pairs: true,
+                loses_scope_of_exchanges: true,
                 lacks: &[
                     "opt-disable",
                     "nvptx-no-f32x2",
