@@ -1,4 +1,4 @@
-//! What depends on the version of LLVM. The options and the pipeline are LLVM 22's, and each row says how its LLVM differs.
+//! What depends on the version of LLVM. The pipeline is LLVM 22's, and each row says how its LLVM differs.
 
 use crate::target::{PtxVersion, ptx};
 
@@ -28,7 +28,7 @@ const LLVM_22: Llvm = Llvm {
     reports_passes: false,
     loses_rounding_of_pairs: false,
     loses_scope_of_exchanges: false,
-    lacks: &[],
+    lacks: &["nvptx-allow-ftz-atomics"],
 };
 
 impl Llvm {
@@ -42,6 +42,7 @@ impl Llvm {
                 loses_scope_of_exchanges: true,
                 lacks: &[
                     "opt-disable",
+                    "nvptx-allow-ftz-atomics",
                     "nvptx-no-f32x2",
                     "alloc-token",
                     "drop-unnecessary-assumes",
@@ -50,7 +51,7 @@ impl Llvm {
                 ..LLVM_22
             },
             22 => LLVM_22,
-            23 => Self { major, is_tried: false, reports_passes: true, ..LLVM_22 },
+            23 => Self { major, is_tried: false, reports_passes: true, lacks: &[], ..LLVM_22 },
             _ => Self { major, runs_written_pipeline: false, ..Self::of(23) },
         }
     }
@@ -88,6 +89,8 @@ pub const TUNING_OPTIONS: &[&str] = &[
     "-scev-cheap-expansion-budget=8",
     // From sm_100 on, LLVM pairs up products, which then no longer fuse with their sums.
     "-nvptx-no-f32x2",
+    // LLVM 23 would make a loop of an atomic addition of `f32`s, since the instruction may flush subnormal values.
+    "-nvptx-allow-ftz-atomics",
 ];
 
 /// Options by which LLVM assembles another pipeline than the one written out.
