@@ -84,7 +84,7 @@ integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 i128 isize);
 ///
 /// # Safety
 /// `argument` points to a `u64`.
-#[inline(always)]
+#[inline]
 pub unsafe fn length<P: Buffer>(argument: *const u8) -> Option<u64> {
     // SAFETY: the caller's promise.
     Some(unsafe { *argument.cast() })
@@ -94,7 +94,7 @@ pub unsafe fn length<P: Buffer>(argument: *const u8) -> Option<u64> {
 ///
 /// # Safety
 /// For a buffer, `argument` points to a `u64`.
-#[inline(always)]
+#[inline]
 pub unsafe fn length_or_zero<P: Param>(argument: *const u8) -> Option<u64> {
     // SAFETY: the caller's promise.
     Some(if P::DESCRIPTOR.kind == ParamKind::Slice { unsafe { *argument.cast() } } else { 0 })
@@ -102,6 +102,6 @@ pub unsafe fn length_or_zero<P: Param>(argument: *const u8) -> Option<u64> {
 
 /// The length that the device gets for a buffer parameter.
 #[inline(always)]
-pub fn length_on_device<P: Buffer>(abi: &P::Abi<'_>) -> Option<u64> {
-    Some(P::len(abi) as u64)
+pub fn length_on_device<P: Buffer>(abi: &P::Abi<'_>) -> u64 {
+    P::len(abi) as u64
 }

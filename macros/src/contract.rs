@@ -1,5 +1,5 @@
-//! Translates `requires(..)` and `#[width(..)]` into one function, which the host calls to check a launch and the device
-//! to assume that it did.
+//! Translates `requires(..)` and `#[width(..)]` into code for each side: the host checks a launch, and the device assumes
+//! that it did.
 //!
 //! That is sound only if both get the same answer. So the language has no calls, its inputs are the launch's own
 //! numbers, and the fingerprint has the text, every constant, and which parameters the names stand for.
@@ -18,7 +18,8 @@ const LAUNCH_FUNCTIONS: [&str; 3] = ["grid_dim", "block_dim", "dynamic_shared_by
 /// The condition under which every index of a grid-stride loop fits in 32 bits.
 const SMALL_INDICES: &str = "small_indices";
 
-/// One expression, as each side spells it.
+/// One piece of code, as each side spells it. The host's reads `__arguments` and `__shape`, and tells `__check`. The
+/// device's reads the entry's parameters.
 pub struct Sides {
     pub on_host: TokenStream,
     pub on_device: TokenStream,
@@ -26,12 +27,10 @@ pub struct Sides {
 
 #[derive(Default)]
 pub struct Contract {
-    /// The numbers that the launch gives, as `Option<u64>`: from `__arguments` and `__shape`, and from the entry's parameters.
-    pub inputs: Vec<Sides>,
-    /// Statements over the array `__inputs`, which leave with a `Breach`.
-    pub checks: Vec<TokenStream>,
-    /// The same, each giving a `u32`, for the parameters that have a width.
-    pub widths: Vec<TokenStream>,
+    /// A statement for each condition.
+    pub checks: Vec<Sides>,
+    /// A `u32` for each parameter that has a width.
+    pub widths: Vec<Sides>,
     /// Each is a variant of `ContractPart` with its value.
     pub fingerprint: Vec<TokenStream>,
     /// What the text does not show: which parameter each name is, and how a macro's arguments group. In postfix order it has
@@ -57,13 +56,8 @@ impl Contract {
             let Sides { on_host, on_device } = translator.term(width)?;
             let text = format!("the width {} <= 2^31", source_text(width));
             translator.contract.fingerprint.extend([quote!(Param(#index as _)), quote!(Text(#text))]);
-            translator.contract.widths.push(quote!({
-                #[cfg(not(target_arch = "nvptx64"))]
-                let __width = __contract::width(#text, (|| ::core::option::Option::Some(#on_host))())?;
-                #[cfg(target_arch = "nvptx64")]
-                let __width = __contract::width(#on_device);
-                __width
-            }));
+            let (on_host, on_device) = (quote!(__check.width(#text, #on_host)), quote!(__contract::width(#on_device)));
+            translator.contract.widths.push(Sides { on_host, on_device });
         }
         Ok(translator.contract)
     }
@@ -109,23 +103,29 @@ fn is_term_type(ty: &syn::Type) -> bool {
     ["usize", "u64"].contains(&ty.to_token_stream().to_string().as_str())
 }
 
-fn is_comparison(op: &BinOp) -> bool {
-    matches!(op, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_))
+/// The variant of `Relation` for a comparison's operator.
+fn relation(op: &BinOp) -> Option<TokenStream> {
+    let variant = match op {
+        BinOp::Eq(_) => quote!(Eq),
+        BinOp::Ne(_) => quote!(Ne),
+        BinOp::Lt(_) => quote!(Lt),
+        BinOp::Le(_) => quote!(Le),
+        BinOp::Gt(_) => quote!(Gt),
+        BinOp::Ge(_) => quote!(Ge),
+        _ => return None,
+    };
+    Some(quote!(__contract::Relation::#variant))
 }
 
-/// The host's code keeps both numbers, for the error message.
+/// On the host, the arguments of `holds` and of `Check::compare`.
 fn comparison(left: Sides, op: &BinOp, right: Sides) -> Sides {
-    let [a, b, c, d] = [left.on_host, right.on_host, left.on_device, right.on_device];
-    let on_host = quote!({
-        let (__left, __right) = (#a, #b);
-        ::core::option::Option::Some((__left #op __right, __Finding::Sides(__left, __right)))
-    });
-    Sides { on_host, on_device: quote!((#c) #op (#d)) }
+    let ([a, b, c, d], relation) = ([left.on_host, right.on_host, left.on_device, right.on_device], relation(op));
+    Sides { on_host: quote!(#a, #relation, #b), on_device: quote!((#c) #op (#d)) }
 }
 
 impl Translator<'_> {
     fn require(&mut self, condition: &Expr) -> Result<()> {
-        let outcome = match without_parentheses(condition) {
+        let (method, outcome) = match without_parentheses(condition) {
             // Each side becomes a condition of its own: an error then quotes just the broken one, and LLVM can use each.
             Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
                 return self.require(&both.left).and_then(|()| self.require(&both.right));
@@ -133,51 +133,54 @@ impl Translator<'_> {
             Expr::Call(call) if call.args.is_empty() && source_text(&call.func) == SMALL_INDICES => {
                 return self.require_small_indices();
             }
-            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_comparison(op) => {
-                comparison(self.term(left)?, op, self.term(right)?)
+            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if relation(op).is_some() => {
+                (quote!(compare), comparison(self.term(left)?, op, self.term(right)?))
             }
-            other => {
-                let Sides { on_host, on_device } = self.truth(other)?;
-                Sides { on_host: quote!(::core::option::Option::Some((#on_host, __Finding::False))), on_device }
-            }
+            other => (quote!(require), self.truth(other)?),
         };
-        self.check(&source_text(condition), outcome);
+        self.check(&source_text(condition), method, outcome);
         Ok(())
     }
 
     /// Only a parameter's type says whether it is a buffer, so each gets the condition, and others have a length of 0.
     fn require_small_indices(&mut self) -> Result<()> {
-        let limit = || Sides { on_host: quote!(1_u64 << 31), on_device: quote!(1_u64 << 31) };
         let private = quote!(::warpsmith_device::__private);
         for (index, param @ Param { argument, handle_type: ty, .. }) in self.params.iter().enumerate() {
-            let length = self.add_input(Sides {
-                on_host: quote!(#private::contract::length_or_zero::<#ty>(__arguments[#index])),
-                on_device: quote!(::core::option::Option::Some(<#ty as #private::Param>::len(&#argument) as _)),
-            });
-            let text = format!("{}.len() <= 2^31, of {SMALL_INDICES}()", param.describe(index));
-            self.check(&text, comparison(length, &parse_quote!(<=), limit()));
+            let length = Sides {
+                on_host: quote!(__contract::length_or_zero::<#ty>(__arguments[#index])),
+                on_device: quote!(<#ty as #private::Param>::len(&#argument) as ::core::primitive::u64),
+            };
+            self.require_small(&format!("{}.len()", param.describe(index)), length);
         }
         let threads = self.term(&parse_quote!(grid_dim().x * block_dim().x))?;
-        let text = format!("grid_dim().x * block_dim().x <= 2^31, of {SMALL_INDICES}()");
-        self.check(&text, comparison(threads, &parse_quote!(<=), limit()));
+        self.require_small("grid_dim().x * block_dim().x", threads);
         Ok(())
     }
 
-    fn check(&mut self, text: &str, Sides { on_host, on_device }: Sides) {
-        self.contract.fingerprint.push(quote!(Text(#text)));
-        self.contract.checks.push(quote! {
-            #[cfg(not(target_arch = "nvptx64"))]
-            __contract::require(#text, (|| #on_host)())?;
-            #[cfg(target_arch = "nvptx64")]
-            __contract::assume(#on_device);
-        });
+    fn require_small(&mut self, text: &str, term: Sides) {
+        let limit = 1_u64 << 31;
+        let limit = Sides { on_host: quote!(::core::option::Option::Some(#limit)), on_device: quote!(#limit) };
+        let outcome = comparison(term, &BinOp::Le(Default::default()), limit);
+        self.check(&format!("{text} <= 2^31, of {SMALL_INDICES}()"), quote!(compare), outcome);
     }
 
+    fn check(&mut self, text: &str, method: TokenStream, Sides { on_host, on_device }: Sides) {
+        self.contract.fingerprint.push(quote!(Text(#text)));
+        let (on_host, on_device) = (quote!(__check.#method(#text, #on_host);), quote!(__contract::assume(#on_device);));
+        self.contract.checks.push(Sides { on_host, on_device });
+    }
+
+    /// A `bool`, which on the host is an `Option`.
     fn truth(&mut self, condition: &Expr) -> Result<Sides> {
-        let (left, op, right) = match without_parentheses(condition) {
-            Expr::Binary(it) if is_comparison(&it.op) => (self.term(&it.left)?, it.op, self.term(&it.right)?),
-            Expr::Binary(it) if matches!(it.op, BinOp::And(_) | BinOp::Or(_)) => {
-                (self.truth(&it.left)?, it.op, self.truth(&it.right)?)
+        let (function, Sides { on_host, on_device }) = match without_parentheses(condition) {
+            Expr::Binary(it) if relation(&it.op).is_some() => {
+                (quote!(holds), comparison(self.term(&it.left)?, &it.op, self.term(&it.right)?))
+            }
+            Expr::Binary(syn::ExprBinary { left, op: op @ (BinOp::And(_) | BinOp::Or(_)), right, .. }) => {
+                let (left, right) = (self.truth(left)?, self.truth(right)?);
+                let [a, b, c, d] = [left.on_host, right.on_host, left.on_device, right.on_device];
+                let function = if matches!(op, BinOp::And(_)) { quote!(and) } else { quote!(or) };
+                (function, Sides { on_host: quote!(#a, #b), on_device: quote!((#c) #op (#d)) })
             }
             other => {
                 return Err(Error::new_spanned(
@@ -187,11 +190,10 @@ impl Translator<'_> {
             }
         };
         self.contract.structure.push('j');
-        let join = |left, right| quote!(((#left) #op (#right)));
-        Ok(Sides { on_host: join(left.on_host, right.on_host), on_device: join(left.on_device, right.on_device) })
+        Ok(Sides { on_host: quote!(__contract::#function(#on_host)), on_device })
     }
 
-    /// A `u64` expression, which on the host may leave with `None`.
+    /// A `u64`, which on the host is an `Option`.
     fn term(&mut self, expr: &Expr) -> Result<Sides> {
         let expr = without_parentheses(expr);
         let is_operation = matches!(expr, Expr::Binary(it) if !matches!(it.op, BinOp::Shl(_) | BinOp::Shr(_)));
@@ -201,7 +203,7 @@ impl Translator<'_> {
             self.contract.fingerprint.push(quote!(Constant(#value)));
             self.contract.structure.push('c');
             return Ok(Sides {
-                on_host: quote!(__contract::Integer::term(#value)?),
+                on_host: quote!(__contract::Integer::term(#value)),
                 on_device: quote!(((#value) as ::core::primitive::u64)),
             });
         }
@@ -209,7 +211,7 @@ impl Translator<'_> {
             let named = self.param(root(expr)).map(|(index, _)| index);
             self.contract.named.extend(named);
             self.contract.structure += &named.map_or("s".into(), |index| format!("p{index}"));
-            return Ok(self.add_input(input));
+            return Ok(input);
         }
         let refusal = "a term is made with `+ - * / %` and `.div_ceil()` from integer parameters and their fields, \
             constants, `.len()`, `grid_dim().x`, `block_dim().x` and `dynamic_shared_bytes()`";
@@ -234,15 +236,7 @@ impl Translator<'_> {
         };
         self.contract.structure.push('o');
         let apply = |left, right| quote!(#operation(#left, #right));
-        let (on_host, on_device) = (apply(left.on_host, right.on_host), apply(left.on_device, right.on_device));
-        Ok(Sides { on_host: quote!(#on_host?), on_device })
-    }
-
-    /// Adds a number that the launch gives, and returns the term that reads it.
-    fn add_input(&mut self, input: Sides) -> Sides {
-        let index = self.contract.inputs.len();
-        self.contract.inputs.push(input);
-        Sides { on_host: quote!(__inputs[#index]?), on_device: quote!(__contract::given(__inputs[#index])) }
+        Ok(Sides { on_host: apply(left.on_host, right.on_host), on_device: apply(left.on_device, right.on_device) })
     }
 
     fn depends_on_launch(&self, tokens: TokenStream) -> bool {
@@ -261,6 +255,7 @@ impl Translator<'_> {
         self.params.iter().enumerate().find(|(_, param)| param.is_named(name))
     }
 
+    /// A number that the launch gives.
     fn input(&self, expr: &Expr) -> Option<Sides> {
         let private = quote!(::warpsmith_device::__private);
         if let Expr::MethodCall(call) = expr {
@@ -276,13 +271,16 @@ impl Translator<'_> {
             fields.insert(0, &field.member);
             base = &field.base;
         }
-        let term = |value: TokenStream| quote_spanned!(expr.span()=> #private::contract::Integer::term(#value));
+        let terms = |values: [TokenStream; 2]| {
+            let [on_host, on_device] =
+                values.map(|it| quote_spanned!(expr.span()=> #private::contract::Integer::term(#it)));
+            Some(Sides { on_host, on_device: quote!(__contract::given(#on_device)) })
+        };
         if let Some((index, Param { argument, handle_type: ty, .. })) = self.param(base) {
             // `offset_of!` refuses a field that is reached through a `Deref`, which could give host and device different values.
             let is_real = (!fields.is_empty()).then(|| quote!(let _ = ::core::mem::offset_of!(#ty, #(#fields).*);));
             let (on_host, on_device) = (quote!((*__arguments[#index].cast::<#ty>())), quote!((*#argument)));
-            let [on_host, on_device] = [on_host, on_device].map(|value| term(quote!({ #is_real #value #(.#fields)* })));
-            return Some(Sides { on_host, on_device });
+            return terms([on_host, on_device].map(|value| quote!({ #is_real #value #(.#fields)* })));
         }
 
         let Expr::Call(call) = without_parentheses(base) else { return None };
@@ -297,6 +295,6 @@ impl Translator<'_> {
             ("dynamic_shared_bytes", _, 0) => (quote!(__shape.shared_bytes), quote!(dynamic_shared_bytes())),
             _ => return None,
         };
-        Some(Sides { on_host: term(on_host), on_device: term(quote!(::warpsmith_device::#on_device #(.#fields)*)) })
+        terms([on_host, quote!(::warpsmith_device::#on_device #(.#fields)*)])
     }
 }

@@ -132,43 +132,49 @@ impl Kernel<'_> {
         types.map(|ty| quote_spanned!(ty.span()=> <#ty as ::warpsmith_device::__private::Param>)).collect()
     }
 
-    /// The contract as a function, and the function by which the host checks a launch against it.
+    /// The function by which the host checks a launch against the contract.
     fn contract(&self) -> TokenStream {
         if self.contract.is_empty() {
             return quote!();
         }
-        let Self { generics, turbofish, contract: Contract { inputs, checks, widths, .. }, .. } = self;
-        let (where_clause, input_count, width_count) = (&generics.where_clause, inputs.len(), widths.len());
-        let inputs = inputs.iter().map(|input| &input.on_host);
+        let Self { generics, contract: Contract { checks, widths, .. }, .. } = self;
+        let (where_clause, width_count) = (&generics.where_clause, widths.len());
+        let [checks, widths] = [checks, widths].map(|list| list.iter().map(|sides| &sides.on_host));
         let matrices = self.params.iter().enumerate().filter(|(_, param)| param.width.is_some());
         let covers = matrices.enumerate().map(|(width, (index, param))| {
             let (ty, name) = (&param.handle_type, param.describe(index));
-            quote!(__contract::cover::<#ty>(#name, __arguments[#index], __widths[#width], __shape)?;)
+            quote!(__check.cover::<#ty>(#name, __arguments[#index], __widths[#width], __shape);)
         });
         quote! {
-            #[inline(always)]
-            unsafe fn __warpsmith_contract #generics(
-                __inputs: [::core::option::Option<::core::primitive::u64>; #input_count],
-            ) -> ::core::result::Result<[::core::primitive::u32; #width_count], __contract::Breach> #where_clause {
-                use ::warpsmith_device::launch::Finding as __Finding;
-                unsafe {
-                    #(#checks)*
-                    ::core::result::Result::Ok([#(#widths),*])
-                }
-            }
-
             #[cfg(not(target_arch = "nvptx64"))]
             unsafe fn __warpsmith_check #generics(
                 __arguments: &[*const ::core::primitive::u8],
                 __shape: &__contract::Shape,
             ) -> ::core::result::Result<(), __contract::Breach> #where_clause {
+                let mut __check = __contract::Check::START;
                 unsafe {
-                    let __widths = __warpsmith_contract #turbofish([#(#inputs),*])?;
+                    #(#checks)*
+                    let __widths: [::core::primitive::u32; #width_count] = [#(#widths),*];
                     #(#covers)*
                 }
-                ::core::result::Result::Ok(())
+                __check.0
             }
         }
+    }
+
+    /// The statements by which the entry assumes the contract, and gets `__widths`. The host only type-checks the entry.
+    fn assumptions(&self) -> Option<TokenStream> {
+        let Contract { checks, widths, .. } = &self.contract;
+        let count = widths.len();
+        let [checks, widths] = [checks, widths].map(|list| list.iter().map(|sides| &sides.on_device));
+        (!self.contract.is_empty()).then(|| {
+            quote! {
+                #[cfg(target_arch = "nvptx64")]
+                let __widths: [::core::primitive::u32; #count] = unsafe { #(#checks)* [#(#widths),*] };
+                #[cfg(not(target_arch = "nvptx64"))]
+                let __widths = [0_u32; #count];
+            }
+        })
     }
 
     /// The function that the PTX entry calls. It is generic over the launch's lifetime, so a kernel that hides a
@@ -180,10 +186,7 @@ impl Kernel<'_> {
         generics.params.insert(0, parse_quote!('launch));
         let where_clause = &generics.where_clause;
 
-        let inputs = self.contract.inputs.iter().map(|input| &input.on_device);
-        let assume = (!self.contract.is_empty()).then(
-            || quote!(let __widths = unsafe { __warpsmith_contract #turbofish([#(#inputs),*]).unwrap_unchecked() };),
-        );
+        let assume = self.assumptions();
         let mut widths = 0_usize..;
         let arrivals = self.params.iter().zip(&traits).map(|(Param { argument, width, .. }, as_param)| {
             let local = quote_spanned!(argument.span()=> #as_param::arrive(#argument));

@@ -1,4 +1,6 @@
 //! A contract's terms and conditions on the host.
+//!
+//! rustc checks and compiles each kernel's contract in every build. So it expands to plain calls, with no closure or `?`.
 
 use super::{Breach, Shape, length_or_zero};
 use crate::disjoint::MAX_WIDTH;
@@ -8,9 +10,9 @@ use crate::param::Param;
 macro_rules! operations {
     ($($name:ident $checked:ident;)*) => {$(
         /// One step of a term.
-        #[inline(always)]
-        pub fn $name(a: u64, b: u64) -> Option<u64> {
-            a.$checked(b)
+        #[inline]
+        pub fn $name(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+            a?.$checked(b?)
         }
     )*};
 }
@@ -23,47 +25,106 @@ operations! {
 }
 
 /// One step of a term.
-#[inline(always)]
-pub fn div_ceil(a: u64, b: u64) -> Option<u64> {
-    (b != 0).then(|| a.div_ceil(b))
+#[inline]
+pub fn div_ceil(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    Some(a?.div_ceil(b.filter(|&b| b != 0)?))
 }
 
-/// Takes the outcome of one condition, which is `None` if a term was out of range.
-#[inline(always)]
-pub fn require(condition: &'static str, outcome: Option<(bool, Finding)>) -> Result<(), Breach> {
-    match outcome {
-        Some((true, _)) => Ok(()),
-        Some((false, finding)) => Err(Breach::Condition { condition, finding }),
-        None => Err(Breach::Condition { condition, finding: Finding::OutOfRange }),
+/// `a && b`. As on the device, `b` may be out of range if `a` decides.
+#[inline]
+pub fn and(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    Some(a? && b?)
+}
+
+/// `a || b`, likewise.
+#[inline]
+pub fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    Some(a? || b?)
+}
+
+/// The operator of a comparison.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "they are named as the methods of `PartialOrd` are")]
+pub enum Relation {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+/// Whether two terms are in a relation.
+#[inline]
+pub fn holds(a: Option<u64>, relation: Relation, b: Option<u64>) -> Option<bool> {
+    let (a, b) = (a?, b?);
+    Some(match relation {
+        Relation::Eq => a == b,
+        Relation::Ne => a != b,
+        Relation::Lt => a < b,
+        Relation::Le => a <= b,
+        Relation::Gt => a > b,
+        Relation::Ge => a >= b,
+    })
+}
+
+/// The check of one launch, which has the first breach so far.
+#[derive(Debug)]
+pub struct Check(pub Result<(), Breach>);
+
+impl Check {
+    /// Before the first condition.
+    pub const START: Self = Self(Ok(()));
+
+    #[inline]
+    fn refuse(&mut self, breach: Breach) {
+        if self.0.is_ok() {
+            self.0 = Err(breach);
+        }
     }
-}
 
-/// Takes the term of a `#[width(..)]`.
-#[inline(always)]
-pub fn width(condition: &'static str, term: Option<u64>) -> Result<u32, Breach> {
-    require(condition, term.map(|width| (width <= MAX_WIDTH, Finding::Sides(width, MAX_WIDTH))))?;
-    Ok(term.unwrap_or_default() as u32)
-}
-
-/// Checks that a grid from `Grid::cover` gives each element of a matrix an owner. That counts threads along x, and in a
-/// matrix so many threads may own fewer elements.
-///
-/// # Safety
-/// As for [`length_or_zero`].
-#[inline(always)]
-pub unsafe fn cover<P: Param>(
-    parameter: &'static str,
-    argument: *const u8,
-    width: u32,
-    shape: &Shape,
-) -> Result<(), Breach> {
-    // A matrix of width 0 has no element that needs an owner.
-    if !shape.must_cover || width == 0 {
-        return Ok(());
+    /// Takes a condition that is made with `&&` or `||`.
+    #[inline]
+    pub fn require(&mut self, condition: &'static str, outcome: Option<bool>) {
+        if outcome != Some(true) {
+            let finding = if outcome.is_some() { Finding::False } else { Finding::OutOfRange };
+            self.refuse(Breach::Condition { condition, finding });
+        }
     }
-    // SAFETY: the caller's promise.
-    let len = unsafe { length_or_zero::<P>(argument) }.unwrap_or_default();
-    let [grid, block] = [shape.grid, shape.block].map(|[x, y, _]| [x, y].map(u64::from));
-    let needed = P::blocks_to_cover(len, width.into(), block);
-    if needed[0] <= grid[0] && needed[1] <= grid[1] { Ok(()) } else { Err(Breach::Uncovered { parameter, needed }) }
+
+    /// Takes a condition that is one comparison, and keeps both numbers for the error message.
+    #[inline]
+    pub fn compare(&mut self, condition: &'static str, a: Option<u64>, relation: Relation, b: Option<u64>) {
+        if holds(a, relation, b) != Some(true) {
+            let finding = a.zip(b).map_or(Finding::OutOfRange, |(a, b)| Finding::Sides(a, b));
+            self.refuse(Breach::Condition { condition, finding });
+        }
+    }
+
+    /// Takes the term of a `#[width(..)]`.
+    #[inline]
+    pub fn width(&mut self, condition: &'static str, term: Option<u64>) -> u32 {
+        self.compare(condition, term, Relation::Le, Some(MAX_WIDTH));
+        term.unwrap_or_default() as u32
+    }
+
+    /// Checks that a grid from `Grid::cover` gives each element of a matrix an owner. That counts threads along x, and in
+    /// a matrix so many threads may own fewer elements.
+    ///
+    /// # Safety
+    /// As for [`length_or_zero`].
+    #[inline]
+    pub unsafe fn cover<P: Param>(&mut self, parameter: &'static str, argument: *const u8, width: u32, shape: &Shape) {
+        // A matrix of width 0 has no element that needs an owner.
+        if !shape.must_cover || width == 0 || self.0.is_err() {
+            return;
+        }
+        // SAFETY: the caller's promise.
+        let len = unsafe { length_or_zero::<P>(argument) }.unwrap_or_default();
+        let [grid, block] = [shape.grid, shape.block].map(|[x, y, _]| [x, y].map(u64::from));
+        let needed = P::blocks_to_cover(len, width.into(), block);
+        if needed[0] > grid[0] || needed[1] > grid[1] {
+            self.refuse(Breach::Uncovered { parameter, needed });
+        }
+    }
 }
