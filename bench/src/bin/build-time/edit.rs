@@ -1,4 +1,4 @@
-//! From an edit of the reference kernels' twins to PTX for four targets, beside nvcc on the reference kernels.
+//! From an edit of a kernel crate to PTX for four targets, beside nvcc on the same kernels in CUDA C++.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,13 @@ use crate::{Result, median, verdict};
 /// In each, nvcc runs once, every kernel is edited once, a third of them are edited one by one, and each file gets a comment.
 const ROUNDS: usize = 3;
 
-/// A source file of the twins, cut behind the brace that opens each kernel's body.
+/// Each crate's description, its sources, and those of its C++.
+const CRATES: [[&str; 3]; 2] = [
+    ["Sixteen kernels of a transformer", "bench/model/kernels/src", "bench/cuda/model"],
+    ["The twins of the reference kernels", "bench/twins/kernels/src", "bench/cuda"],
+];
+
+/// A source file of the crate, cut behind the brace that opens each kernel's body.
 struct Source {
     path: PathBuf,
     pieces: Vec<String>,
@@ -79,23 +85,26 @@ fn nvcc(source: &Path, scratch: &Path) -> Result<f64> {
 }
 
 pub fn print(checkout: &Path, scratch: &Path) -> Result<()> {
-    println!("With Cargo's default profile:");
-    measure(checkout, scratch, "")
+    CRATES.into_iter().try_for_each(|[what, rust, cuda]| {
+        println!("{what}, with Cargo's default profile:");
+        measure(checkout, scratch, [rust, cuda], "")
+    })
 }
 
 /// Shows what a helper that is compiled with optimization would save, and what it would cost.
 pub fn print_optimized(checkout: &Path, scratch: &Path) -> Result<()> {
-    println!("With the helper and the other build dependencies optimized:");
-    measure(checkout, scratch, "[profile.dev.build-override]\nopt-level = 2\n")
+    let [what, rust, cuda] = CRATES[0];
+    println!("{what}, with the helper and the other build dependencies optimized:");
+    measure(checkout, scratch, [rust, cuda], "[profile.dev.build-override]\nopt-level = 2\n")
 }
 
-fn measure(checkout: &Path, scratch: &Path, profile: &str) -> Result<()> {
-    let (twins, cuda) = (checkout.join("bench/twins/kernels/src"), checkout.join("bench/cuda"));
+fn measure(checkout: &Path, scratch: &Path, folders: [&str; 2], profile: &str) -> Result<()> {
+    let [rust, cuda] = folders.map(|folder| checkout.join(folder));
     let joined = scratch.join("joined.cu");
     let include = |name: &PathBuf| format!("#include {:?}\n", cuda.join(name));
     fs::write(&joined, String::from_iter(files_in(&cuda, "cu")?.iter().map(include)))?;
-    let read = |name| Source::read(&twins, name);
-    let mut sources = files_in(&twins, "rs")?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let read = |name| Source::read(&rust, name);
+    let mut sources = files_in(&rust, "rs")?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     let of_file = |(file, source): (usize, &Source)| (0..source.additions.len()).map(move |kernel| (file, kernel));
     let kernels: Vec<_> = sources.iter().enumerate().flat_map(of_file).collect();
 
@@ -106,7 +115,8 @@ fn measure(checkout: &Path, scratch: &Path, profile: &str) -> Result<()> {
     let first = project.build()?.cost.seconds;
 
     let mut numbers = 7_000_001..;
-    let (mut theirs, [mut all, mut one, mut comment]) = (Vec::new(), [const { Vec::new() }; 3]);
+    let ([mut theirs, mut host], [mut all, mut one, mut comment]) =
+        ([const { Vec::new() }; 2], [const { Vec::new() }; 3]);
     for round in 0..ROUNDS {
         theirs.push(nvcc(&joined, scratch)?);
 
@@ -134,20 +144,32 @@ fn measure(checkout: &Path, scratch: &Path, profile: &str) -> Result<()> {
             source.write(&project)?;
             comment.push(project.build()?);
         }
+
+        project.build_host_only()?;
+        let (file, kernel) = kernels[kernels.len() / 2];
+        sources[file].edit(kernel, numbers.next().ok_or("there are numbers")?);
+        sources[file].write(&project)?;
+        host.push(project.build_host_only()?.seconds);
+        project.build()?;
     }
 
     let theirs = median(theirs);
     println!("  {first:5.1} s  the first build");
-    println!("  {theirs:5.2} s  nvcc -t0 on the reference kernels in one file, to PTX for four targets");
+    println!("  {theirs:5.2} s  nvcc -t0 on their C++ in one file, to PTX for four targets");
     let row = |what: &str, builds: &[Build], seconds: fn(&Build) -> f64, times: f64| {
         let ours = median(builds.iter().map(seconds).collect());
         let target = verdict(theirs / ours >= times, &format!("{times} times"));
         println!("  {ours:5.2} s  {what}: {:.1} times as fast {target}", theirs / ours);
     };
-    for (edit, builds) in [("a comment", &comment), ("an edit to one twin", &one)] {
+    for (edit, builds) in [("a comment", &comment), ("an edit to one kernel", &one)] {
         row(&format!("from {edit} to PTX"), builds, |build| build.seconds_to_ptx, 5.0);
         row("  and to the linked program", builds, |build| build.cost.seconds, 3.0);
     }
-    row(&format!("from an edit to all {} twins to PTX", kernels.len()), &all, |build| build.seconds_to_ptx, 2.0);
+    row(&format!("from an edit to all {} kernels to PTX", kernels.len()), &all, |build| build.seconds_to_ptx, 2.0);
+    let host = median(host);
+    println!(
+        "  {host:5.2} s  from an edit to one kernel to a program without kernels: {:.1} times as fast",
+        theirs / host
+    );
     Ok(())
 }

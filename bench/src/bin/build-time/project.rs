@@ -70,6 +70,11 @@ impl Project {
         Ok(fs::write(path, text)?)
     }
 
+    /// What a build would cost if compiling for the GPU took no time.
+    pub fn build_host_only(&self) -> Result<Cost> {
+        succeed(cargo_build(&self.root, &self.target_dir).env("WARPSMITH_SKIP_BUILD", "1"))
+    }
+
     /// Fails unless it writes PTX.
     pub fn build(&self) -> Result<Build> {
         let start = SystemTime::now();
