@@ -69,6 +69,18 @@ impl<'c> CallGraph<'c> {
         order
     }
 
+    /// Each function's instructions, once those of its callees that are within the limit have been inlined.
+    pub fn inlined_sizes(&self, limit: usize) -> Vec<usize> {
+        let count = self.functions.len();
+        // A recursive or indirect call stays one instruction.
+        let mut sizes = vec![1; count + 1];
+        for node in self.postorder(0..count).into_iter().filter(|&node| node < count) {
+            let inlined = self.callees(node).iter().map(|&callee| sizes[callee]).filter(|&size| size <= limit);
+            sizes[node] = self.functions[node].instructions().len() + inlined.map(|size| size - 1).sum::<usize>();
+        }
+        sizes
+    }
+
     /// The strongly connected components that `root` leads to. Each comes after those that it calls.
     pub fn components(&self, root: usize) -> Vec<Vec<usize>> {
         let (order, mut callers) = (self.postorder([root]), vec![Vec::new(); self.callees.len()]);

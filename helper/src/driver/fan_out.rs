@@ -2,28 +2,54 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use warpsmith_ptx::{MAX_CONSTANT_BYTES, Target};
 
 use super::per_target::{Batch, least_mode};
 use super::store::{Fragments, Store};
 use super::workers::Workers;
-use crate::artifacts::{self, Finding, Fragment, Image, Mode, Program, Symbols};
-use crate::job::llvm_options;
+use crate::artifacts::{self, Finding, Fragment, Image, Mode, Piece, Program, Symbols};
+use crate::job::{Settings, llvm_options};
 use crate::passes::simplify;
-use crate::stages::join;
-use crate::stages::split::{self, Depth, Piece};
+use crate::stages::split::{self, Depth};
+use crate::stages::{self, join};
 use crate::support::error::{Error, Result};
 use crate::support::stopwatch::Stopwatch;
 use crate::support::system::jobs::in_parallel;
 
 /// A piece, and how much of it is done.
-struct PieceTask {
+struct PieceTask<'a> {
     piece: Piece,
+    /// Those of any target that has this piece, which agree on how it is simplified.
+    settings: &'a Settings,
     /// For each part.
     kept: Vec<Option<Fragments>>,
-    /// The bitcode of the other parts, if some are kept and some are not.
-    changed: Option<PathBuf>,
+    /// The module of the parts that are not kept.
+    changed: Simplified,
+    /// That of all parts, for when the kept ones do not fit with the others.
+    whole: Simplified,
+}
+
+/// A module that is written when the first target needs it.
+struct Simplified {
+    file: PathBuf,
+    is_written: Mutex<bool>,
+}
+
+impl Simplified {
+    fn new(piece: &Piece, extension: &str) -> Self {
+        Self { file: piece.bitcode.with_extension(extension), is_written: Mutex::default() }
+    }
+
+    fn get(&self, task: &PieceTask, parts: &[&Symbols]) -> Result<&Path> {
+        let mut is_written = self.is_written.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_written {
+            stages::simplify::simplify(&task.piece, parts, task.settings, &self.file)?;
+            *is_written = true;
+        }
+        Ok(&self.file)
+    }
 }
 
 /// The code of one piece for one target.
@@ -49,13 +75,20 @@ pub fn compile(
     // Nearly always the targets share one program. With a store they do.
     let mut tasks = BTreeMap::<&Path, Vec<PieceTask>>::new();
     clock.start("split");
-    for bitcode in workers.settings.keys().map(|&target| program.bitcode_for(target)) {
+    for (&target, settings) in workers.settings {
+        let bitcode = program.bitcode_for(target);
         if !tasks.contains_key(bitcode) {
-            let pieces = split::split(bitcode, depth)?;
-            tasks.insert(bitcode, pieces.into_iter().map(|piece| PieceTask::new(piece, store)).collect::<Result<_>>()?);
+            let pieces = split::split(bitcode, settings, depth)?;
+            tasks.insert(bitcode, pieces.into_iter().map(|piece| PieceTask::new(piece, settings, store)).collect());
         }
     }
     clock.stop();
+    clock.time(simplify::NAME, || {
+        let pending = Vec::from_iter(tasks.values().flatten().filter(|task| task.has_work(store.is_some())));
+        in_parallel(&pending, |task| task.changed.get(task, &task.changed_parts()))
+            .into_iter()
+            .try_for_each(|it| it.map(drop))
+    })?;
 
     let of_target = |(index, &target)| tasks[program.bitcode_for(target)].iter().map(move |task| (index, target, task));
     let jobs = Vec::from_iter(workers.settings.keys().enumerate().flat_map(of_target));
@@ -103,13 +136,15 @@ fn keep(store: &Store, tasks: &[&PieceTask], compiled: Vec<Compiled>) -> Result<
     tasks.iter().zip(pieces).try_for_each(|(task, parts)| store.save(&task.piece, parts.unwrap_or_default()))
 }
 
-impl PieceTask {
-    fn new(piece: Piece, store: Option<&Store>) -> Result<Self> {
+impl<'a> PieceTask<'a> {
+    fn new(piece: Piece, settings: &'a Settings, store: Option<&Store>) -> Self {
         let kept = store.map_or_else(|| vec![None; piece.parts.len()], |store| store.load(&piece));
-        let task = Self { piece, kept, changed: None };
-        let parts = task.changed_parts();
-        let is_partial = !parts.is_empty() && parts.len() < task.kept.len();
-        Ok(Self { changed: is_partial.then(|| task.piece.extract(&parts)).transpose()?, ..task })
+        let [changed, whole] = ["changed.bc", "whole.bc"].map(|extension| Simplified::new(&piece, extension));
+        Self { piece, settings, kept, changed, whole }
+    }
+
+    fn has_work(&self, has_store: bool) -> bool {
+        !has_store || self.kept.iter().any(Option::is_none)
     }
 
     fn changed_parts(&self) -> Vec<&Symbols> {
@@ -127,33 +162,29 @@ impl PieceTask {
     ) -> Result<std::result::Result<Compiled, Vec<Finding>>> {
         let (label, least) =
             (artifacts::label(target, &self.piece.group), least_mode(target, &workers.settings[&target]));
-        let run = |bitcode: &Path, parts: Vec<&Symbols>, least| {
-            let parts = parts.into_iter().cloned().collect();
-            let batch = Batch { bitcode: bitcode.to_owned(), parts, least, wants_facts };
+        let run = |module: &Simplified, parts: Vec<&Symbols>, least| {
+            let bitcode = module.get(self, &parts)?.to_owned();
+            let batch = Batch { bitcode, parts: parts.into_iter().cloned().collect(), least, wants_facts };
             let (outcome, may_be_kept) = workers.compile(batch, target, &label)?;
             Ok::<_, Error>(outcome.map(|fragments| Compiled { fragments, may_be_kept }))
         };
 
         let kept = || self.kept.iter().map(|part| Some(&part.as_ref()?[index]));
-        let fresh = match &self.changed {
-            Some(bitcode) => match run(bitcode, self.changed_parts(), needed_mode(least, kept().flatten()))? {
-                Ok(code) => Some(code),
-                Err(findings) => return Ok(Err(findings)),
-            },
-            None if has_store && self.changed_parts().is_empty() => {
-                Some(Compiled { fragments: Vec::new(), may_be_kept: true })
-            }
-            None => None,
+        let fresh = match self.has_work(has_store) {
+            true => run(&self.changed, self.changed_parts(), needed_mode(least, kept().flatten()))?,
+            false => Ok(Compiled { fragments: Vec::new(), may_be_kept: true }),
         };
-        if let Some(Compiled { fragments, may_be_kept }) = fresh {
-            let mut fresh = fragments.into_iter();
-            let mut fragments = Vec::from_iter(kept().filter_map(|kept| kept.cloned().or_else(|| fresh.next())));
-            fragments.extend(fresh);
-            if fit_together(&fragments, needed_mode(least, &fragments)) {
-                return Ok(Ok(Compiled { fragments, may_be_kept }));
-            }
+        let Compiled { fragments, may_be_kept } = match fresh {
+            Ok(code) if kept().any(|part| part.is_some()) => code,
+            outcome => return Ok(outcome),
+        };
+        let mut fresh = fragments.into_iter();
+        let mut fragments = Vec::from_iter(kept().filter_map(|kept| kept.cloned().or_else(|| fresh.next())));
+        fragments.extend(fresh);
+        if fit_together(&fragments, needed_mode(least, &fragments)) {
+            return Ok(Ok(Compiled { fragments, may_be_kept }));
         }
-        run(&self.piece.bitcode, self.piece.parts.iter().collect(), least)
+        run(&self.whole, self.piece.parts.iter().collect(), least)
     }
 }
 

@@ -10,9 +10,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use warpsmith_ptx::Target;
 
-use crate::artifacts::Fragment;
+use crate::artifacts::{Fragment, Key, Piece};
 use crate::job::{Settings, llvm_options};
-use crate::stages::split::{Key, Piece};
 use crate::support::error::Result;
 use crate::support::system::toolchain::Toolchain;
 use crate::support::system::{env, files};

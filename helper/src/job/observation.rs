@@ -43,19 +43,14 @@ impl Observation {
         self.print || self.time || !self.dumps.is_empty()
     }
 
-    /// Runs a step of link between its dumps. They are named after the linked file, which the targets may share.
-    pub fn around(&self, name: &str, ir: &Ir, linked: &Path, step: impl FnOnce() -> Result<()>) -> Result<()> {
-        let dump = |when: When| {
-            if !self.wants(when, name) {
-                return Ok(());
-            }
-            let program = linked.file_stem().unwrap_or_default().to_string_lossy();
-            files::create_dir(&self.folder)?;
-            files::write(&self.folder.join(format!("000-{}-{name}-{program}.ll", when.word())), ir.text())
-        };
-        dump(When::Before)?;
-        step()?;
-        dump(When::After)
+    /// Dumps the program at a step that the targets may share. The file is named after that of the bitcode.
+    pub fn dump_shared(&self, when: When, name: &str, ir: &Ir, bitcode: &Path) -> Result<()> {
+        if !self.wants(when, name) {
+            return Ok(());
+        }
+        let program = bitcode.file_stem().unwrap_or_default().to_string_lossy();
+        files::create_dir(&self.folder)?;
+        files::write(&self.folder.join(format!("000-{}-{name}-{program}.ll", when.word())), ir.text())
     }
 
     /// Reports the times of the stages that run once.

@@ -10,7 +10,7 @@ use warpsmith_ptx::{Target, Version};
 use super::Ir;
 use super::revision::note_global_edit;
 use crate::support::error::{Error, Result};
-use crate::support::targets::TRIPLE;
+use crate::support::targets::{TRIPLE, oldest_ptx};
 
 pub struct Machine {
     pub(super) machine: TargetMachine,
@@ -37,6 +37,12 @@ impl Machine {
             .create_target_machine(&triple, &cpu, &features, level, RelocMode::Default, CodeModel::Default)
             .ok_or_else(|| Error::Llvm(format!("LLVM has no target machine for {target}")))?;
         Ok(Self { machine, target })
+    }
+
+    /// For passes that do not ask which GPU the code is for.
+    pub fn any() -> Result<Self> {
+        let target = Target::all().next().expect("there are targets");
+        Self::new(target, oldest_ptx(target), 0)
     }
 
     pub fn target(&self) -> Target {

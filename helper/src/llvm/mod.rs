@@ -11,6 +11,7 @@
 mod access;
 #[cfg(any(llvm = "older", llvm = "newer"))]
 mod adapters;
+mod apart;
 mod arithmetic;
 mod attribute;
 mod build;
@@ -18,6 +19,7 @@ mod constant;
 mod control;
 mod debug;
 mod exchange;
+pub mod extract;
 mod installed;
 mod library;
 mod lines;

@@ -72,7 +72,6 @@ impl<'c> Value<'c> {
         read(&String::from_utf8_lossy(name))
     }
 
-    /// LLVM adds a number to a name that is taken.
     pub fn printed(self) -> String {
         // SAFETY: any value can be printed, and the text is copied before it is freed.
         unsafe {
@@ -83,15 +82,18 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// LLVM adds a number to a name that is taken.
     pub fn rename(self, name: &str) {
         self.note_edit();
         // SAFETY: LLVM copies that many bytes.
         unsafe { LLVMSetValueName2(self.raw, name.as_ptr().cast(), name.len()) }
     }
 
-    /// The Rust path behind a symbol, or else the symbol.
+    /// The Rust path behind a symbol, or else the symbol. Each copy of a function has that of the original.
     pub fn path(self) -> String {
-        format!("{:#}", rustc_demangle::demangle(&self.name()))
+        let name = self.name();
+        let original = name.trim_end_matches(char::is_numeric).strip_suffix('.').filter(|_| self.is_function());
+        format!("{:#}", rustc_demangle::demangle(original.unwrap_or(&name)))
     }
 
     pub fn ty(self) -> AnyTypeEnum<'c> {
@@ -227,7 +229,7 @@ impl<'c> Value<'c> {
     }
 
     pub fn alignment(self) -> u64 {
-        assert!(self.is_variable());
+        assert!(self.is_variable() || self.is(Opcode::LLVMAlloca));
         // SAFETY: checked above.
         unsafe { LLVMGetAlignment(self.raw).max(1).into() }
     }

@@ -11,6 +11,7 @@ pub mod lower;
 pub mod optimize;
 pub mod prepare;
 pub mod reflect;
+pub mod simplify;
 pub mod split;
 pub mod sysroot;
 pub mod validate;

@@ -52,6 +52,15 @@ impl Ir<'_> {
     }
 }
 
+impl Value<'_> {
+    /// As [`Ir::run_without_target`], for function passes on one function.
+    pub fn run_without_target(self, passes: &str) {
+        assert!(self.is_function());
+        run_leniently(Unit::Function(self), passes, std::ptr::null_mut())
+            .expect("the helper's own pipelines are well formed");
+    }
+}
+
 fn run_leniently(unit: Unit, passes: &str, machine: LLVMTargetMachineRef) -> Result<()> {
     // LLVM reads the whole text before it runs any of it.
     let Err(refusal) = run(unit, passes, machine) else { return Ok(()) };

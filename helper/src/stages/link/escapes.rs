@@ -13,7 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Reach;
 use crate::artifacts::Fingerprinted;
+use crate::job::Settings;
 use crate::llvm::{Ir, Opcode, Space, Value};
+use crate::passes::simplify;
 use crate::support::error::diagnostic::Diagnostic;
 use crate::support::error::{Error, Result};
 
@@ -24,11 +26,11 @@ const SEPARATE: &str = "function(sroa),cgscc(inline,function(sroa,early-cse)),gl
 const STEPS_PER_INSTRUCTION: usize = 500;
 
 /// `handles` has the statics that the host can set, and `plain` names those of them that are not atomics.
-pub fn refuse(ir: &Ir, handles: &[Fingerprinted], plain: &[String]) -> Result<()> {
+pub fn refuse(ir: &Ir, handles: &[Fingerprinted], plain: &[String], settings: &Settings) -> Result<()> {
     if plain.is_empty() || keepers(ir, handles).is_empty() {
         return Ok(());
     }
-    let ir = &ir.session().read(&ir.bitcode())?;
+    let ir = &simplify::simplified_copy(ir, settings)?;
     ir.functions().into_iter().for_each(Value::allow_inlining);
     ir.run_without_target(SEPARATE)?;
     let (keepers, instructions, mut graph) = (keepers(ir, handles), ir.instructions(), Graph::default());

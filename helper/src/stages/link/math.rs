@@ -11,6 +11,7 @@ use super::rlib::link_rlib;
 use super::{foreign, libcalls};
 use crate::job::{Compilation, Settings};
 use crate::llvm::{Ir, Linkage, Machine, Value};
+use crate::passes::simplify;
 use crate::support::error::Result;
 use crate::support::system::files;
 
@@ -157,7 +158,7 @@ fn hold(ir: &Ir) {
 /// Writes the linked program as the library, and then takes the held functions out of it.
 pub fn set_aside(ir: &Ir, machine: &Machine, settings: &Settings) -> Result<()> {
     let Some(hosting) = &settings.additions.hosting else { return Ok(()) };
-    ir.write(&hosting.math_library)?;
+    simplify::simplified_copy(ir, settings)?.write(&hosting.math_library)?;
     for function in ir.functions().into_iter().filter(|function| function.name().starts_with(HELD)) {
         function.set_linkage(Linkage::LLVMInternalLinkage);
     }

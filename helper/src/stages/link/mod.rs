@@ -17,7 +17,6 @@ mod missing_intrinsics;
 mod names;
 mod panics;
 mod rlib;
-mod unrolling;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -27,14 +26,12 @@ use exports::Exports;
 pub use math::release as release_math;
 use rlib::link_rlib;
 pub use rlib::read_crate;
-use warpsmith_ptx::Target;
 
 use crate::artifacts::{KernelCrate, Program, Sysroot};
-use crate::job::Settings;
+use crate::job::{Settings, When};
 use crate::llvm::{Ir, Linkage, Machine, Session, Value};
 use crate::passes::simplify;
 use crate::support::error::{Error, Result};
-use crate::support::targets::oldest_ptx;
 
 pub fn link(
     krate: &KernelCrate,
@@ -44,9 +41,7 @@ pub fn link(
     bitcode: PathBuf,
 ) -> Result<Program> {
     let session = Session::new();
-    // The passes here only inline and delete, so any target will do.
-    let target = Target::all().next().expect("there are targets");
-    let machine = Machine::new(target, oldest_ptx(target), 0)?;
+    let machine = Machine::any()?;
     let ir = session.empty()?;
     machine.adopt(&ir);
 
@@ -92,15 +87,14 @@ pub fn link(
     if settings.audit {
         crate::passes::audit::start(&ir)?;
     }
-    settings.additions.observation.around(simplify::NAME, &ir, &bitcode, || simplify::simplify(&ir, settings))?;
-    unrolling::resolve(&ir, &machine)?;
-    escapes::refuse(&ir, &variables, &plain_variables)?;
+    settings.additions.observation.dump_shared(When::Before, simplify::NAME, &ir, &bitcode)?;
+    simplify::tidy(&ir, settings)?;
+    escapes::refuse(&ir, &variables, &plain_variables, settings)?;
 
     if holds_math {
         math::set_aside(&ir, &machine, settings)?;
     }
 
-    ir.verify()?;
     ir.write(&bitcode)?;
     Ok(Program {
         crate_name: krate.crate_name.clone(),

@@ -29,7 +29,7 @@ pub fn shorten(ir: &Ir) -> Result<()> {
         substitute(ir, MESSAGES)?;
     }
     let graph = CallGraph::among(ir.functions().into_iter().filter(|&function| never_returns(function)).collect());
-    for (&function, size) in graph.functions().iter().zip(inlined_sizes(&graph)) {
+    for (&function, size) in graph.functions().iter().zip(graph.inlined_sizes(MAX_INLINED)) {
         // A handler of the user's own may be large, so there LLVM decides.
         let is_forced = (is_ours || is_useless) && size <= MAX_INLINED;
         if is_forced { function.force_inlining() } else { function.allow_inlining() }
@@ -39,18 +39,6 @@ pub fn shorten(ir: &Ir) -> Result<()> {
 
 fn never_returns(function: Value) -> bool {
     function.is_defined() && function.has("noreturn") && !function.is_kernel()
-}
-
-/// Each function's instructions, once those of its callees that are within [`MAX_INLINED`] have been inlined.
-fn inlined_sizes(graph: &CallGraph) -> Vec<usize> {
-    let functions = graph.functions();
-    // A recursive or indirect call stays one instruction.
-    let mut sizes = vec![1; functions.len() + 1];
-    for node in graph.postorder(0..functions.len()).into_iter().filter(|&node| node < functions.len()) {
-        let inlined = graph.callees(node).iter().map(|&callee| sizes[callee]).filter(|&size| size <= MAX_INLINED);
-        sizes[node] = functions[node].instructions().len() + inlined.map(|size| size - 1).sum::<usize>();
-    }
-    sizes
 }
 
 /// Whether a function does no more than loop or trap. Such a handler hangs the GPU, or stops it without a word, and

@@ -3,29 +3,19 @@
 //! A key hashes the part's bitcode without debug information, and the shape of its line tables: each instruction's scopes,
 //! columns and inlined calls, and which of its lines are the same. The optimizer asks no more of a line than that.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashMap;
 
-use super::extract::extract_each;
 use crate::analysis::read_location;
-use crate::artifacts::Symbols;
-use crate::llvm::{DebugScope, Frame, Ir, NodeId, Value};
+use crate::artifacts::{Key, Symbols};
+use crate::llvm::{DebugScope, Frame, Ir, NodeId, Value, extract};
 use crate::support::error::Result;
 use crate::support::error::diagnostic::Location;
 
 /// With a number behind it, stands for a location record while the bitcode is hashed.
 const RECORD: &str = "location.";
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Key {
-    /// Parts with one hash compile to the same code, but for their lines.
-    pub hash: u64,
-    pub files: Vec<String>,
-    /// Each line of the part, with the index of its file. Those of parts with one hash correspond by position.
-    pub lines: Vec<(usize, u32)>,
-}
 
 /// Each part comes with its definitions. This ruins the module.
 pub fn keys<'c>(ir: &Ir<'c>, parts: &[(Symbols, Vec<Value<'c>>)], unseen: &HashSet<Value<'c>>) -> Result<Vec<Key>> {
@@ -40,7 +30,7 @@ pub fn keys<'c>(ir: &Ir<'c>, parts: &[(Symbols, Vec<Value<'c>>)], unseen: &HashS
         }
     }
     let sets = Vec::from_iter(parts.iter().map(|(symbols, _)| symbols));
-    let modules = extract_each(&ir.bitcode(), &sets, |part| {
+    let modules = extract::each(&ir.bitcode(), &sets, |part| {
         let mut used = Vec::new();
         for function in part.functions() {
             if let Some(index) = function.name().strip_prefix(RECORD).and_then(|index| index.parse::<usize>().ok()) {
@@ -50,7 +40,7 @@ pub fn keys<'c>(ir: &Ir<'c>, parts: &[(Symbols, Vec<Value<'c>>)], unseen: &HashS
         }
         let mut hasher = DefaultHasher::new();
         hasher.write(&part.bitcode());
-        (hasher, used)
+        Ok((hasher, used))
     })?;
     let key = |(mut shape, (mut hasher, used)): (Shape, (DefaultHasher, Vec<usize>))| {
         used.into_iter().for_each(|index| shape.add_location(&records[index]));
@@ -66,10 +56,10 @@ struct Shape {
     words: Vec<u32>,
     files: Vec<String>,
     lines: Vec<(usize, u32)>,
-    line_numbers: HashMap<(usize, u32), u32>,
-    file_numbers: BTreeMap<NodeId, usize>,
+    line_numbers: FxHashMap<(usize, u32), u32>,
+    file_numbers: FxHashMap<NodeId, usize>,
     /// Of frames and scopes, from 1. A scope also has its file.
-    nodes: HashMap<NodeId, (u32, usize)>,
+    nodes: FxHashMap<NodeId, (u32, usize)>,
 }
 
 impl Shape {

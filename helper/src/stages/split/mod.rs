@@ -4,33 +4,22 @@
 //! and for a `#[constant]`, whose copies the runtime keeps alike. Copies of any other static would drift apart, so two
 //! groups may not use one.
 
-mod extract;
 mod keys;
 mod parts;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub use keys::Key;
-
 use crate::analysis::Reach;
 use crate::analysis::symbols::GROUP_ATTRIBUTE;
-use crate::artifacts::{Group, Symbols};
-use crate::llvm::{Ir, Session, Space, Value};
+use crate::artifacts::{Group, Piece, Symbols};
+use crate::job::Settings;
+use crate::llvm::{Ir, Session, Space, Value, extract};
+use crate::passes::simplify;
 use crate::support::error::diagnostic::Diagnostic;
 use crate::support::error::{Error, Result};
 use crate::support::system::files;
 use crate::support::system::jobs::in_parallel;
-
-/// What becomes one PTX module for each target.
-pub struct Piece {
-    pub group: Group,
-    pub bitcode: PathBuf,
-    /// What can be compiled apart from the rest, in the order of the first symbols.
-    pub parts: Vec<Symbols>,
-    /// Of each part, if they were asked for.
-    pub keys: Vec<Key>,
-}
 
 /// How far to take a program apart.
 #[derive(Clone, Copy)]
@@ -42,13 +31,19 @@ pub struct Depth {
 }
 
 /// The default group comes first, even if it is empty, and the others by name.
-pub fn split(bitcode: &Path, depth: Depth) -> Result<Vec<Piece>> {
+pub fn split(bitcode: &Path, settings: &Settings, depth: Depth) -> Result<Vec<Piece>> {
     if !depth.has_groups {
         return Ok(vec![piece(None, bitcode.to_owned(), depth)?]);
     }
-    let whole = files::read(bitcode)?;
-    let groups = plan(&Session::new().read(&whole)?)?;
-    let modules = extract::extract_each(&whole, &Vec::from_iter(groups.values()), |ir| ir.bitcode())?;
+    let (session, mut whole) = (Session::new(), files::read(bitcode)?);
+    let ir = session.read(&whole)?;
+    let groups = plan(&ir).or_else(|_| {
+        // Inlining may show that a group does not use a static after all.
+        simplify::simplify(&ir, settings)?;
+        whole = ir.bitcode();
+        plan(&ir)
+    })?;
+    let modules = extract::each(&whole, &Vec::from_iter(groups.values()), |ir| Ok(ir.bitcode()))?;
     let pieces = in_parallel(&Vec::from_iter(groups.keys().zip(modules).enumerate()), |(index, (group, module))| {
         let file = bitcode.with_extension(format!("group{index}.bc"));
         files::write(&file, module)?;
@@ -61,23 +56,15 @@ fn piece(group: Group, bitcode: PathBuf, depth: Depth) -> Result<Piece> {
     let session = Session::new();
     let ir = session.read(&files::read(&bitcode)?)?;
     let unseen = parts::unseen_constants(&ir);
-    let components = if depth.is_separable { parts::components(&ir, &unseen) } else { vec![ir.definitions()] };
+    let is_cut = depth.is_separable && ir.can_be_cut();
+    let components = if is_cut { parts::components(&ir, &unseen) } else { vec![ir.definitions()] };
     let symbols =
         |members: &[Value]| Symbols::from_iter(members.iter().filter(|it| it.is_visible()).map(|it| it.name()));
     let mut parts = Vec::from_iter(components.into_iter().map(|members| (symbols(&members), members)));
     parts.retain(|(symbols, _)| !symbols.is_empty());
     parts.sort_by(|a, b| a.0.cmp(&b.0));
     let keys = if depth.wants_keys { keys::keys(&ir, &parts, &unseen)? } else { Vec::new() };
-    Ok(Piece { group, bitcode, parts: parts.into_iter().map(|(symbols, _)| symbols).collect(), keys })
-}
-
-impl Piece {
-    /// A file with just these parts.
-    pub fn extract(&self, parts: &[&Symbols]) -> Result<PathBuf> {
-        let file = self.bitcode.with_extension("changed.bc");
-        extract::extract(&files::read(&self.bitcode)?, parts, |ir| ir.write(&file))??;
-        Ok(file)
-    }
+    Ok(Piece { group, bitcode, is_cut, parts: parts.into_iter().map(|(symbols, _)| symbols).collect(), keys })
 }
 
 fn plan(ir: &Ir) -> Result<BTreeMap<Group, Symbols>> {

@@ -1,10 +1,21 @@
-//! Cuts a program into parts that are compiled independently, because they have no function or data in common. After
-//! inlining, most kernels are a part by themselves.
+//! Cuts a program into parts that are compiled independently. Most kernels are a part by themselves, since each part can
+//! have its own copy of small functions, of small constants and of shared memory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::CallGraph;
 use crate::analysis::symbols::{PANIC_MARKER, REFLECT_FUNCTIONS};
-use crate::llvm::{Ir, Opcode, Value};
+use crate::llvm::{Ir, Opcode, Space, Value};
+
+/// The most instructions that a function may have, with those that it calls, to be copied. That is about what LLVM would
+/// inline for a GPU anyway.
+const MAX_COPIED_INSTRUCTIONS: usize = 1000;
+const MAX_COPIED_BYTES: u64 = 256;
+
+/// For each definition, the functions and variables that name it.
+type Users<'c> = FxHashMap<Value<'c>, FxHashSet<Value<'c>>>;
 
 /// The constants whose bytes no kernel can see, since they only go to panics and to reflection: locations, their files,
 /// messages and keys. Each part can have its own copy of these, and their lines are no part of what it computes.
@@ -36,47 +47,69 @@ pub fn unseen_constants<'c>(ir: &Ir<'c>) -> HashSet<Value<'c>> {
     ir.variables().into_iter().filter(|variable| variable.is_anonymous_data()).filter(is_unseen).collect()
 }
 
-/// The sets of definitions that use each other, directly or not.
-///
-/// Equal constants are in one set too. LLVM merges them, and the alignment of the result comes from all of them.
+/// The sets of definitions that use each other, directly or not, each with its copies.
 pub fn components<'c>(ir: &Ir<'c>, unseen: &HashSet<Value<'c>>) -> Vec<Vec<Value<'c>>> {
-    let may_be_copied = |global: Value<'c>| unseen.contains(&global);
-    let mut definitions = ir.definitions();
-    definitions.retain(|&global| !may_be_copied(global));
+    let definitions = ir.definitions();
+    let users = Users::from_iter(definitions.iter().map(|&global| (global, users_of(global))));
+    let mut copied = small_functions(ir);
+    copied.extend(ir.variables().into_iter().filter(|it| unseen.contains(it) || may_be_copied(ir, *it, &users)));
 
-    let mut by_contents = HashMap::new();
-    let constants = definitions.iter().filter(|global| global.is_read_only());
-    let merges = constants.map(|&constant| (*by_contents.entry(constant.initializer()).or_insert(constant), constant));
-    let uses = definitions.iter().flat_map(|&it| owners_of_uses(it, may_be_copied).map(move |user| (it, user)));
-    let mut neighbours = HashMap::<_, Vec<_>>::new();
-    for (one, other) in uses.chain(merges) {
-        neighbours.entry(one).or_default().push(other);
-        neighbours.entry(other).or_default().push(one);
+    // A copy leads to what it uses. It leads back to its users only if it ties them to something that is not copied.
+    let mut tied = FxHashSet::from_iter(definitions.iter().copied().filter(|global| !copied.contains(global)));
+    tied = closure(tied, |global| users.get(&global).into_iter().flatten().copied());
+    let mut neighbours = FxHashMap::<_, Vec<_>>::default();
+    for (&global, &user) in users.iter().flat_map(|(global, users)| users.iter().map(move |user| (global, user))) {
+        neighbours.entry(user).or_default().push(global);
+        neighbours.entry(global).or_default().extend(tied.contains(&global).then_some(user));
     }
-    let mut seen = HashSet::new();
-    let component = |start| {
-        let mut members = Vec::from_iter(seen.insert(start).then_some(start));
-        let mut next = 0;
-        while let Some(member) = members.get(next) {
-            members.extend(neighbours.get(member).into_iter().flatten().filter(|&&other| seen.insert(other)));
-            next += 1;
-        }
-        members
+    let mut placed = FxHashSet::default();
+    let component = |start: Value<'c>| {
+        (tied.contains(&start) && !placed.contains(&start)).then(|| {
+            let members = closure([start], |member| neighbours.get(&member).into_iter().flatten().copied());
+            placed.extend(members.iter().copied());
+            Vec::from_iter(members)
+        })
     };
-    definitions.into_iter().map(component).filter(|members| !members.is_empty()).collect()
+    definitions.iter().copied().filter_map(component).collect()
 }
 
-/// The functions and statics that name a global, also by way of constants and of data that may be copied.
-fn owners_of_uses<'c>(global: Value<'c>, may_be_copied: impl Fn(Value<'c>) -> bool) -> impl Iterator<Item = Value<'c>> {
-    let (mut owners, mut seen, mut pending) = (HashSet::new(), HashSet::new(), global.users());
-    while let Some(user) = pending.pop() {
-        if user.is_instruction() {
-            owners.insert(user.function());
-        } else if user.is_global() && !may_be_copied(user) {
-            owners.insert(user);
-        } else if seen.insert(user) {
-            pending.extend(user.users());
+/// All that some values lead to, with themselves.
+fn closure<'c, N: Iterator<Item = Value<'c>>>(
+    starts: impl IntoIterator<Item = Value<'c>>,
+    next: impl Fn(Value<'c>) -> N,
+) -> FxHashSet<Value<'c>> {
+    let (mut pending, mut found) = (Vec::from_iter(starts), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if found.insert(value) {
+            pending.extend(next(value));
         }
     }
-    owners.into_iter()
+    found
+}
+
+fn users_of(global: Value) -> FxHashSet<Value> {
+    let is_expression = |value: Value| !value.is_instruction() && !value.is_global();
+    let users = closure(global.users(), |user| if is_expression(user) { user.users() } else { Vec::new() }.into_iter());
+    let users = users.into_iter().filter(|&user| !is_expression(user));
+    users.map(|user| if user.is_instruction() { user.function() } else { user }).collect()
+}
+
+fn is_only_called(function: Value) -> bool {
+    function.users().len() == function.calls().len()
+}
+
+fn small_functions<'c>(ir: &Ir<'c>) -> FxHashSet<Value<'c>> {
+    let may_be_inlined = |&it: &Value| it.is_local() && !it.has("noinline") && is_only_called(it);
+    let graph = CallGraph::among(ir.defined_functions().filter(may_be_inlined).collect());
+    let sizes = graph.functions().iter().zip(graph.inlined_sizes(MAX_COPIED_INSTRUCTIONS));
+    sizes.filter(|&(_, size)| size <= MAX_COPIED_INSTRUCTIONS).map(|(&function, _)| function).collect()
+}
+
+fn may_be_copied<'c>(ir: &Ir<'c>, variable: Value<'c>, users: &Users<'c>) -> bool {
+    if !variable.points_into(Space::Shared) {
+        return variable.is_anonymous_data() && ir.size_and_alignment(variable.value_type()).0 <= MAX_COPIED_BYTES;
+    }
+    // A kernel of another part could be handed a function's address, and must then share that function's memory.
+    let reaching = || closure([variable], |global| users.get(&global).into_iter().flatten().copied());
+    variable.is_local() && reaching().into_iter().all(|it| it == variable || it.is_function() && is_only_called(it))
 }

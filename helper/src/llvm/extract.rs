@@ -1,19 +1,30 @@
-//! Copies some of a program's symbols, with all that they reach, into a module of their own.
+//! Copies some of a program's symbols, with all that they reach, into a module of their own, and links such modules.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::artifacts::Symbols;
-use crate::llvm::{Ir, Linkage, Session, Value};
+use super::{Ir, Linkage, Session, Value};
 use crate::support::error::Result;
 use crate::support::system::jobs::in_parallel;
 
-/// A cut reads the symbols of all that it is cut from. So many modules are made in levels, of at most this many cuts.
+/// A cut reads the symbols of all that it is cut from, and a link walks all that it adds to. So many modules are made and
+/// linked in levels, of at most this many.
 const CUTS: usize = 32;
 
+type Names = BTreeSet<String>;
+
 /// What `finish` makes of the module of each set of symbols.
-pub fn extract_each<T: Send>(from: &[u8], sets: &[&Symbols], finish: impl Fn(&Ir) -> T + Sync) -> Result<Vec<T>> {
+pub fn each<T: Send>(from: &[u8], sets: &[&Names], finish: impl Fn(&Ir) -> Result<T> + Sync) -> Result<Vec<T>> {
     let results = in_parallel(&shares(sets), |sets| take_apart(from, sets, &finish));
     Ok(results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+pub fn link_again<'c>(session: &'c Session, modules: &[Vec<u8>]) -> Result<Ir<'c>> {
+    if let [module] = modules {
+        return session.read(module);
+    }
+    let whole = session.empty()?;
+    shares(modules).into_iter().try_for_each(|modules| whole.link(link_again(session, modules)?))?;
+    Ok(whole)
 }
 
 /// Divides a list for one level of cuts.
@@ -21,17 +32,17 @@ fn shares<T>(list: &[T]) -> Vec<&[T]> {
     list.chunks(list.len().div_ceil(CUTS).max(1)).collect()
 }
 
-fn take_apart<T>(from: &[u8], sets: &[&Symbols], finish: &impl Fn(&Ir) -> T) -> Result<Vec<T>> {
+fn take_apart<T>(from: &[u8], sets: &[&Names], finish: &impl Fn(&Ir) -> Result<T>) -> Result<Vec<T>> {
     if sets.len() == 1 {
-        return extract(from, sets, |ir| vec![finish(ir)]);
+        return extract(from, sets, finish).map(|result| vec![result]);
     }
-    let bitcode = extract(from, sets, |ir| ir.bitcode())?;
+    let bitcode = extract(from, sets, |ir| Ok(ir.bitcode()))?;
     let results = shares(sets).into_iter().map(|sets| take_apart(&bitcode, sets, finish));
     Ok(results.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// What `finish` makes of one module for all these sets. The linker reads and copies only what they reach.
-pub fn extract<T>(from: &[u8], sets: &[&Symbols], finish: impl FnOnce(&Ir) -> T) -> Result<T> {
+fn extract<T>(from: &[u8], sets: &[&Names], finish: impl FnOnce(&Ir) -> Result<T>) -> Result<T> {
     let wanted: HashSet<_> = sets.iter().copied().flatten().collect();
     let session = Session::new();
     let (part, whole) = (session.empty()?, session.read_lazily(from)?);
@@ -40,7 +51,7 @@ pub fn extract<T>(from: &[u8], sets: &[&Symbols], finish: impl FnOnce(&Ir) -> T)
     }
     part.link(whole)?;
     renumber(&part);
-    Ok(finish(&part))
+    finish(&part)
 }
 
 /// Takes out the numbers that count things in the rest of the program, so that the module stays the same when the rest
