@@ -26,30 +26,36 @@ pub fn in_parallel<I: Sync, R: Send>(items: &[I], work: impl Fn(&I) -> R + Sync)
 }
 
 fn within<I: Sync, R: Send>(pool: Option<&Client>, jobs: usize, items: &[I], work: impl Fn(&I) -> R + Sync) -> Vec<R> {
-    let queue = Mutex::new(items.iter().enumerate());
-    let next = || queue.lock().ok()?.next();
-    let serve = || Vec::from_iter(std::iter::from_fn(next).map(|(index, item)| (index, work(item))));
+    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
+    each_index(pool, jobs, items.len(), &|index| {
+        let result = work(&items[index]);
+        results.lock().expect("no thread panics with the lock")[index] = Some(result);
+    });
+    results.into_inner().expect("no thread panics with the lock").into_iter().flatten().collect()
+}
 
-    let extra = jobs.min(items.len()).saturating_sub(1);
+/// It is not generic, since every user's first build compiles it.
+fn each_index(pool: Option<&Client>, jobs: usize, count: usize, work: &(dyn Fn(usize) + Sync)) {
+    let queue = Mutex::new(0..count);
+    let serve = || std::iter::from_fn(|| queue.lock().ok()?.next()).for_each(work);
+
+    let extra = jobs.min(count).saturating_sub(1);
     let (grant, granted) = mpsc::channel();
     let granted = Mutex::new(granted);
     let serve_when_granted = || {
         let slot = granted.lock().ok().and_then(|granted| granted.recv().ok());
-        slot.map_or_else(Vec::new, |_slot| serve())
+        slot.inspect(|_| serve());
     };
-    let mut results = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let requests = request(pool, extra, grant);
         let threads: Vec<_> = (0..extra).map(|_| scope.spawn(serve_when_granted)).collect();
-        let mut results = serve();
+        serve();
         // This ends the threads that still wait for a slot.
         drop(requests);
         for thread in threads {
-            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
-        results
     });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Sends each slot as it comes free, until the result is dropped. Without a pool all are free.
