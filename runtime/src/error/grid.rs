@@ -97,7 +97,7 @@ pub enum GridError {
 
     /// The kernel needs a grid of one dimension.
     #[error(
-        "it gives each thread an element by its index along x, so it needs one dimension, and the grid has {blocks} \
+        "it needs one dimension, because of `dims = 1` or a parameter's partition, and the grid has {blocks} \
          blocks of {block} threads; use `Grid::cover`"
     )]
     NotLinear {
@@ -109,8 +109,8 @@ pub enum GridError {
 
     /// The kernel needs a grid of at most two dimensions.
     #[error(
-        "it finds a thread's place along x and y, so it needs at most two dimensions, and the grid has {blocks} blocks \
-         of {block} threads; make both 1 along z"
+        "it needs at most two dimensions, because of `dims = 2` or a parameter's partition, and the grid has {blocks} \
+         blocks of {block} threads; make both 1 along z"
     )]
     NotFlat {
         /// The blocks of the launch.
