@@ -86,7 +86,9 @@ fn panics(reach: &Reach) -> [Vec<Location>; 2] {
     for &user in &instructions {
         for record in user.operands().filter(|operand| operand.is_constant()) {
             let Some(location) = record.base().is_variable().then(|| read_location(record)).flatten() else { continue };
-            found[usize::from(!of_bounds.records.contains(&record))].insert(in_users_code(location, user, reach));
+            let (location, is_bounds) = (in_users_code(location, user, reach), of_bounds.records.contains(&record));
+            found[0].extend(is_bounds.then(|| location.clone()));
+            found[1].extend((!is_bounds || of_bounds.others.contains(&record)).then_some(location));
         }
     }
     found.map(Vec::from_iter)
@@ -104,6 +106,8 @@ fn in_users_code<'c>(location: Location, user: Value<'c>, reach: &Reach<'c>) -> 
 #[derive(Default)]
 struct Origins<'c> {
     records: HashSet<Value<'c>>,
+    /// Those that reach one with another message. A `#[track_caller]` function gives all of its panics one record.
+    others: HashSet<Value<'c>>,
     seen: HashSet<(Value<'c>, Option<Value<'c>>)>,
 }
 
@@ -118,6 +122,8 @@ impl<'c> Origins<'c> {
             let text = |message: Value| Some(String::from_utf8_lossy(&message.pointee()?.bytes).into_owned());
             if message.is_none_or(|message| text(message).is_some_and(|text| text.contains(BOUNDS_MESSAGE))) {
                 self.records.insert(record);
+            } else if message.is_some_and(Value::is_constant) {
+                self.others.insert(record);
             }
             return;
         }

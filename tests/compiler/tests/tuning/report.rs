@@ -155,3 +155,17 @@ fn a_ptxas_that_fails_or_says_nothing_is_an_error() {
         in_child(case, |command| command.env("CUDA_HOME", home.path()), build);
     }
 }
+
+#[test]
+fn a_call_that_can_panic_in_two_ways_is_listed_for_both() {
+    let source = "#![no_std]
+        #[track_caller]
+        fn checked(x: &[u32], i: u32) -> u32 { assert!(i != 77); x[i as usize] }
+        #[warpsmith_device::kernel]
+        pub fn calls(i: u32, x: &[u32], mut y: warpsmith_device::Disjoint<u32>) {
+            if let Some((_, y)) = y.own() { *y = checked(x, i) }
+        }";
+    let output = Crate::new("two_ways", source).kernels().targets(["sm_80"]).report(true).try_compile().unwrap();
+    let calls = kernel(&output, "calls");
+    assert_eq!([lines(&calls.bounds_checks), lines(&calls.other_panics)], [[6], [6]]);
+}
