@@ -66,13 +66,22 @@ pub struct Finding {
     pub problem: Problem,
 }
 
-/// One diagnostic for each problem, in source order, however many targets have it.
+/// One diagnostic for each problem, in source order, however many targets and kernels have it.
 pub fn diagnose(findings: Vec<(Finding, Target)>) -> Vec<Diagnostic> {
     let mut merged = BTreeMap::<Finding, BTreeSet<Target>>::new();
     for (finding, target) in findings {
         merged.entry(finding).or_default().insert(target);
     }
-    merged.into_iter().map(|(finding, targets)| finding.into_diagnostic(&list(targets))).collect()
+    // Each kernel has its own copy of a function, and so of its problems.
+    let mut distinct = Vec::<(Finding, BTreeSet<Target>)>::new();
+    for (finding, targets) in merged {
+        let at = &finding.site.location;
+        let mut here = distinct.iter().rev().take_while(|(told, _)| at.is_some() && told.site.location == *at);
+        if !here.any(|(told, told_for)| told.problem == finding.problem && *told_for == targets) {
+            distinct.push((finding, targets));
+        }
+    }
+    distinct.into_iter().map(|(finding, targets)| finding.into_diagnostic(&list(targets))).collect()
 }
 
 impl Finding {

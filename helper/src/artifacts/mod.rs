@@ -14,6 +14,6 @@ pub use fragment::{Fragment, Item, ItemKind, Mode, PANIC_SYMBOL, PanicSite, Relo
 pub use image::{Assemblies, Assembly, Group, Image, PanicTables, label};
 pub use kernel_crate::{KernelCrate, folder_of};
 pub use output::Output;
-pub use program::{Fingerprinted, Key, Piece, Program, Symbols};
+pub use program::{Fingerprinted, Key, MAX_COPIED_BYTES, Piece, Program, Symbols};
 pub use report::Report;
 pub use sysroot::Sysroot;

@@ -8,6 +8,9 @@ use warpsmith_ptx::Target;
 
 use super::Group;
 
+/// The size of the largest constant of which each part gets its own copy.
+pub const MAX_COPIED_BYTES: u64 = 256;
+
 /// The names of kernels and visible statics.
 pub type Symbols = BTreeSet<String>;
 

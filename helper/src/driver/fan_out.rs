@@ -14,6 +14,7 @@ use crate::job::{Settings, llvm_options};
 use crate::passes::simplify;
 use crate::stages::split::{self, Depth};
 use crate::stages::{self, join};
+use crate::support::error::diagnostic::list;
 use crate::support::error::{Error, Result};
 use crate::support::stopwatch::Stopwatch;
 use crate::support::system::jobs::in_parallel;
@@ -92,11 +93,7 @@ pub fn compile(
 
     let of_target = |(index, &target)| tasks[program.bitcode_for(target)].iter().map(move |task| (index, target, task));
     let jobs = Vec::from_iter(workers.settings.keys().enumerate().flat_map(of_target));
-    let parts = Vec::from_iter(tasks.values().flatten().flat_map(|task| &task.kept));
-    let lap = match parts.iter().filter(|part| part.is_some()).count() {
-        0 => "targets".to_owned(),
-        kept => format!("targets, with {kept} of {} parts unchanged", parts.len()),
-    };
+    let lap = describe_work(&Vec::from_iter(tasks.values().flatten()));
     let outcomes = clock.time(&lap, || {
         in_parallel(&jobs, |&(index, target, task)| task.compile(index, target, workers, store.is_some(), wants_facts))
     });
@@ -123,6 +120,17 @@ pub fn compile(
         store.map_or(Ok(()), |store| keep(store, &Vec::from_iter(tasks.values().flatten()), compiled))?;
         Ok(images)
     })
+}
+
+/// The name of the workers' time. It is how a user learns what an edit has had compiled.
+fn describe_work(tasks: &[&PieceTask]) -> String {
+    let count = tasks.iter().map(|task| task.kept.len()).sum::<usize>();
+    let changed = Vec::from_iter(tasks.iter().flat_map(|task| task.changed_parts()));
+    match count - changed.len() {
+        0 => "targets".to_owned(),
+        _ if changed.is_empty() => "targets, with nothing changed".to_owned(),
+        _ => format!("targets, only for {}", list(changed.into_iter().flatten())),
+    }
 }
 
 /// `compiled` has each task's code for the first target, then for the second, and so on.

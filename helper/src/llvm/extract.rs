@@ -10,6 +10,9 @@ use crate::support::system::jobs::in_parallel;
 /// linked in levels, of at most this many.
 const CUTS: usize = 32;
 
+/// Ends a function's own name, where it has been made unique. For NVPTX, LLVM would add a bare number.
+pub(super) const COPY_MARK: &str = ".copy";
+
 type Names = BTreeSet<String>;
 
 /// What `finish` makes of the module of each set of symbols.
@@ -23,7 +26,13 @@ pub fn link_again<'c>(session: &'c Session, modules: &[Vec<u8>]) -> Result<Ir<'c
         return session.read(module);
     }
     let whole = session.empty()?;
-    shares(modules).into_iter().try_for_each(|modules| whole.link(link_again(session, modules)?))?;
+    for modules in shares(modules) {
+        let other = link_again(session, modules)?;
+        for copy in other.defined_functions().filter(|it| it.is_local() && whole.global(&it.name()).is_some()) {
+            copy.rename(&(copy.name() + COPY_MARK));
+        }
+        whole.link(other)?;
+    }
     Ok(whole)
 }
 

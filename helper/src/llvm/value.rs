@@ -12,6 +12,7 @@ use inkwell::llvm_sys::{LLVMAtomicRMWBinOp, LLVMCallConv, LLVMFastMathAllowContr
 use inkwell::types::{AnyTypeEnum, AsTypeRef};
 use inkwell::values::AsValueRef;
 
+use super::extract::COPY_MARK;
 use super::{Linkage, Opcode, Ordering, Space, copy_text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,8 +93,7 @@ impl<'c> Value<'c> {
     /// The Rust path behind a symbol, or else the symbol. Each copy of a function has that of the original.
     pub fn path(self) -> String {
         let name = self.name();
-        let original = name.trim_end_matches(char::is_numeric).strip_suffix('.').filter(|_| self.is_function());
-        format!("{:#}", rustc_demangle::demangle(original.unwrap_or(&name)))
+        format!("{:#}", rustc_demangle::demangle(name.split(COPY_MARK).next().unwrap_or_default()))
     }
 
     pub fn ty(self) -> AnyTypeEnum<'c> {
@@ -232,6 +232,13 @@ impl<'c> Value<'c> {
         assert!(self.is_variable() || self.is(Opcode::LLVMAlloca));
         // SAFETY: checked above.
         unsafe { LLVMGetAlignment(self.raw).max(1).into() }
+    }
+
+    pub fn raise_alignment(self, least: u64) {
+        let alignment = self.alignment().max(least);
+        self.note_edit();
+        // SAFETY: `alignment` has checked the kind of value.
+        unsafe { LLVMSetAlignment(self.raw, alignment as u32) }
     }
 
     pub fn initializer(self) -> Option<Self> {

@@ -4,11 +4,13 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::artifacts::Symbols;
+use crate::artifacts::{MAX_COPIED_BYTES, Symbols};
 use crate::llvm::{Ir, Space, Value};
 
 /// Rust paths with their generic arguments can be pages long.
 const MAX_NAME_LENGTH: usize = 96;
+/// In bytes. No pass aligns a smaller variable to more than this.
+const WIDEST_ACCESS: u64 = 32;
 
 /// Each variable must come after those that it points to. No kernel's name has a `$` that Rust gave it.
 pub fn name_internals(ir: &Ir, parts: &[Symbols]) {
@@ -24,6 +26,11 @@ pub fn name_internals(ir: &Ir, parts: &[Symbols]) {
     }
     // Data that several parts have a copy of is named by its contents, so that the joined module holds it once.
     for variable in data {
+        // Copies must end up at one address, although the optimizer may have aligned just one for a wider access.
+        let (size, _) = ir.size_and_alignment(variable.value_type());
+        if size <= MAX_COPIED_BYTES {
+            variable.raise_alignment(size.next_power_of_two().max(WIDEST_ACCESS));
+        }
         let mut hash = DefaultHasher::new();
         // LLVM would print all of a global, with numbers that count over the module.
         let contents = variable.initializer().map(|it| if it.is_global() { it.name() } else { it.printed() });

@@ -89,6 +89,11 @@ pub fn link(
     }
     settings.additions.observation.dump_shared(When::Before, simplify::NAME, &ir, &bitcode)?;
     simplify::tidy(&ir, settings)?;
+    if ir.verify().is_err() {
+        // LLVM aborts on reading an invalid module. An intrinsic's argument that must be constant may yet become so.
+        simplify::simplify(&ir, settings)?;
+        ir.verify()?;
+    }
     escapes::refuse(&ir, &variables, &plain_variables, settings)?;
 
     if holds_math {

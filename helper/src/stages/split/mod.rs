@@ -37,15 +37,15 @@ pub fn split(bitcode: &Path, settings: &Settings, depth: Depth) -> Result<Vec<Pi
     }
     let (session, mut whole) = (Session::new(), files::read(bitcode)?);
     let ir = session.read(&whole)?;
-    let groups = plan(&ir).or_else(|_| {
-        // Inlining may show that a group does not use a static after all.
+    if ir.variables().into_iter().any(|it| it.is_defined() && (it.is_visible() || must_be_one(it))) {
+        // Inlining may show that a group does not use such a static after all.
         simplify::simplify(&ir, settings)?;
         whole = ir.bitcode();
-        plan(&ir)
-    })?;
+    }
+    let groups = plan(&ir)?;
     let modules = extract::each(&whole, &Vec::from_iter(groups.values()), |ir| Ok(ir.bitcode()))?;
-    let pieces = in_parallel(&Vec::from_iter(groups.keys().zip(modules).enumerate()), |(index, (group, module))| {
-        let file = bitcode.with_extension(format!("group{index}.bc"));
+    let pieces = in_parallel(&Vec::from_iter(groups.keys().zip(modules)), |(group, module)| {
+        let file = bitcode.with_extension(group.as_ref().map_or("group.bc".into(), |name| format!("group-{name}.bc")));
         files::write(&file, module)?;
         piece((*group).clone(), file, depth)
     });
@@ -114,7 +114,9 @@ impl<'c> Planner<'c> {
 /// Whether copies of it could drift apart.
 fn must_be_one(global: Value) -> bool {
     let may_be_copied = [Space::Shared, Space::Constant].into_iter().any(|space| global.points_into(space));
-    global.is_variable() && !global.is_read_only() && !may_be_copied
+    // The tables of libdevice are never written, but do not say so.
+    let is_table = global.is_read_only() || global.name().starts_with("__cudart_");
+    global.is_variable() && !is_table && !may_be_copied
 }
 
 fn shared_static<'c>(variable: Value<'c>, first: (&Group, Value<'c>), second: (&Group, &Reach<'c>)) -> Diagnostic {

@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::CallGraph;
 use crate::analysis::symbols::{PANIC_MARKER, REFLECT_FUNCTIONS};
+use crate::artifacts::MAX_COPIED_BYTES;
 use crate::llvm::{Ir, Opcode, Space, Value};
 
 /// The most instructions that a function may have, with those that it calls, to be copied. That is about what LLVM would
 /// inline for a GPU anyway.
 const MAX_COPIED_INSTRUCTIONS: usize = 1000;
-const MAX_COPIED_BYTES: u64 = 256;
 
 /// For each definition, the functions and variables that name it.
 type Users<'c> = FxHashMap<Value<'c>, FxHashSet<Value<'c>>>;

@@ -7,6 +7,9 @@ use jobserver::{Acquired, Client, HelperThread};
 
 use crate::support::system::env;
 
+/// As much as a main thread usually has, since LLVM's passes recurse.
+const STACK_BYTES: usize = 8 << 20;
+
 /// The outer cargo's pool. A build script owns one slot without asking.
 static POOL: LazyLock<Option<Client>> = LazyLock::new(|| {
     // SAFETY: cargo leaves the descriptors that it names open for a build script, and this takes them only once.
@@ -48,7 +51,10 @@ fn each_index(pool: Option<&Client>, jobs: usize, count: usize, work: &(dyn Fn(u
     };
     std::thread::scope(|scope| {
         let requests = request(pool, extra, grant);
-        let threads: Vec<_> = (0..extra).map(|_| scope.spawn(serve_when_granted)).collect();
+        // With fewer threads than were asked for, the work only takes longer.
+        let spawn =
+            |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, serve_when_granted).ok();
+        let threads: Vec<_> = (0..extra).filter_map(spawn).collect();
         serve();
         // This ends the threads that still wait for a slot.
         drop(requests);

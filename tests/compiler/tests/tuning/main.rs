@@ -3,6 +3,7 @@
 mod budgets;
 mod names;
 mod nulls;
+mod parts;
 mod report;
 mod reuse;
 

@@ -72,7 +72,7 @@ fn compiled(output_name: &str) -> Vec<String> {
 }
 
 /// Makes each edit on top of the last. Each rebuild must compile just the listed kernels, and equal a first build.
-fn check_edits(name: &str, source: &str, set: fn(Kernels) -> Kernels, edits: &[(&str, &str, &[&str])]) {
+pub fn check_edits(name: &str, source: &str, set: fn(Kernels) -> Kernels, edits: &[(&str, &str, &[&str])]) {
     let (krate, mut source) = (Crate::new(name, source), source.to_owned());
     let kernels = set(krate.kernels().targets(["sm_80"]));
     let (again, first) = (format!("{name}_again"), format!("{name}_first"));
@@ -90,7 +90,7 @@ fn check_edits(name: &str, source: &str, set: fn(Kernels) -> Kernels, edits: &[(
     }
 }
 
-const MOVE_ALL: (&str, &str, &[&str]) = ("#![no_std]", "// A comment.\n\n#![no_std]", &[]);
+pub const MOVE_ALL: (&str, &str, &[&str]) = ("#![no_std]", "// A comment.\n\n#![no_std]", &[]);
 
 #[test]
 fn after_an_edit_only_what_changed_is_compiled_and_the_output_is_that_of_a_first_build() {
@@ -112,83 +112,6 @@ fn after_an_edit_only_what_changed_is_compiled_and_the_output_is_that_of_a_first
             ("#[kernel]\npub fn alone", "#[cfg(false)]\npub fn alone", &[]),
         ],
     );
-}
-
-#[test]
-fn kernels_that_share_only_small_things_are_compiled_apart() {
-    let source = r#"#![no_std]
-        use warpsmith_device::math::*;
-        use warpsmith_device::{Disjoint, block, kernel, op::Sum};
-
-        const WEIGHTS: [f32; 3] = [0.5, 0.25, 900.0];
-        fn total(x: &[f32]) -> f32 {
-            assert!(x.len() > 2, "only {} numbers: {x:?}", x.len());
-            assert_eq!(x[0], x[1]);
-            x[2].clamp(x[0], x[3]).powf(WEIGHTS[x.len() % 3])
-        }
-        #[kernel]
-        pub fn first(x: &[f32], mut y: Disjoint<f32>) { if let Some((_, y)) = y.own() { *y = total(x) + 100.0; } }
-        #[kernel]
-        pub fn second(x: &[f32], mut y: Disjoint<f32>) { if let Some((_, y)) = y.own() { *y = block::reduce(total(x), Sum); } }
-        #[kernel]
-        pub fn third(x: &[f32], mut y: Disjoint<f32>) {
-            if let Some((_, y)) = y.own() { *y = block::reduce(x[0].clamp(x[1], 300.0), Sum); }
-        }"#;
-    check_edits(
-        "sharing",
-        source,
-        |kernels| kernels,
-        &[
-            MOVE_ALL,
-            ("100", "101", &["first"]),
-            ("300", "301", &["third"]),
-            ("900", "901", &["first", "second"]),
-            // This leaves `total` one caller, which LLVM's inliner would notice.
-            ("total(x) + 101", "x[0] + 101", &["first"]),
-            ("x[0] + 101", "total(x) + 101", &["first"]),
-            ("fn total", "#[inline(never)] fn total", &["first", "second"]),
-            ("101", "102", &["first", "second"]),
-        ],
-    );
-}
-
-/// One kernel could call the function through a pointer that another has stored, and must then see the same memory.
-#[test]
-fn shared_memory_that_a_function_pointer_leads_to_is_not_copied() {
-    let source = r#"#![no_std]
-        use warpsmith_device::{Disjoint, Shared, kernel, shared};
-
-        fn cell() -> &'static Shared<u32> { shared!(u32) }
-        fn read() -> u32 { cell().get() }
-        #[kernel]
-        pub fn stores(mut y: Disjoint<usize>) { if let Some((_, y)) = y.own() { *y = read as *const () as usize; } }
-        #[kernel]
-        pub unsafe fn calls(address: usize, mut y: Disjoint<u32>) {
-            cell().set(100);
-            if let Some((_, y)) = y.own() { *y = unsafe { core::mem::transmute::<usize, fn() -> u32>(address) }(); }
-        }"#;
-    let output = Crate::new("pointed_at", source).kernels().targets(["sm_80"]).try_compile().unwrap();
-    let ptx = fs::read_to_string(output.images().next().unwrap().1).unwrap();
-    assert_eq!(ptx.matches(".shared .align").count(), 1, "{ptx}");
-}
-
-#[test]
-fn a_group_does_not_use_a_static_that_inlining_rules_out() {
-    let source = r#"#![no_std]
-        use warpsmith_device::atomic::{AtomicU32, Ordering};
-        use warpsmith_device::{global, kernel};
-
-        #[global]
-        pub static COUNT: AtomicU32 = AtomicU32::new(0);
-        fn add(x: &[AtomicU32], is_counted: bool) {
-            x.iter().for_each(|x| _ = x.fetch_add(x.fetch_max(7, Ordering::Relaxed) / 3, Ordering::Relaxed));
-            if is_counted { COUNT.fetch_add(100, Ordering::Relaxed); }
-        }
-        #[kernel]
-        pub fn counts(x: &[AtomicU32]) { add(x, true) }
-        #[kernel(group = "apart")]
-        pub fn quiet(x: &[AtomicU32]) { add(x, false) }"#;
-    check_edits("ruled_out", source, |kernels| kernels, &[("100", "101", &["counts"])]);
 }
 
 #[test]
