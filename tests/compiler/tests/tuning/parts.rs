@@ -158,6 +158,7 @@ fn shared_memory_that_a_function_pointer_leads_to_is_not_copied() {
         }"#;
     let ptx = ptx_for_sm_80("pointed_at", source);
     assert_eq!(ptx.matches(".shared .align").count(), 1, "{ptx}");
+    assert!(ptx.contains("], 100;"), "the store must stay, since the function reads it: {ptx}");
 }
 
 #[test]

@@ -278,6 +278,11 @@ fn a_merged_constant_does_not_show_which_kernel_was_edited() {
         lookup!(bytes, |i| BYTES[i] as u32);
         lookup!(words, |i| WORDS[i] + 500);
 
+        static LONG_BYTES: [u8; 444] = { let mut all = [0; 444]; all[4] = 9; all };
+        static LONG_WORDS: [u32; 111] = { let mut all = [0; 111]; all[1] = 9; all };
+        lookup!(long_bytes, |i| LONG_BYTES[i] as u32 + 800);
+        lookup!(long_words, |i| LONG_WORDS[i]);
+
         static PLACED: [u32; 3] = [8, 3, 7];
         lookup!(address, |i| (PLACED.as_ptr() as usize >> i) as u32 + 600);
         lookup!(unplaced, |i| [8, 3, 7][i] + 700);"#
@@ -285,7 +290,7 @@ fn a_merged_constant_does_not_show_which_kernel_was_edited() {
     let krate = Crate::new("merged", &source);
     let build = |kernels: Kernels, name: &str| contents(&kernels.output_name(name).try_compile().unwrap());
     build(krate.kernels(), "merged_again");
-    let edits = ["100", "200", "300", "400", "600", "700"].map(|number| (number, number.replace("00", "01")));
+    let edits = ["100", "200", "300", "400", "600", "700", "800"].map(|number| (number, number.replace("00", "01")));
     let mut different = Vec::new();
     for (key, (from, to)) in (0..).zip(edits.into_iter().chain([("WORDS[i] + 500", "i as u32".to_owned())])) {
         source = source.replace(from, &to);
