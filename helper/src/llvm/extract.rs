@@ -11,7 +11,7 @@ use crate::support::system::jobs::in_parallel;
 const CUTS: usize = 32;
 
 /// Ends a function's own name, where it has been made unique. For NVPTX, LLVM would add a bare number.
-pub(super) const COPY_MARK: &str = ".copy";
+pub(super) const COPY_MARK: &str = ".copy$";
 
 type Names = BTreeSet<String>;
 
