@@ -5,6 +5,7 @@ use warpsmith_build::Kernels;
 fn main() {
     std::thread::scope(|scope| {
         scope.spawn(|| compile_set("twin-kernels", "twins"));
+        scope.spawn(|| compile_set("natural-kernels", "natural"));
         compile_set("pair-kernels", "pairs");
         // The oldest GPU that CUDA 13 supports, whose code runs on all later ones.
         Kernels::new("model-kernels").targets(["sm_75"]).compile();

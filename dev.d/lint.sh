@@ -31,7 +31,7 @@ sources() {
 lint_other_languages() {
     shellcheck --external-sources dev dev.d/* .ci/run
     if have clang-format-22 || from_debian clang-format-22; then
-        sources '.*\.(c|cpp|h)|tests/compiler/.*\.cu' | xargs -0 clang-format-22 --dry-run -Werror
+        sources '.*\.(c|cpp|h)|(tests/compiler|bench/cuda/natural)/.*\.cuh?' | xargs -0 clang-format-22 --dry-run -Werror
     else
         skip_without clang-format-22 "the format check of the C and C++ sources"
     fi

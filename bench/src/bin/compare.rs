@@ -62,7 +62,8 @@ fn main() -> ExitCode {
         None => count(&arguments.counts).and_then(print),
         Some(Command::Publish) => publish::publish().and_then(print),
         Some(Command::Time { choice, rehearse, results }) => {
-            timing::print(&choice, if rehearse { Mode::Rehearsal } else { Mode::Full }, results.as_deref())
+            let mode = if rehearse { Mode::Rehearsal } else { Mode::Full };
+            timing::print(&choice.with_unseen(), mode, results.as_deref())
         }
     };
     result.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

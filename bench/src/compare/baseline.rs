@@ -6,6 +6,7 @@ use warpsmith_test_support::toolkit;
 
 use crate::compare::Result;
 use crate::compare::counts::{Figure, Row};
+use crate::compare::plan::Set;
 use crate::twins::Build;
 
 /// Another rustc has another LLVM, so with other tools only a large loss counts.
@@ -33,10 +34,14 @@ pub(crate) fn text(rows: &[Row], tools: &str) -> String {
 }
 
 /// Each count of ours that is worse than in the file's text, and each row that only one of the two has.
+///
+/// Of the unseen kernels it says only how many such counts there are.
 pub fn regressions(text: &str, rows: &[Row], tools: &str) -> Vec<String> {
     let is_ours = |line: &&str| line.split(',').nth(2) == Some(Build::Ours.name());
     let (mut lines, mut found) = (Vec::from_iter(text.lines().filter(is_ours)), Vec::new());
+    let mut unseen = Vec::new();
     for row in rows {
+        let found = if row.set == Set::Unseen { &mut unseen } else { &mut found };
         let (name, sm) = (row.plan.name, row.sm);
         let at = lines.iter().position(|line| line.starts_with(&format!("{name},sm_{sm},")));
         let line = at.map_or("", |at| lines.remove(at));
@@ -53,6 +58,9 @@ pub fn regressions(text: &str, rows: &[Row], tools: &str) -> Vec<String> {
             }
         }
     }
+    if !unseen.is_empty() {
+        found.push(format!("{} counts of the unseen kernels are worse than the committed ones", unseen.len()));
+    }
     found.extend(lines.iter().map(|line| format!("no kernel has the line `{line}`")));
     found
 }
@@ -60,7 +68,6 @@ pub fn regressions(text: &str, rows: &[Row], tools: &str) -> Vec<String> {
 #[test]
 fn only_a_loss_is_a_regression_and_other_tools_have_some_slack() {
     use crate::compare::counts::Counts;
-    use crate::compare::plan::Set;
 
     let saxpy = |registers, occupancy, stack_bytes| {
         let usage = warpsmith_ptx::usage::Usage { registers, stack_bytes, ..Default::default() };
@@ -76,4 +83,9 @@ fn only_a_loss_is_a_regression_and_other_tools_have_some_slack() {
     assert_eq!(regressions(&file, &saxpy(41, 50, 4), "new").len(), 3);
     assert_eq!(regressions("", &saxpy(32, 75, 0), "old"), ["saxpy sm_90 has no committed counts"]);
     assert_eq!(regressions(&file, &[], "old").len(), 1);
+    let unseen = saxpy(33, 63, 0).map(|row| Row { set: Set::Unseen, ..row });
+    assert_eq!(
+        regressions(&file, &unseen, "old"),
+        ["2 counts of the unseen kernels are worse than the committed ones"]
+    );
 }

@@ -60,7 +60,7 @@ fn kernel(rows: &[Row], y: f64) -> String {
 /// `rows` are in the order of the table.
 pub fn svg(rows: &[Row]) -> String {
     let (mut kernels, mut y) = (String::new(), TOP);
-    for set in Set::ALL {
+    for set in Set::ALL.into_iter().filter(|&set| rows.iter().any(|row| row.set == set)) {
         kernels += &text(8.0, y + LINE / 2.0, "font-weight=\"bold\"", set.title());
         y += 1.5 * LINE;
         for rows in rows.chunk_by(|a, b| a.plan.name == b.plan.name).filter(|rows| rows[0].set == set) {

@@ -119,7 +119,7 @@ pub fn measure_all(builds: &[Build]) -> Result<Vec<Row>> {
     if targets(&[])? != TARGETS {
         return Err(format!("this needs a build for {}; unset WARPSMITH_TARGETS", names(&TARGETS)).into());
     }
-    measure(&Choice::default(), &TARGETS, builds)
+    measure(&Choice::default().with_unseen(), &TARGETS, builds)
 }
 
 fn names(targets: &[u32]) -> String {

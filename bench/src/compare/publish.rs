@@ -3,16 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::compare::plan::Set;
 use crate::compare::{Result, baseline, chart, counts, report};
 use crate::twins::Build;
 
 const BASELINE: &str = "bench/counts.csv";
+/// A file of its own, so that nobody comes across these counts.
+const UNSEEN_BASELINE: &str = "bench/unseen.csv";
 const CHART: &str = "docs/performance.svg";
 const PAGE: &str = "docs/performance.md";
 
 /// The committed counts.
 pub fn read_baseline() -> Result<String> {
-    read(BASELINE)
+    Ok(read(BASELINE)? + &read(UNSEEN_BASELINE)?)
 }
 
 /// Measures everything, writes the committed counts, the chart and the page's verdicts, and returns those.
@@ -20,7 +23,9 @@ pub fn publish() -> Result<String> {
     let rows = counts::measure_all(&Build::ALL)?;
     let (tools, verdicts) = (baseline::tools()?, report::verdicts(&rows));
     let page = replace(&read(PAGE)?, "verdicts", &format!("These counts are for {tools}.\n\n{verdicts}"))?;
-    for (file, text) in [(PAGE, page), (CHART, chart::svg(&rows)), (BASELINE, baseline::text(&rows, &tools))] {
+    let (unseen, seen): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.set == Set::Unseen);
+    let baselines = [(BASELINE, baseline::text(&seen, &tools)), (UNSEEN_BASELINE, baseline::text(&unseen, &tools))];
+    for (file, text) in [(PAGE, page), (CHART, chart::svg(&seen))].into_iter().chain(baselines) {
         fs::write(path(file), text).map_err(|error| format!("cannot write {file}: {error}"))?;
     }
     Ok(verdicts)

@@ -51,7 +51,7 @@ pub fn verdicts(rows: &[Row]) -> String {
     let of_set = |set: Set| {
         let column = |&sm| (sm, rows.iter().filter(|row| row.set == set && row.sm == sm).collect());
         let columns = Vec::from_iter(targets.iter().map(column));
-        format!("{}\n{}", summary(set, &columns), misses(&columns))
+        format!("{}\n{}", summary(set, &columns), if set == Set::Unseen { String::new() } else { misses(&columns) })
     };
     Vec::from_iter(sets.map(of_set)).join("\n")
 }
@@ -95,7 +95,11 @@ fn summary(set: Set, columns: &[Column<'_>]) -> Table {
         if figure != Figure::Registers {
             line(format!("{name}, worst kernel"), format!("{:.2}", goals::WORST), &|rows, build| {
                 let (kernel, ratio) = ratios(rows, build, figure)?.worst();
-                Some(if build == Build::Ours { format!("{kernel} {ratio:.3}") } else { format!("{ratio:.2}") })
+                Some(if build == Build::Ours && set != Set::Unseen {
+                    format!("{kernel} {ratio:.3}")
+                } else {
+                    format!("{ratio:.2}")
+                })
             });
         }
     }

@@ -20,6 +20,7 @@
 mod case;
 mod cases;
 mod expected;
+pub(crate) mod launch;
 mod problem;
 mod random;
 mod side;

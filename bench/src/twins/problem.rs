@@ -49,6 +49,7 @@ macro_rules! scalars {
 scalars! {
     u8: 0x55, u8::from;
     i8: i8::MIN, i8::from;
+    u16: 0x5555, u16::from;
     i32: i32::MAX, i32::from;
     u32: u32::MAX, u32::from;
     f32: f32::NAN, f32::from;
@@ -73,6 +74,14 @@ where
 
     fn numbers(self) -> impl Iterator<Item = f64> {
         (*self).into_iter().flat_map(T::numbers)
+    }
+}
+
+impl<T: Element, const N: usize> Element for [T; N] {
+    const UNWRITTEN: Self = [T::UNWRITTEN; N];
+
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        self.into_iter().flat_map(T::numbers)
     }
 }
 

@@ -3,7 +3,7 @@
 use twin_kernels::compute::FILTER;
 use warpsmith::args::RawArgument;
 use warpsmith::{Bundle, Device, Grid, Module, RawModule};
-use warpsmith_nvcc::{PAIRS, REFERENCE_DEBUG};
+use warpsmith_nvcc::{NATURAL, PAIRS, REFERENCE_DEBUG};
 
 use crate::twins::cases::filter;
 use crate::twins::{NVCC_IMAGES, NvccImage, Result};
@@ -67,7 +67,7 @@ impl Side {
         Self::of_ptx(device, &with_filter(newest(REFERENCE_DEBUG, device)?)?)
     }
 
-    /// Loads a build of the plain pairs' Rust.
+    /// Loads a build of the plain or the natural pairs' Rust.
     pub fn rust_pairs(device: &Device, bundle: &Bundle) -> Result<Self> {
         Ok(Self(Loaded::Rust(device.load(bundle)?)))
     }
@@ -75,6 +75,11 @@ impl Side {
     /// Loads the plain pairs' C++.
     pub fn nvcc_pairs(device: &Device) -> Result<Self> {
         Self::of_ptx(device, newest(PAIRS, device)?)
+    }
+
+    /// Loads the natural pairs' C++.
+    pub fn nvcc_natural(device: &Device) -> Result<Self> {
+        Self::of_ptx(device, newest(NATURAL, device)?)
     }
 
     fn of_ptx(device: &Device, ptx: &str) -> Result<Self> {

@@ -9,10 +9,11 @@ use crate::repair;
 const TARGETS: &[u32] = &[75, 80, 90, 120];
 
 /// Each list's name, its folder, its targets, and whether it is built with `-G`.
-const LISTS: [(&str, &str, &[u32], bool); 4] = [
+const LISTS: [(&str, &str, &[u32], bool); 5] = [
     ("reference", "../../bench/cuda", TARGETS, false),
     ("debug", "../../bench/cuda", &[80], true),
     ("pairs", "../../bench/cuda/pairs", TARGETS, false),
+    ("natural", "../../bench/cuda/natural", TARGETS, false),
     ("model", "../../bench/cuda/model", &[75], false),
 ];
 

@@ -19,5 +19,8 @@ pub static REFERENCE_DEBUG: &[NvccImage] = include!(concat!(env!("OUT_DIR"), "/d
 /// The C++ of the plain pairs.
 pub static PAIRS: &[NvccImage] = include!(concat!(env!("OUT_DIR"), "/pairs.rs"));
 
+/// The C++ of the natural pairs.
+pub static NATURAL: &[NvccImage] = include!(concat!(env!("OUT_DIR"), "/natural.rs"));
+
 /// The transformer's kernels, for sm_75.
 pub static MODEL: &[NvccImage] = include!(concat!(env!("OUT_DIR"), "/model.rs"));
