@@ -1,7 +1,6 @@
 //! The plain pairs, each with its inputs and its right answer.
 
 mod cases;
-mod launch;
 
 use warpsmith::Bundle;
 

@@ -24,20 +24,6 @@ pub enum Loaded {
     Nvcc(Reference),
 }
 
-impl Loaded {
-    /// Starts an entry that has the same parameters in both languages.
-    ///
-    /// # Safety
-    /// As for [`Module::launch_raw`].
-    pub unsafe fn launch_raw(&self, name: &str, grid: Grid, arguments: &[&dyn RawArgument]) -> warpsmith::Result<()> {
-        match self {
-            // SAFETY: the caller's promise.
-            Self::Rust(module) => unsafe { module.launch_raw(name, grid, arguments) },
-            Self::Nvcc(module) => module.launch(name, grid, arguments),
-        }
-    }
-}
-
 /// Always PTX of `bench/cuda`, so that a case knows what it launches.
 pub struct Reference(pub(crate) RawModule);
 

@@ -1,19 +1,25 @@
-use pair_kernels::integers::FREE;
+use pair_kernels::integers::{self as kernels, FREE};
+use warpsmith::Device;
 
 use super::LENGTHS;
-use crate::pairs::launch::{Launch, case};
-use crate::twins::{Case, Expected, Prepared, Random, Tolerance, cover, unwritten};
+use crate::twins::launch::{Slice, launch};
+use crate::twins::{Case, Expected, Prepared, Random, Tolerance, cover, problem, unwritten};
 
 pub fn cases() -> Vec<Case> {
     vec![
-        case("civil_date", ["elements"], LENGTHS, civil_date),
-        case("channels_last", ["images", "channels", "pixels"], &[[1, 1, 1], [2, 4, 32], [5, 3, 77]], channels_last),
-        case("knight_moves", ["boards"], LENGTHS, knight_moves),
-        case("look_up", ["keys"], LENGTHS, look_up),
+        Case::new("civil_date", ["elements"], LENGTHS, civil_date),
+        Case::new(
+            "channels_last",
+            ["images", "channels", "pixels"],
+            &[[1, 1, 1], [2, 4, 32], [5, 3, 77]],
+            channels_last,
+        ),
+        Case::new("knight_moves", ["boards"], LENGTHS, knight_moves),
+        Case::new("look_up", ["keys"], LENGTHS, look_up),
     ]
 }
 
-fn civil_date(launch: Launch, [n]: [u32; 1]) -> Prepared {
+fn civil_date(device: &Device, [n]: [u32; 1]) -> Prepared {
     let times = Random::new().many(n, Random::word);
     let initial = times.clone();
     let right = Expected::each(n, move |i| {
@@ -27,25 +33,32 @@ fn civil_date(launch: Launch, [n]: [u32; 1]) -> Prepared {
             (year, month, days) = (year + month / 12, month % 12 + 1, days - length);
         }
     });
-    launch.disjoint(n).problem(cover(n), initial, Tolerance::EXACT, right)
+    let launch = launch!(kernels::civil_date, cover(n), |out| (out,), [Slice(out)]);
+    problem(device, initial, Tolerance::EXACT, launch, right)
 }
 
-fn channels_last(launch: Launch, [images, channels, pixels]: [u32; 3]) -> Prepared {
+fn channels_last(device: &Device, [images, channels, pixels]: [u32; 3]) -> Prepared {
     let n = images * channels * pixels;
     let planar = Random::new().many(n, Random::float);
-    let launch = launch.slice(&planar)?.output().value(channels).value(pixels).value(n);
+    let input = device.upload(&planar)?;
+    let launch = launch!(
+        unsafe kernels::channels_last, cover(n),
+        |out| (&input, out, channels, pixels, n),
+        [Slice(&input), out, channels, pixels, n]
+    );
     let right = Expected::runs(images * pixels, move |i| {
         let (channels, pixels) = (channels as usize, pixels as usize);
         Vec::from_iter((0..channels).map(|channel| planar[(i / pixels * channels + channel) * pixels + i % pixels]))
     });
-    launch.problem(cover(n), unwritten::<f32>(n), Tolerance::EXACT, right)
+    problem(device, unwritten::<f32>(n), Tolerance::EXACT, launch, right)
 }
 
-fn knight_moves(launch: Launch, [n]: [u32; 1]) -> Prepared {
+fn knight_moves(device: &Device, [n]: [u32; 1]) -> Prepared {
     // The shift leaves some boards empty.
     let boards =
         Random::new().many(n, |it| (u64::from(it.word()) << 32 | u64::from(it.word())) >> it.below(64) << it.below(8));
-    let launch = launch.slice(&boards)?.disjoint(n);
+    let input = device.upload(&boards)?;
+    let launch = launch!(unsafe kernels::knight_moves, cover(n), |out| (&input, out), [Slice(&input), Slice(out)]);
     let right = Expected::each(n, move |i| {
         let has = |square: i32| boards[i] >> square & 1 == 1;
         let is_jump = |from: i32, to: i32| ((from / 8 - to / 8) * (from % 8 - to % 8)).abs() == 2;
@@ -55,11 +68,11 @@ fn knight_moves(launch: Launch, [n]: [u32; 1]) -> Prepared {
         let (above, below) = (knights.last().map_or(64, |last| 63 - last), knights.first().unwrap_or(&64));
         reached | symmetric << 8 | above << 16 | below << 24
     });
-    launch.problem(cover(n), unwritten::<u32>(n), Tolerance::EXACT, right)
+    problem(device, unwritten::<u32>(n), Tolerance::EXACT, launch, right)
 }
 
 /// The table is up to about half full, and has half of the keys.
-fn look_up(launch: Launch, [n]: [u32; 1]) -> Prepared {
+fn look_up(device: &Device, [n]: [u32; 1]) -> Prepared {
     const DEFAULT: u32 = 7;
     let (has, value) = (|key: u32| key.is_multiple_of(2), |key: u32| !key);
     let keys = Random::new().many(n, |random| random.below(FREE));
@@ -69,7 +82,9 @@ fn look_up(launch: Launch, [n]: [u32; 1]) -> Prepared {
         let free = slots.find(|&slot| table[slot][0] == FREE).ok_or("the table is full")?;
         table[free] = [key, value(key)];
     }
-    let (launch, initial) = (launch.slice(&table)?.value(DEFAULT).disjoint(n), keys.clone());
+    let (table, initial) = (device.upload(&table)?, keys.clone());
+    let launch =
+        launch!(unsafe kernels::look_up, cover(n), |out| (&table, DEFAULT, out), [Slice(&table), DEFAULT, Slice(out)]);
     let right = Expected::each(n, move |i| if has(keys[i]) { value(keys[i]) } else { DEFAULT });
-    launch.problem(cover(n), initial, Tolerance::EXACT, right)
+    problem(device, initial, Tolerance::EXACT, launch, right)
 }
