@@ -1,6 +1,6 @@
 //! Counts of what launches did, for tuning without a GPU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::AddAssign;
 
@@ -15,6 +15,8 @@ const MOVES: [&str; 2] = ["mov", "cvta"];
 pub struct Profile {
     /// How many launches the counts sum.
     pub launches: u64,
+    /// The names of the entries that they started, as the PTX has them.
+    pub entries: BTreeSet<String>,
     /// PTX instructions executed, each counted once for all the lanes of a warp that came to it together, even if its
     /// predicate was false in all of them.
     pub warp_instructions: u64,
@@ -46,6 +48,7 @@ impl Profile {
 impl AddAssign for Profile {
     fn add_assign(&mut self, other: Self) {
         self.launches += other.launches;
+        self.entries.extend(other.entries);
         self.warp_instructions += other.warp_instructions;
         self.global_sectors += other.global_sectors;
         self.bank_conflicts += other.bank_conflicts;

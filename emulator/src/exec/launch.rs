@@ -121,7 +121,7 @@ pub(crate) fn launch(program: &Program, entry: &Entry, shape: &Launch, params: &
 
 pub(crate) fn profile(program: &Program, entry: &Entry, shape: &Launch, params: &[u8]) -> Result<Profile, LaunchError> {
     let workspaces = grid::run(&plan(program, entry, shape, params)?, true).map_err(LaunchError::Fault)?;
-    let mut profile = Profile { launches: 1, ..Profile::default() };
+    let mut profile = Profile { launches: 1, entries: [entry.name.clone()].into(), ..Profile::default() };
     workspaces.into_iter().filter_map(|workspace| workspace.tally).for_each(|tally| profile += tally.finish(program));
     Ok(profile)
 }

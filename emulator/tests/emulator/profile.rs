@@ -39,6 +39,17 @@ fn each_side_of_a_branch_counts_and_their_join_counts_once() {
 }
 
 #[test]
+fn a_sum_of_profiles_names_each_entry_that_was_launched_once() {
+    let ptx = format!("{HEADER}.entry k() {{ ret; }} .entry k$wide() {{ ret; }} .entry idle() {{ ret; }}");
+    let module = device(|_| ()).load(&ptx).unwrap();
+    let mut sum = Profile::default();
+    for name in ["k$wide", "k", "k$wide"] {
+        sum += module.kernel(name).unwrap().profile(&Launch::new([1, 1, 1], [1, 1, 1]), &[]).unwrap();
+    }
+    assert_eq!(Vec::from_iter(sum.entries), ["k", "k$wide"]);
+}
+
+#[test]
 fn a_loop_counts_as_many_trips_as_its_slowest_lane() {
     // Volatile reads must not pass for a wait, in which the lanes that have left the loop would go on alone.
     for address in ["mad.lo.u32 %a, %r0, 4, %s;", "mov.u32 %a, %s;"] {
