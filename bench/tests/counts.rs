@@ -2,12 +2,12 @@
 //!
 //! `BLESS=1` has no effect here, so that updating an error snapshot cannot accept slower code along the way.
 
-use warpsmith_bench::compare::{baseline, counts, publish};
+use warpsmith_bench::compare::{baseline, measure, publish};
 use warpsmith_bench::twins::Build;
 
 #[test]
 fn toolkit_counts_are_no_worse_than_the_committed_ones() {
-    let rows = counts::measure_all(&[Build::Ours]).unwrap();
+    let rows = measure::measure_all(&[Build::Ours]).unwrap();
     let found = baseline::regressions(&publish::read_baseline().unwrap(), &rows, &baseline::tools().unwrap());
     assert!(
         found.is_empty(),

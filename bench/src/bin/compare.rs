@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 use warpsmith_bench::compare::plan::Choice;
 use warpsmith_bench::compare::timing::Mode;
-use warpsmith_bench::compare::{Result, counts, details, publish, report, timing};
+use warpsmith_bench::compare::{Result, details, measure, publish, report, timing, verdicts};
 use warpsmith_bench::twins::Build;
 
 /// Compares Warpsmith's code with nvcc's, and checks the results of both. With no command it prints the counts, which
@@ -31,7 +31,7 @@ struct Counts {
     /// Leave out the build with LLVM's stock pipeline
     #[arg(short, long)]
     no_stock: bool,
-    /// Also list the opcodes whose counts differ from nvcc's
+    /// Also list the opcodes whose weighted counts differ from nvcc's
     #[arg(short, long)]
     opcodes: bool,
     /// Also write each kernel's PTX and machine code into this folder
@@ -71,12 +71,12 @@ fn main() -> ExitCode {
 
 fn count(options: &Counts) -> Result<String> {
     let builds = &Build::ALL[..if options.no_stock { 2 } else { 3 }];
-    let rows = counts::measure(&options.choice, &counts::targets(&options.targets)?, builds)?;
+    let rows = measure::measure(&options.choice, &measure::targets(&options.targets)?, builds)?;
     if let Some(folder) = &options.dump {
         details::dump(&rows, folder)?;
     }
     let opcodes = if options.opcodes { details::opcodes(&rows) } else { String::new() };
-    Ok(format!("{opcodes}These are counts, not times.\n{}\n{}", report::table(&rows), report::verdicts(&rows)))
+    Ok(format!("{opcodes}These are counts, not times.\n{}\n{}", report::table(&rows), verdicts::text(&rows)))
 }
 
 /// The reader may stop early, as `head` does.

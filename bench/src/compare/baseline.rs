@@ -75,7 +75,7 @@ fn only_a_loss_is_a_regression_and_other_tools_have_some_slack() {
         [Row { set: Set::Twins, plan: &Set::Twins.plans()[0], sm: 90, builds }]
     };
     let file = text(&saxpy(32, 75, 0), "old");
-    assert_eq!(file.lines().nth(1), Some("saxpy,sm_90,Warpsmith,0,0,32,75,0,0,0,0,0,old"));
+    assert_eq!(file.lines().nth(1), Some("saxpy,sm_90,Warpsmith,0,0,32,75,0,0,0,0,0,0,0,0,old"));
     assert!(regressions(&file, &saxpy(31, 100, 0), "old").is_empty());
     assert_eq!(regressions(&file, &saxpy(33, 75, 0), "old"), ["saxpy sm_90 went from 32 to 33 in registers"]);
     assert_eq!(regressions(&file, &saxpy(32, 63, 0), "old"), ["saxpy sm_90 went from 75 to 63 in occupancy"]);

@@ -2,7 +2,6 @@
 
 use crate::compare::counts::{Figure, Row};
 use crate::compare::plan::Set;
-use crate::compare::report::has_goal;
 use crate::twins::Build;
 
 const WIDTH: f64 = 880.0;
@@ -10,7 +9,7 @@ const LINE: f64 = 15.0;
 const TOP: f64 = 78.0;
 const PANEL: f64 = 340.0;
 /// Each panel's figure, and where it starts.
-const PANELS: [(Figure, f64); 2] = [(Figure::Executed, 140.0), (Figure::Machine, 520.0)];
+const PANELS: [(Figure, f64); 2] = [(Figure::Weighted, 140.0), (Figure::Machine, 520.0)];
 const LOW: f64 = 0.5;
 const HIGH: f64 = 4.0;
 const TICKS: [f64; 7] = [LOW, 0.75, 1.0, 1.5, 2.0, 3.0, HIGH];
@@ -43,9 +42,7 @@ fn bar(ends: [f64; 2], y: f64, build: Build, colour: &str) -> String {
 /// The name of one kernel, and the range of its ratios over the targets.
 fn kernel(rows: &[Row], y: f64) -> String {
     let mut svg = text(PANELS[0].1 - 12.0, y, "text-anchor=\"end\"", rows[0].plan.name);
-    for (figure, left) in
-        PANELS.into_iter().filter(|&(figure, _)| figure == Figure::Executed || has_goal(&rows[0], figure))
-    {
+    for (figure, left) in PANELS {
         svg += &line([left, left + PANEL], [y; 2], "stroke=\"#eee\"");
         for (build, colour, _) in MARKS {
             let ratios = rows.iter().filter_map(|row| row.ratio(build, figure));
@@ -79,8 +76,7 @@ pub fn svg(rows: &[Row]) -> String {
         svg += &(bar([left, left + 12.0], 34.0, build, colour) + &text(left + 22.0, 34.0, "", name));
     }
     for (figure, left) in PANELS {
-        let note = if figure == Figure::Machine { ", without a data-dependent loop" } else { "" };
-        svg += &text(left, TOP - 22.0, "font-weight=\"bold\"", &format!("{}{note}", figure.name()));
+        svg += &text(left, TOP - 22.0, "font-weight=\"bold\"", figure.name());
         for tick in TICKS {
             let (at, colour) = (x(left, tick), if tick == 1.0 { "#222" } else { "#ddd" });
             svg += &line([at; 2], [TOP + 2.0, bottom], &format!("stroke=\"{colour}\""));

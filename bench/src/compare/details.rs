@@ -11,17 +11,13 @@ use crate::compare::counts::{Counts, Row};
 use crate::compare::table::Table;
 use crate::twins::Build;
 
-/// For each row, the executed and the machine instructions of the opcodes where Warpsmith and nvcc differ.
+/// For each row, the weighted and the machine instructions of the opcodes where Warpsmith and nvcc differ.
 pub fn opcodes(rows: &[Row]) -> String {
-    let executed = |counts: &Counts| {
-        let opcodes =
-            counts.profile.opcodes.iter().filter(|(name, _)| !name.starts_with("mov") && !name.starts_with("cvta"));
-        opcodes.map(|(name, &count)| (without_sign(name), count)).collect()
-    };
+    let weighted = |counts: &Counts| counts.weighted.iter().map(|(name, &count)| (without_sign(name), count)).collect();
     let machine = |counts: &Counts| counts.code.instructions.iter().map(|text| (opcode(text).to_owned(), 1)).collect();
     let of_row = |row: &Row| {
-        let title = |what| format!("{} sm_{}, {what}", row.plan.name, row.sm);
-        format!("{}\n{}\n", differences(title("executed"), row, executed), differences(title("machine"), row, machine))
+        let title = |what| format!("{} sm_{}, {what}", row.name(), row.sm);
+        format!("{}\n{}\n", differences(title("weighted"), row, weighted), differences(title("machine"), row, machine))
     };
     rows.iter().map(of_row).collect()
 }
@@ -53,16 +49,15 @@ fn differences(title: String, row: &Row, opcodes: impl Fn(&Counts) -> Vec<(Strin
     table
 }
 
-/// Writes each build's entry as `KERNEL.TARGET.BUILD.ptx`, and its machine code as `.sass`.
+/// Writes the entry that each build ran as `KERNEL.TARGET.BUILD.ptx`, and its machine code as `.sass`.
 pub fn dump(rows: &[Row], folder: &Path) -> Result<()> {
     let failed = |error| format!("cannot write to {}: {error}", folder.display());
     fs::create_dir_all(folder).map_err(failed)?;
     for row in rows {
         let suite = row.set.suite();
-        let cases = (suite.cases)();
         for (build, counts) in Build::ALL.into_iter().zip(&row.builds) {
             let module = suite.ptx(build, row.sm).unwrap_or_default();
-            let start = module.find(&format!(".entry {}(", row.plan.case(&cases).entry(build)));
+            let start = module.find(&format!(".entry {}(", counts.entry));
             let entry = start.and_then(|start| module[start..].split_inclusive("\n}").next()).unwrap_or_default();
             for (extension, text) in [("ptx", entry), ("sass", &counts.code.instructions.join("\n"))] {
                 let name = format!("{}.sm_{}.{}.{extension}", row.plan.name, row.sm, build.name().to_lowercase());

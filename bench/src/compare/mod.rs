@@ -5,11 +5,15 @@ mod chart;
 pub mod counts;
 pub mod details;
 mod goals;
+mod machine;
+pub mod measure;
 mod peak;
 pub mod plan;
 pub mod publish;
 pub mod report;
 mod table;
 pub mod timing;
+pub mod verdicts;
+mod weights;
 
 pub use crate::twins::Result;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::compare::plan::Set;
-use crate::compare::{Result, baseline, chart, counts, report};
+use crate::compare::{Result, baseline, chart, measure, verdicts};
 use crate::twins::Build;
 
 const BASELINE: &str = "bench/counts.csv";
@@ -20,8 +20,8 @@ pub fn read_baseline() -> Result<String> {
 
 /// Measures everything, writes the committed counts, the chart and the page's verdicts, and returns those.
 pub fn publish() -> Result<String> {
-    let rows = counts::measure_all(&Build::ALL)?;
-    let (tools, verdicts) = (baseline::tools()?, report::verdicts(&rows));
+    let rows = measure::measure_all(&Build::ALL)?;
+    let (tools, verdicts) = (baseline::tools()?, verdicts::text(&rows));
     let page = replace(&read(PAGE)?, "verdicts", &format!("These counts are for {tools}.\n\n{verdicts}"))?;
     let (unseen, seen): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.set == Set::Unseen);
     let baselines = [(BASELINE, baseline::text(&seen, &tools)), (UNSEEN_BASELINE, baseline::text(&unseen, &tools))];

@@ -70,12 +70,13 @@ impl Suite {
         }
     }
 
-    /// Checks that the entries of both languages are those of the cases.
+    /// Checks that the entries of both languages are those of the cases. A variant, such as `saxpy$wide`, needs none.
     pub fn check_entries(&self) -> Result<()> {
         let cases = (self.cases)();
         for (sm, build) in self.nvcc.iter().flat_map(|image| [(image.sm, Build::Ours), (image.sm, Build::Nvcc)]) {
             let ptx = self.ptx(build, sm).ok_or_else(|| format!("{} has no image for sm_{sm}", build.name()))?;
             let entries = ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next());
+            let entries = entries.filter(|name| !name.contains('$'));
             let names = cases.iter().filter(|case| case.min_sm <= sm).map(|case| case.entry(build));
             let (entries, names) = (BTreeSet::from_iter(entries), BTreeSet::from_iter(names));
             if let Some(name) = entries.symmetric_difference(&names).next() {

@@ -105,6 +105,8 @@ pub struct Cubin {
 pub struct MachineCode {
     /// Each instruction's text, without the padding at the end.
     pub instructions: Vec<String>,
+    /// Where each of them is, as a branch names it.
+    pub addresses: Vec<u64>,
     /// The registers of a thread.
     pub registers: usize,
     /// The bytes of stack of a thread.
@@ -131,7 +133,7 @@ impl Cubin {
         let mut kernels = BTreeMap::new();
         for usage in self.dump("-res-usage").split("Function ").skip(1) {
             let figure = |key| usage.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse().ok()).unwrap();
-            let code = MachineCode { instructions: Vec::new(), registers: figure("REG:"), stack: figure("STACK:") };
+            let code = MachineCode { registers: figure("REG:"), stack: figure("STACK:"), ..MachineCode::default() };
             kernels.insert(usage.split(':').next().unwrap().to_owned(), code);
         }
         kernels
@@ -141,9 +143,12 @@ impl Cubin {
         let mut kernels = self.resources();
         for listing in self.dump("-sass").split("Function : ").skip(1) {
             // An instruction stands between its address and its encoding: `/*0080*/ @P0 EXIT ; /* 0x0000 */`.
-            let texts = listing.lines().filter_map(|line| Some(line.split_once("*/")?.1.split_once(';')?.0.trim()));
+            let lines = listing.lines().filter_map(|line| {
+                let (address, rest) = line.trim_start().strip_prefix("/*")?.split_once("*/")?;
+                Some((u64::from_str_radix(address, 16).ok()?, rest.split_once(';')?.0.trim().to_owned()))
+            });
             let code = kernels.get_mut(listing.split_whitespace().next().unwrap()).unwrap();
-            code.instructions = texts.filter(|text| opcode(text) != "NOP").map(String::from).collect();
+            (code.addresses, code.instructions) = lines.filter(|(_, text)| opcode(text) != "NOP").unzip();
         }
         kernels
     }

@@ -8,7 +8,7 @@ mod unseen;
 use crate::compare::Result;
 use crate::twins::{Case, Suite};
 
-/// The kernels that share a table and its means.
+/// The kernels that share a crate or a purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Set {
     /// The reference kernels and their safe twins.
@@ -75,14 +75,6 @@ impl Choice {
     }
 }
 
-/// Whether the source has a loop that no constant bounds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Loops {
-    Fixed,
-    /// Unrolling such a loop trades machine instructions for executed ones, so only the latter have a goal.
-    ByData,
-}
-
 /// What bounds a kernel's time, and how much of that a size needs.
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
@@ -98,11 +90,10 @@ pub(crate) enum Work {
 pub struct Plan {
     /// The case's name.
     pub name: &'static str,
-    pub(crate) loops: Loops,
     /// Its share of one kernel in a mean. At 0 it is only shown.
     pub(crate) weight: f64,
-    /// Whether it is element-wise on 8- or 16-bit types, where a thread for each element wastes most of a memory access.
-    pub is_narrow: bool,
+    /// Whether it is element-wise on 8- or 16-bit types, where a thread for each element wastes most of an access.
+    pub(crate) is_narrow: bool,
     pub(crate) block_threads: u32,
     /// Few blocks, for the emulator, with loops as long as in real use.
     pub(crate) count_size: &'static [u32],
@@ -117,19 +108,13 @@ impl Plan {
     }
 }
 
-const fn plan(
-    name: &'static str,
-    loops: Loops,
-    count_size: &'static [u32],
-    time_size: &'static [u32],
-    work: Work,
-) -> Plan {
-    Plan { name, loops, weight: 1.0, is_narrow: false, block_threads: 256, count_size, time_size, work }
+const fn plan(name: &'static str, count_size: &'static [u32], time_size: &'static [u32], work: Work) -> Plan {
+    Plan { name, weight: 1.0, is_narrow: false, block_threads: 256, count_size, time_size, work }
 }
 
 /// An element-wise kernel on 8- or 16-bit types, whose size is its number of elements.
 const fn narrow(name: &'static str, work: Work) -> Plan {
-    Plan { is_narrow: true, ..plan(name, Loops::Fixed, &[1 << 16], &[1 << 27], work) }
+    Plan { is_narrow: true, ..plan(name, &[1 << 16], &[1 << 27], work) }
 }
 
 fn volume(size: &[f64]) -> f64 {

@@ -1,6 +1,6 @@
 //! Time on a GPU.
 //!
-//! The goals are a geometric mean of 1.00 of nvcc's time and a worst kernel of 1.05, by this method:
+//! The goals are a geometric mean of 0.90 of nvcc's time and a worst kernel of 1.05, by this method:
 //!
 //! - Size: from about 200 MiB to 1 GiB of data. The exception is `nbody`, whose time grows as the square of its data.
 //! - Check: about a thousand elements or rows of each build's output, against the CPU.

@@ -91,8 +91,9 @@ fn verdict(rows: &[Row]) -> String {
     };
     let stock = builds(rows).get(Build::Stock as usize).and_then(|&build| of(build));
     let stock = stock.map_or(String::new(), |ratios| format!(" (stock: {:.3})", ratios.mean()));
-    let (mean, (kernel, worst), misses) = (ratios.mean(), ratios.worst(), ratios.misses());
+    let (mean, (kernel, worst), misses) = (ratios.mean(), ratios.worst(), ratios.misses(goals::TIME));
+    let misses = Vec::from_iter(misses.into_iter().map(|(name, ratio)| format!("{name} {ratio:.3}")));
     let outcome = if misses.is_empty() { "Both are met.".into() } else { format!("Missed: {}.", misses.join(", ")) };
-    let goals = format!("The goals are {:.2} and {:.2}.", goals::MEAN, goals::WORST);
+    let goals = format!("The goals are {:.2} and {:.2}.", goals::TIME.mean, goals::TIME.worst.unwrap_or(f64::INFINITY));
     format!("Geometric mean {mean:.3}{stock}, worst {kernel} {worst:.3}. {goals}\n{outcome}")
 }
