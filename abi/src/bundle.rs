@@ -7,11 +7,13 @@ pub enum Format {
     One = 1,
     /// A kernel's fingerprint covers its source. Signatures and the stack size are data beside the PTX.
     Two = 2,
+    /// A kernel may have a [variant](crate::variant).
+    Three = 3,
 }
 
 impl Format {
     /// The one that the build helper writes.
-    pub const CURRENT: Self = Self::Two;
+    pub const CURRENT: Self = Self::Three;
 }
 
 /// With a number of bytes after it, as the last line of PTX, this asks the runtime for a stack of that size. The runtime

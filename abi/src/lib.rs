@@ -5,7 +5,7 @@
 //! | [`descriptor`], with [`launch`] and [`param`] | the macros and the device library | the build helper |
 //! | [`marker`](mod@marker) | the device library, as calls | the build helper, which replaces them |
 //! | [`panic`](mod@panic) | code that the build helper adds to kernels | the runtime |
-//! | [`bundle`] | the build helper | the runtime |
+//! | [`bundle`], with [`variant`] | the build helper | the runtime |
 //!
 //! Do not depend on this crate. Its API can change in any release.
 #![no_std]
@@ -17,3 +17,4 @@ pub mod launch;
 pub mod marker;
 pub mod panic;
 pub mod param;
+pub mod variant;

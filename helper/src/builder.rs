@@ -7,6 +7,7 @@ use warpsmith_ptx::Version;
 use crate::artifacts::Output;
 use crate::driver::{Build, prebuilt};
 use crate::job::{DeviceCode, ExtensionPoint, Job, Named, Nvptx, Pass, Plugin, Source, When};
+use crate::passes::variants;
 use crate::support::error::Error;
 
 /// Compiles one kernel crate to PTX for each target, into `$OUT_DIR/warpsmith/<crate_name>/<target>.ptx`.
@@ -118,6 +119,15 @@ impl Kernels {
     pub fn audit(mut self, enabled: bool) -> Self {
         self.job.settings.audit = enabled;
         self
+    }
+
+    /// Whether a kernel may get a second entry, which a typed launch starts where its numbers allow: with 32-bit indices,
+    /// fewer bounds checks, multiplications for divisions, and wider accesses. On by default.
+    ///
+    /// `WARPSMITH_DISABLE_PASSES=add-variants` turns them off too.
+    pub fn variants(mut self, enabled: bool) -> Self {
+        self.job.extensions.disabled.retain(|name| name != variants::NAME);
+        if enabled { self } else { self.disable_pass(variants::NAME) }
     }
 
     /// Adds a pass at an extension point: a [`Pass`], or a string in the syntax of `opt -passes`. Passes at one point run

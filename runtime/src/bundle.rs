@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use warpsmith_abi::bundle::Format;
+use warpsmith_abi::variant::Variant;
 use warpsmith_device::__private::format_1_fingerprint;
 use warpsmith_ptx::Target;
 
@@ -59,7 +60,7 @@ impl Bundle {
     pub const fn fingerprint_of(&self, kernel: &KernelInfo) -> u64 {
         match self.format {
             Format::One => format_1_fingerprint(kernel),
-            Format::Two => kernel.fingerprint,
+            Format::Two | Format::Three => kernel.fingerprint,
         }
     }
 
@@ -88,6 +89,7 @@ pub struct Image {
     pub(crate) messages: &'static [&'static str],
     /// `None` in format 1, where only the PTX says it.
     pub(crate) launch_data: Option<LaunchData>,
+    pub(crate) variants: &'static [Variant<'static>],
 }
 
 /// What a bundle says about an image, so that loading it needs no scan of the PTX.
@@ -147,9 +149,11 @@ impl Image {
         self.variables
     }
 
-    /// The parameter layout and block size of each entry.
+    /// The parameter layout and block size of each kernel's plain entry.
     pub fn signatures(&self) -> Vec<Signature> {
-        self.try_signatures().unwrap_or_default()
+        let mut signatures = self.try_signatures().unwrap_or_default();
+        signatures.retain(|signature| self.variants.iter().all(|variant| variant.entry != signature.name));
+        signatures
     }
 
     pub(crate) fn try_signatures(&self) -> Result<Vec<Signature>, String> {

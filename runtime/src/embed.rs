@@ -1,6 +1,6 @@
 //! The macros that turn what the build helper wrote into a [`Bundle`](crate::Bundle).
 //!
-//! Libraries publish prebuilt bundles, so **every later release must read formats 1 and 2**. All that such a file names is
+//! Libraries publish prebuilt bundles, so **every later release must read formats 1 to 3**. All that such a file names is
 //! `warpsmith_bundle!`, with the grammar below. A format also takes in what its code expects of the runtime: the
 //! fingerprints, how parameters are passed, the checks before a launch, and the panic record. `tests/frozen` holds bundles
 //! that pin them. A change to any of them needs a new [`Format`](warpsmith_abi::bundle::Format).
@@ -67,6 +67,9 @@ macro_rules! __bundle {
     (format: 2, $($rest:tt)*) => {
         $crate::__bundle!(@contents Two $($rest)*)
     };
+    (format: 3, $($rest:tt)*) => {
+        $crate::__bundle!(@contents Three $($rest)*)
+    };
     (
         @contents $format:ident
         name: $name:literal,
@@ -86,6 +89,7 @@ macro_rules! __bundle {
         $(kernel $kernel:literal = $kernel_fingerprint:literal,)*
         $(variable $variable:literal = $variable_fingerprint:literal,)*
         $(signature $entry:literal $parameters:tt $(reqntid $block:tt)? $(maxntid $threads:literal)?,)*
+        $(variant $variant:literal of $plain:literal $steps:tt $arguments:tt $(blocks $blocks:literal)?,)*
         $(stack_bytes: $stack:literal,)?
         $(location ($file:literal, $line:literal, $column:literal),)*
         $(message $message:literal,)*
@@ -105,6 +109,17 @@ macro_rules! __bundle {
                 }),*],
                 $crate::__option!($($stack)?),
             )
+            .variants(const { &[$({
+                #[allow(unused_imports, clippy::enum_glob_use)]
+                use $crate::__private::variant::{Argument::*, Operation::*, Step::*, Variant};
+                Variant {
+                    kernel: $plain,
+                    entry: $variant,
+                    steps: &$steps,
+                    arguments: &$arguments,
+                    blocks: $crate::__option!($($blocks)?),
+                }
+            }),*] })
             .panics(&[$($crate::Location { file: $file, line: $line, column: $column }),*], &[$($message),*])
             $(.cubin(const { &$crate::__private::Aligned(*$cubin) }))?
     };
@@ -112,7 +127,7 @@ macro_rules! __bundle {
         ::core::compile_error!(::core::concat!(
             "this bundle of kernels has format ",
             $format,
-            ", from a newer Warpsmith, and this version of `warpsmith` reads formats 1 and 2; run ",
+            ", from a newer Warpsmith, and this version of `warpsmith` reads formats 1 to 3; run ",
             "`cargo update warpsmith`, or depend on the version of `warpsmith` that the bundle's warpsmith-build has"
         ))
     };

@@ -87,6 +87,7 @@ impl Groups {
             return Ok(code);
         }
         let mut entries: Vec<_> = code.names().chain(self.homes.keys().copied()).map(String::from).collect();
+        entries.retain(|name| self.all.iter().flat_map(|it| it.image.variants).all(|variant| variant.entry != name));
         entries.sort();
         Err(Error::UnknownEntry { name: entry.to_owned(), entries })
     }

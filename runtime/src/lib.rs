@@ -57,6 +57,7 @@ mod embed;
 mod env;
 mod error;
 mod event;
+mod freeze;
 mod graph;
 mod grid;
 mod group;

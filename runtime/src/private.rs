@@ -3,6 +3,7 @@
 //! Anyone can describe an image. Only [`bundle`], which is unsafe, makes one that a device loads.
 
 pub use warpsmith_abi::bundle::Format;
+pub use warpsmith_abi::variant;
 
 use crate::bundle::{LaunchData, Source};
 pub use crate::signature::StoredSignature;
@@ -12,7 +13,8 @@ use crate::{Bundle, Entry, Image, Location, Version};
 ///
 /// The safe launch trusts this data. Each [`Entry`] must name a PTX entry that takes the parameters of the kernel with
 /// that fingerprint, and that is sound for all arguments and grids that the kernel's handle allows. A cubin must be
-/// what `ptxas` made of its image's PTX, and an image's signatures must be those of its PTX.
+/// what `ptxas` made of its image's PTX, and an image's signatures must be those of its PTX. A variant must do what its
+/// kernel does wherever its steps succeed, and those must read only within the kernel's parameters.
 pub const unsafe fn bundle(
     crate_name: &'static str,
     crates: &'static [&'static str],
@@ -68,6 +70,7 @@ impl ImageBuilder {
             locations: &[],
             messages: &[],
             launch_data: None,
+            variants: &[],
         })
     }
 
@@ -88,8 +91,14 @@ impl ImageBuilder {
     ) -> Self {
         match format {
             Format::One => self,
-            Format::Two => Self(Image { launch_data: Some(LaunchData { signatures, stack_bytes }), ..self.0 }),
+            Format::Two | Format::Three => {
+                Self(Image { launch_data: Some(LaunchData { signatures, stack_bytes }), ..self.0 })
+            }
         }
+    }
+
+    pub const fn variants(self, variants: &'static [variant::Variant<'static>]) -> Self {
+        Self(Image { variants, ..self.0 })
     }
 
     /// The tables that a panic record points into.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::symbols::{BLOCK_ATTRIBUTE, PANIC_MARKER};
+use crate::analysis::symbols::{BLOCK_ATTRIBUTE, NO_VARIANT_ATTRIBUTE, PANIC_MARKER};
 use crate::analysis::{Reach, end_of, is_in_library, read_location};
 use crate::llvm::{Ir, Opcode, Space, Value};
 use crate::support::error::diagnostic::Location;
@@ -30,6 +30,8 @@ pub struct Facts {
     pub shared_bytes: u64,
     pub has_dynamic_shared: bool,
     pub local_bytes: u64,
+    /// A line for each kind of variant that it lacks.
+    pub missing_variants: Vec<String>,
 }
 
 /// Reads the optimized IR while its panics are still calls. [`measure`] adds the memory.
@@ -48,6 +50,7 @@ pub fn gather(ir: &Ir) -> Vec<Facts> {
             shared_bytes: 0,
             has_dynamic_shared: false,
             local_bytes: 0,
+            missing_variants: kernel.text(NO_VARIANT_ATTRIBUTE).unwrap_or_default().lines().map(String::from).collect(),
         }
     };
     ir.kernels().into_iter().map(facts).collect()

@@ -23,7 +23,7 @@ pub use post_dominators::{PostDominators, reachable};
 pub use reach::{Reach, Site, is_in_library};
 pub use uniformity::{Scope, Uniformity};
 
-use crate::llvm::{Ir, Linkage, Opcode, Value};
+use crate::llvm::{Ir, Linkage, Opcode, Predicate, Value};
 
 impl<'c> Ir<'c> {
     /// The functions that have a body.
@@ -61,6 +61,20 @@ pub fn junction(condition: Value) -> Option<(Value, Value, bool)> {
         Opcode::LLVMSelect if operand(1).integer() == Some(1) => Some((operand(0), operand(2), false)),
         _ => None,
     }
+}
+
+/// The predicate that holds when a comparison has this outcome.
+pub fn holding(comparison: Value, outcome: bool) -> Option<Predicate> {
+    use Predicate::*;
+    const OPPOSITES: [[Predicate; 2]; 5] = [
+        [LLVMIntEQ, LLVMIntNE],
+        [LLVMIntULT, LLVMIntUGE],
+        [LLVMIntUGT, LLVMIntULE],
+        [LLVMIntSLT, LLVMIntSGE],
+        [LLVMIntSGT, LLVMIntSLE],
+    ];
+    let predicate = comparison.predicate()?;
+    OPPOSITES.into_iter().find(|pair| pair.contains(&predicate))?.into_iter().find(|&it| (it == predicate) == outcome)
 }
 
 /// Where a row of items ends, given each one's size and alignment.

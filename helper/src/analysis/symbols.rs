@@ -15,5 +15,19 @@ pub const DIMENSIONS_ATTRIBUTE: &str = launch::DIMS.attribute;
 pub const MIN_SM_ATTRIBUTE: &str = launch::MIN_SM.attribute;
 /// On a kernel that is left out of the images that lack one of these features. The value is the descriptor's.
 pub const NEEDS_ATTRIBUTE: &str = "warpsmith.needs";
+/// On a kernel that has a typed handle: a word for each PTX parameter. It is `length`, `other`, or for the address of a slice
+/// the size of an element.
+pub const PARAMETERS_ATTRIBUTE: &str = "warpsmith.parameters";
+/// On a variant: its steps and arguments, as a bundle spells them.
+pub const VARIANT_ATTRIBUTE: &str = "warpsmith.variant";
+/// On a kernel: why it lacks each variant that it does, a line for each.
+pub const NO_VARIANT_ATTRIBUTE: &str = "warpsmith.no-variant";
+/// Stands before a panic in a variant whose threads do the work of others. It takes the `tid.x` and `ctaid.x` to report.
+pub const THREAD_MARKER: &str = warpsmith_abi::symbol!("report_as");
 /// On an entry that names a group.
 pub const GROUP_ATTRIBUTE: &str = "warpsmith.group";
+
+/// The name of the kernel that an entry is a variant of, or else the entry's own.
+pub fn plain_name(entry: &str) -> &str {
+    entry.split_once(warpsmith_abi::variant::SEPARATOR).map_or(entry, |(kernel, _)| kernel)
+}

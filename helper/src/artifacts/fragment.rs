@@ -22,6 +22,8 @@ pub struct Fragment {
     pub stack_bytes: Option<u64>,
     /// Of each kernel, if they were asked for.
     pub facts: Vec<Facts>,
+    /// The entry of each variant, with its steps and arguments as a bundle spells them.
+    pub variants: Vec<(String, String)>,
     /// What this part asks of the module.
     pub needs: Mode,
     /// What the module had when this was generated.

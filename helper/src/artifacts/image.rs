@@ -28,6 +28,8 @@ pub struct Image {
     /// Its kernels and variables.
     pub symbols: Vec<String>,
     pub signatures: Vec<EntrySignature>,
+    /// As in a [`Fragment`](super::Fragment).
+    pub variants: Vec<(String, String)>,
     /// The stack to ask the driver for, where it cannot work that out itself.
     pub stack_bytes: Option<u64>,
     pub panics: PanicTables,

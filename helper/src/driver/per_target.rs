@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use warpsmith_ptx::{Target, Version};
 
 use crate::analysis::facts::{self, Facts};
+use crate::analysis::symbols::{VARIANT_ATTRIBUTE, plain_name};
 use crate::artifacts::{Finding, Fragment, Item, ItemKind, Mode, Symbols};
 use crate::job::{Compilation, Settings};
 use crate::llvm::{Ir, Machine, Session};
@@ -77,11 +78,12 @@ pub fn compile(batch: &Batch, job: &Compilation) -> Result<Outcome> {
     };
     // If code generation crashes, the report names this file.
     ir.write(&job.file("checkpoint.bc"))?;
-    emit::prepare(&ir, &batch.parts, settings)?;
+    let parts = with_variants(&ir, &batch.parts);
+    emit::prepare(&ir, &parts, settings)?;
     let needs = Needs::of(&ir, versions, least_mode(target, settings), settings);
     let mode = needs.of_module().with(batch.least);
     let generate = || {
-        let parts = emit::generate(&ir, &batch.parts, &panics, (target, mode.version), settings)?;
+        let parts = emit::generate(&ir, &parts, &panics, (target, mode.version), settings)?;
         let facts = facts::measure(&ir, facts).into_iter().map(|facts| (facts.name.clone(), facts)).collect();
         Ok(Vec::from_iter(parts.into_iter().map(|items| needs.fragment(items, mode, &facts))))
     };
@@ -89,6 +91,19 @@ pub fn compile(batch: &Batch, job: &Compilation) -> Result<Outcome> {
         runner.emit(&ir, mode, generate, |fragments| join::join(fragments, target, None, mode.version).ptx)?;
     runner.report_times()?;
     Ok(Ok(fragments))
+}
+
+/// A variant belongs to the part of its kernel.
+fn with_variants(ir: &Ir, parts: &[Symbols]) -> Vec<Symbols> {
+    let variants = Vec::from_iter(variants(ir).into_keys());
+    let of_kernel = HashMap::<_, _>::from_iter(variants.iter().map(|entry| (plain_name(entry), entry)));
+    let own =
+        |part: &Symbols| Vec::from_iter(part.iter().filter_map(|it| of_kernel.get(it.as_str())).map(|&it| it.clone()));
+    parts.iter().map(|part| part.iter().cloned().chain(own(part)).collect()).collect()
+}
+
+fn variants(ir: &Ir) -> HashMap<String, String> {
+    ir.kernels().into_iter().filter_map(|it| Some((it.name(), it.text(VARIANT_ATTRIBUTE)?))).collect()
 }
 
 /// What follows numbers things in the order of the module, and can depend on the order in which LLVM lists the uses of a
@@ -108,13 +123,14 @@ struct Needs {
     versions: HashMap<String, Version>,
     long_functions: Vec<String>,
     stacks: HashMap<String, u64>,
+    variants: HashMap<String, String>,
 }
 
 impl Needs {
     fn of(ir: &Ir, versions: HashMap<String, Version>, least: Mode, settings: &Settings) -> Self {
         let stacks =
             ir.kernels().into_iter().filter_map(|it| Some((it.name(), emit::stack::request(ir, it)?))).collect();
-        Self { least, versions, long_functions: optimize::long_functions(ir, settings), stacks }
+        Self { least, versions, long_functions: optimize::long_functions(ir, settings), stacks, variants: variants(ir) }
     }
 
     fn of_symbols<'n>(&self, names: impl Iterator<Item = &'n String>) -> Mode {
@@ -134,6 +150,7 @@ impl Needs {
         Fragment {
             stack_bytes: kernels().filter_map(|name| self.stacks.get(name)).copied().max(),
             facts: kernels().filter_map(|name| facts.get(name)).cloned().collect(),
+            variants: kernels().filter_map(|name| Some((name.clone(), self.variants.get(name)?.clone()))).collect(),
             needs: self.of_symbols(items.iter().map(|item| &item.name)),
             mode,
             items,

@@ -1,14 +1,28 @@
 //! Loads and stores of a given size and alignment.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::llvm_sys::core::{LLVMBuildCall2, LLVMBuildLoad2, LLVMBuildPointerCast, LLVMBuildStore, LLVMSetAlignment};
+use inkwell::llvm_sys::core::*;
 use inkwell::types::AsTypeRef;
 use inkwell::values::CallSiteValue;
 
 use super::build::UNNAMED;
-use super::{Builder, Ir, Space, Value};
+use super::{Builder, Ir, Opcode, Space, Value};
 
 impl Value<'_> {
+    /// Whether this is a load or a store that is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        let is_access = self.is_instruction() && (self.is(Opcode::LLVMLoad) || self.is(Opcode::LLVMStore));
+        // SAFETY: asked of a load or a store only.
+        is_access && self.orderings().is_none() && unsafe { LLVMGetVolatile(self.raw) == 0 }
+    }
+
+    /// The alignment that a load, a store or a call states for the address in this operand.
+    pub fn access_alignment(self, operand: usize) -> u64 {
+        // SAFETY: asked of a memory access only.
+        self.address()
+            .map_or_else(|| self.argument_alignment(operand as u32), |_| unsafe { LLVMGetAlignment(self.raw).into() })
+    }
+
     /// The alignment that a call states for a pointer argument.
     pub fn argument_alignment(self, index: u32) -> u64 {
         assert!(self.is_call());
@@ -23,12 +37,29 @@ impl<'c> Builder<'c> {
     /// Reads so many bytes, a power of two: as an integer up to 4, and as a vector of `u32`s above.
     pub fn load_words(&self, ir: &Ir<'c>, (pointer, align): (Value<'c>, u32), bytes: u64) -> Value<'c> {
         let word = ir.integer_type(8 * bytes.min(4) as u32);
-        let ty = if bytes > 4 { word.vec_type(bytes as u32 / 4).as_type_ref() } else { word.as_type_ref() };
+        match bytes > 4 {
+            true => self.load(word.vec_type(bytes as u32 / 4), (pointer, align)),
+            false => self.load(word, (pointer, align)),
+        }
+    }
+
+    pub fn load(&self, ty: impl AsTypeRef, (pointer, align): (Value<'c>, u32)) -> Value<'c> {
         // SAFETY: the alignment is set on a load.
         self.emit(|builder| unsafe {
-            let load = LLVMBuildLoad2(builder, ty, pointer.raw, UNNAMED);
+            let load = LLVMBuildLoad2(builder, ty.as_type_ref(), pointer.raw, UNNAMED);
             LLVMSetAlignment(load, align);
             load
+        })
+    }
+
+    /// A stack slot of so many bytes.
+    pub fn slot(&self, bytes: u32, align: u32) -> Value<'c> {
+        let ty = self.function.context().i8_type().array_type(bytes).as_type_ref();
+        // SAFETY: the type is made in the function's context, and the alignment is set on a slot.
+        self.emit(|builder| unsafe {
+            let slot = LLVMBuildAlloca(builder, ty, UNNAMED);
+            LLVMSetAlignment(slot, align);
+            slot
         })
     }
 

@@ -47,7 +47,8 @@ impl<'c> Value<'c> {
         unsafe { (!LLVMIsAConstantFP(self.raw).is_null()).then(|| LLVMConstRealGetDouble(self.raw, &mut 0)) }
     }
 
-    fn can_wrap(self) -> bool {
+    /// Whether it is an instruction that can promise not to wrap.
+    pub fn can_wrap(self) -> bool {
         use Opcode::{LLVMAdd, LLVMMul, LLVMShl, LLVMSub, LLVMTrunc};
         self.is_instruction() && matches!(self.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc))
     }
@@ -56,6 +57,45 @@ impl<'c> Value<'c> {
     pub fn never_wraps(self) -> bool {
         // SAFETY: asked only of the instructions that have the flag.
         self.can_wrap() && unsafe { LLVMGetNUW(self.raw) != 0 }
+    }
+
+    /// Whether it says so of its signed result.
+    pub fn never_wraps_signed(self) -> bool {
+        // SAFETY: asked only of the instructions that have the flag.
+        self.can_wrap() && unsafe { LLVMGetNSW(self.raw) != 0 }
+    }
+
+    /// Says that the signed result of a sum, a difference, a product or a shift is the true one, and perhaps the unsigned
+    /// one too. It does nothing to any other value, such as a constant that the builder has folded.
+    pub fn promise_not_to_wrap(self, is_unsigned_too: bool) {
+        if self.can_wrap() {
+            self.note_edit();
+            // SAFETY: it has both flags.
+            unsafe {
+                LLVMSetNSW(self.raw, 1);
+                LLVMSetNUW(self.raw, (is_unsigned_too || self.never_wraps()).into());
+            }
+        }
+    }
+
+    /// Says that the operand of a `zext` is not negative. It does nothing to any other value.
+    pub fn promise_not_negative(self) {
+        if self.is_instruction() && self.is(Opcode::LLVMZExt) {
+            self.note_edit();
+            // SAFETY: it has the flag.
+            unsafe { LLVMSetNNeg(self.raw, 1) }
+        }
+    }
+
+    /// The value of an integer constant of up to 64 bits, read as signed.
+    pub fn signed_integer(self) -> Option<i64> {
+        let unused = 64_u32.checked_sub(self.bits()?)?;
+        Some((self.integer()? << unused).cast_signed() >> unused)
+    }
+
+    /// The name of the intrinsic that this calls, without `llvm.` and without its type, such as `umin`.
+    pub fn intrinsic(self) -> Option<String> {
+        self.callee()?.with_name(|name| Some(name.strip_prefix("llvm.")?.rsplit_once('.')?.0.to_owned()))
     }
 
     /// Whether this is an `or` of operands with no bit in common, and so a sum.
@@ -100,6 +140,12 @@ impl<'c> Builder<'c> {
     pub fn select(&self, condition: Value<'c>, yes: Value<'c>, no: Value<'c>) -> Value<'c> {
         // SAFETY: the operands are alive.
         self.emit(|builder| unsafe { LLVMBuildSelect(builder, condition.raw, yes.raw, no.raw, UNNAMED) })
+    }
+
+    /// The value itself, or any one value in place of poison.
+    pub fn freeze(&self, value: Value<'c>) -> Value<'c> {
+        // SAFETY: the operand is alive.
+        self.emit(|builder| unsafe { LLVMBuildFreeze(builder, value.raw, UNNAMED) })
     }
 
     pub fn is_nan(&self, float: Value<'c>) -> Value<'c> {

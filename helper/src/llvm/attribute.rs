@@ -105,6 +105,11 @@ impl<'c> Value<'c> {
         self.as_function().add_attribute(AttributeLoc::Param(index as u32), attribute);
     }
 
+    pub fn remove_from_param(self, index: usize, name: &str) {
+        self.note_edit();
+        self.as_function().remove_enum_attribute(AttributeLoc::Param(index as u32), kind(name));
+    }
+
     pub fn copy_param_attributes(self, index: usize, from: Self, from_index: usize) {
         self.note_edit();
         for attribute in from.as_function().attributes(AttributeLoc::Param(from_index as u32)) {

@@ -141,6 +141,12 @@ impl<'c> Builder<'c> {
         });
     }
 
+    /// Returns nothing.
+    pub fn finish_empty(&self) {
+        // SAFETY: the builder has a position.
+        self.emit(|builder| unsafe { LLVMBuildRetVoid(builder) });
+    }
+
     pub fn unreachable(&self) {
         // SAFETY: the builder has a position.
         self.emit(|builder| unsafe { LLVMBuildUnreachable(builder) });

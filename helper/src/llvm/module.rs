@@ -12,7 +12,9 @@ use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBit
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
-use inkwell::llvm_sys::target::{LLVMABIAlignmentOfType, LLVMABISizeOfType, LLVMGetModuleDataLayout};
+use inkwell::llvm_sys::target::{
+    LLVMABIAlignmentOfType, LLVMABISizeOfType, LLVMGetModuleDataLayout, LLVMStoreSizeOfType,
+};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::types::{AsTypeRef, FunctionType};
@@ -317,6 +319,15 @@ impl<'c> Ir<'c> {
             assert!(LLVMTypeIsSized(ty.as_type_ref()) != 0);
             let layout = LLVMGetModuleDataLayout(self.module.as_mut_ptr());
             (LLVMABISizeOfType(layout, ty.as_type_ref()), LLVMABIAlignmentOfType(layout, ty.as_type_ref()).into())
+        }
+    }
+
+    /// The bytes that a store of this type writes, which leaves out the padding after a vector of three.
+    pub fn stored_size(&self, ty: impl AsTypeRef) -> u64 {
+        // SAFETY: the layout is asked of a sized type only.
+        unsafe {
+            assert!(LLVMTypeIsSized(ty.as_type_ref()) != 0);
+            LLVMStoreSizeOfType(LLVMGetModuleDataLayout(self.module.as_mut_ptr()), ty.as_type_ref())
         }
     }
 

@@ -25,7 +25,23 @@ impl Value<'_> {
             || self.callee().is_some_and(|callee| callee.has("willreturn"))
     }
 
-    /// Gives this instruction the source location of another in the same function.
+    /// Whether a call touches no memory and has no other effect.
+    pub fn is_pure_call(self) -> bool {
+        assert!(self.is_call());
+        // SAFETY: checked above.
+        let call = unsafe { CallSiteValue::new(self.raw) };
+        let kind = Attribute::get_named_enum_kind_id("memory");
+        let of_callee = || self.callee()?.as_function().get_enum_attribute(AttributeLoc::Function, kind);
+        // SAFETY: asked of inline assembly only.
+        let is_volatile = |code: Self| unsafe { LLVMGetInlineAsmHasSideEffects(code.raw) != 0 };
+        // The number 0 makes `memory` mean none.
+        call.get_enum_attribute(AttributeLoc::Function, kind)
+            .or_else(of_callee)
+            .is_some_and(|it| it.get_enum_value() == 0)
+            && !self.called().filter(|_| self.is_assembly()).is_some_and(is_volatile)
+    }
+
+    /// Gives this instruction the source location of another in the same function, or in the one that that is a copy of.
     pub fn copy_location(self, from: Self) {
         assert!(self.is_instruction() && from.is_instruction());
         self.note_edit();

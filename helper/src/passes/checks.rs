@@ -57,7 +57,7 @@ fn simplify<'c>(prover: &mut Prover<'_, 'c>, comparison: Value<'c>) -> Option<Si
 
 /// Whether a condition feeds an assumption or a test of the audit's. The prover would prove an assumption from itself,
 /// and so delete it. A test must stay, since it checks the prover.
-fn is_assumed(condition: Value, depth: usize) -> bool {
+pub fn is_assumed(condition: Value, depth: usize) -> bool {
     condition.users().into_iter().any(|user| match user.callee() {
         Some(_) => user.is_assumption() || audit::is_test(user),
         None => user.bits() == Some(1) && !user.is(Opcode::LLVMPHI) && (depth == 4 || is_assumed(user, depth + 1)),

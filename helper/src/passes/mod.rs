@@ -26,3 +26,4 @@ mod step_by;
 #[cfg(test)]
 pub mod testing;
 mod threading;
+pub mod variants;

@@ -3,7 +3,7 @@
 //! They run at opt-levels above 0, unless the user has replaced the pipeline.
 
 use super::context::PassFn;
-use super::{arrays, chains, checks, copies, idioms, multiply, narrow, step_by, threading};
+use super::{arrays, chains, checks, copies, idioms, multiply, narrow, step_by, threading, variants};
 
 /// A step of the pipeline.
 pub enum TuningStep {
@@ -23,6 +23,7 @@ pub const MIDDLE: &[TuningStep] = &[
     TuningStep::Own("decide-checks", checks::decide),
     TuningStep::Own("unroll-arrays", arrays::unroll),
     TuningStep::Own("widen-copies", copies::widen),
+    TuningStep::Own(variants::NAME, variants::add),
 ];
 /// After LLVM's pipeline.
 pub const AFTER: &[TuningStep] = &[

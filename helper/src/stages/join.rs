@@ -87,6 +87,7 @@ pub fn join(fragments: &[Fragment], target: Target, group: Group, version: Versi
         ptx,
         symbols: named(ItemKind::Kernel).chain(named(ItemKind::Variable)).collect(),
         signatures: items.iter().filter_map(|item| item.signature.clone()).collect(),
+        variants: fragments.iter().flat_map(|fragment| fragment.variants.clone()).collect(),
         stack_bytes,
         panics: PanicTables { locations: locations.rows, messages: messages.rows },
         facts: fragments.iter().flat_map(|fragment| fragment.facts.clone()).collect(),

@@ -2,12 +2,14 @@
 
 mod absence;
 mod start;
+mod variant;
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use warpsmith_device::launch::MissingInstance;
 
+use self::variant::LoadedVariant;
 use crate::args::{Arguments, RawArgument};
 use crate::bundle::Source;
 use crate::grid::KernelLimits;
@@ -32,6 +34,7 @@ struct Kernel {
     group: usize,
     entry: usize,
     limits: KernelLimits,
+    variant: Option<LoadedVariant>,
 }
 
 impl Module {
@@ -169,13 +172,13 @@ impl Module {
         unsafe { self.groups.code_for(name)?.launch_raw_on(stream, name, grid, arguments) }
     }
 
-    /// What the device made of a kernel, safe or unsafe: its registers, its shared memory, its block and its occupancy.
+    /// What the device made of a kernel's plain entry: its registers, its shared memory, its block and its occupancy.
     pub fn properties<H: AnyHandle>(&self, kernel: impl FnOnce() -> H) -> Result<KernelProperties> {
         let Kernel { group, entry, limits, .. } = self.match_handle(instance(kernel().lookup())?)?;
         self.groups.code(group)?.describe(entry, &limits)
     }
 
-    /// Loads a kernel and its group now, so that its first launch does not wait for the driver's compiler.
+    /// Loads a kernel, its variant and its group now, so that its first launch does not wait for the driver's compiler.
     pub fn preload<H: AnyHandle>(&self, kernel: impl FnOnce() -> H) -> Result<()> {
         self.match_handle(instance(kernel().lookup())?).map(drop)
     }
@@ -207,6 +210,7 @@ impl Module {
             group,
             entry,
             limits: KernelLimits { required_block, dimensions: info.dimensions, ..limits },
+            variant: LoadedVariant::find(self.groups.all[group].image, code, info.name)?,
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
+use warpsmith_abi::variant;
 use warpsmith_device::__private::contract::{self, Breach};
 use warpsmith_device::__private::contract_of;
 
@@ -12,6 +13,9 @@ use crate::args::{Arguments, MAX_ARGUMENTS};
 use crate::grid::Shape;
 use crate::stream_state::StreamState;
 use crate::{Error, Grid, GridError, KernelInfo, Module, Result};
+
+/// A slice is two PTX parameters.
+const MAX_PARAMETERS: usize = 2 * MAX_ARGUMENTS + variant::MAX_ARGUMENTS;
 
 impl Module {
     /// # Safety
@@ -57,7 +61,7 @@ impl Module {
         };
 
         let code = self.groups.code(kernel.group)?;
-        let (mut parameters, mut terms) = (Pointers::<{ 2 * MAX_ARGUMENTS }>::new(), Pointers::<MAX_ARGUMENTS>::new());
+        let (mut parameters, mut terms) = (Pointers::<MAX_PARAMETERS>::new(), Pointers::<MAX_ARGUMENTS>::new());
         for (index, argument) in arguments.iter().enumerate() {
             if let Lowered::Buffer { tracked: Some(Tracked { memory, .. }), .. } = argument
                 && memory.device != *self.device()
@@ -74,7 +78,7 @@ impl Module {
             // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
             contract_of(info).and_then(|check| unsafe { check(terms.as_slice(), &launch) }.err())
         };
-        let Some(shape) = code.shape(kernel.entry, &kernel.limits, grid)? else {
+        let Some(mut shape) = code.shape(kernel.entry, &kernel.limits, grid)? else {
             // No thread runs, so the contract does not apply. But `Grid::cover` must still give every element an owner.
             let block = kernel.limits.required_block.unwrap_or(kernel.limits.default_block.into());
             let shape = Shape { blocks: 0.into(), block, shared_bytes: 0 };
@@ -89,9 +93,18 @@ impl Module {
                 memory.access(stream, span, write)?;
             }
         }
+        let (mut entry, mut further) = (kernel.entry, [0; variant::MAX_ARGUMENTS]);
+        if let Some(variant) = &kernel.variant
+            // SAFETY: these point to the kernel's parameters.
+            && let Some(further) = unsafe { variant.prepare(parameters.as_slice(), &mut shape, &mut further) }
+        {
+            entry = variant.entry;
+            further.iter().for_each(|argument| parameters.push(std::ptr::from_ref(argument).cast()));
+        }
         // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands have been checked, and
-        // the buffers are this device's and ready for the stream. `check_arguments` has accepted the same types.
-        unsafe { code.launch(stream, kernel.entry, &shape, parameters.as_slice()) }
+        // the buffers are this device's and ready for the stream. `check_arguments` has accepted the same types. A variant
+        // has accepted the launch, and got its further arguments.
+        unsafe { code.launch(stream, entry, &shape, parameters.as_slice()) }
     }
 }
 

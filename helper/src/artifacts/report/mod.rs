@@ -8,6 +8,7 @@ use warpsmith_ptx::Occupancy;
 use warpsmith_ptx::Target;
 
 use crate::analysis::facts::Facts;
+use crate::analysis::symbols::plain_name;
 use crate::artifacts::{Assemblies, Assembly, Image};
 use crate::support::error::diagnostic::{Diagnostic, Location, list};
 use crate::support::error::{Error, Result};
@@ -42,6 +43,10 @@ pub struct KernelReport {
     pub other_panics: Vec<Location>,
     /// What `ptxas` made of it, where that is found and knows the target.
     pub machine_code: Option<MachineCode>,
+    /// The second entry that a typed launch starts where it can.
+    pub variant: Option<Box<KernelReport>>,
+    /// Why it has no other variant, as a line of the report for each kind.
+    pub missing_variants: Vec<String>,
     declared_at: Option<Location>,
 }
 
@@ -61,10 +66,29 @@ pub struct MachineCode {
     pub occupancy: Option<Occupancy>,
 }
 
+impl KernelReport {
+    /// The plain entry, and then the variant.
+    fn entries(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.variant.as_deref())
+    }
+}
+
 impl Report {
     pub(crate) fn new(crate_name: &str, images: &[Image], assemblies: &Assemblies, gap: Option<String>) -> Self {
         let of_each = images.iter().zip(assemblies).flat_map(|(image, assembly)| {
-            image.facts.iter().map(move |facts| describe(facts, image, assembly.as_ref()))
+            let (variants, plain): (Vec<_>, Vec<_>) =
+                image.facts.iter().partition(|it| plain_name(&it.name) != it.name);
+            let variants = BTreeMap::from_iter(variants.into_iter().map(|facts| (plain_name(&facts.name), facts)));
+            plain.into_iter().map(move |facts| {
+                let describe = |it| KernelReport {
+                    declared_at: facts.declared_at.clone(),
+                    ..describe(it, image, assembly.as_ref())
+                };
+                KernelReport {
+                    variant: variants.get(facts.name.as_str()).map(|it| Box::new(describe(it))),
+                    ..describe(facts)
+                }
+            })
         });
         let mut kernels: Vec<_> = of_each.collect();
         kernels.sort_by(|a, b| (a.target, &a.name).cmp(&(b.target, &b.name)));
@@ -99,15 +123,19 @@ fn describe(facts: &Facts, image: &Image, assembly: Option<&Assembly>) -> Kernel
                 usage.shared_bytes,
             ),
         }),
-        declared_at: facts.declared_at.clone(),
+        variant: None,
+        missing_variants: facts.missing_variants.clone(),
+        declared_at: None,
     }
 }
 
 /// One error for each kernel that spills, with all the targets on which it does.
 pub fn deny_spills(report: &Report) -> Result<()> {
     let mut spilling = BTreeMap::<_, Vec<_>>::new();
-    for kernel in &report.kernels {
-        if let Some(code) = kernel.machine_code.filter(|code| code.spill_store_bytes + code.spill_load_bytes > 0) {
+    let spills =
+        |entry: &&KernelReport| entry.machine_code.is_some_and(|it| it.spill_store_bytes + it.spill_load_bytes > 0);
+    for kernel in report.kernels.iter().filter_map(|kernel| kernel.entries().find(spills)) {
+        if let Some(code) = kernel.machine_code {
             spilling.entry((&kernel.name, &kernel.declared_at)).or_default().push((kernel.target, code));
         }
     }

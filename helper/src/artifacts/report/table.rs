@@ -14,7 +14,8 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for kernels in self.kernels.chunk_by(|a, b| a.target == b.target) {
             writeln!(f, "{} for {} (memory and spills in bytes)", self.crate_name, kernels[0].target)?;
-            let rows: Vec<_> = kernels.iter().map(cells).collect();
+            let kernels = Vec::from_iter(kernels.iter().flat_map(KernelReport::entries));
+            let rows: Vec<_> = kernels.iter().copied().map(cells).collect();
             let headings = Vec::from_iter(HEADINGS[..rows[0].len()].iter().map(ToString::to_string));
             let width = |column: usize| rows.iter().chain([&headings]).map(|row| row[column].len()).max();
             let widths: Vec<_> = (0..headings.len()).filter_map(width).collect();
@@ -23,6 +24,7 @@ impl fmt::Display for Report {
                 write_row(f, row, &widths)?;
                 kernel.bounds_checks.iter().try_for_each(|at| writeln!(f, "    bounds check at {at}"))?;
                 kernel.other_panics.iter().try_for_each(|at| writeln!(f, "    other panic at {at}"))?;
+                kernel.missing_variants.iter().try_for_each(|why| writeln!(f, "    {why}"))?;
             }
         }
         self.gap.iter().try_for_each(|gap| writeln!(f, "{gap}, so registers, spills and occupancy are left out"))

@@ -73,6 +73,11 @@ impl<'a, 'c> Audit<'a, 'c> {
     /// should be, and follows the words "it is false that".
     pub fn replace_uses(&mut self, old: Value<'c>, new: Value<'c>, fact: &str) {
         let Some(poison) = &mut self.poison else { return old.replace_uses(new) };
+        if old.is_argument() {
+            old.replace_uses(new);
+            let at = Builder::before(old.function().blocks()[0].end());
+            return self.test(&at, fact, || at.equal(old, new));
+        }
         let (exemption, sites) = (poison.of(old), use_sites(old));
         // `new` has no flags, so the poison conditions of the users of `old` must be built before it is replaced.
         old.users().into_iter().for_each(|user| _ = poison.of(user));
@@ -103,6 +108,18 @@ impl<'a, 'c> Audit<'a, 'c> {
         let builder = Builder::before(instruction);
         if let Some(wraps) = self.poison.as_ref().and_then(|_| poison::breaks_flag(&builder, instruction)) {
             builder.call(self.marker(fact), &[builder.equal(wraps, builder.boolean(false))]);
+        }
+    }
+
+    /// Whether this is an audit build. There a pass sets no flag from which LLVM could decide the test of that same flag.
+    pub fn is_on(&self) -> bool {
+        self.poison.is_some()
+    }
+
+    /// Tests the condition that `holds` builds, right there.
+    pub fn test(&self, builder: &Builder<'c>, fact: &str, holds: impl FnOnce() -> Value<'c>) {
+        if self.is_on() {
+            builder.call(self.marker(fact), &[holds()]);
         }
     }
 

@@ -6,9 +6,7 @@
 @unread_panic_record = internal addrspace(1) global [16 x i8] zeroinitializer, align 16
 @__warpsmith_panic_record = addrspace(4) externally_initialized global ptr addrspace(1) @unread_panic_record, align 8
 
-define linkonce_odr void @__warpsmith_report_panic(i32 %site, i32 %thread, i32 %block.yz) alwaysinline noreturn nounwind {
-  %block.x = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
-
+define linkonce_odr void @__warpsmith_report_panic(i32 %site, i32 %thread, i32 %block.x, i32 %block.yz) alwaysinline noreturn nounwind {
   ; One store, so that the words of threads that panic together do not mix.
   %first = insertelement <4 x i32> poison, i32 %site, i32 0
   %second = insertelement <4 x i32> %first, i32 %thread, i32 1

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use warpsmith_abi::panic::{BLOCK_AXIS_BITS, THREAD_AXIS_BITS};
 
-use crate::analysis::symbols::{DIMENSIONS_ATTRIBUTE, PANIC_MARKER};
+use crate::analysis::symbols::{DIMENSIONS_ATTRIBUTE, PANIC_MARKER, THREAD_MARKER};
 use crate::analysis::{LOCATION_SIZE, Reach, read_location};
 use crate::artifacts::{PANIC_SYMBOL, PanicSite};
 use crate::llvm::{Builder, Ir, Opcode, Space, Value};
@@ -52,6 +52,21 @@ fn number_passed_locations(ir: &Ir) {
     }
 }
 
+/// For each wide variant, the stack slots with the thread and the block that a panic is to name. A test of the audit's names
+/// the real ones.
+fn stand_ins<'c>(ir: &Ir<'c>) -> HashMap<Value<'c>, [Value<'c>; 2]> {
+    let mut slots = HashMap::new();
+    for call in ir.calls(THREAD_MARKER) {
+        let slots = slots.entry(call.function()).or_insert_with_key(|function| {
+            let start = Builder::before(function.blocks()[0].body().next().expect("a block has an end"));
+            ["tid.x", "ctaid.x"].map(|register| start.spill(start.call(ir.special_register(register), &[])))
+        });
+        slots.iter().zip(call.arguments()).for_each(|(&slot, index)| Builder::before(call).store(index, (slot, 4)));
+        call.erase();
+    }
+    slots
+}
+
 /// Returns what each [`PANIC_SYMBOL`] stands for.
 pub fn lower(ir: &Ir) -> Result<Vec<PanicSite>> {
     let mut numbers = Sites::default();
@@ -60,12 +75,13 @@ pub fn lower(ir: &Ir) -> Result<Vec<PanicSite>> {
     })?;
     let [marker, failure] =
         [PANIC_MARKER, FAILURE_MARKER].map(|it| ir.function(it).filter(|it| !it.calls().is_empty()));
+    let stand_ins = stand_ins(ir);
     if marker.is_none() && failure.is_none() {
         return Ok(Vec::new());
     }
     let context = ir.context();
     let report =
-        ir.declare("__warpsmith_report_panic", context.void_type().fn_type(&[context.i32_type().into(); 3], false));
+        ir.declare("__warpsmith_report_panic", context.void_type().fn_type(&[context.i32_type().into(); 4], false));
     number_passed_locations(ir);
 
     for function in ir.functions() {
@@ -114,10 +130,11 @@ pub fn lower(ir: &Ir) -> Result<Vec<PanicSite>> {
             let packed = axes.rev().map(read).reduce(|high, low| exit.binary(Opcode::LLVMAdd, shift(high), low));
             packed.unwrap_or(exit.u32(0))
         };
-        exit.call(
-            report,
-            &[site, pack("tid", 0..dimensions, THREAD_AXIS_BITS), pack("ctaid", 1..dimensions, BLOCK_AXIS_BITS)],
-        );
+        let [thread, block_x] = match stand_ins.get(&function) {
+            Some(slots) => slots.map(|slot| exit.load_u32(slot, 0)),
+            None => [pack("tid", 0..dimensions, THREAD_AXIS_BITS), pack("ctaid", 0..1, 0)],
+        };
+        exit.call(report, &[site, thread, block_x, pack("ctaid", 1..dimensions, BLOCK_AXIS_BITS)]);
         exit.unreachable();
     }
     ir.link_text(REPORT)?;

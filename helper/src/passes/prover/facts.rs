@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::induction::Edges;
 use super::polynomial::{Monomial, Polynomial, Unknown};
 use super::{Meaning, Prover, UnknownInfo};
-use crate::analysis::{SpecialRegister, junction};
+use crate::analysis::{SpecialRegister, holding, junction};
 use crate::llvm::{Opcode, Predicate, Value};
 use crate::passes::audit;
 
@@ -17,20 +17,6 @@ pub(super) enum Relation {
     NotNegative(Polynomial),
     Zero(Polynomial),
     NotZero(Polynomial),
-}
-
-/// The predicate that holds when a comparison has this outcome.
-pub(super) fn holding(comparison: Value, outcome: bool) -> Option<Predicate> {
-    use Predicate::*;
-    const OPPOSITES: [[Predicate; 2]; 5] = [
-        [LLVMIntEQ, LLVMIntNE],
-        [LLVMIntULT, LLVMIntUGE],
-        [LLVMIntUGT, LLVMIntULE],
-        [LLVMIntSLT, LLVMIntSGE],
-        [LLVMIntSGT, LLVMIntSLE],
-    ];
-    let predicate = comparison.predicate()?;
-    OPPOSITES.into_iter().find(|pair| pair.contains(&predicate))?.into_iter().find(|&it| (it == predicate) == outcome)
 }
 
 /// The conditions that a block assumes before its first call that might not return.

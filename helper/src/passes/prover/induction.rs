@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::polynomial::Polynomial;
-use super::{ProgramPoint, Prover, facts};
-use crate::analysis::junction;
+use super::{ProgramPoint, Prover};
+use crate::analysis::{holding, junction};
 use crate::llvm::{Opcode, Predicate, Value};
 
 /// A start or a limit that comes from more arithmetic than this gives no bound.
@@ -75,7 +75,7 @@ impl<'c> Prover<'_, 'c> {
         if let Some((first, second, _)) = junction(test).filter(|junction| junction.2 == outcome) {
             tests = vec![first, second];
         }
-        for (test, predicate) in tests.into_iter().filter_map(|test| Some((test, facts::holding(test, outcome)?))) {
+        for (test, predicate) in tests.into_iter().filter_map(|test| Some((test, holding(test, outcome)?))) {
             let [a, b] = [test.operand(0), test.operand(1)];
             let (counter, limit, slack) = match predicate {
                 LLVMIntNE if falls => {

@@ -1,6 +1,6 @@
 //! The text of a bundle: one call of a macro, whose grammar is in the runtime's `embed.rs`.
 //!
-//! It holds only literals, and only ASCII, so no name from the user can become code or draw a lint.
+//! It holds only literals and the names in `warpsmith_abi::variant`, and only ASCII, so no name from the user can become code or draw a lint.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Display, Formatter, Write};
@@ -8,6 +8,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use warpsmith_abi::bundle::Format;
 use warpsmith_ptx::EntrySignature;
 
+use crate::analysis::symbols::plain_name;
 use crate::artifacts::{Assemblies, Assembly, Fingerprinted, Image, KernelCrate, Program};
 
 /// How every bundle starts, in every format.
@@ -63,6 +64,9 @@ impl<'a> Bundle<'a> {
             }
         }
         image.signatures.iter().try_for_each(|signature| write_signature(f, signature))?;
+        for (entry, program) in &image.variants {
+            writeln!(f, "variant {} of {} {program},", literal(entry), literal(plain_name(entry)))?;
+        }
         image.stack_bytes.iter().try_for_each(|bytes| writeln!(f, "stack_bytes: {},", decimal(bytes)))?;
         for at in &image.panics.locations {
             let [line, column] = [at.line, at.column].map(decimal);

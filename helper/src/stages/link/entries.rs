@@ -9,7 +9,7 @@ use warpsmith_abi::param::ParamKind;
 
 use super::descriptors::{self, Kernel, Param};
 use super::exports::Exports;
-use crate::analysis::symbols::{GROUP_ATTRIBUTE, NEEDS_ATTRIBUTE};
+use crate::analysis::symbols::{GROUP_ATTRIBUTE, NEEDS_ATTRIBUTE, PARAMETERS_ATTRIBUTE};
 use crate::llvm::{Builder, Ir, Space, Value};
 use crate::support::error::Result;
 
@@ -80,6 +80,12 @@ fn build<'c>(ir: &Ir<'c>, kernel: &Kernel<'c>) -> Value<'c> {
     }
     entry.set_text(NEEDS_ATTRIBUTE, kernel.needs.as_deref());
     entry.set_text(GROUP_ATTRIBUTE, kernel.group.as_deref());
+    let words = kernel.params.iter().filter_map(|&Param { kind, size, .. }| match kind {
+        ParamKind::Value if size == 0 => None,
+        ParamKind::Value | ParamKind::Pointer => Some("other".to_owned()),
+        ParamKind::Slice => Some(format!("{size} length")),
+    });
+    entry.set_text(PARAMETERS_ATTRIBUTE, Some(&Vec::from_iter(words).join(" ")));
     assume_shape(ir, &builder, kernel);
     builder.finish(builder.call(kernel.body, &arguments));
     kernel.body.force_inlining();

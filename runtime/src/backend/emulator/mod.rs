@@ -2,7 +2,6 @@
 //!
 //! It does all work in the call that asks for it, which is one of the orders that streams allow.
 
-mod freeze;
 mod profile;
 mod stream;
 
@@ -17,11 +16,11 @@ use warpsmith_abi::panic::Record;
 use warpsmith_emulator::{self as emulator, MemoryError};
 use warpsmith_ptx::{Architecture, Multiprocessor};
 
-use self::freeze::copy_frozen;
 use self::stream::{Graph, Pages, Timestamp, Work};
 use super::{
     Attributes, Backend, Capture, Code, Event, Function, GraphExec, HostMemory, LoadError, PanicRecord, RawStream,
 };
+use crate::freeze::copy_frozen;
 use crate::grid::Shape;
 use crate::{ComputeCapability, DeviceLimits, DeviceProperties, Error, Result, lock};
 

@@ -1,4 +1,4 @@
-//! Turns a value's padding into bytes that the emulator may read.
+//! Turns a value's padding into bytes that the host may read.
 //!
 //! Padding and `MaybeUninit` fields are uninitialized, and to read them as `u8` is undefined behaviour. A kernel may load
 //! them all the same. Rust has no `freeze`, but inline assembly takes a `MaybeUninit` in a register, and what it
@@ -22,7 +22,8 @@ fn freeze(word: MaybeUninit<u64>) -> u64 {
 /// # Safety
 ///
 /// `source` is readable for the length of `destination`.
-pub(super) unsafe fn copy_frozen(source: *const u8, destination: &mut [u8]) {
+#[inline]
+pub(crate) unsafe fn copy_frozen(source: *const u8, destination: &mut [u8]) {
     let (words, tail) = destination.as_chunks_mut::<8>();
     for (index, word) in words.iter_mut().enumerate() {
         // SAFETY: the caller vouches for these 8 bytes, and any bytes are a valid `MaybeUninit`.

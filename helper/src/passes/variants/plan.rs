@@ -1,0 +1,231 @@
+//! Decides what a kernel's variant may take for granted. It changes nothing.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, Step};
+
+use super::division::{Dividend, Division};
+use super::ranges::{Context, Range, Ranges};
+use crate::analysis::{Flow, SpecialRegister};
+use crate::llvm::{Opcode, Value};
+use crate::passes::checks::is_assumed;
+
+/// The arguments that are kept free for a wide variant's own.
+const RESERVED_ARGUMENTS: usize = 4;
+
+/// What is known of a value that leads to an index.
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    /// The argument that the host computes it in.
+    pub argument: Option<usize>,
+    /// It fits in an `i32`, and with `true` is not negative either.
+    pub fits: Option<bool>,
+    /// Its operation gives the true result in 32 bits, and with `true` also if the operands are read as unsigned.
+    pub is_exact: Option<bool>,
+}
+
+#[derive(Clone, Default)]
+pub struct Plan<'c> {
+    /// The blocks whose branch goes one way in the whole launch, with its outcome.
+    pub decided: FxHashMap<usize, bool>,
+    pub values: FxHashMap<Value<'c>, Known>,
+    pub divisions: FxHashMap<Value<'c>, Division>,
+    /// The indices and compared values that fit, each with its user.
+    pub indices: Vec<(Value<'c>, Value<'c>)>,
+    /// Their steps are still numbered among all that were tried.
+    pub arguments: Vec<Argument>,
+    /// What the host must be able to evaluate.
+    pub ranges: Vec<Range>,
+}
+
+impl<'c> Plan<'c> {
+    pub fn new(flow: &Flow<'c>, checks: &[Option<bool>], ranges: &mut Ranges<'_, 'c>) -> Self {
+        let mut planner = Planner { plan: Self::default(), flow, ranges };
+        for (number, block) in flow.blocks.iter().enumerate() {
+            let context = planner.ranges.enter(number, |from| planner.plan.decided.contains_key(&from));
+            if let Some((condition, outcome)) = block.value.condition().zip(checks[number])
+                && let Some(demands) = planner.ranges.demand(condition, outcome, context)
+            {
+                planner.plan.ranges.extend(demands);
+                planner.plan.decided.insert(number, outcome);
+            }
+        }
+        let instructions = flow.instructions();
+        for &(instruction, block) in &instructions {
+            planner.visit_user(instruction, block, checks);
+        }
+        for &(instruction, block) in &instructions {
+            planner.plan_division(instruction, block);
+        }
+        planner.plan
+    }
+
+    /// The place of an argument among the variant's further ones.
+    pub fn argument(&mut self, kind: fn(u16) -> Argument, exact: Range) -> usize {
+        let argument = kind(exact.low.0);
+        self.ranges.push(exact);
+        self.arguments.iter().position(|&it| it == argument).unwrap_or_else(|| {
+            self.arguments.push(argument);
+            self.arguments.len() - 1
+        })
+    }
+
+    fn has_room(&self, arguments: usize) -> bool {
+        self.arguments.len() + arguments + RESERVED_ARGUMENTS <= MAX_ARGUMENTS
+    }
+}
+
+struct Planner<'a, 'r, 'c> {
+    plan: Plan<'c>,
+    flow: &'a Flow<'c>,
+    ranges: &'a mut Ranges<'r, 'c>,
+}
+
+impl<'c> Planner<'_, '_, 'c> {
+    /// Asking for a value's range makes the variant depend on it. So only what leads to an address, a comparison or a
+    /// conversion is asked for, and not such as a seed that happens to be added to the thread's index.
+    fn visit_user(&mut self, user: Value<'c>, block: usize, checks: &[Option<bool>]) {
+        let context = self.ranges.context(block);
+        let integers = Vec::from_iter(user.operands().filter(|it| matches!(it.bits(), Some(32 | 64))));
+        let is_wanted = match user.opcode() {
+            Some(Opcode::LLVMGetElementPtr) => true,
+            Some(Opcode::LLVMICmp) if !is_assumed(user, 0) => {
+                let branches = user.users().into_iter().filter(|it| it.is_branch());
+                let blocks = Vec::from_iter(branches.filter_map(|it| self.flow.block_of(it)));
+                if user.has_one_use() && blocks.iter().any(|it| self.plan.decided.contains_key(it)) {
+                    return;
+                }
+                let is_check = blocks.iter().any(|&it| checks[it].is_some());
+                let is_size = |it: &Value<'c>| self.ranges.is_size(*it);
+                let varies = integers.iter().any(|&it| !self.ranges.is_uniform(it));
+                is_check && varies
+                    || integers.iter().any(is_size)
+                    || varies && integers.iter().all(|&it| self.ranges.bounded(it, context).is_some())
+            }
+            Some(Opcode::LLVMUIToFP | Opcode::LLVMSIToFP) => {
+                integers.iter().all(|&it| it.bits() == Some(64) && self.ranges.bounded(it, context).is_some())
+            }
+            _ => false,
+        };
+        for value in integers.into_iter().filter(|it| is_wanted && !it.is_constant()) {
+            self.visit(value);
+            if self.plan.values.get(&value).is_some_and(|known| known.fits.is_some()) {
+                self.plan.indices.push((value, user));
+            }
+        }
+    }
+
+    fn visit(&mut self, value: Value<'c>) {
+        let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            let is_new = matches!(value.bits(), Some(32 | 64)) && !value.is_constant() && seen.insert(value);
+            let Some(block) = self.flow.block_of(value).filter(|_| is_new && !self.plan.values.contains_key(&value))
+            else {
+                continue;
+            };
+            let known = self.examine(value, self.ranges.context(block));
+            self.plan.values.insert(value, known);
+            if known.argument.is_none() && value.is_instruction() && self.passes_on(value, known) {
+                pending.extend(value.operands());
+            }
+        }
+    }
+
+    fn examine(&mut self, value: Value<'c>, context: Context) -> Known {
+        let Some(range) = self.ranges.bounded(value, context) else { return Known::default() };
+        self.plan.ranges.push(range);
+        let fits = Some(self.ranges.intervals.is_not_negative(range));
+        if self.ranges.is_uniform(value) && range.is_exact() && !is_at_hand(value) && self.plan.has_room(1) {
+            return Known { argument: Some(self.plan.argument(Argument::Value, range)), fits, is_exact: None };
+        }
+        Known { argument: None, fits, is_exact: self.exactness(value, context) }
+    }
+
+    fn exactness(&mut self, value: Value<'c>, context: Context) -> Option<bool> {
+        use Opcode::*;
+        let opcode = value.opcode().filter(|_| value.is_instruction())?;
+        let is_call =
+            value.intrinsic().is_some_and(|name| name.ends_with("min") || name.ends_with("max") || name == "usub.sat");
+        let is_division = matches!(opcode, LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMLShr | LLVMAShr);
+        (is_call || is_division || matches!(opcode, LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMOr)).then_some(())?;
+        // The range of a remainder does not rest on that of its dividend.
+        let is_remainder = matches!(opcode, LLVMURem | LLVMSRem);
+        (!is_remainder || value.bits() == Some(64)).then_some(())?;
+        let mut operand = |index| match is_division {
+            true => {
+                self.ranges.bounded(value.operand(index), context).and_then(|it| self.ranges.intervals.unsigned(it))
+            }
+            false => self.ranges.bounded(value.operand(index), context),
+        };
+        let all = [operand(0)?, operand(1)?, self.ranges.of_operation(value, context)?];
+        self.plan.ranges.extend(all);
+        Some(all.into_iter().all(|range| self.ranges.intervals.is_not_negative(range)))
+    }
+
+    /// Whether an instruction's operands are parts of an index if its result is.
+    fn passes_on(&self, instruction: Value<'c>, known: Known) -> bool {
+        use Opcode::*;
+        match instruction.opcode() {
+            Some(LLVMAdd | LLVMSub | LLVMZExt | LLVMSExt | LLVMFreeze) => true,
+            Some(LLVMMul | LLVMShl) => !self.ranges.is_hash(instruction),
+            Some(LLVMPHI | LLVMSelect | LLVMTrunc | LLVMXor) => known.fits.is_some(),
+            Some(LLVMAnd) => known.fits.is_some() && instruction.operand(1).integer().is_some_and(|it| it >> 30 != 0),
+            _ => known.is_exact.is_some() || instruction.is_disjoint_or(),
+        }
+    }
+
+    fn plan_division(&mut self, instruction: Value<'c>, block: usize) -> Option<()> {
+        use Opcode::*;
+        let opcode = instruction.opcode().filter(|it| matches!(it, LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem))?;
+        let (dividend, divisor, context) = (instruction.operand(0), instruction.operand(1), self.ranges.context(block));
+        let is_wide = instruction.bits().filter(|bits| matches!(bits, 32 | 64))? == 64;
+        if self.ranges.is_uniform(instruction) {
+            return self.ranges.exact(instruction).filter(|_| is_wide).map(|_| self.visit(instruction));
+        }
+        let range = self.ranges.bounded(dividend, context).filter(|&range| is_wide || self.costs_nothing(range));
+        if range.is_some() && is_wide {
+            self.visit(instruction);
+        }
+        let divisor = self.ranges.exact(divisor).filter(|_| !divisor.is_constant() && self.plan.has_room(3))?;
+        let divisor = self.ranges.intervals.unsigned(divisor)?;
+        let is_signed = matches!(opcode, LLVMSDiv | LLVMSRem);
+        let not_negative = range.and_then(|range| self.ranges.intervals.unsigned(range));
+        let extension = if is_signed { LLVMSExt } else { LLVMZExt };
+        let is_word = !is_wide || dividend.is(extension) && dividend.operand(0).bits() <= Some(32);
+        let kind = match not_negative {
+            Some(_) => Dividend::Small,
+            None if is_signed && (is_word || range.is_some()) => Dividend::SignedWord,
+            None if is_signed => Dividend::SignedLong,
+            None if is_word => Dividend::Word,
+            None => Dividend::Long,
+        };
+        if let Some(range) = not_negative.or(range.filter(|_| is_signed && !is_word)) {
+            self.plan.ranges.push(range);
+            self.visit(dividend);
+        }
+        let is_long = matches!(kind, Dividend::Long | Dividend::SignedLong);
+        let multiplier = if is_long { Argument::WideMultiplier } else { Argument::Multiplier };
+        let [divisor, multiplier, shift] =
+            [Argument::Value, multiplier, Argument::Shift].map(|it| self.plan.argument(it, divisor));
+        self.plan.divisions.insert(instruction, Division { kind, divisor, multiplier, shift });
+        Some(())
+    }
+
+    /// Whether a range rests on no parameter that the variant does not need to be small anyway.
+    fn costs_nothing(&self, range: Range) -> bool {
+        let intervals = &self.ranges.intervals;
+        let parameters = |ranges: &[Range]| {
+            let needed = intervals.steps.needed_by(intervals.sources(ranges.iter().copied()).ends);
+            FxHashSet::from_iter(needed.into_iter().filter(|&it| matches!(intervals.steps.step(it), Step::Read(..))))
+        };
+        parameters(&[range]).is_subset(&parameters(&self.plan.ranges))
+    }
+}
+
+/// Whether a kernel has a uniform value in 32 bits without computing anything.
+fn is_at_hand(value: Value) -> bool {
+    match value.opcode() {
+        Some(Opcode::LLVMZExt | Opcode::LLVMSExt) => true,
+        None | Some(Opcode::LLVMLoad) => value.bits() == Some(32),
+        _ => SpecialRegister::read_by(value).is_some(),
+    }
+}

@@ -1,0 +1,113 @@
+//! Conditions that the host can decide for the whole launch.
+
+use warpsmith_abi::variant::Operation::{Add, AtLeast, Equal, Less, Max, Min};
+use warpsmith_abi::variant::Step;
+
+use super::facts::{Fact, mirrored, parts};
+use super::{Context, Range, Ranges};
+use crate::analysis::{holding, junction};
+use crate::llvm::{Opcode, Predicate, Value};
+
+impl<'c> Ranges<'_, 'c> {
+    /// The outcome of a condition that is the same throughout a launch, as an exact range of 0 or 1.
+    pub(super) fn truth(&mut self, condition: Value<'c>) -> Option<Range> {
+        (self.is_uniform(condition) && condition.bits() == Some(1) && self.fuel > 0).then_some(())?;
+        self.fuel -= 1;
+        if let Some(number) = condition.integer() {
+            return self.intervals.constant(number as i64);
+        }
+        if let Some((first, second, both)) = junction(condition) {
+            let (first, second) = (self.truth(first)?, self.truth(second)?);
+            return self.intervals.apply(if both { Min } else { Max }, first, second);
+        }
+        let (truth, is_negated) = match condition.predicate() {
+            Some(predicate) => self.comparison(predicate, condition.operand(0), condition.operand(1))?,
+            None if condition.is(Opcode::LLVMTrunc) => {
+                let byte = self.read(condition.operand(0))?;
+                (self.intervals.apply_constant(warpsmith_abi::variant::Operation::And, byte, 1)?, false)
+            }
+            None => return None,
+        };
+        if is_negated { self.intervals.apply_constant(Equal, truth, 0) } else { Some(truth) }
+    }
+
+    /// The outcome of a comparison, and whether that is still to be negated.
+    fn comparison(&mut self, predicate: Predicate, a: Value<'c>, b: Value<'c>) -> Option<(Range, bool)> {
+        use Predicate::*;
+        if matches!(predicate, LLVMIntEQ | LLVMIntNE) {
+            let is_equal = match self.place(a).filter(|_| b.integer() == Some(0)) {
+                Some((index, offset, bytes)) => self.input(Step::IsZero(index, offset, bytes), [0, 1], 0)?,
+                None => {
+                    let (a, b) = (self.exact(a)?, self.exact(b)?);
+                    self.intervals.apply(Equal, a, b)?
+                }
+            };
+            return Some((is_equal, predicate == LLVMIntNE));
+        }
+        let (mut a, mut b) = (self.exact(a)?, self.exact(b)?);
+        if matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE) {
+            (a, b) = (self.intervals.unsigned(a)?, self.intervals.unsigned(b)?);
+        }
+        let (a, b) =
+            if matches!(predicate, LLVMIntUGT | LLVMIntSGT | LLVMIntULE | LLVMIntSLE) { (b, a) } else { (a, b) };
+        Some((
+            self.intervals.apply(Less, a, b)?,
+            matches!(predicate, LLVMIntULE | LLVMIntSLE | LLVMIntUGE | LLVMIntSGE),
+        ))
+    }
+
+    /// Ranges that the host can evaluate only if a condition has this outcome wherever the context holds. `None` unless that
+    /// is likely of every launch in which the condition does.
+    pub fn demand(&mut self, condition: Value<'c>, outcome: bool, context: Context) -> Option<Vec<Range>> {
+        let mut is_reached = self.intervals.constant(1)?;
+        let premises =
+            self.facts(context).filter_map(|it| if let Fact::Premise(range) = it { Some(*range) } else { None });
+        for premise in Vec::from_iter(premises) {
+            is_reached = self.intervals.apply(Min, is_reached, premise)?;
+        }
+        let demand = |part: Value<'c>| {
+            let holds = match self.truth(part) {
+                Some(truth) => self.intervals.apply_constant(Equal, truth, outcome.into())?,
+                None => self.holds(holding(part, outcome)?, part.operand(0), part.operand(1), context)?,
+            };
+            (self.intervals.steps.as_constant(holds.low) != Some(0) && self.is_likely(holds, self.roots(part), context))
+                .then(|| self.intervals.apply(AtLeast, holds, is_reached))?
+        };
+        parts(condition, outcome).into_iter().map(demand).collect()
+    }
+
+    /// An exact range that is 1 only if a comparison holds in every thread.
+    fn holds(&mut self, predicate: Predicate, a: Value<'c>, b: Value<'c>, context: Context) -> Option<Range> {
+        use Predicate::*;
+        let (smaller, margin) = match predicate {
+            LLVMIntULT | LLVMIntULE => (self.unsigned(a, context)?, predicate == LLVMIntULT),
+            LLVMIntSLT | LLVMIntSLE => (self.bounded(a, context)?, predicate == LLVMIntSLT),
+            LLVMIntNE if b.integer() == Some(0) => return self.holds(LLVMIntULT, b, a, context),
+            LLVMIntNE | LLVMIntEQ => return None,
+            _ => return self.holds(mirrored(predicate), b, a, context),
+        };
+        // Terms that both sides have cancel, as in the check that `start <= start + len`.
+        let gap = self.of_sum(&self.sum_of(vec![(b, 1), (a, -1)]), context).filter(|gap| gap.is_tight)?;
+        // If the larger side does not fit in 32 bits, it may have wrapped.
+        let larger = if self.is_uniform(b) { self.exact(b)? } else { self.intervals.apply(Add, smaller, gap)? };
+        let gap = self.intervals.given(gap, &[smaller, larger]);
+        let (least, limit) = (self.intervals.end(gap, gap.low), self.intervals.constant(i64::from(margin) - 1)?);
+        self.intervals.apply(Less, limit, least)
+    }
+
+    /// Whether `holds` is likely to be 1 in the launches that do not fail the check, which has these roots.
+    ///
+    /// It is not if the check is under a condition that the ranges do not reflect, as `x[i + 1]` is under `i % 2 == 0`. But
+    /// where the contract gives all lengths, the made-up launch can tell.
+    fn is_likely(&self, holds: Range, roots: u64, context: Context) -> bool {
+        let sources = self.intervals.sources([holds]);
+        let is_missed = |fact: &Fact| match fact {
+            Fact::Condition(own, made) => own & !roots == 0 && !made.iter().any(|&range| sources.has(range)),
+            _ => false,
+        };
+        let steps = &self.intervals.steps;
+        let lengths = Vec::from_iter(steps.needed_by([holds.low]).into_iter().filter(|&it| self.is_length(it)));
+        let is_informed = !lengths.is_empty() && lengths.iter().all(|it| self.tied.contains(it));
+        !self.facts(context).any(is_missed) || is_informed && steps.trial(holds.low) == 1
+    }
+}
