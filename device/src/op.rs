@@ -12,6 +12,13 @@ pub trait Operation<T> {
     /// Combines two values.
     fn combine(&self, left: T, right: T) -> T;
 
+    /// Whether the operands may be exchanged, which spares a reduction some selections.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_commutative(&self) -> bool {
+        false
+    }
+
     /// The reduction over `lanes`, where the target has one instruction for it.
     ///
     /// # Safety
@@ -64,6 +71,11 @@ macro_rules! operations {
                 #[allow(dead_code)]
                 type T = $type;
                 $function(left, right)
+            }
+
+            #[inline(always)]
+            fn is_commutative(&self) -> bool {
+                true
             }
 
             $(

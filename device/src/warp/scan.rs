@@ -16,9 +16,10 @@ pub(crate) fn butterfly<T: Pod>(mut value: T, width: u32, operation: &impl Opera
         if step < width {
             // SAFETY: the mask includes the calling lane.
             let other = by_words(value, |word| unsafe { sys::shuffle_xor(u32::MAX, word, step, SIZE - 1) });
-            // The optimizer merges the arms where the operation is commutative.
-            value =
-                if lane_id() & step == 0 { operation.combine(value, other) } else { operation.combine(other, value) };
+            // Choosing the operands, and not between two calls, keeps the lanes from branching.
+            let is_lower = operation.is_commutative() || lane_id() & step == 0;
+            let (left, right) = if is_lower { (value, other) } else { (other, value) };
+            value = operation.combine(left, right);
         }
     }
     value

@@ -22,6 +22,8 @@ const STEPS_PER_INSTRUCTION: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Warp,
+    /// A warp, in the launches whose blocks have a multiple of 32 threads along x.
+    WarpAlongX,
     Block,
 }
 
@@ -89,7 +91,7 @@ struct Values<'c> {
 }
 
 /// Whether nothing writes there during a launch.
-fn is_immutable(pointer: Value) -> bool {
+pub fn is_immutable(pointer: Value) -> bool {
     let base = pointer.base();
     base.is_read_only() || base.points_into(Space::Constant) || base.param_has("readonly") && base.param_has("noalias")
 }
@@ -111,7 +113,7 @@ impl<'c> Values<'c> {
     }
 
     fn call_diverges(&self, call: Value<'c>, has_divergent_operand: bool) -> bool {
-        let is_warp = self.scope == Scope::Warp;
+        let is_warp = self.scope != Scope::Block;
         let is_single = |axis: usize| self.shape.is_some_and(|shape| shape[axis] == 1);
         match GpuOp::of(call) {
             Some(GpuOp::Read(Ctaid(_) | Nctaid(_) | Ntid(_) | DynamicSharedSize)) => false,
@@ -141,7 +143,8 @@ impl<'c> Values<'c> {
 
     /// Whether warps are compared, and each is 32 neighbours along x that start at a multiple of 32.
     fn has_warps_along_x(&self) -> bool {
-        self.scope == Scope::Warp && self.shape.is_some_and(|[x, ..]| u64::from(x).is_multiple_of(WARP_SIZE))
+        let is_declared = self.shape.is_some_and(|[x, ..]| u64::from(x).is_multiple_of(WARP_SIZE));
+        self.scope == Scope::WarpAlongX || self.scope == Scope::Warp && is_declared
     }
 
     /// Whether it uses of a thread's index only the bits above the lane's, as `index / 32` and `index < 64` do.

@@ -78,6 +78,28 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// Whether it is a `zext` that says that its operand is not negative.
+    pub fn is_not_negative(self) -> bool {
+        // SAFETY: asked of a `zext` only.
+        self.is_instruction() && self.is(Opcode::LLVMZExt) && unsafe { LLVMGetNNeg(self.raw) != 0 }
+    }
+
+    /// Whether this instruction has no effect with any operands, and so may run where it did not. It may give poison there.
+    pub fn is_speculatable(self) -> bool {
+        use Opcode::*;
+        match self.opcode() {
+            Some(LLVMUDiv | LLVMURem) => self.operand(1).integer().is_some_and(|divisor| divisor != 0),
+            Some(LLVMCall) => self.callee().is_some_and(|callee| callee.has("speculatable")) && !self.is_convergent(),
+            Some(
+                LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor | LLVMICmp
+                | LLVMSelect | LLVMFreeze | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMBitCast | LLVMGetElementPtr
+                | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFNeg | LLVMUIToFP | LLVMSIToFP
+                | LLVMExtractValue | LLVMExtractElement,
+            ) => true,
+            _ => false,
+        }
+    }
+
     /// Says that the operand of a `zext` is not negative. It does nothing to any other value.
     pub fn promise_not_negative(self) {
         if self.is_instruction() && self.is(Opcode::LLVMZExt) {
@@ -155,22 +177,36 @@ impl<'c> Builder<'c> {
         })
     }
 
-    /// Calls the form for `u32`s of an intrinsic such as `llvm.umin`.
-    pub fn word_intrinsic(&self, ir: &Ir<'c>, name: &str, arguments: &[Value<'c>]) -> Value<'c> {
+    /// Calls the form of an intrinsic such as `llvm.umin` for the type of its arguments, which is an integer's.
+    pub fn intrinsic(&self, ir: &Ir<'c>, name: &str, arguments: &[Value<'c>]) -> Value<'c> {
         let types = Vec::from_iter(arguments.iter().map(|argument| argument.ty().into_int_type().into()));
-        self.call(ir.declare(&format!("{name}.i32"), ir.integer_type(32).fn_type(&types, false)), arguments)
+        let ty = arguments[0].ty().into_int_type();
+        self.call(ir.declare(&format!("{name}.i{}", ty.get_bit_width()), ty.fn_type(&types, false)), arguments)
     }
 
     /// The 64-bit integer that has these halves.
     pub fn join(&self, low: Value<'c>, high: Value<'c>) -> Value<'c> {
-        let mut pair = Value::of(self.function.context().i32_type().vec_type(2).get_poison());
-        for (index, half) in [low, high].into_iter().enumerate() {
-            let index = self.u32(index as u32);
-            // SAFETY: the operands are alive.
-            pair =
-                self.emit(|builder| unsafe { LLVMBuildInsertElement(builder, pair.raw, half.raw, index.raw, UNNAMED) });
+        self.resize(Opcode::LLVMBitCast, self.vector(&[low, high]), 64)
+    }
+
+    /// A vector of these integers, or the only one.
+    pub fn vector(&self, elements: &[Value<'c>]) -> Value<'c> {
+        if let [only] = *elements {
+            return only;
         }
-        self.resize(Opcode::LLVMBitCast, pair, 64)
+        let empty = Value::of(elements[0].ty().into_int_type().vec_type(elements.len() as u32).get_poison());
+        (0..).zip(elements).fold(empty, |vector, (index, element)| {
+            // SAFETY: the operands are alive.
+            self.emit(|builder| unsafe { LLVMBuildInsertElement(builder, vector.raw, element.raw, self.u32(index).raw, UNNAMED) })
+        })
+    }
+
+    /// The reverse of [`Self::vector`].
+    pub fn elements(&self, vector: Value<'c>) -> Vec<Value<'c>> {
+        let AnyTypeEnum::VectorType(ty) = vector.ty() else { return vec![vector] };
+        // SAFETY: the operands are alive.
+        let element = |index| self.emit(|builder| unsafe { LLVMBuildExtractElement(builder, vector.raw, self.u32(index).raw, UNNAMED) });
+        (0..ty.get_size()).map(element).collect()
     }
 
     /// The generic pointer with this address.

@@ -125,12 +125,12 @@ impl<'c> Builder<'c> {
         self.emit(|builder| unsafe { LLVMBuildBr(builder, LLVMGetInsertBlock(target.builder.as_mut_ptr())) })
     }
 
-    pub fn branch(&self, condition: Value<'c>, yes: &Self, no: &Self) {
+    pub fn branch(&self, condition: Value<'c>, yes: &Self, no: &Self) -> Value<'c> {
         // SAFETY: all three builders have a position.
         self.emit(|builder| unsafe {
             let [yes, no] = [yes, no].map(|target| LLVMGetInsertBlock(target.builder.as_mut_ptr()));
             LLVMBuildCondBr(builder, condition.raw, yes, no)
-        });
+        })
     }
 
     /// Returns `value`, which may be an instruction without a result.
@@ -147,8 +147,8 @@ impl<'c> Builder<'c> {
         self.emit(|builder| unsafe { LLVMBuildRetVoid(builder) });
     }
 
-    pub fn unreachable(&self) {
+    pub fn unreachable(&self) -> Value<'c> {
         // SAFETY: the builder has a position.
-        self.emit(|builder| unsafe { LLVMBuildUnreachable(builder) });
+        self.emit(|builder| unsafe { LLVMBuildUnreachable(builder) })
     }
 }

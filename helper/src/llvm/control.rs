@@ -99,6 +99,25 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// What a phi has for the edge from a block.
+    pub fn incoming_from(self, block: Self) -> Option<Self> {
+        self.incoming().into_iter().find(|&(_, from)| from == block).map(|(value, _)| value)
+    }
+
+    /// A block's phis.
+    pub fn phis(self) -> Vec<Self> {
+        self.body().take_while(|it| it.is(Opcode::LLVMPHI)).collect()
+    }
+
+    /// Tells a block's phis that the edge from one block now comes from another. The C API can only make them anew.
+    pub fn replace_predecessor(self, old: Self, new: Self) {
+        for phi in self.phis() {
+            let copy = Builder::before(phi).empty_phi_like(phi);
+            phi.incoming().into_iter().for_each(|(value, from)| copy.add_incoming(value, if from == old { new } else { from }));
+            phi.replace(copy);
+        }
+    }
+
     pub fn add_incoming(self, value: Self, from: Self) {
         assert!(self.is(Opcode::LLVMPHI));
         self.note_edit();
@@ -159,6 +178,17 @@ impl<'c> Builder<'c> {
         let first = if value.is_argument() { value.function().blocks()[0].body().next() } else { value.next() };
         let mut later = successors(first, |previous| previous.next());
         Self::before(later.find(|it| !it.is(Opcode::LLVMPHI)).expect("what has a value does not end its block"))
+    }
+
+    /// Inserts at the end of a block.
+    pub fn in_block(block: Value<'c>) -> Self {
+        let builder = block.context().create_builder();
+        // SAFETY: it is a block, and those here are always in a function.
+        let function = Value::made(unsafe {
+            LLVMPositionBuilderAtEnd(builder.as_mut_ptr(), block.as_block());
+            LLVMGetBasicBlockParent(block.as_block())
+        });
+        Self { builder, function }
     }
 
     /// A phi of `u32`s that is waiting for its values.

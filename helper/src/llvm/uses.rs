@@ -25,6 +25,15 @@ impl Value<'_> {
             || self.callee().is_some_and(|callee| callee.has("willreturn"))
     }
 
+    /// Whether other threads may take part in a call.
+    pub fn is_convergent(self) -> bool {
+        assert!(self.is_call());
+        // SAFETY: checked above.
+        let call = unsafe { CallSiteValue::new(self.raw) };
+        call.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("convergent")).is_some()
+            || self.callee().is_some_and(|callee| callee.has("convergent"))
+    }
+
     /// Whether a call touches no memory and has no other effect.
     pub fn is_pure_call(self) -> bool {
         assert!(self.is_call());

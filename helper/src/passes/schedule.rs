@@ -3,7 +3,7 @@
 //! They run at opt-levels above 0, unless the user has replaced the pipeline.
 
 use super::context::PassFn;
-use super::{arrays, chains, checks, copies, idioms, multiply, narrow, step_by, threading, variants};
+use super::{arrays, chains, checks, collectives, copies, idioms, loops, merge_checks, multiply, narrow, parameters, step_by, threading, variants};
 
 /// A step of the pipeline.
 pub enum TuningStep {
@@ -22,11 +22,15 @@ pub const BEFORE: &[TuningStep] = &[
 pub const MIDDLE: &[TuningStep] = &[
     TuningStep::Own("decide-checks", checks::decide),
     TuningStep::Own("unroll-arrays", arrays::unroll),
+    TuningStep::Own("read-parameters-in-place", parameters::read_in_place),
     TuningStep::Own("widen-copies", copies::widen),
     TuningStep::Own(variants::NAME, variants::add),
+    TuningStep::Own("step-addresses", loops::step_addresses),
+    TuningStep::Own("unroll-loads", loops::unroll_loads),
 ];
 /// After LLVM's pipeline.
 pub const AFTER: &[TuningStep] = &[
+    TuningStep::Own("select-elements", arrays::select_elements),
     TuningStep::Llvm(
         "function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,separate-const-offset-from-gep,early-cse)",
     ),
@@ -34,6 +38,8 @@ pub const AFTER: &[TuningStep] = &[
     TuningStep::Own("narrow-indices", narrow::narrow),
     TuningStep::Own("shorten-idioms", idioms::shorten),
     TuningStep::Llvm("function(adce,early-cse)"),
+    TuningStep::Own("merge-checks", merge_checks::merge),
+    TuningStep::Own("align-barriers", collectives::aligned::align),
     TuningStep::Own("spell-out-multiplies", multiply::rewrite),
     TuningStep::Llvm("function(early-cse,adce)"),
 ];

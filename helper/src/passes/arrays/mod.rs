@@ -3,12 +3,14 @@
 //! An array lives in registers only if every index is a constant. The stack is as slow as global memory, so that is
 //! worth more code than LLVM would otherwise allow, up to a budget.
 
+mod select;
 mod size;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use select::select_elements;
 use size::{Nest, exit_test};
 
 use super::context::PassContext;

@@ -78,7 +78,8 @@ impl<'a, 'c> Audit<'a, 'c> {
             let at = Builder::before(old.function().blocks()[0].end());
             return self.test(&at, fact, || at.equal(old, new));
         }
-        let (exemption, sites) = (poison.of(old), use_sites(old));
+        // An address is poison if its index is.
+        let (exemption, sites) = (poison.of(if old.is_pointer() && old.operand_count() == 2 { old.operand(1) } else { old }), use_sites(old));
         // `new` has no flags, so the poison conditions of the users of `old` must be built before it is replaced.
         old.users().into_iter().for_each(|user| _ = poison.of(user));
         old.replace_uses(new);

@@ -1,7 +1,8 @@
 //! Fits barriers and warp operations to the threads that reach them.
 //!
-//! This ends the reflect stage: each kernel has only its target's code, and no loop is unrolled yet.
+//! All but [`aligned`] end the reflect stage: each kernel has only its target's code, and no loop is unrolled yet.
 
+pub mod aligned;
 mod barriers;
 mod masks;
 mod meetings;

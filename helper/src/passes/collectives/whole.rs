@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{FOLD, holders, inline_into_kernels};
 use crate::analysis::{Analyses, GpuOp, Scope, WHOLE_MARKERS};
-use crate::llvm::Value;
+use crate::llvm::{Builder, Opcode, Value};
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
@@ -22,13 +22,21 @@ pub fn answer(cx: &PassContext, opt_level: u8) -> Result<()> {
     let proven: FxHashSet<_> =
         functions.iter().filter(|it| it.is_kernel()).flat_map(|&it| proven(&cx.analyses, it)).collect();
     for call in questions {
-        call.replace(call.constant(proven.contains(&call).into()));
+        let at = Builder::before(call);
+        call.replace(match proven.contains(&call) {
+            true if call.function().block_shape().is_none() && GpuOp::of(call) == Some(GpuOp::IsWhole(Scope::Warp)) => {
+                let threads = at.call(cx.ir.special_register("ntid.x"), &[]);
+                at.equal(at.binary(Opcode::LLVMAnd, threads, at.u32(31)), at.u32(0))
+            }
+            is_proven => at.boolean(is_proven),
+        });
     }
     functions.into_iter().for_each(|function| cx.run_on(function, FOLD));
     Ok(())
 }
 
-/// The questions in a kernel whose answer is `true`.
+/// The questions in a kernel whose answer is `true`. If it declares no block, that for a warp is so where the launch has a
+/// multiple of 32 threads along x.
 fn proven<'c>(analyses: &Analyses<'c>, kernel: Value<'c>) -> Vec<Value<'c>> {
     let flow = analyses.flow(kernel);
     let question = |(call, block): (Value<'c>, usize)| match call.callee()?.with_name(GpuOp::of_function)? {
@@ -42,11 +50,12 @@ fn proven<'c>(analyses: &Analyses<'c>, kernel: Value<'c>) -> Vec<Value<'c>> {
     let exits = analyses.exiting_blocks(kernel);
     let goes_on = flow.leads_to(|block| exits[block] || asks.contains(&block));
 
-    let has_whole_warps =
-        kernel.block_shape().is_some_and(|extents| extents.iter().product::<u32>().is_multiple_of(32));
+    let shape = kernel.block_shape();
+    let has_whole_warps = shape.is_none_or(|extents| extents.iter().product::<u32>().is_multiple_of(32));
     for scope in [Scope::Warp, Scope::Block] {
         let is_possible = scope == Scope::Block || has_whole_warps;
-        let uniformity = LazyCell::new(|| analyses.uniformity(kernel, scope, &goes_on));
+        let compared = if scope == Scope::Warp && shape.is_none() { Scope::WarpAlongX } else { scope };
+        let uniformity = LazyCell::new(|| analyses.uniformity(kernel, compared, &goes_on));
         questions.retain(|&(_, block, asked)| asked != scope || is_possible && !uniformity.is_divergent(block));
     }
     questions.into_iter().map(|(call, ..)| call).collect()

@@ -19,6 +19,7 @@ pub fn shorten<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
         let shorter = match instruction.opcode() {
             Some(Opcode::LLVMZExt) => short_distance(instruction),
             Some(Opcode::LLVMShl | Opcode::LLVMLShr) => wrapping_shift(instruction),
+            Some(Opcode::LLVMICmp) => test_of_ordering(instruction),
             Some(Opcode::LLVMOr) => joined_halves(instruction),
             _ => None,
         };
@@ -42,6 +43,30 @@ fn short_distance<'c>(extension: Value<'c>) -> Option<Value<'c>> {
     let [low, high] = [low, high].map(|value| builder.resize(Opcode::LLVMZExt, value, 32));
     let distance = builder.ptx("sad.u32", 32, &[low, high, builder.u32(0)]);
     Some(builder.resize(Opcode::LLVMZExt, distance, bits))
+}
+
+/// A test of what `a.cmp(&b)` gave, as one comparison of `a` and `b`.
+fn test_of_ordering(test: Value) -> Option<Value> {
+    use Predicate::*;
+    let (ordering, other) = (test.operand(0), test.operand(1).signed_integer()?);
+    let is_signed = ordering.callee()?.with_name(|it| it.starts_with("llvm.scmp.").then_some(true).or(it.starts_with("llvm.ucmp.").then_some(false)))?;
+    let holds = |order: i64| match test.predicate() {
+        Some(LLVMIntEQ) => Some(order == other),
+        Some(LLVMIntNE) => Some(order != other),
+        Some(LLVMIntSLT) => Some(order < other),
+        Some(LLVMIntSGT) => Some(order > other),
+        _ => None,
+    };
+    let predicates = match [holds(-1)?, holds(0)?, holds(1)?] {
+        [true, false, false] => [LLVMIntULT, LLVMIntSLT],
+        [true, true, false] => [LLVMIntULE, LLVMIntSLE],
+        [false, true, true] => [LLVMIntUGE, LLVMIntSGE],
+        [false, false, true] => [LLVMIntUGT, LLVMIntSGT],
+        [false, true, false] => [LLVMIntEQ; 2],
+        [true, false, true] => [LLVMIntNE; 2],
+        _ => return None,
+    };
+    Some(Builder::before(test).compare(predicates[usize::from(is_signed)], ordering.operand(0), ordering.operand(1)))
 }
 
 /// `high << 32 | low`, which is how rustc passes a pair of words. A `mov` of the pair costs no machine instruction.

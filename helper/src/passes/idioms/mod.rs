@@ -1,5 +1,6 @@
 //! Rust's operations for which the GPU has shorter code than the back end selects.
 
+mod bytes;
 mod casts;
 mod integers;
 
@@ -20,6 +21,7 @@ pub fn shorten(cx: &PassContext) -> Result<()> {
     casts::shorten(ir, &mut replace);
     integers::count_trailing_zeros(ir, &mut replace);
     integers::shorten(ir, &mut replace);
+    bytes::promote(ir, &mut replace);
     Ok(())
 }
 

@@ -103,7 +103,7 @@ impl<'c> Halves<'_, 'c> {
         match opcode {
             Opcode::LLVMZExt | Opcode::LLVMSExt => builder.resize(opcode, operands[0], 32),
             Opcode::LLVMSelect => builder.select(operands[0], operands[1], operands[2]),
-            Opcode::LLVMCall => builder.word_intrinsic(
+            Opcode::LLVMCall => builder.intrinsic(
                 self.ir,
                 &unsigned_intrinsic(instruction).expect("no other is narrowed"),
                 &operands[..2],

@@ -56,6 +56,8 @@ impl<'c> Prover<'_, 'c> {
                         }
                     }
                 }
+                self.learn_at_join(block);
+                self.bound_quotients(block);
                 if attempt < MAX_ATTEMPTS {
                     guesses.extend(self.guess_about_loop(block, &refuted));
                 }
@@ -117,6 +119,7 @@ impl<'c> Prover<'_, 'c> {
     fn mentions(&self, polynomial: &Polynomial, wanted: Unknown) -> bool {
         polynomial.unknowns().any(|unknown| match &self.unknowns[usize::from(unknown)].meaning {
             Meaning::Quotient(dividend, _) => self.mentions(dividend, wanted),
+            Meaning::Ratio(dividend, divisor) => self.mentions(dividend, wanted) || self.mentions(divisor, wanted),
             Meaning::Value(value) => unknown == wanted || !value.is_argument() && !value.is(Opcode::LLVMLoad),
             Meaning::Register(_) => false,
         })

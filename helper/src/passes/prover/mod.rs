@@ -13,6 +13,7 @@
 //!
 //! A prover does not follow edits to the function, so a pass asks all its questions before it changes anything.
 
+mod derived;
 mod facts;
 mod induction;
 mod polynomial;
@@ -50,6 +51,8 @@ enum Meaning<'c> {
     Register(SpecialRegister),
     /// A polynomial divided by a constant, and rounded down.
     Quotient(Polynomial, i128),
+    /// The same for a divisor that is no constant, and is not zero.
+    Ratio(Polynomial, Polynomial),
 }
 
 struct UnknownInfo<'c> {

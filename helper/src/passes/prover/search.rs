@@ -27,6 +27,13 @@ impl Prover<'_, '_> {
         goal.is_some_and(|goal| Search { prover: self, position, steps: 0, path: Vec::new() }.proves(&goal))
     }
 
+    /// The nearest facts that bound an unknown in a block.
+    pub(super) fn facts_of(&self, unknown: Unknown, block: usize) -> Vec<&Polynomial> {
+        let (known, mut facts) = (&self.unknowns[usize::from(unknown)].facts, Vec::new());
+        known.append_innermost(self.flow.blocks[block].dominated.start, MAX_FACTS, &mut facts);
+        facts
+    }
+
     /// `difference` or its negation, whichever stays not negative with `margin` added.
     pub(super) fn away_from_zero(&self, difference: &Polynomial, margin: i128, block: usize) -> Option<Polynomial> {
         let signed = [1, -1].into_iter().filter_map(|sign| difference.scaled(sign));

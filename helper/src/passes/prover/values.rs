@@ -108,10 +108,17 @@ impl<'c> Prover<'_, 'c> {
                 let a = operand(0)?;
                 match if opcode == LLVMLShr { power() } else { constant().filter(|&divisor| divisor != 0) } {
                     Some(divisor) => Known::Equal(self.quotient(&a, divisor)?),
+                    None if opcode == LLVMUDiv => {
+                        let divisor = operand(1)?;
+                        Known::Equal(self.ratio(&a, &divisor, max)?)
+                    }
                     None => Known::AtMost(vec![a]),
                 }
             }
             LLVMURem => Known::AtMost(vec![operand(1)?.plus_constant(-1)?, operand(0)?]),
+            LLVMSelect if (1..3).any(|arm| instruction.operand(arm).integer() == Some(0)) => {
+                Known::AtMost(vec![operand(1)?.plus(&operand(2)?)?])
+            }
             LLVMSelect => self.one_of([instruction.operand(1), instruction.operand(2)], depth)?,
             // An unknown stands for one iteration's value, so no bound is taken from a back edge.
             LLVMPHI if flow.blocks[block].predecessors.iter().all(|&from| from < block) => {
@@ -165,6 +172,16 @@ impl<'c> Prover<'_, 'c> {
         };
         let max = if max == i128::MAX { max } else { max / divisor };
         whole.plus(&self.unknown(Meaning::Quotient(rest.clone(), divisor), max, bounds)?)
+    }
+
+    /// The same for a divisor that varies. The result is at most `max`.
+    fn ratio(&mut self, dividend: &Polynomial, divisor: &Polynomial, max: i128) -> Option<Polynomial> {
+        let bounds = |it: &Polynomial| {
+            let remainder = it.times(divisor).and_then(|multiple| dividend.minus(&multiple));
+            let gap = remainder.as_ref().and_then(|remainder| divisor.minus(remainder)?.plus_constant(-1));
+            dividend.minus(it).into_iter().chain(remainder).chain(gap).collect()
+        };
+        self.unknown(Meaning::Ratio(dividend.clone(), divisor.clone()), self.max(dividend).clamp(0, max), bounds)
     }
 
     fn unknown(

@@ -1,7 +1,7 @@
 //! Divides by a number that is fixed for the launch, with a multiplier that the host has prepared.
 
 use crate::llvm::Opcode::*;
-use crate::llvm::{Builder, Predicate, Value};
+use crate::llvm::{Builder, Ir, Predicate, Value};
 
 /// What a dividend may be.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Division {
     }
 
     /// The dividend has 64 bits if the division [is long](Self::is_long), and else 32. So has the result.
-    pub fn quotient<'c>(self, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+    pub fn quotient<'c>(self, ir: &Ir<'c>, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
         let (multiplier, shift) = (arguments[self.multiplier], arguments[self.shift]);
         let widen = |value, bits| at.resize(LLVMZExt, value, bits);
         if self.is_signed() {
@@ -41,7 +41,7 @@ impl Division {
             let is_negative = at.compare(Predicate::LLVMIntSLT, dividend, zero);
             let with_sign = |value| at.select(is_negative, at.binary(LLVMSub, zero, value), value);
             let kind = if self.is_long() { Dividend::Long } else { Dividend::Small };
-            return with_sign(Self { kind, ..self }.quotient(at, with_sign(dividend), arguments));
+            return with_sign(Self { kind, ..self }.quotient(ir, at, with_sign(dividend), arguments));
         }
         let bits = if self.is_long() { 64 } else { 32 };
         let product = at.binary(LLVMMul, widen(dividend, 2 * bits), widen(multiplier, 2 * bits));
@@ -51,16 +51,16 @@ impl Division {
             return at.binary(LLVMLShr, at.binary(LLVMAdd, high, dividend), shift);
         }
         // Half of that sum fits in any case. A shift of 0 is for a divisor of 1, where the high half is 0.
-        let first = at.select(at.equal(shift, at.u32(0)), at.u32(0), at.u32(1));
+        let first = at.intrinsic(ir, "llvm.umin", &[shift, at.u32(1)]);
         let [first, rest] = [first, at.binary(LLVMSub, shift, first)].map(|it| widen(it, bits));
         let half = at.binary(LLVMAdd, at.binary(LLVMLShr, at.binary(LLVMSub, dividend, high), first), high);
         at.binary(LLVMLShr, half, rest)
     }
 
     /// It has 32 bits, since the divisor has.
-    pub fn remainder<'c>(self, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+    pub fn remainder<'c>(self, ir: &Ir<'c>, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
         let [dividend, quotient] =
-            [dividend, self.quotient(at, dividend, arguments)].map(|it| at.resize(LLVMTrunc, it, 32));
+            [dividend, self.quotient(ir, at, dividend, arguments)].map(|it| at.resize(LLVMTrunc, it, 32));
         at.binary(LLVMSub, dividend, at.binary(LLVMMul, quotient, arguments[self.divisor]))
     }
 }

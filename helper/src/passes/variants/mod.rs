@@ -4,6 +4,7 @@
 //! those numbers is a multiplication. A *wide* one is narrow too, and each of its threads does the work of several. A kernel
 //! gets one at most, so that its code no more than doubles. `docs/optimizer.md` has the rules as users see them.
 
+mod alignment;
 mod division;
 mod narrow;
 mod parameters;
@@ -65,7 +66,7 @@ fn make<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>, reasons: &mut Vec<Strin
     let checks = Vec::from_iter(flow.blocks.iter().map(|it| it.value.condition().and(check(&it.successors))));
     let joins = cx.analyses.post_dominators(kernel, &goes_on);
     let mut ranges = Ranges::new(ir, &parameters, (&flow, &joins), &checks);
-    let plan = Plan::new(&flow, &checks, &mut ranges);
+    let plan = Plan::new(&flow, &checks, &mut ranges, alignment::wanted(ir, kernel, &parameters));
 
     let widened = wide::plan(ir, &parameters, (&flow, &joins), &mut ranges, plan.clone())
         .and_then(|wide| Ok((program::spell(&ranges.intervals, &wide.plan, Some(wide.blocks))?, wide)));
@@ -130,6 +131,9 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
         value.bits() == Some(32) && known.is_exact.is_some() && could_wrap && is_in_loop(value)
     };
     !plan.decided.is_empty()
+        || !plan.rows.is_empty()
+        || !plan.aligned.is_empty()
+        || !plan.zeros.is_empty()
         || !plan.divisions.is_empty()
         || plan.values.iter().any(stops_wrapping)
         || plan.indices.iter().any(stays_wide)

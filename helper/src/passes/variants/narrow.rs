@@ -34,14 +34,27 @@ pub fn apply<'c>(ir: &Ir<'c>, flow: &Flow<'c>, plan: &Plan<'c>, copies: &Copies<
     for (phi, low) in phis {
         phi.incoming().into_iter().for_each(|(value, from)| low.add_incoming(narrower.low(value), from));
     }
-    for (number, block) in flow.blocks.iter().enumerate() {
-        let Some(&outcome) = plan.decided.get(&number) else { continue };
-        let block = copies.of(block.value);
-        let (branch, condition) = (block.end(), block.condition().expect("only a condition is decided"));
-        let (at, outcome) = (Builder::before(branch), condition.constant(outcome.into()));
-        narrower.audit.test(&at, "the launch has decided a check", || at.equal(condition, outcome));
-        branch.set_operand(branch.operands().position(|it| it == condition).expect("it is an operand"), outcome);
+    for &element in &plan.checked {
+        narrower.narrow_index(copies.of(element));
     }
+    for (number, block) in flow.blocks.iter().enumerate() {
+        let block = copies.of(block.value);
+        let (Some(condition), at) = (block.condition(), Builder::before(block.end())) else { continue };
+        let (simpler, fact) = match (plan.decided.get(&number), plan.rows.get(&number)) {
+            (Some(&outcome), _) => (at.boolean(outcome), "the launch has decided a check"),
+            (_, Some(&(row, rows, outcome))) => {
+                let is_inside = at.below(narrower.low(copies.of(row)), arguments[rows]);
+                (at.equal(is_inside, at.boolean(outcome)), "an index is in bounds exactly if its row is")
+            }
+            _ => continue,
+        };
+        narrower.audit.test(&at, fact, || at.equal(condition, simpler));
+        block.end().set_operand(block.end().operands().position(|it| it == condition).expect("it is an operand"), simpler);
+    }
+    for (&parameter, &align) in &plan.aligned {
+        narrower.align(copies.of(kernel.params()[parameter]), parameter, align);
+    }
+    replacements.extend(plan.zeros.iter().map(|&it| (copies.of(it), it.constant(0), "a block has whole warps")));
     // One replacement may be what another replaces, so the later ones go first.
     replacements.into_iter().rev().for_each(|(old, new, fact)| narrower.audit.replace_uses(old, new, fact));
 }
@@ -96,7 +109,7 @@ impl<'c> Narrower<'_, 'c> {
             LLVMSelect => at.select(value.operand(0), self.low(value.operand(1)), self.low(value.operand(2))),
             LLVMCall if known.is_exact.is_some() => {
                 let operands = [0, 1].map(|index| self.low(value.operand(index)));
-                at.word_intrinsic(self.ir, &format!("llvm.{}", value.intrinsic()?), &operands)
+                at.intrinsic(self.ir, &format!("llvm.{}", value.intrinsic()?), &operands)
             }
             LLVMShl | LLVMLShr | LLVMAShr if !is_short_shift() => return None,
             LLVMLShr | LLVMAShr | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem if known.is_exact.is_none() => return None,
@@ -131,15 +144,27 @@ impl<'c> Narrower<'_, 'c> {
         }
     }
 
+    fn narrow_index(&mut self, element: Value<'c>) {
+        let index = element.operand(1);
+        let narrow = Builder::before(element).resize(LLVMZExt, self.low(index), 64);
+        self.audit.claim(element, &[index], FITS, |at| at.equal(index, narrow));
+        element.set_operand(1, narrow);
+    }
+
+    fn align(&self, slice: Value<'c>, parameter: usize, align: u64) {
+        let at = Builder::before(slice.function().blocks()[0].end());
+        // The move hides the attribute from LLVM.
+        let low_bits = || at.binary(LLVMAnd, at.ptx("mov.b64", 64, &[at.resize(LLVMPtrToInt, slice, 64)]), at.u64(align - 1));
+        self.audit.test(&at, "a slice is aligned for wider accesses", || at.equal(low_bits(), at.u64(0)));
+        slice.function().add_to_param(parameter, "align", align);
+    }
+
     fn divide(&mut self, value: Value<'c>, division: Division) -> Value<'c> {
         let dividend = if division.is_long() { value.operand(0) } else { self.low(value.operand(0)) };
         let at = Builder::before(value);
         let is_remainder = value.is(LLVMURem) || value.is(LLVMSRem);
         let result = if is_remainder { Division::remainder } else { Division::quotient }(
-            division,
-            &at,
-            dividend,
-            self.arguments,
+            division, self.ir, &at, dividend, self.arguments,
         );
         if result.bits() == Some(64) {
             return result;

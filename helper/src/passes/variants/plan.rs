@@ -1,11 +1,14 @@
 //! Decides what a kernel's variant may take for granted. It changes nothing.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, Step};
+use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, Operation, Step};
 
 use super::division::{Dividend, Division};
 use super::ranges::{Context, Range, Ranges};
-use crate::analysis::{Flow, SpecialRegister};
+use crate::analysis::{Flow, GpuOp, SpecialRegister};
+use crate::analysis::symbols::DIMENSIONS_ATTRIBUTE;
 use crate::llvm::{Opcode, Value};
 use crate::passes::checks::is_assumed;
 
@@ -27,6 +30,14 @@ pub struct Known {
 pub struct Plan<'c> {
     /// The blocks whose branch goes one way in the whole launch, with its outcome.
     pub decided: FxHashMap<usize, bool>,
+    /// The blocks whose check comes down to a row being below an argument, with the outcome for that.
+    pub rows: FxHashMap<usize, (Value<'c>, usize, bool)>,
+    /// The slices that start at a multiple of so many bytes, by their parameters.
+    pub aligned: BTreeMap<usize, u64>,
+    /// The threads of a block modulo the size of a warp.
+    pub zeros: Vec<Value<'c>>,
+    /// The addresses whose index fits in 32 bits only because a check has passed.
+    pub checked: Vec<Value<'c>>,
     pub values: FxHashMap<Value<'c>, Known>,
     pub divisions: FxHashMap<Value<'c>, Division>,
     /// The indices and compared values that fit, each with its user.
@@ -38,18 +49,19 @@ pub struct Plan<'c> {
 }
 
 impl<'c> Plan<'c> {
-    pub fn new(flow: &Flow<'c>, checks: &[Option<bool>], ranges: &mut Ranges<'_, 'c>) -> Self {
+    pub fn new(flow: &Flow<'c>, checks: &[Option<bool>], ranges: &mut Ranges<'_, 'c>, aligned: BTreeMap<usize, u64>) -> Self {
         let mut planner = Planner { plan: Self::default(), flow, ranges };
         for (number, block) in flow.blocks.iter().enumerate() {
             let context = planner.ranges.enter(number, |from| planner.plan.decided.contains_key(&from));
-            if let Some((condition, outcome)) = block.value.condition().zip(checks[number])
-                && let Some(demands) = planner.ranges.demand(condition, outcome, context)
-            {
-                planner.plan.ranges.extend(demands);
-                planner.plan.decided.insert(number, outcome);
+            if let Some((condition, outcome)) = block.value.condition().zip(checks[number]) {
+                planner.plan_check(number, condition, outcome, context);
             }
         }
         let instructions = flow.instructions();
+        aligned.into_iter().for_each(|(parameter, align)| _ = planner.plan_alignment(parameter, align));
+        if instructions.iter().any(|(it, _)| matches!(GpuOp::of(*it), Some(GpuOp::Warp(_)))) {
+            instructions.iter().for_each(|&(instruction, _)| _ = planner.plan_whole_warps(instruction));
+        }
         for &(instruction, block) in &instructions {
             planner.visit_user(instruction, block, checks);
         }
@@ -81,6 +93,39 @@ struct Planner<'a, 'r, 'c> {
 }
 
 impl<'c> Planner<'_, '_, 'c> {
+    fn plan_check(&mut self, block: usize, condition: Value<'c>, outcome: bool, context: Context) {
+        if let Some(demands) = self.ranges.demand(condition, outcome, context) {
+            self.plan.ranges.extend(demands);
+            self.plan.decided.insert(block, outcome);
+        } else if let Some((row, rows)) = self.ranges.as_rows(condition, outcome, context).filter(|_| self.plan.has_room(1)) {
+            let rows = self.plan.argument(Argument::Value, rows);
+            self.plan.rows.insert(block, (row, rows, outcome));
+        }
+    }
+
+    fn plan_alignment(&mut self, parameter: usize, align: u64) -> Option<()> {
+        let misalignment = self.ranges.misalignment(parameter as u8, align)?;
+        self.plan.ranges.push(self.ranges.demand_zero(misalignment)?);
+        self.plan.aligned.insert(parameter, align);
+        Some(())
+    }
+
+    /// The device library has other code for a block that ends in part of a warp, which few launches have.
+    fn plan_whole_warps(&mut self, mask: Value<'c>) -> Option<()> {
+        (mask.is(Opcode::LLVMAnd) && mask.operand(1).integer() == Some(31) && self.ranges.is_uniform(mask)).then_some(())?;
+        let threads = self.ranges.exact(mask.operand(0))?;
+        let steps = &self.ranges.intervals.steps;
+        let is_size = |it| matches!(steps.step(it), Step::Threads(_) | Step::Apply(Operation::Mul, ..));
+        // The rows of a block of two dimensions are often shorter than a warp.
+        let is_row = steps.step(threads.low) == Step::Threads(0) && mask.function().text(DIMENSIONS_ATTRIBUTE).as_deref() == Some("2");
+        (steps.needed_by([threads.low]).into_iter().all(is_size) && !is_row).then_some(())?;
+        let rest = self.ranges.intervals.apply_constant(Operation::And, threads, 31)?;
+        self.plan.ranges.push(self.ranges.demand_zero(rest)?);
+        self.plan.zeros.push(mask);
+        self.plan.values.insert(mask, Known::default());
+        Some(())
+    }
+
     /// Asking for a value's range makes the variant depend on it. So only what leads to an address, a comparison or a
     /// conversion is asked for, and not such as a seed that happens to be added to the thread's index.
     fn visit_user(&mut self, user: Value<'c>, block: usize, checks: &[Option<bool>]) {
@@ -110,6 +155,10 @@ impl<'c> Planner<'_, '_, 'c> {
             self.visit(value);
             if self.plan.values.get(&value).is_some_and(|known| known.fits.is_some()) {
                 self.plan.indices.push((value, user));
+            } else if user.element_type().is_some() && user.operand_count() == 2 && value.bits() == Some(64) && !value.is(Opcode::LLVMZExt) {
+                let range = self.ranges.bounded(value, context).filter(|&it| self.ranges.intervals.is_not_negative(it));
+                self.plan.checked.extend(range.map(|_| user));
+                self.plan.ranges.extend(range);
             }
         }
     }
@@ -225,6 +274,8 @@ impl<'c> Planner<'_, '_, 'c> {
 fn is_at_hand(value: Value) -> bool {
     match value.opcode() {
         Some(Opcode::LLVMZExt | Opcode::LLVMSExt) => true,
+        // An address takes the constant for free.
+        Some(Opcode::LLVMMul | Opcode::LLVMShl) => value.operand(0).is_argument() && value.operand(1).is_constant(),
         None | Some(Opcode::LLVMLoad) => value.bits() == Some(32),
         _ => SpecialRegister::read_by(value).is_some(),
     }

@@ -9,6 +9,7 @@ mod line_tables;
 mod names;
 mod parts;
 mod ptxas_workarounds;
+mod reductions;
 pub mod stack;
 
 use warpsmith_ptx::syntax::{self, Module};
@@ -56,6 +57,9 @@ pub fn generate(
         halves::keep_subnormals(body);
         ptxas_workarounds::avoid_wrong_patterns(body, function.is_entry);
         branches::shorten(body);
+        if function.is_entry {
+            reductions::use_reductions(body);
+        }
         ptxas_workarounds::avoid_wrong_folds(body);
     }
     Ok(parts::share_out(&items::print(&module, &items::Meanings { panics, locations }), parts))

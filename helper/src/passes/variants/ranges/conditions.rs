@@ -95,6 +95,44 @@ impl<'c> Ranges<'_, 'c> {
         self.intervals.apply(Less, limit, least)
     }
 
+    /// For the check `row * width + column < len`, where the row is data of up to 32 bits: the row, and an exact range that it is
+    /// below if and only if the check passes.
+    pub fn as_rows(&mut self, condition: Value<'c>, outcome: bool, context: Context) -> Option<(Value<'c>, Range)> {
+        let [index, len] = match holding(condition, outcome)? {
+            Predicate::LLVMIntULT => [0, 1],
+            Predicate::LLVMIntUGT => [1, 0],
+            _ => return None,
+        }
+        .map(|side| condition.operand(side));
+        let mut column = self.sum(index);
+        let is_word = |it: Value<'c>| it.is_instruction() && it.is(Opcode::LLVMZExt) && it.operand(0).bits() <= Some(32) && it.bits() == Some(64);
+        let place = (0..column.varying.len()).find(|&it| self.bounded(column.varying[it].0, context).is_none())?;
+        let (term, factor) = column.varying.remove(place);
+        let (row, width) = match term.is_instruction() && term.is(Opcode::LLVMMul) {
+            true => {
+                let side = term.operands().position(|it| self.is_uniform(it))?;
+                (term.operand(1 - side), self.exact(term.operand(side)).and_then(|it| self.intervals.scaled(it, factor))?)
+            }
+            false => (term, self.intervals.constant(Some(factor).filter(|&it| it > 1)?)?),
+        };
+        let (len, column) = (self.exact(len)?, self.of_sum(&column, context).and_then(|it| self.intervals.unsigned(it))?);
+        let intervals = &mut self.intervals;
+        (is_word(row) && column.is_tight && intervals.steps.trial(column.high) < intervals.steps.trial(width.low)).then_some(())?;
+        // The rows that have this column, which must be as many for each column.
+        let width = intervals.apply_constant(AtLeast, width, 1)?;
+        let rest = intervals.unsigned(len).and_then(|len| intervals.apply(Add, len, width)).and_then(|it| intervals.minus(it, column))?;
+        let rest = intervals.apply_constant(Add, rest, -1).and_then(|it| intervals.apply_constant(Max, it, 0))?;
+        let rows = intervals.over(rest, width)?;
+        let [least, most] = [rows.low, rows.high].map(|end| intervals.end(rows, end));
+        Some((row, intervals.apply(AtLeast, least, most)?))
+    }
+
+    /// An exact range that the host can evaluate only if a value is 0.
+    pub fn demand_zero(&mut self, range: Range) -> Option<Range> {
+        let is_zero = self.intervals.apply_constant(Equal, range, 0)?;
+        self.intervals.apply_constant(AtLeast, is_zero, 1)
+    }
+
     /// Whether `holds` is likely to be 1 in the launches that do not fail the check, which has these roots.
     ///
     /// It is not if the check is under a condition that the ranges do not reflect, as `x[i + 1]` is under `i % 2 == 0`. But

@@ -91,11 +91,17 @@ impl<'c> Ranges<'_, 'c> {
             [&from] if from < block => self.on_edge(from, block),
             _ if self.joins.join(here.dominator) == Some(block) => self.contexts[here.dominator][1],
             // Some condition such as `a || b` leads here.
-            _ => {
-                let roots = here.predecessors.iter().filter_map(|&from| self.flow.blocks[from].value.condition());
-                let roots = roots
-                    .fold(self.roots(self.flow.blocks[here.dominator].value.end()), |all, it| all | self.roots(it));
-                self.with(self.contexts[here.dominator][1], Fact::Condition(roots, Vec::new()))
+            ref forward => {
+                let forks = forward.iter().map(|&&from| from).chain([here.dominator]).filter(|&it| it < block);
+                let roots = forks.fold(0, |roots, from| roots | self.roots(self.flow.blocks[from].value.end()));
+                let before = self.contexts[here.dominator][1];
+                match *forward {
+                    [&a, &b] if a < block && b < block => {
+                        let ways = [a, b].map(|from| self.on_edge(from, block));
+                        self.join(before, ways, roots)
+                    }
+                    _ => self.with(before, Fact::Condition(roots, Vec::new())),
+                }
             }
         };
         self.contexts.push([start; 2]);
@@ -133,11 +139,35 @@ impl<'c> Ranges<'_, 'c> {
             {
                 return self.with(before, Fact::Premise(premise));
             }
+            if let Some((first, second, _)) = junction(part).filter(|_| self.fuel > 0) {
+                self.fuel -= 1;
+                let ways = [first, second].map(|it| self.compare(it, outcome, before, false));
+                return self.join(before, ways, self.roots(part));
+            }
             let after = self.compare(part, outcome, before, false);
-            let new = self.facts(after).take(self.facts(after).count() - self.facts(before).count());
-            let made = new.filter_map(|fact| if let Fact::Bound(_, range) = fact { Some(*range) } else { None });
-            self.with(after, Fact::Condition(self.roots(part), made.collect()))
+            let made = self.bounds_since(before, after).into_iter().map(|(_, range)| range).collect();
+            self.with(after, Fact::Condition(self.roots(part), made))
         })
+    }
+
+    /// The newest first.
+    fn bounds_since(&self, before: Context, after: Context) -> Vec<(Terms<'c>, Range)> {
+        let new = self.facts(after).take(self.facts(after).count().saturating_sub(self.facts(before).count()));
+        new.filter_map(|it| if let Fact::Bound(terms, range) = it { Some((terms.clone(), *range)) } else { None }).collect()
+    }
+
+    /// Adds what holds on both of two ways, which a condition with these roots leads to.
+    fn join(&mut self, before: Context, ways: [Context; 2], roots: u64) -> Context {
+        let ([first, second], mut made) = (ways.map(|way| self.bounds_since(before, way)), Vec::new());
+        let mut context = before;
+        for (terms, range) in first.into_iter().rev() {
+            let other = second.iter().find(|other| other.0 == terms);
+            if let Some(range) = other.and_then(|other| self.intervals.either(range, other.1)) {
+                context = self.with(context, Fact::Bound(terms, range));
+                made.push(range);
+            }
+        }
+        self.with(context, Fact::Condition(roots, made))
     }
 
     fn compare(&mut self, comparison: Value<'c>, outcome: bool, mut context: Context, is_check: bool) -> Context {
@@ -266,7 +296,12 @@ impl<'c> Ranges<'_, 'c> {
                 let size = self.exact(size).and_then(|it| self.intervals.unsigned(it))?;
                 let product = self.of_operation(value, context)?;
                 let range = self.intervals.given(range, &[product]);
-                (inner, None, self.quotient_ceiling(range, size))
+                let ceiling = self.quotient_ceiling(range, size);
+                let context = self.limit(inner, Limits { ceiling, ..Limits::default() }, context, depth)?;
+                // The top of the product is then a multiple of the size.
+                let product = self.of_operation(value, context)?;
+                let range = self.intervals.cut(range, None, Some(product))?;
+                return Some(self.with(context, Fact::Bound(terms.clone(), range)));
             }
             Opcode::LLVMUDiv | Opcode::LLVMLShr => {
                 let divisor = match value.is(Opcode::LLVMUDiv) {

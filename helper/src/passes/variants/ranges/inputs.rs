@@ -1,6 +1,6 @@
 //! Where a kernel's values come from: the launch's numbers, the thread's position, a loop, or data.
 
-use warpsmith_abi::variant::Step;
+use warpsmith_abi::variant::{Operation, Step, WIDEST_ACCESS};
 
 use super::{Range, Ranges};
 use crate::analysis::SpecialRegister::{self, Ctaid, LaneId, Nctaid, Ntid, Tid};
@@ -93,6 +93,12 @@ impl<'c> Ranges<'_, 'c> {
     pub fn input(&mut self, step: Step, limits: [i64; 2], trial: i32) -> Option<Range> {
         let number = self.intervals.steps.input(step, limits, trial)?;
         Some(self.intervals.new_range([number; 2], &[]))
+    }
+
+    /// The address in a parameter, modulo a power of two.
+    pub fn misalignment(&mut self, parameter: u8, unit: u64) -> Option<Range> {
+        let low_bits = self.input(Step::Misalignment(parameter), [0, WIDEST_ACCESS.cast_signed() - 1], 0)?;
+        if unit == WIDEST_ACCESS { Some(low_bits) } else { self.intervals.apply_constant(Operation::And, low_bits, unit.cast_signed() - 1) }
     }
 
     pub fn register(&mut self, register: SpecialRegister) -> Option<Range> {

@@ -62,7 +62,8 @@ impl<'c> Ranges<'_, 'c> {
             if next.is_instruction() && next.is(Opcode::LLVMLShr) && next.operand(0) == phi {
                 return self.intervals.unsigned(start).and_then(|start| self.intervals.up_to(start, 0));
             }
-            return self.bounded(next, context).and_then(|next| self.intervals.either(start, next));
+            let next = self.bounded(next, context).or_else(|| self.below_limit(counter))?;
+            return self.intervals.either(start, next);
         };
         step.varying.remove(own);
         let step = self.of_sum(&step, context)?;
@@ -76,6 +77,18 @@ impl<'c> Ranges<'_, 'c> {
         // By induction the counter stays in this range, if one more step from there does not wrap.
         let beyond = self.intervals.apply(Add, range, step)?;
         Some(self.intervals.given(range, &[beyond]).tight_if(start.is_tight && last.is_tight && !last.falls))
+    }
+
+    /// The range of the next value, however that is computed, if the loop goes round only while it is below some limit.
+    fn below_limit(&mut self, counter: &Counter<'c>) -> Option<Range> {
+        let is_limit = |&(tested, predicate, limit): &_| tested == counter.next && predicate == Predicate::LLVMIntULT && self.is_before(limit, counter);
+        let (.., limit) = self.tests(counter).into_iter().find(is_limit)?;
+        let limit = self.unsigned(limit, counter.context)?;
+        self.intervals.up_to(limit, 1)
+    }
+
+    fn is_before(&self, value: Value<'c>, Counter { header, .. }: &Counter<'c>) -> bool {
+        self.flow.block_of(value).is_some_and(|block| block != *header && self.flow.dominates(block, *header))
     }
 
     /// The comparisons that hold whenever a loop goes round, the last first, each both ways. Checks do not count.
@@ -107,10 +120,8 @@ impl<'c> Ranges<'_, 'c> {
         falls: bool,
     ) -> Option<Range> {
         use Predicate::*;
-        let &Counter { phi, start, next, header, context, .. } = counter;
-        let is_earlier =
-            self.flow.block_of(limit).is_some_and(|block| block != header && self.flow.dominates(block, header));
-        (is_earlier && (tested == next || tested == phi)).then_some(())?;
+        let &Counter { phi, start, next, context, .. } = counter;
+        (self.is_before(limit, counter) && (tested == next || tested == phi)).then_some(())?;
         let margin = match predicate {
             LLVMIntULT | LLVMIntSLT if !falls => -1,
             LLVMIntULE | LLVMIntSLE if !falls => 0,

@@ -1,9 +1,10 @@
 //! Writes the wide variant: a copy of the kernel that is told which thread it is and where that thread's bytes are, and an entry
 //! that calls it.
 
-use inkwell::types::{AnyTypeEnum, BasicMetadataTypeEnum, BasicTypeEnum};
+use inkwell::types::BasicMetadataTypeEnum;
 
 use super::Wide;
+use super::staging::{fetch, put_back};
 use super::streams::Stream;
 use super::threads::is_panic;
 use crate::analysis::Flow;
@@ -50,7 +51,7 @@ pub fn build<'c>(ir: &Ir<'c>, flow: &Flow<'c>, wide: &Wide<'c>, name: &str) -> V
             at = load;
             after
         });
-        move_bytes(ir, &at, stream, wide.factor, in_memory(&at, stream, position, wide.factor), slot);
+        fetch(ir, &at, stream, wide.factor, in_memory(&at, stream, position, wide.factor), slot);
         if let Some(after) = after {
             at.branch_to(&after);
             at = after;
@@ -63,7 +64,7 @@ pub fn build<'c>(ir: &Ir<'c>, flow: &Flow<'c>, wide: &Wide<'c>, name: &str) -> V
         call(&at, exact(at.binary(LLVMAdd, first, at.u32(thread))), bytes.collect());
     }
     for (stream, &slot) in wide.streams.iter().zip(&slots).filter(|(stream, _)| stream.is_written()) {
-        move_bytes(ir, &at, stream, wide.factor, slot, in_memory(&at, stream, position, wide.factor));
+        put_back(ir, &at, stream, wide.factor, in_memory(&at, stream, position, wide.factor), slot);
     }
     at.branch_to(&end);
 
@@ -125,24 +126,4 @@ fn copy_body<'c>(ir: &Ir<'c>, flow: &Flow<'c>, wide: &Wide<'c>, name: &str) -> V
     body.instructions().into_iter().filter(|it| it.is_assumption()).for_each(Value::erase);
     body.demote_kernel();
     body
-}
-
-/// Copies the bytes of so many threads, in accesses that are as wide as they can be.
-fn move_bytes<'c>(ir: &Ir<'c>, at: &Builder<'c>, stream: &Stream<'c>, threads: u32, from: Value<'c>, to: Value<'c>) {
-    let unit = stream.unit(threads);
-    // With the body's own type in the vector, LLVM needs no shifts and masks to take it apart.
-    let first = stream.accesses[0].ty.filter(|ty| matches!(ty, AnyTypeEnum::IntType(_) | AnyTypeEnum::FloatType(_)));
-    let lane = first
-        .filter(|_| stream.accesses.iter().all(|it| it.ty == first && it.size.is_power_of_two() && it.size <= unit));
-    for offset in (0..threads * stream.stride).step_by(unit as usize).map(|offset| at.u64(offset.into())) {
-        let (source, lanes) = ((at.offset(from, offset), unit), unit / stream.accesses[0].size.max(1));
-        let value = match lane.and_then(|lane| BasicTypeEnum::try_from(lane).ok()) {
-            Some(BasicTypeEnum::IntType(lane)) if lanes > 1 && lane.get_bit_width() >= 8 => {
-                at.load(lane.vec_type(lanes), source)
-            }
-            Some(BasicTypeEnum::FloatType(lane)) if lanes > 1 => at.load(lane.vec_type(lanes), source),
-            _ => at.load_words(ir, source, unit.into()),
-        };
-        at.store(value, (at.offset(to, offset), unit));
-    }
 }

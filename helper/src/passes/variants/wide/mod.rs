@@ -5,10 +5,11 @@
 //! several neighbours into registers, runs the kernel's body for each, and stores the results together.
 
 mod build;
+mod staging;
 mod streams;
 mod threads;
 
-use warpsmith_abi::variant::Operation::{Add, AtLeast, Div, Equal, Less, Max, Min, Mul, Rem};
+use warpsmith_abi::variant::Operation::{Add, AtLeast, Div, Less, Max, Min, Mul};
 use warpsmith_abi::variant::{Argument, Step, WIDEST_ACCESS};
 
 pub use build::{BODY, build};
@@ -95,17 +96,15 @@ fn demand<'c>(
     let count = ranges.intervals.apply_constant(AtLeast, count, MIN_THREADS)?;
     for stream in streams {
         let index = stream.parameter as u8;
-        let misalignment = ranges.input(Step::Misalignment(index), [0, WIDEST_ACCESS as i64 - 1], 0)?;
+        let misalignment = ranges.misalignment(index, stream.unit(factor).into())?;
         let length = ranges.input(Step::Read(index + 1, 0, 8), [0, i64::MAX], 0)?;
         let intervals = &mut ranges.intervals;
-        let misalignment = intervals.apply_constant(Rem, misalignment, stream.unit(factor).into())?;
         let elements = intervals.apply_constant(Mul, count, (stream.stride / stream.element_size).into())?;
         let is_short = intervals.apply(Less, length, elements)?;
         let faults = intervals.apply(Max, misalignment, is_short)?;
         let faults = if stream.may_be_empty { intervals.apply(Min, faults, length)? } else { faults };
-        let is_fine = intervals.apply_constant(Equal, faults, 0)?;
-        plan.ranges.push(intervals.apply_constant(AtLeast, is_fine, 1)?);
         plan.ranges.push(intervals.apply_constant(Mul, count, stream.largest_factor)?);
+        plan.ranges.push(ranges.demand_zero(faults)?);
     }
     let (block, plain_blocks) =
         (ranges.register(SpecialRegister::Ntid(0))?, ranges.register(SpecialRegister::Nctaid(0))?);

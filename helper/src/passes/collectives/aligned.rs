@@ -1,0 +1,52 @@
+//! Makes a barrier an aligned one where the whole block comes to it together.
+//!
+//! Before any other, `ptxas` must gather the lanes of each warp, and emits the code that follows twice.
+
+use crate::analysis::{Assembly, GpuOp, Scope, reachable};
+use crate::llvm::{Builder, Value};
+use crate::passes::context::PassContext;
+use crate::support::error::Result;
+
+pub fn align(cx: &PassContext) -> Result<()> {
+    let mut proven = Vec::new();
+    for kernel in cx.ir.kernels().into_iter().filter(|it| it.instructions().into_iter().any(is_barrier)) {
+        // The analysis sees one function, and only the barriers for the whole block.
+        let is_unseen = |it: Value| may_be_barrier(it) && (it.function() != kernel || !is_barrier(it));
+        if !cx.analyses.reach(kernel).globals().iter().filter(|it| it.is_function()).flat_map(|it| it.instructions()).any(is_unseen) {
+            proven.extend(uniform_barriers(cx, kernel));
+        }
+    }
+    for barrier in proven {
+        let Some(callee) = barrier.callee() else { continue };
+        let Some(stem) = callee.name().strip_suffix(".all").filter(|it| !it.ends_with(".aligned")).map(String::from) else {
+            continue;
+        };
+        let aligned = cx.ir.declare(&format!("{stem}.aligned.all"), callee.value_type().into_function_type());
+        barrier.replace(Builder::before(barrier).call(aligned, &barrier.arguments()));
+    }
+    Ok(())
+}
+
+fn is_barrier(call: Value) -> bool {
+    matches!(GpuOp::of(call), Some(GpuOp::Barrier { .. }))
+}
+
+fn may_be_barrier(call: Value) -> bool {
+    let is_bar = |it: &warpsmith_ptx::syntax::Instruction| matches!(it.mnemonic, "bar" | "barrier" | "call") && !it.has("warp");
+    match Assembly::of(call) {
+        Some(assembly) => assembly.instructions().is_none_or(|instructions| instructions.iter().any(is_bar)),
+        None => call.callee().is_some_and(|callee| callee.with_name(|name| name.starts_with("llvm.nvvm.barrier"))),
+    }
+}
+
+/// A thread that returns early is missing, and one that panics is not, since it ends the launch.
+fn uniform_barriers<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) -> Vec<Value<'c>> {
+    let (flow, exits) = (cx.analyses.flow(kernel), cx.analyses.exiting_blocks(kernel));
+    let barriers = Vec::from_iter(flow.blocks.iter().map(|it| Vec::from_iter(it.value.body().filter(|&it| is_barrier(it)))));
+    let goes_on = flow.leads_to(|block| exits[block] || !barriers[block].is_empty());
+    let (uniformity, count) = (cx.analyses.uniformity(kernel, Scope::Block, &goes_on), barriers.len());
+    // Once threads have met in different calls, every later barrier may pair different calls too.
+    let divergent = (0..count).filter(|&block| !barriers[block].is_empty() && uniformity.is_divergent(block));
+    let is_unproven = reachable(count, divergent, |block| flow.blocks[block].successors.clone());
+    barriers.into_iter().zip(is_unproven).filter(|(_, is_unproven)| !is_unproven).flat_map(|(calls, _)| calls).collect()
+}
