@@ -43,6 +43,11 @@ impl Value<'_> {
         self.callee().is_some_and(|callee| callee.with_name(|name| name == "llvm.assume"))
     }
 
+    /// Whether it only starts the scope within which an inlined function's references do not alias.
+    pub fn is_scope_start(self) -> bool {
+        self.callee().is_some_and(|callee| callee.with_name(|name| name == "llvm.experimental.noalias.scope.decl"))
+    }
+
     /// The extents of a kernel's blocks, if it declares them.
     pub fn block_shape(self) -> Option<[u32; 3]> {
         let text = self.text(symbols::BLOCK_ATTRIBUTE)?;

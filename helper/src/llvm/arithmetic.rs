@@ -93,8 +93,8 @@ impl<'c> Value<'c> {
             Some(
                 LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor | LLVMICmp
                 | LLVMSelect | LLVMFreeze | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMBitCast | LLVMGetElementPtr
-                | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFNeg | LLVMUIToFP | LLVMSIToFP
-                | LLVMExtractValue | LLVMExtractElement,
+                | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFNeg | LLVMUIToFP
+                | LLVMSIToFP | LLVMExtractValue | LLVMExtractElement,
             ) => true,
             _ => false,
         }
@@ -197,7 +197,9 @@ impl<'c> Builder<'c> {
         let empty = Value::of(elements[0].ty().into_int_type().vec_type(elements.len() as u32).get_poison());
         (0..).zip(elements).fold(empty, |vector, (index, element)| {
             // SAFETY: the operands are alive.
-            self.emit(|builder| unsafe { LLVMBuildInsertElement(builder, vector.raw, element.raw, self.u32(index).raw, UNNAMED) })
+            self.emit(|builder| unsafe {
+                LLVMBuildInsertElement(builder, vector.raw, element.raw, self.u32(index).raw, UNNAMED)
+            })
         })
     }
 
@@ -205,7 +207,9 @@ impl<'c> Builder<'c> {
     pub fn elements(&self, vector: Value<'c>) -> Vec<Value<'c>> {
         let AnyTypeEnum::VectorType(ty) = vector.ty() else { return vec![vector] };
         // SAFETY: the operands are alive.
-        let element = |index| self.emit(|builder| unsafe { LLVMBuildExtractElement(builder, vector.raw, self.u32(index).raw, UNNAMED) });
+        let element = |index| {
+            self.emit(|builder| unsafe { LLVMBuildExtractElement(builder, vector.raw, self.u32(index).raw, UNNAMED) })
+        };
         (0..ty.get_size()).map(element).collect()
     }
 

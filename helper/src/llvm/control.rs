@@ -113,7 +113,9 @@ impl<'c> Value<'c> {
     pub fn replace_predecessor(self, old: Self, new: Self) {
         for phi in self.phis() {
             let copy = Builder::before(phi).empty_phi_like(phi);
-            phi.incoming().into_iter().for_each(|(value, from)| copy.add_incoming(value, if from == old { new } else { from }));
+            phi.incoming()
+                .into_iter()
+                .for_each(|(value, from)| copy.add_incoming(value, if from == old { new } else { from }));
             phi.replace(copy);
         }
     }

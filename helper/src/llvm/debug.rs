@@ -48,12 +48,20 @@ impl<'c> Value<'c> {
 
     /// Removes what rustc notes on inline assembly for its own messages: a position among all the bytes that it has read.
     pub fn forget_source_offset(self) {
+        self.forget("srcloc");
+    }
+
+    /// Removes the notes on which accesses this one does not alias.
+    pub fn forget_scopes(self) {
+        ["alias.scope", "noalias"].into_iter().for_each(|kind| self.forget(kind));
+    }
+
+    fn forget(self, kind: &str) {
         self.note_edit();
-        const KIND: &str = "srcloc";
         assert!(self.is_instruction());
         // SAFETY: it is an instruction, the name has this length, and a null node removes the note.
         unsafe {
-            let kind = LLVMGetMDKindIDInContext(self.context().raw(), KIND.as_ptr().cast(), KIND.len() as u32);
+            let kind = LLVMGetMDKindIDInContext(self.context().raw(), kind.as_ptr().cast(), kind.len() as u32);
             LLVMSetMetadata(self.raw, kind, std::ptr::null_mut());
         }
     }

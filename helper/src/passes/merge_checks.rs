@@ -74,9 +74,14 @@ fn run_from<'c>(flow: &Flow<'c>, goes_on: &[bool], first: Check<'c>) -> (Vec<Che
         let is_in_panic = |user: &Value<'c>| flow.block_of(*user).is_none_or(|block| !goes_on[block]);
         let may_cross = |it: Value<'c>| match needed.contains(&it) {
             true => it.is_speculatable(),
-            false => (!it.is_call() || it.is_pure_call() || it.is_assumption() || audit::is_test(it)) && !it.users().iter().any(is_in_panic),
+            false => {
+                (!it.is_call() || it.is_pure_call() || audit::is_remark(it)) && !it.users().iter().any(is_in_panic)
+            }
         };
-        if needed.len() > MAX_MOVED || !needed.iter().all(|it| it.is_speculatable()) || !check.block.body().all(may_cross) {
+        if needed.len() > MAX_MOVED
+            || !needed.iter().all(|it| it.is_speculatable())
+            || !check.block.body().all(may_cross)
+        {
             break;
         }
         moved.extend(crossed.iter().filter(|it| needed.contains(it)));
@@ -97,7 +102,10 @@ fn join<'c>(checks: &[Check<'c>], moved: &[Value<'c>]) {
     let at = Builder::before(branch);
     // A later condition may be poison if an earlier one fails.
     let conditions = Vec::from_iter(checks.iter().map(|check| at.freeze(check.condition)));
-    let passes = checks.iter().zip(&conditions).map(|(check, &it)| if check.outcome { it } else { at.binary(Opcode::LLVMXor, it, at.boolean(true)) });
+    let passes = checks
+        .iter()
+        .zip(&conditions)
+        .map(|(check, &it)| if check.outcome { it } else { at.binary(Opcode::LLVMXor, it, at.boolean(true)) });
     let all = passes.reduce(|a, b| at.binary(Opcode::LLVMAnd, a, b)).expect("there are checks");
     let mut cold = Builder::in_new_block(branch.function());
     at.branch(all, &Builder::in_block(checks[0].next), &cold);
@@ -108,7 +116,11 @@ fn join<'c>(checks: &[Check<'c>], moved: &[Value<'c>]) {
             cold.branch_to(&panic)
         } else {
             let rest = Builder::in_new_block(check.block.end().function());
-            let end = if check.outcome { cold.branch(condition, &rest, &panic) } else { cold.branch(condition, &panic, &rest) };
+            let end = if check.outcome {
+                cold.branch(condition, &rest, &panic)
+            } else {
+                cold.branch(condition, &panic, &rest)
+            };
             cold = rest;
             end
         };

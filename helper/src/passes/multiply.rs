@@ -4,11 +4,10 @@
 //! end finds that only where the extension and the product are in one block and have one use each. Otherwise it shifts
 //! and adds in 64 bits, which takes four. LLVM cannot optimize inline assembly, so this runs last.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::audit::Audit;
 use super::context::PassContext;
-use crate::analysis::Loop;
 use crate::llvm::{Builder, Ir, Opcode, Value};
 use crate::support::error::Result;
 
@@ -18,11 +17,10 @@ pub fn rewrite(cx: &PassContext) -> Result<()> {
     let ir = cx.ir;
     let mut audit = Audit::of(ir, "spell-out-multiplies");
     ir.defined_functions().for_each(|function| share_columns(ir, &mut audit, function));
-    let stepping = FxHashSet::from_iter(ir.defined_functions().flat_map(|function| steps_in_loops(cx, function)));
     for instruction in ir.instructions() {
         let rewritten = match instruction.opcode() {
             Some(Opcode::LLVMGetElementPtr) => {
-                rewrite_address(ir, &mut audit, instruction, stepping.contains(&instruction));
+                rewrite_address(ir, &mut audit, instruction);
                 continue;
             }
             Some(Opcode::LLVMMul | Opcode::LLVMShl) if instruction.bits() == Some(64) && !is_high_half(instruction) => {
@@ -36,17 +34,6 @@ pub fn rewrite(cx: &PassContext) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The addresses in loops whose index is from before the loop.
-fn steps_in_loops<'c>(cx: &PassContext<'_, 'c>, function: Value<'c>) -> Vec<Value<'c>> {
-    let flow = cx.analyses.flow(function);
-    let of_loop = |which: &Loop| {
-        let is_earlier = |index: Value<'c>| index.is_instruction() && flow.block_of(index).is_some_and(|it| !which.blocks.contains(&it));
-        let body = which.blocks.iter().flat_map(|&block| flow.blocks[block].value.body());
-        Vec::from_iter(body.filter(|it| it.is(Opcode::LLVMGetElementPtr) && it.operand_count() == 2 && is_earlier(it.operand(1))))
-    };
-    flow.loops().iter().flat_map(of_loop).collect()
 }
 
 /// Makes `x[i + k * width]` from the address of `x[i]` where several constants `k` share that. Each then takes one
@@ -64,9 +51,12 @@ fn share_columns<'c>(ir: &Ir<'c>, audit: &mut Audit<'_, 'c>, function: Value<'c>
             (width.is_argument() && column.is_instruction()).then_some((element, column, width, bytes))
         })
     };
-    let (all, mut counts) = (Vec::from_iter(function.instructions().into_iter().filter_map(split)), FxHashMap::default());
+    let (all, mut counts) =
+        (Vec::from_iter(function.instructions().into_iter().filter_map(split)), FxHashMap::default());
     all.iter().for_each(|&(element, column, ..)| *counts.entry((element.operand(0), column)).or_insert(0) += 1);
-    for (element, column, width, bytes) in all.into_iter().filter(|it| counts[&(it.0.operand(0), it.1)] >= LEAST).collect::<Vec<_>>() {
+    for (element, column, width, bytes) in
+        all.into_iter().filter(|it| counts[&(it.0.operand(0), it.1)] >= LEAST).collect::<Vec<_>>()
+    {
         let at = Builder::before(element);
         let offset = |index, bytes| at.binary(Opcode::LLVMMul, at.resize(Opcode::LLVMZExt, index, 64), at.u64(bytes));
         let size = element.element_type().map_or(0, |ty| ir.size_and_alignment(ty).0);
@@ -75,11 +65,11 @@ fn share_columns<'c>(ir: &Ir<'c>, audit: &mut Audit<'_, 'c>, function: Value<'c>
     }
 }
 
-fn rewrite_address<'c>(ir: &Ir<'c>, audit: &mut Audit<'_, 'c>, element: Value<'c>, is_step: bool) -> Option<()> {
+fn rewrite_address<'c>(ir: &Ir<'c>, audit: &mut Audit<'_, 'c>, element: Value<'c>) -> Option<()> {
     let [base, index] = element.operands().collect::<Vec<_>>()[..] else { return None };
     let size = ir.size_and_alignment(element.element_type()?).0;
     (size > 1 && index.bits() == Some(64) && !index.is_constant() && element.ty().is_pointer_type()).then_some(())?;
-    let offset = wide_product(if is_step { index } else { element }, index, index.constant(size))?;
+    let offset = wide_product(element, index, index.constant(size))?;
     audit.claim(element, &[index], FACT, |at| at.equal(offset, at.binary(Opcode::LLVMMul, index, at.u64(size))));
     element.replace_uses(Builder::before(element).offset(base, offset));
     Some(())

@@ -35,12 +35,20 @@ pub fn read_in_place(cx: &PassContext) -> Result<()> {
 
 /// Reads a parameter in place of the kernel's own copy of it. LLVM does that unless a loop steps a pointer through the copy.
 fn forward_copy<'c>(ir: &Ir<'c>, slot: Value<'c>) -> Option<()> {
-    let starts_with = |call: Value<'c>, start: &str| call.callee().is_some_and(|it| it.with_name(|name| name.starts_with(start)));
+    let starts_with =
+        |call: Value<'c>, start: &str| call.callee().is_some_and(|it| it.with_name(|name| name.starts_with(start)));
     let copy = slot.users().into_iter().find(|&it| starts_with(it, "llvm.memcpy") && it.operand(0) == slot)?;
     let (source, size) = (copy.operand(1), ir.size_and_alignment(slot.allocated_type()?).0);
-    let is_fixed = source.is_argument() || source.is(LLVMGetElementPtr) && source.operand(0).is_argument() && source.operands().skip(1).all(Value::is_constant);
+    let is_fixed = source.is_argument()
+        || source.is(LLVMGetElementPtr)
+            && source.operand(0).is_argument()
+            && source.operands().skip(1).all(Value::is_constant);
     let is_unchanged = source.base().param_has("byval") && source.base().param_has("readonly");
-    (is_fixed && is_unchanged && copy.operand(2).integer() == Some(size) && copy.argument_alignment(1) >= slot.alignment()).then_some(())?;
+    (is_fixed
+        && is_unchanged
+        && copy.operand(2).integer() == Some(size)
+        && copy.argument_alignment(1) >= slot.alignment())
+    .then_some(())?;
     let is_bookkeeping = |user| user == copy || starts_with(user, "llvm.lifetime");
     derived(slot, is_bookkeeping)?;
     slot.users().into_iter().filter(|&it| is_bookkeeping(it)).for_each(Value::erase);
@@ -69,8 +77,10 @@ fn derived<'c>(parameter: Value<'c>, is_ignored: impl Fn(Value<'c>) -> bool) -> 
     let is_own = |it: Value<'_>| it.operands().all(|operand| !operand.is_pointer() || pointers.contains(&operand));
     // The distance between two addresses is that between their offsets.
     let is_distance = |it: Value<'_>| it.is(LLVMSub) && it.operands().all(|side| others.contains(&side));
-    let is_relative = |&it: &Value<'_>| if it.is(LLVMICmp) { is_own(it) } else { it.users().into_iter().all(is_distance) };
-    (joins.len() + others.len() > 0 && joins.iter().all(|&it| is_own(it)) && others.iter().all(is_relative)).then(|| pointers.clone())
+    let is_relative =
+        |&it: &Value<'_>| if it.is(LLVMICmp) { is_own(it) } else { it.users().into_iter().all(is_distance) };
+    (joins.len() + others.len() > 0 && joins.iter().all(|&it| is_own(it)) && others.iter().all(is_relative))
+        .then(|| pointers.clone())
 }
 
 /// `pointers` are in an order in which each but a phi comes after its operands.
@@ -91,13 +101,18 @@ fn to_offsets<'c>(ir: &Ir<'c>, parameter: Value<'c>, pointers: &[Value<'c>]) {
     }
     for &pointer in std::iter::once(&parameter).chain(pointers) {
         if pointer.is(LLVMPHI) {
-            pointer.incoming().into_iter().for_each(|(value, from)| offsets[&pointer].add_incoming(offsets[&value], from));
+            pointer
+                .incoming()
+                .into_iter()
+                .for_each(|(value, from)| offsets[&pointer].add_incoming(offsets[&value], from));
         }
         for user in pointer.users() {
             let at = Builder::before(user);
             match (user.opcode(), user.predicate()) {
                 (Some(LLVMLoad), _) => user.set_operand(0, at.offset(parameter, offsets[&pointer])),
-                (Some(LLVMPtrToInt), _) => user.replace_uses(at.resize(LLVMTrunc, offsets[&pointer], user.bits().unwrap_or(64))),
+                (Some(LLVMPtrToInt), _) => {
+                    user.replace_uses(at.resize(LLVMTrunc, offsets[&pointer], user.bits().unwrap_or(64)))
+                }
                 (_, Some(predicate)) => {
                     // An address before the parameter has a negative offset.
                     let [a, b] = [0, 1].map(|side| at.binary(LLVMAdd, offsets[&user.operand(side)], at.u64(1 << 32)));

@@ -3,7 +3,10 @@
 //! They run at opt-levels above 0, unless the user has replaced the pipeline.
 
 use super::context::PassFn;
-use super::{arrays, chains, checks, collectives, copies, idioms, loops, merge_checks, multiply, narrow, parameters, step_by, threading, variants};
+use super::{
+    arrays, chains, checks, collectives, copies, idioms, loops, merge_checks, multiply, narrow, parameters, step_by,
+    threading, variants,
+};
 
 /// A step of the pipeline.
 pub enum TuningStep {

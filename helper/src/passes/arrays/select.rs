@@ -25,7 +25,8 @@ struct Access<'c> {
 pub fn select_elements(cx: &PassContext) -> Result<()> {
     for function in cx.ir.defined_functions() {
         let arrays = Vec::from_iter(function.blocks()[0].body().filter(|it| it.is(Opcode::LLVMAlloca)));
-        let plans = arrays.into_iter().filter_map(|it| Some((it, indexed_accesses(cx.ir, &cx.analyses.flow(function), it)?)));
+        let plans =
+            arrays.into_iter().filter_map(|it| Some((it, indexed_accesses(cx.ir, &cx.analyses.flow(function), it)?)));
         let plans = Vec::from_iter(plans);
         for (array, accesses) in &plans {
             accesses.iter().for_each(|&access| spread(cx.ir, *array, access));
@@ -56,9 +57,11 @@ fn indexed_accesses<'c>(ir: &Ir<'c>, flow: &Flow<'c>, array: Value<'c>) -> Optio
                 let is_load = user.is(Opcode::LLVMLoad);
                 let moved = ir.stored_size(if is_load { user.ty() } else { user.operand(0).ty() });
                 let choices = size.checked_sub(offset.checked_add(moved)?)? / stride + 1;
-                let is_in_loop = flow.block_of(user).is_some_and(|at| flow.loops().iter().any(|it| it.blocks.contains(&at)));
+                let is_in_loop =
+                    flow.block_of(user).is_some_and(|at| flow.loops().iter().any(|it| it.blocks.contains(&at)));
                 // With an offset of a whole element or more, the index could be negative.
-                (offset < stride && choices <= if is_load && !is_in_loop { MAX_CHOICES } else { MAX_CHOICES / 2 }).then_some(())?;
+                (offset < stride && choices <= if is_load && !is_in_loop { MAX_CHOICES } else { MAX_CHOICES / 2 })
+                    .then_some(())?;
                 accesses.push(Access { instruction: user, index, stride, offset, choices });
             } else {
                 let is_fixed = |name: &str| name.starts_with("llvm.lifetime") || name.starts_with("llvm.mem");
@@ -80,10 +83,12 @@ fn spread<'c>(ir: &Ir<'c>, array: Value<'c>, Access { instruction, index, stride
     let (at, is_load) = (Builder::before(instruction), instruction.is(Opcode::LLVMLoad));
     let ty = if is_load { instruction.ty() } else { instruction.operand(0).ty() };
     let place = |choice: u64| (at.offset(array, at.u64(offset + choice * stride)), 1);
-    Audit::of(ir, "select-elements").test(&at, "an index is inside its array", || at.below(index, index.constant(choices)));
+    Audit::of(ir, "select-elements")
+        .test(&at, "an index is inside its array", || at.below(index, index.constant(choices)));
     let is = |choice| at.equal(index, index.constant(choice));
     if is_load {
-        let chosen = (1..choices).fold(at.load(ty, place(0)), |rest, it| at.select(is(it), at.load(ty, place(it)), rest));
+        let chosen =
+            (1..choices).fold(at.load(ty, place(0)), |rest, it| at.select(is(it), at.load(ty, place(it)), rest));
         return instruction.replace(chosen);
     }
     (0..choices).for_each(|it| at.store(at.select(is(it), instruction.operand(0), at.load(ty, place(it))), place(it)));

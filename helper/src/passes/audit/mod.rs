@@ -56,6 +56,11 @@ pub fn is_test(instruction: Value) -> bool {
     instruction.callee().is_some_and(|callee| callee.with_name(|name| name.starts_with(MARKER_PREFIX)))
 }
 
+/// Whether an instruction only states or tests a fact, and so is no effect of the kernel's.
+pub fn is_remark(instruction: Value) -> bool {
+    instruction.is_assumption() || instruction.is_scope_start() || is_test(instruction)
+}
+
 /// One pass's tests. It remembers instructions, so it must not be used once any have been deleted.
 pub struct Audit<'a, 'c> {
     ir: &'a Ir<'c>,
@@ -79,7 +84,10 @@ impl<'a, 'c> Audit<'a, 'c> {
             return self.test(&at, fact, || at.equal(old, new));
         }
         // An address is poison if its index is.
-        let (exemption, sites) = (poison.of(if old.is_pointer() && old.operand_count() == 2 { old.operand(1) } else { old }), use_sites(old));
+        let (exemption, sites) = (
+            poison.of(if old.is_pointer() && old.operand_count() == 2 { old.operand(1) } else { old }),
+            use_sites(old),
+        );
         // `new` has no flags, so the poison conditions of the users of `old` must be built before it is replaced.
         old.users().into_iter().for_each(|user| _ = poison.of(user));
         old.replace_uses(new);

@@ -1,8 +1,11 @@
-//! Makes a barrier an aligned one where the whole block comes to it together.
+//! Makes a barrier an aligned one where the whole block comes to it together, and gathers a warp that a check has parted.
 //!
-//! Before any other, `ptxas` must gather the lanes of each warp, and emits the code that follows twice.
+//! Where `ptxas` does not know that the lanes are together, it emits the barriers and shuffles that follow twice.
 
-use crate::analysis::{Assembly, GpuOp, Scope, reachable};
+use warpsmith_ptx::Feature;
+
+use super::masks::is_warp_operation;
+use crate::analysis::{Assembly, GpuOp, Scope, WarpOp, reachable};
 use crate::llvm::{Builder, Value};
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
@@ -12,13 +15,25 @@ pub fn align(cx: &PassContext) -> Result<()> {
     for kernel in cx.ir.kernels().into_iter().filter(|it| it.instructions().into_iter().any(is_barrier)) {
         // The analysis sees one function, and only the barriers for the whole block.
         let is_unseen = |it: Value| may_be_barrier(it) && (it.function() != kernel || !is_barrier(it));
-        if !cx.analyses.reach(kernel).globals().iter().filter(|it| it.is_function()).flat_map(|it| it.instructions()).any(is_unseen) {
+        if !cx
+            .analyses
+            .reach(kernel)
+            .globals()
+            .iter()
+            .filter(|it| it.is_function())
+            .flat_map(|it| it.instructions())
+            .any(is_unseen)
+        {
             proven.extend(uniform_barriers(cx, kernel));
         }
     }
+    if cx.target().has(Feature::IndependentScheduling) {
+        cx.ir.kernels().into_iter().for_each(|kernel| gather_warps(cx, kernel));
+    }
     for barrier in proven {
         let Some(callee) = barrier.callee() else { continue };
-        let Some(stem) = callee.name().strip_suffix(".all").filter(|it| !it.ends_with(".aligned")).map(String::from) else {
+        let Some(stem) = callee.name().strip_suffix(".all").filter(|it| !it.ends_with(".aligned")).map(String::from)
+        else {
             continue;
         };
         let aligned = cx.ir.declare(&format!("{stem}.aligned.all"), callee.value_type().into_function_type());
@@ -32,7 +47,8 @@ fn is_barrier(call: Value) -> bool {
 }
 
 fn may_be_barrier(call: Value) -> bool {
-    let is_bar = |it: &warpsmith_ptx::syntax::Instruction| matches!(it.mnemonic, "bar" | "barrier" | "call") && !it.has("warp");
+    let is_bar =
+        |it: &warpsmith_ptx::syntax::Instruction| matches!(it.mnemonic, "bar" | "barrier" | "call") && !it.has("warp");
     match Assembly::of(call) {
         Some(assembly) => assembly.instructions().is_none_or(|instructions| instructions.iter().any(is_bar)),
         None => call.callee().is_some_and(|callee| callee.with_name(|name| name.starts_with("llvm.nvvm.barrier"))),
@@ -42,11 +58,43 @@ fn may_be_barrier(call: Value) -> bool {
 /// A thread that returns early is missing, and one that panics is not, since it ends the launch.
 fn uniform_barriers<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) -> Vec<Value<'c>> {
     let (flow, exits) = (cx.analyses.flow(kernel), cx.analyses.exiting_blocks(kernel));
-    let barriers = Vec::from_iter(flow.blocks.iter().map(|it| Vec::from_iter(it.value.body().filter(|&it| is_barrier(it)))));
+    let barriers =
+        Vec::from_iter(flow.blocks.iter().map(|it| Vec::from_iter(it.value.body().filter(|&it| is_barrier(it)))));
     let goes_on = flow.leads_to(|block| exits[block] || !barriers[block].is_empty());
     let (uniformity, count) = (cx.analyses.uniformity(kernel, Scope::Block, &goes_on), barriers.len());
     // Once threads have met in different calls, every later barrier may pair different calls too.
     let divergent = (0..count).filter(|&block| !barriers[block].is_empty() && uniformity.is_divergent(block));
     let is_unproven = reachable(count, divergent, |block| flow.blocks[block].successors.clone());
     barriers.into_iter().zip(is_unproven).filter(|(_, is_unproven)| !is_unproven).flat_map(|(calls, _)| calls).collect()
+}
+
+/// To `ptxas`, lanes that branch apart do not join again if one way may end in a trap. So the warp waits once, before the first
+/// operation that all of it comes to afterwards.
+fn gather_warps<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) {
+    let is_for_all = |it: &Value| is_warp_operation(*it) && it.operand(0).integer() == Some(u32::MAX.into());
+    if !kernel.instructions().iter().any(is_for_all) {
+        return;
+    }
+    let (flow, exits) = (cx.analyses.flow(kernel), cx.analyses.exiting_blocks(kernel));
+    let meetings =
+        Vec::from_iter(flow.blocks.iter().map(|it| it.value.body().find(|it| is_barrier(*it) || is_for_all(it))));
+    let goes_on = flow.leads_to(|block| exits[block] || meetings[block].is_some());
+    let uniformity = cx.analyses.uniformity(kernel, Scope::Warp, &goes_on);
+    // Lanes that meet from different calls would no longer find each other.
+    let mut blocks = flow.blocks.iter().enumerate();
+    if blocks.any(|(number, block)| uniformity.is_divergent(number) && block.value.body().any(is_warp_operation)) {
+        return;
+    }
+    let successors = |block: usize| flow.blocks[block].successors.clone();
+    let may_panic = |&block: &usize| {
+        goes_on[block] && uniformity.is_divergent(block) && successors(block).iter().any(|&to| !goes_on[to])
+    };
+    let gathers = |block: usize| meetings[block].filter(|_| !uniformity.is_divergent(block));
+    let onwards = |block| if gathers(block).is_some() { Vec::new() } else { successors(block) };
+    let is_apart = reachable(meetings.len(), (0..meetings.len()).filter(may_panic), onwards);
+    let operations = (0..meetings.len()).filter(|&block| is_apart[block]).filter_map(gathers);
+    for operation in operations.filter(|&it| matches!(GpuOp::of(it), Some(GpuOp::Warp(kind)) if kind != WarpOp::Sync)) {
+        let signature = cx.ir.context().void_type().fn_type(&[cx.ir.integer_type(32).into()], false);
+        Builder::before(operation).call(cx.ir.declare("llvm.nvvm.bar.warp.sync", signature), &[operation.operand(0)]);
+    }
 }

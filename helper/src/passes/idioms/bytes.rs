@@ -11,7 +11,9 @@ const MAX_DEPTH: usize = 64;
 pub fn promote<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
     use Predicate::*;
     let (mut words, mut replacements) = (Words { ir, made: FxHashMap::default() }, Vec::new());
-    for instruction in ir.instructions().into_iter().filter(|it| it.operand_count() > 0 && it.operand(0).bits() == Some(8)) {
+    for instruction in
+        ir.instructions().into_iter().filter(|it| it.operand_count() > 0 && it.operand(0).bits() == Some(8))
+    {
         let at = Builder::before(instruction);
         if let Some(predicate @ (LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE)) = instruction.predicate() {
             let [a, b] = [0, 1].map(|side| words.of(instruction.operand(side), &at, 0));
@@ -19,7 +21,9 @@ pub fn promote<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
         } else if is_extreme(instruction) {
             replacements.push((instruction, at.resize(LLVMTrunc, words.of(instruction, &at, 0), 8)));
         } else if instruction.is(LLVMZExt) && instruction.bits() == Some(32) {
-            replacements.extend(words.made.get(&instruction.operand(0)).filter(|it| !it.is(LLVMZExt)).map(|&word| (instruction, word)));
+            replacements.extend(
+                words.made.get(&instruction.operand(0)).filter(|it| !it.is(LLVMZExt)).map(|&word| (instruction, word)),
+            );
         }
     }
     replacements.into_iter().rev().for_each(|(old, new)| replace(old, new));
@@ -53,7 +57,9 @@ impl<'c> Words<'_, 'c> {
         let mut operand = |index| self.of(byte.operand(index), &at, depth + 1);
         Some(match opcode {
             LLVMTrunc if byte.operand(0).bits() == Some(32) => at.binary(LLVMAnd, byte.operand(0), at.u32(0xff)),
-            LLVMCall if is_extreme(byte) => at.intrinsic(ir, &format!("llvm.{}", byte.intrinsic()?), &[operand(0), operand(1)]),
+            LLVMCall if is_extreme(byte) => {
+                at.intrinsic(ir, &format!("llvm.{}", byte.intrinsic()?), &[operand(0), operand(1)])
+            }
             LLVMSelect => at.select(byte.operand(0), operand(1), operand(2)),
             LLVMAdd | LLVMSub if byte.never_wraps() => at.binary(opcode, operand(0), operand(1)),
             LLVMSub => {

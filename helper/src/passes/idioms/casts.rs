@@ -41,8 +41,7 @@ fn float_to_integer<'c>(ir: &Ir<'c>, call: Value<'c>, is_signed: bool, bits: u32
     }
     for ((limit, natural), operation) in [low, high].into_iter().zip(range(width)).zip(["max", "min"]) {
         if limit != natural {
-            result =
-                builder.intrinsic(ir, &format!("llvm.{sign}{operation}"), &[result, builder.u32(limit as u32)]);
+            result = builder.intrinsic(ir, &format!("llvm.{sign}{operation}"), &[result, builder.u32(limit as u32)]);
         }
     }
     builder.resize(Opcode::LLVMTrunc, result, bits)

@@ -49,7 +49,9 @@ fn short_distance<'c>(extension: Value<'c>) -> Option<Value<'c>> {
 fn test_of_ordering(test: Value) -> Option<Value> {
     use Predicate::*;
     let (ordering, other) = (test.operand(0), test.operand(1).signed_integer()?);
-    let is_signed = ordering.callee()?.with_name(|it| it.starts_with("llvm.scmp.").then_some(true).or(it.starts_with("llvm.ucmp.").then_some(false)))?;
+    let is_signed = ordering.callee()?.with_name(|it| {
+        it.starts_with("llvm.scmp.").then_some(true).or(it.starts_with("llvm.ucmp.").then_some(false))
+    })?;
     let holds = |order: i64| match test.predicate() {
         Some(LLVMIntEQ) => Some(order == other),
         Some(LLVMIntNE) => Some(order != other),

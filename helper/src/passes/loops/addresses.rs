@@ -6,13 +6,15 @@ use super::each_innermost;
 use super::shape::Shape;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Ir, Opcode, Space, Value};
-use crate::passes::audit::Audit;
+use crate::passes::audit::{self, Audit};
 use crate::passes::checks::is_assumed;
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
 /// Each takes two registers.
 const MAX_POINTERS: usize = 4;
+/// A longer loop gains little, and has no registers to spare.
+const MAX_BODY: usize = 64;
 /// How far an index is followed back to the counter.
 const MAX_DEPTH: usize = 6;
 
@@ -26,13 +28,15 @@ pub fn step_addresses(cx: &PassContext) -> Result<()> {
 }
 
 fn step_loop<'c>(ir: &Ir<'c>, shape: Shape<'_, 'c>) -> Option<()> {
-    let instructions = shape.blocks().into_iter().flat_map(Value::body);
-    let elements = Vec::from_iter(instructions.filter(|&it| is_worth_stepping(shape, it)));
+    let instructions = Vec::from_iter(shape.blocks().into_iter().flat_map(Value::body));
+    (instructions.iter().filter(|&&it| !audit::is_remark(it)).count() <= MAX_BODY).then_some(())?;
+    let elements = Vec::from_iter(instructions.into_iter().filter(|&it| is_worth_stepping(shape, it)));
     (1..=MAX_POINTERS).contains(&elements.len()).then_some(())?;
     let (mut audit, before) = (Audit::of(ir, "step-addresses"), Builder::before(shape.preheader.end()));
     for element in elements {
         let size = before.u64(ir.size_and_alignment(element.element_type()?).0);
-        let [first, step] = expand(shape, &before, element.operand(1), LLVMSExt).map(|it| before.binary(LLVMMul, it, size));
+        let [first, step] =
+            expand(shape, &before, element.operand(1), LLVMSExt).map(|it| before.binary(LLVMMul, it, size));
         let pointer = Builder::before(shape.phis()[0]).empty_phi_like(element);
         pointer.add_incoming(before.offset(element.operand(0), first), shape.preheader);
         pointer.add_incoming(Builder::before(shape.latch.end()).offset(pointer, step), shape.latch);
@@ -50,11 +54,13 @@ fn is_worth_stepping<'c>(shape: Shape<'_, 'c>, element: Value<'c>) -> bool {
     let is_global = base.is_argument() && base.function().is_kernel() && !base.param_has("byval");
     let inner = if index.is(LLVMZExt) || index.is(LLVMSExt) { index.operand(0) } else { index };
     let is_free = |value: Value<'c>, user: Value<'c>| {
-        let is_idle = |it: Value<'c>| it == user || it.is(LLVMGetElementPtr) || is_assumed(it, 0) || it.users().is_empty();
+        let is_idle =
+            |it: Value<'c>| it == user || it.is(LLVMGetElementPtr) || is_assumed(it, 0) || it.users().is_empty();
         value.users().into_iter().all(is_idle)
     };
     let is_bare = |value: Value<'c>| {
-        shape.counter(value).is_some() || value.operand_count() == 2 && value.operand(1).is_constant() && shape.counter(value.operand(0)).is_some()
+        shape.counter(value).is_some()
+            || value.operand_count() == 2 && value.operand(1).is_constant() && shape.counter(value.operand(0)).is_some()
     };
     is_global
         && index.bits() == Some(64)
@@ -67,8 +73,8 @@ fn is_worth_stepping<'c>(shape: Shape<'_, 'c>, element: Value<'c>) -> bool {
 }
 
 /// The extension by which the operand of this one is to be read.
-fn extension_of(value: Value) -> Opcode {
-    let is_signed = value.is(LLVMSExt) || value.is_not_negative() && !value.operand(0).never_wraps();
+fn extension_of<'c>(shape: Shape<'_, 'c>, value: Value<'c>) -> Opcode {
+    let is_signed = value.is(LLVMSExt) || value.is_not_negative() && !is_linear(shape, value.operand(0), LLVMZExt, 1);
     if is_signed { LLVMSExt } else { LLVMZExt }
 }
 
@@ -85,10 +91,14 @@ fn is_linear<'c>(shape: Shape<'_, 'c>, value: Value<'c>, extension: Opcode, dept
     let operand = |index| is_linear(shape, value.operand(index), extension, depth + 1);
     match value.opcode().filter(|_| depth < MAX_DEPTH) {
         Some(LLVMPHI) => shape.counter(value).is_some_and(|counter| is_exact(counter.next)),
-        Some(LLVMZExt | LLVMSExt) => value.bits() == Some(64) && is_linear(shape, value.operand(0), extension_of(value), depth + 1),
+        Some(LLVMZExt | LLVMSExt) => {
+            value.bits() == Some(64) && is_linear(shape, value.operand(0), extension_of(shape, value), depth + 1)
+        }
         Some(LLVMAdd | LLVMSub) => is_exact(value) && operand(0) && operand(1),
         Some(LLVMOr) => value.is_disjoint_or() && operand(0) && operand(1),
-        Some(LLVMMul) => is_exact(value) && value.operands().any(|it| shape.is_invariant(it)) && operand(0) && operand(1),
+        Some(LLVMMul) => {
+            is_exact(value) && value.operands().any(|it| shape.is_invariant(it)) && operand(0) && operand(1)
+        }
         Some(LLVMShl) => is_exact(value) && value.operand(1).integer().is_some_and(|shift| shift < 31) && operand(0),
         _ => false,
     }
@@ -104,7 +114,7 @@ fn expand<'c>(shape: Shape<'_, 'c>, at: &Builder<'c>, value: Value<'c>, extensio
     }
     let operand = |index| expand(shape, at, value.operand(index), extension);
     match value.opcode().expect("it is an instruction") {
-        LLVMZExt | LLVMSExt => expand(shape, at, value.operand(0), extension_of(value)),
+        LLVMZExt | LLVMSExt => expand(shape, at, value.operand(0), extension_of(shape, value)),
         LLVMShl => operand(0).map(|it| at.binary(LLVMShl, it, at.resize(LLVMZExt, value.operand(1), 64))),
         LLVMMul => {
             let factor = usize::from(shape.is_invariant(value.operand(1)));

@@ -28,9 +28,15 @@ fn each_innermost<'c>(
     cx.run_on(function, c"loop-simplify,lcssa");
     let flow = cx.analyses.flow(function);
     let is_acyclic = |which: &Loop| {
-        let goes_back = |&from: &usize| flow.blocks[from].successors.iter().any(|&to| to <= from && to != which.header && which.blocks.contains(&to));
+        let goes_back = |&from: &usize| {
+            flow.blocks[from]
+                .successors
+                .iter()
+                .any(|&to| to <= from && to != which.header && which.blocks.contains(&to))
+        };
         !which.blocks.iter().any(goes_back)
     };
-    let is_simple = |it: &&Loop| flow.blocks[it.header].predecessors.len() == 2 && it.latches.len() == 1 && is_acyclic(it);
+    let is_simple =
+        |it: &&Loop| flow.blocks[it.header].predecessors.len() == 2 && it.latches.len() == 1 && is_acyclic(it);
     flow.loops().iter().filter(is_simple).filter_map(|which| change(&flow, which)).count() > 0
 }

@@ -50,21 +50,25 @@ impl<'c> Schedule<'c> {
     pub fn of(shape: Shape<'_, 'c>, goes_on: &[bool]) -> Option<Self> {
         let Shape { flow, which, .. } = shape;
         let instructions = Vec::from_iter(shape.blocks().into_iter().flat_map(Value::body));
-        let is_harmless = |it: &Value| it.is_assumption() || audit::is_test(*it) || it.is_pure_call() && !it.is_convergent();
+        let is_harmless = |it: &Value| audit::is_remark(*it) || it.is_pure_call() && !it.is_convergent();
         instructions.iter().filter(|it| it.is_call()).all(is_harmless).then_some(())?;
-        let is_effect = |it: &Value| it.is(Opcode::LLVMFence) || it.address().is_some() && !(it.is(Opcode::LLVMLoad) && it.is_plain_access());
+        let is_effect = |it: &Value| {
+            it.is(Opcode::LLVMFence) || it.address().is_some() && !(it.is(Opcode::LLVMLoad) && it.is_plain_access())
+        };
         let has_effects = instructions.iter().any(is_effect);
         let spine = successors(Some(which.latches[0]), |&it| (it != which.header).then(|| flow.blocks[it].dominator));
         let spine = FxHashSet::from_iter(spine);
 
         // For each value that can be had early, its level, and whether it depends on a counter other than through a load.
-        let mut levels = FxHashMap::from_iter(shape.phis().into_iter().filter_map(|it| Some((shape.counter(it)?.phi, (0, true)))));
+        let mut levels =
+            FxHashMap::from_iter(shape.phis().into_iter().filter_map(|it| Some((shape.counter(it)?.phi, (0, true)))));
         let (mut schedule, mut loads, mut passed) = (Self::default(), Vec::new(), Some(1));
         for &number in &which.blocks {
             let block = flow.blocks[number].value;
             for instruction in block.body().filter(|_| spine.contains(&number)) {
                 let mut operands = instruction.operands().filter(|&it| !shape.is_invariant(it));
-                let of_operands = operands.try_fold((0, false), |all, it| levels.get(&it).map(|it| (all.0.max(it.0), all.1 || it.1)));
+                let of_operands =
+                    operands.try_fold((0, false), |all, it| levels.get(&it).map(|it| (all.0.max(it.0), all.1 || it.1)));
                 let Some((level, counts)) = of_operands else { continue };
                 if instruction.is(Opcode::LLVMLoad) && instruction.is_plain_access() {
                     let base = shape.base(instruction.operand(0));
@@ -90,7 +94,12 @@ impl<'c> Schedule<'c> {
             let (level, counts) = if shape.is_invariant(condition) { (0, false) } else { *levels.get(&condition)? };
             let check = Check { block, condition, outcome: shape.contains(block.successors()[0]), level };
             let is_limit = || {
-                let is_order = |it| matches!(it, Predicate::LLVMIntULT | Predicate::LLVMIntULE | Predicate::LLVMIntUGT | Predicate::LLVMIntUGE);
+                let is_order = |it| {
+                    matches!(
+                        it,
+                        Predicate::LLVMIntULT | Predicate::LLVMIntULE | Predicate::LLVMIntUGT | Predicate::LLVMIntUGE
+                    )
+                };
                 condition.predicate().is_some_and(is_order) && !counts
             };
             (level == 0 || is_limit()).then_some(())?;
@@ -107,7 +116,8 @@ impl<'c> Schedule<'c> {
         }
         // The next copy's counters are made from this one's.
         let steps = FxHashSet::from_iter(shape.phis().into_iter().filter_map(|it| Some(shape.counter(it)?.next)));
-        let level = |it: Value<'c>| if steps.contains(&it) { Some(0) } else { needed.contains(&it).then(|| levels[&it].0) };
+        let level =
+            |it: Value<'c>| if steps.contains(&it) { Some(0) } else { needed.contains(&it).then(|| levels[&it].0) };
         schedule.early = instructions.iter().filter_map(|&it| Some((it, level(it)?))).collect();
         (!loads.is_empty()).then_some(schedule)
     }

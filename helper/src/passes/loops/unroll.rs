@@ -7,7 +7,7 @@
 use super::each_innermost;
 use super::schedule::{Check, Schedule};
 use super::shape::{Counter, Shape};
-use crate::analysis::{SpecialRegister, holding};
+use crate::analysis::holding;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Copies, Ir, Predicate, Value};
 use crate::passes::audit::{self, Audit};
@@ -17,6 +17,12 @@ use crate::support::error::Result;
 
 /// The iterations of a group, each with the most instructions that the body may then have.
 const FACTORS: [(u64, usize); 2] = [(4, 40), (2, 80)];
+/// The registers that a group's loads may fill. With more, a kernel is likely to lose occupancy.
+const MAX_WORDS: u64 = 12;
+/// A block's stride is below this. With the whole grid's, most loops have one iteration.
+const MAX_STEP: i64 = 1 << 16;
+/// With a counter below this, those of a whole group fit in 32 bits.
+const SMALL: u64 = (1 << 32) - (1 << 20);
 const TIDY: &std::ffi::CStr = c"simplifycfg,instcombine<no-verify-fixpoint>,early-cse,adce";
 
 pub fn unroll_loads(cx: &PassContext) -> Result<()> {
@@ -28,7 +34,8 @@ pub fn unroll_loads(cx: &PassContext) -> Result<()> {
         });
         if !plans.is_empty() {
             let flow = cx.analyses.flow(function);
-            let loops = flow.loops().iter().filter_map(|it| Some((it, &plans.iter().find(|plan| plan.0 == it.header)?.1)));
+            let loops =
+                flow.loops().iter().filter_map(|it| Some((it, &plans.iter().find(|plan| plan.0 == it.header)?.1)));
             let shapes = Vec::from_iter(loops.filter_map(|(which, plan)| Some((Shape::of(&flow, which)?, plan))));
             shapes.into_iter().for_each(|(shape, plan)| plan.apply(cx.ir, shape));
             cx.run_on(function, TIDY);
@@ -46,17 +53,25 @@ struct Plan<'c> {
     limit: Value<'c>,
     /// The counter's step, in bytes for a pointer.
     step: Value<'c>,
+    /// Whether the counter has 64 bits, and stays below [`SMALL`]. The prover could not tell that from the new loops.
+    is_small: bool,
 }
 
 impl<'c> Plan<'c> {
     fn new(ir: &Ir<'c>, shape: Shape<'_, 'c>) -> Option<Self> {
         use Predicate::*;
         let Shape { flow, latch, header, .. } = shape;
-        let is_work = |it: &Value| !it.is(LLVMPHI) && !it.is(LLVMGetElementPtr) && !it.is_assumption() && !it.is(LLVMZExt);
+        let is_work =
+            |it: &Value| !it.is(LLVMPHI) && !it.is(LLVMGetElementPtr) && !it.is_assumption() && !it.is(LLVMZExt);
         let body = Vec::from_iter(shape.blocks().into_iter().flat_map(Value::body).filter(is_work));
         // An audit build is to test the same changes as any other.
         let size = if body.iter().any(|&it| audit::is_test(it)) { body.len() / 4 } else { body.len() };
-        let (factor, _) = FACTORS.into_iter().find(|row| size <= row.1).filter(|_| !latch.has_loop_request())?;
+        (size <= FACTORS[1].1 && !latch.has_loop_request()).then_some(())?;
+        let goes_on = flow.leads_to(|block| flow.blocks[block].value.end().is(LLVMRet));
+        let schedule = Schedule::of(shape, &goes_on)?;
+        let loads = schedule.early.iter().filter(|(it, _)| it.is(LLVMLoad));
+        let words = loads.map(|(load, _)| ir.stored_size(load.ty()).div_ceil(4)).sum::<u64>();
+        let (factor, _) = FACTORS.into_iter().find(|&(factor, most)| size <= most && factor * words <= MAX_WORDS)?;
 
         let test = latch.condition().filter(|_| latch.successors().iter().any(|&to| !shape.contains(to)))?;
         let predicate = holding(test, latch.successors()[0] == header)?;
@@ -69,16 +84,22 @@ impl<'c> Plan<'c> {
             (LLVMIntNE, _) => LLVMIntNE,
             _ => return None,
         };
+        let (mut prover, inside) = (Prover::new(flow), ProgramPoint::block(shape.which.header));
         let unit = next.element_type().map_or(1, |ty| ir.size_and_alignment(ty).0);
-        (matches!(counter.step.bits(), Some(32 | 64)) && (predicate == LLVMIntNE || !next.is_pointer())).then_some(())?;
+        (matches!(counter.step.bits(), Some(32 | 64)) && (predicate == LLVMIntNE || !next.is_pointer()))
+            .then_some(())?;
         let step = match counter.step.signed_integer() {
-            Some(step @ 1..0x10000) if (1..0x1000).contains(&unit) => counter.step.constant(step.cast_unsigned() * unit),
-            None if predicate == LLVMIntULT && is_block_stride(shape, counter.step, factor) => counter.step,
+            Some(step @ 1..=MAX_STEP) if (1..0x1000).contains(&unit) => {
+                counter.step.constant(step.cast_unsigned() * unit)
+            }
+            None if predicate == LLVMIntULT && prover.is_at_most(&[counter.step], MAX_STEP as u64, inside) => {
+                counter.step
+            }
             _ => return None,
         };
-        let goes_on = flow.leads_to(|block| flow.blocks[block].value.end().is(LLVMRet));
-        let schedule = Schedule::of(shape, &goes_on)?;
-        (!schedule.checks.is_empty() || !step.is_constant()).then_some(Self { schedule, factor, counter, predicate, limit, step })
+        (!schedule.checks.is_empty() || !step.is_constant()).then_some(())?;
+        let is_small = counter.phi.bits() == Some(64) && prover.is_at_most(&[counter.phi], SMALL - 1, inside);
+        Some(Self { schedule, factor, counter, predicate, limit, step, is_small })
     }
 
     fn apply(&self, ir: &Ir<'c>, shape: Shape<'_, 'c>) {
@@ -94,7 +115,9 @@ impl<'c> Plan<'c> {
         let top = Builder::in_block(state[0].block());
         before.branch(has_group(&before, self.counter.start), &top, &old);
         entry.erase();
-        let enter = |targets: &[Value<'c>], values: &[Value<'c>], from| targets.iter().zip(values).for_each(|(phi, &it)| phi.add_incoming(it, from));
+        let enter = |targets: &[Value<'c>], values: &[Value<'c>], from| {
+            targets.iter().zip(values).for_each(|(phi, &it)| phi.add_incoming(it, from))
+        };
         let incoming = |from| Vec::from_iter(phis.iter().filter_map(|phi| phi.incoming_from(from)));
         enter(&state, &incoming(shape.preheader), shape.preheader);
 
@@ -108,7 +131,10 @@ impl<'c> Plan<'c> {
             }
             let checks = self.schedule.checks.iter().filter(|it| it.level == level && !folded.contains(&it.block));
             let (here, next) = (Builder::before(place), Builder::in_new_block(function));
-            match checks.map(|&check| all_pass(ir, &here, shape, check, &copies)).reduce(|a, b| here.binary(LLVMAnd, a, b)) {
+            match checks
+                .map(|&check| all_pass(ir, &here, shape, check, &copies))
+                .reduce(|a, b| here.binary(LLVMAnd, a, b))
+            {
                 Some(passes) => {
                     here.branch(passes, &next, &old);
                     enter(&phis, &state, place.block());
@@ -122,13 +148,17 @@ impl<'c> Plan<'c> {
         let mut latch_test = None;
         for copy in &copies {
             if let Some(test) = latch_test {
-                audit.test(&at, "a loop has the iterations of a whole group left", || at.equal(test, at.boolean(outcome)));
+                audit.test(&at, "a loop has the iterations of a whole group left", || {
+                    at.equal(test, at.boolean(outcome))
+                });
             }
             at.branch_to(&Builder::in_block(copy.of(shape.header)));
             for check in &self.schedule.checks {
                 let (branch, condition) = (copy.of(check.block).end(), copy.of(check.condition));
                 let (here, next) = (Builder::before(branch), branch.block().successors()[usize::from(!check.outcome)]);
-                audit.test(&here, "a group's checks are those of its iterations", || here.equal(condition, here.boolean(check.outcome)));
+                audit.test(&here, "a group's checks are those of its iterations", || {
+                    here.equal(condition, here.boolean(check.outcome))
+                });
                 here.branch_to(&Builder::in_block(next));
                 branch.erase();
             }
@@ -153,7 +183,17 @@ impl<'c> Plan<'c> {
             phis.iter().zip(values).for_each(|(&phi, value)| copy.of(phi).replace_uses(value));
         }
         copies.iter().for_each(|copy| phis.iter().for_each(|&phi| copy.of(phi).erase()));
-        Value::request_of_loop(&[last.of(shape.latch)], "llvm.loop.unroll.runtime.disable", None);
+        for (_, &counter) in phis
+            .iter()
+            .zip(&state)
+            .chain(phis.iter().zip(&phis))
+            .filter(|it| self.is_small && *it.0 == self.counter.phi)
+        {
+            let at = Builder::after(counter);
+            audit.assume(&at, at.below(counter, at.u64(SMALL)), "a counter fits in 32 bits");
+        }
+        // `ptxas` would unroll the group again, for twice the registers.
+        Value::request_of_loop(&[last.of(shape.latch)], "llvm.loop.unroll.disable", None);
         shape.flow.unroll(shape.which, Some(1));
     }
 
@@ -162,11 +202,15 @@ impl<'c> Plan<'c> {
         let times = |number: u64| at.binary(LLVMMul, self.step, self.step.constant(number));
         let Counter { phi, start, .. } = self.counter;
         if self.predicate == Predicate::LLVMIntNE {
-            let [from, to] = [start, self.limit].map(|it| if it.is_pointer() { at.resize(LLVMPtrToInt, it, 64) } else { it });
+            let [from, to] =
+                [start, self.limit].map(|it| if it.is_pointer() { at.resize(LLVMPtrToInt, it, 64) } else { it });
             let distance = at.binary(LLVMSub, to, from);
             let group = at.resize(LLVMZExt, times(self.factor), distance.bits().expect("it is an integer"));
             let whole = at.binary(LLVMSub, distance, at.binary(LLVMURem, distance, group));
-            return (if start.is_pointer() { at.offset(start, whole) } else { at.binary(LLVMAdd, start, whole) }, Vec::new());
+            return (
+                if start.is_pointer() { at.offset(start, whole) } else { at.binary(LLVMAdd, start, whole) },
+                Vec::new(),
+            );
         } else if self.predicate == Predicate::LLVMIntSLT {
             return (at.intrinsic(ir, "llvm.ssub.sat", &[self.limit, times(self.factor - 1)]), Vec::new());
         }
@@ -174,7 +218,8 @@ impl<'c> Plan<'c> {
         for check in &self.schedule.checks {
             // LLVM turns `i < len` into `i != len` where `i` starts below that.
             let is_unequal = holding(check.condition, check.outcome) == Some(Predicate::LLVMIntNE);
-            let sides = check.as_bound().or_else(|| is_unequal.then(|| [0, 1].map(|side| check.condition.operand(side))));
+            let sides =
+                check.as_bound().or_else(|| is_unequal.then(|| [0, 1].map(|side| check.condition.operand(side))));
             let Some([index, len]) = sides.filter(|sides| shape.is_invariant(sides[1])) else { continue };
             let is_sum = index.is_instruction() && index.is(LLVMAdd) && index.operands().any(|it| it == phi);
             let len = match index.operands().find(|&it| is_sum && shape.is_invariant(it)) {
@@ -189,19 +234,20 @@ impl<'c> Plan<'c> {
     }
 }
 
-/// Whether a step is small, and is not the whole grid's, with which most loops have one iteration.
-fn is_block_stride<'c>(shape: Shape<'_, 'c>, step: Value<'c>, factor: u64) -> bool {
-    let point = ProgramPoint::block(shape.which.header);
-    let reads_grid = |it: Value| matches!(SpecialRegister::read_by(it), Some(SpecialRegister::Nctaid(_)));
-    let is_grid = step.is_instruction() && step.operands().any(reads_grid);
-    !is_grid && Prover::new(shape.flow).is_at_most(&[step], u64::from(u32::MAX) / factor, point)
-}
-
 /// A copy of the loop's blocks. The panics that it keeps get their entries for it.
 fn copy_body<'c>(shape: Shape<'_, 'c>, function: Value<'c>, checks: &[Check<'c>]) -> Copies<'c> {
     let mut copy = Copies::default();
     copy.add_blocks(&shape.blocks(), function);
-    for block in shape.blocks().into_iter().filter(|&it| it != shape.latch && checks.iter().all(|check| check.block != it)) {
+    // What does not alias within an iteration may do so across two, so the copies must not share those scopes.
+    let instructions = Vec::from_iter(shape.blocks().into_iter().flat_map(Value::body));
+    if instructions.iter().any(|it| it.is_scope_start()) {
+        instructions
+            .iter()
+            .for_each(|&it| if it.is_scope_start() { copy.of(it).erase() } else { copy.of(it).forget_scopes() });
+    }
+    for block in
+        shape.blocks().into_iter().filter(|&it| it != shape.latch && checks.iter().all(|check| check.block != it))
+    {
         for phi in block.successors().into_iter().filter(|&to| !shape.contains(to)).flat_map(Value::phis) {
             phi.incoming_from(block).into_iter().for_each(|value| phi.add_incoming(copy.of(value), copy.of(block)));
         }
@@ -210,7 +256,13 @@ fn copy_body<'c>(shape: Shape<'_, 'c>, function: Value<'c>, checks: &[Check<'c>]
 }
 
 /// Whether each copy of a check passes. One may be poison if another fails.
-fn all_pass<'c>(ir: &Ir<'c>, at: &Builder<'c>, shape: Shape<'_, 'c>, check: Check<'c>, copies: &[Copies<'c>]) -> Value<'c> {
+fn all_pass<'c>(
+    ir: &Ir<'c>,
+    at: &Builder<'c>,
+    shape: Shape<'_, 'c>,
+    check: Check<'c>,
+    copies: &[Copies<'c>],
+) -> Value<'c> {
     let bound = check.as_bound().filter(|&[index, len]| index.bits() == Some(32) && shape.is_invariant(len));
     if let Some([index, len]) = bound {
         let indices = copies.iter().map(|copy| at.freeze(copy.of(index)));

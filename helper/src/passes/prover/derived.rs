@@ -1,5 +1,6 @@
 //! Facts that no single branch states, and that the search would not find by itself.
 
+use super::facts::without_common_factor;
 use super::polynomial::{Monomial, Polynomial};
 use super::{Meaning, ProgramPoint, Prover};
 use crate::llvm::Opcode;
@@ -14,32 +15,43 @@ impl Prover<'_, '_> {
             return;
         }
         for (from, other) in [(a, b), (b, a)] {
-            let earlier = || if let [before] = flow.blocks[from].predecessors[..] { flow.edge(before, from) } else { None };
+            let earlier =
+                || if let [before] = flow.blocks[from].predecessors[..] { flow.edge(before, from) } else { None };
             let Some((condition, outcome)) = flow.edge(from, block).or_else(earlier) else { continue };
             // Both arms of one `if` have nothing in common.
-            if flow.blocks[block].value.end().is(Opcode::LLVMUnreachable) || flow.blocks[from].dominator == flow.blocks[other].dominator {
+            if flow.blocks[block].value.end().is(Opcode::LLVMUnreachable)
+                || flow.blocks[from].dominator == flow.blocks[other].dominator
+            {
                 continue;
             }
             let mut facts = Vec::new();
             self.consequences(condition, outcome, from, &mut facts);
             let point = ProgramPoint { block: other, given: flow.edge(other, block) };
             facts.retain(|fact| self.at(point, |prover| prover.proves(Some(fact.clone()), other)));
-            facts.into_iter().for_each(|fact| self.add(fact, block));
+            let divided = Vec::from_iter(facts.iter().filter_map(without_common_factor));
+            divided.into_iter().chain(facts).for_each(|fact| self.add(fact, block));
         }
     }
 
     /// From `i < rows * width`: `i / width < rows`.
     pub(super) fn bound_quotients(&mut self, block: usize) {
-        let divisions = self.flow.blocks[block].value.body().filter(|it| it.is(Opcode::LLVMUDiv) && !it.operand(1).is_constant());
+        let divisions =
+            self.flow.blocks[block].value.body().filter(|it| it.is(Opcode::LLVMUDiv) && !it.operand(1).is_constant());
         for division in Vec::from_iter(divisions) {
-            self.exact(division).map(|quotient| self.limits_of(&quotient, block)).into_iter().flatten().for_each(|fact| self.add(fact, block));
+            self.exact(division)
+                .map(|quotient| self.limits_of(&quotient, block))
+                .into_iter()
+                .flatten()
+                .for_each(|fact| self.add(fact, block));
         }
     }
 
     fn limits_of(&self, quotient: &Polynomial, block: usize) -> Vec<Polynomial> {
         let meaning = quotient.as_unknown().map(|it| &self.unknowns[usize::from(it)].meaning);
         let Some(Meaning::Ratio(dividend, divisor)) = meaning else { return Vec::new() };
-        let (&[(monomial, factor @ 1..)], Some(unknown)) = (divisor.terms(), dividend.unknowns().next()) else { return Vec::new() };
+        let (&[(monomial, factor @ 1..)], Some(unknown)) = (divisor.terms(), dividend.unknowns().next()) else {
+            return Vec::new();
+        };
         let limit = |fact: &Polynomial| {
             // The dividend is below this.
             let end = fact.plus(dividend)?.plus_constant(1)?;

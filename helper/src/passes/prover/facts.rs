@@ -217,7 +217,7 @@ impl<'c> Prover<'_, 'c> {
 }
 
 /// From `y * width + x < height * width`: `y < height`. A product that exceeds something has no factor of zero.
-fn without_common_factor(fact: &Polynomial) -> Option<Polynomial> {
+pub(super) fn without_common_factor(fact: &Polynomial) -> Option<Polynomial> {
     let [&(product, _)] = fact.terms().iter().filter(|term| term.1 > 0).collect::<Vec<_>>()[..] else { return None };
     fact.terms().last().filter(|&&(last, number)| last == Monomial::ONE && number < 0)?;
     let quotients = product.unknowns().map(|factor| fact.divide(1, Monomial::of(factor)).0);

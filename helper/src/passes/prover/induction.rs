@@ -89,7 +89,7 @@ impl<'c> Prover<'_, 'c> {
                 LLVMIntUGE | LLVMIntSGE => (b, a, 0),
                 LLVMIntEQ => continue,
             };
-            if counter == next {
+            if counter == next || next.is(Opcode::LLVMZExt) && next.operand(0) == counter {
                 guesses.push(Guess { phi, limit, slack: Some(slack) });
             } else if let Some(step) = step.filter(|_| counter == phi && !falls) {
                 guesses.push(Guess { phi, limit, slack: Some(slack + i128::from(step)) });

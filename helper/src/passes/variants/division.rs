@@ -33,7 +33,13 @@ impl Division {
     }
 
     /// The dividend has 64 bits if the division [is long](Self::is_long), and else 32. So has the result.
-    pub fn quotient<'c>(self, ir: &Ir<'c>, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+    pub fn quotient<'c>(
+        self,
+        ir: &Ir<'c>,
+        at: &Builder<'c>,
+        dividend: Value<'c>,
+        arguments: &[Value<'c>],
+    ) -> Value<'c> {
         let (multiplier, shift) = (arguments[self.multiplier], arguments[self.shift]);
         let widen = |value, bits| at.resize(LLVMZExt, value, bits);
         if self.is_signed() {
@@ -58,7 +64,13 @@ impl Division {
     }
 
     /// It has 32 bits, since the divisor has.
-    pub fn remainder<'c>(self, ir: &Ir<'c>, at: &Builder<'c>, dividend: Value<'c>, arguments: &[Value<'c>]) -> Value<'c> {
+    pub fn remainder<'c>(
+        self,
+        ir: &Ir<'c>,
+        at: &Builder<'c>,
+        dividend: Value<'c>,
+        arguments: &[Value<'c>],
+    ) -> Value<'c> {
         let [dividend, quotient] =
             [dividend, self.quotient(ir, at, dividend, arguments)].map(|it| at.resize(LLVMTrunc, it, 32));
         at.binary(LLVMSub, dividend, at.binary(LLVMMul, quotient, arguments[self.divisor]))

@@ -49,7 +49,9 @@ pub fn apply<'c>(ir: &Ir<'c>, flow: &Flow<'c>, plan: &Plan<'c>, copies: &Copies<
             _ => continue,
         };
         narrower.audit.test(&at, fact, || at.equal(condition, simpler));
-        block.end().set_operand(block.end().operands().position(|it| it == condition).expect("it is an operand"), simpler);
+        block
+            .end()
+            .set_operand(block.end().operands().position(|it| it == condition).expect("it is an operand"), simpler);
     }
     for (&parameter, &align) in &plan.aligned {
         narrower.align(copies.of(kernel.params()[parameter]), parameter, align);
@@ -154,7 +156,8 @@ impl<'c> Narrower<'_, 'c> {
     fn align(&self, slice: Value<'c>, parameter: usize, align: u64) {
         let at = Builder::before(slice.function().blocks()[0].end());
         // The move hides the attribute from LLVM.
-        let low_bits = || at.binary(LLVMAnd, at.ptx("mov.b64", 64, &[at.resize(LLVMPtrToInt, slice, 64)]), at.u64(align - 1));
+        let low_bits =
+            || at.binary(LLVMAnd, at.ptx("mov.b64", 64, &[at.resize(LLVMPtrToInt, slice, 64)]), at.u64(align - 1));
         self.audit.test(&at, "a slice is aligned for wider accesses", || at.equal(low_bits(), at.u64(0)));
         slice.function().add_to_param(parameter, "align", align);
     }
@@ -164,7 +167,11 @@ impl<'c> Narrower<'_, 'c> {
         let at = Builder::before(value);
         let is_remainder = value.is(LLVMURem) || value.is(LLVMSRem);
         let result = if is_remainder { Division::remainder } else { Division::quotient }(
-            division, self.ir, &at, dividend, self.arguments,
+            division,
+            self.ir,
+            &at,
+            dividend,
+            self.arguments,
         );
         if result.bits() == Some(64) {
             return result;

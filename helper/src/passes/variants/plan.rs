@@ -7,8 +7,8 @@ use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, Operation, Step};
 
 use super::division::{Dividend, Division};
 use super::ranges::{Context, Range, Ranges};
-use crate::analysis::{Flow, GpuOp, SpecialRegister};
 use crate::analysis::symbols::DIMENSIONS_ATTRIBUTE;
+use crate::analysis::{Flow, GpuOp, SpecialRegister};
 use crate::llvm::{Opcode, Value};
 use crate::passes::checks::is_assumed;
 
@@ -49,7 +49,12 @@ pub struct Plan<'c> {
 }
 
 impl<'c> Plan<'c> {
-    pub fn new(flow: &Flow<'c>, checks: &[Option<bool>], ranges: &mut Ranges<'_, 'c>, aligned: BTreeMap<usize, u64>) -> Self {
+    pub fn new(
+        flow: &Flow<'c>,
+        checks: &[Option<bool>],
+        ranges: &mut Ranges<'_, 'c>,
+        aligned: BTreeMap<usize, u64>,
+    ) -> Self {
         let mut planner = Planner { plan: Self::default(), flow, ranges };
         for (number, block) in flow.blocks.iter().enumerate() {
             let context = planner.ranges.enter(number, |from| planner.plan.decided.contains_key(&from));
@@ -97,7 +102,9 @@ impl<'c> Planner<'_, '_, 'c> {
         if let Some(demands) = self.ranges.demand(condition, outcome, context) {
             self.plan.ranges.extend(demands);
             self.plan.decided.insert(block, outcome);
-        } else if let Some((row, rows)) = self.ranges.as_rows(condition, outcome, context).filter(|_| self.plan.has_room(1)) {
+        } else if let Some((row, rows)) =
+            self.ranges.as_rows(condition, outcome, context).filter(|_| self.plan.has_room(1))
+        {
             let rows = self.plan.argument(Argument::Value, rows);
             self.plan.rows.insert(block, (row, rows, outcome));
         }
@@ -112,12 +119,14 @@ impl<'c> Planner<'_, '_, 'c> {
 
     /// The device library has other code for a block that ends in part of a warp, which few launches have.
     fn plan_whole_warps(&mut self, mask: Value<'c>) -> Option<()> {
-        (mask.is(Opcode::LLVMAnd) && mask.operand(1).integer() == Some(31) && self.ranges.is_uniform(mask)).then_some(())?;
+        (mask.is(Opcode::LLVMAnd) && mask.operand(1).integer() == Some(31) && self.ranges.is_uniform(mask))
+            .then_some(())?;
         let threads = self.ranges.exact(mask.operand(0))?;
         let steps = &self.ranges.intervals.steps;
         let is_size = |it| matches!(steps.step(it), Step::Threads(_) | Step::Apply(Operation::Mul, ..));
         // The rows of a block of two dimensions are often shorter than a warp.
-        let is_row = steps.step(threads.low) == Step::Threads(0) && mask.function().text(DIMENSIONS_ATTRIBUTE).as_deref() == Some("2");
+        let is_row = steps.step(threads.low) == Step::Threads(0)
+            && mask.function().text(DIMENSIONS_ATTRIBUTE).as_deref() == Some("2");
         (steps.needed_by([threads.low]).into_iter().all(is_size) && !is_row).then_some(())?;
         let rest = self.ranges.intervals.apply_constant(Operation::And, threads, 31)?;
         self.plan.ranges.push(self.ranges.demand_zero(rest)?);
@@ -155,7 +164,11 @@ impl<'c> Planner<'_, '_, 'c> {
             self.visit(value);
             if self.plan.values.get(&value).is_some_and(|known| known.fits.is_some()) {
                 self.plan.indices.push((value, user));
-            } else if user.element_type().is_some() && user.operand_count() == 2 && value.bits() == Some(64) && !value.is(Opcode::LLVMZExt) {
+            } else if user.element_type().is_some()
+                && user.operand_count() == 2
+                && value.bits() == Some(64)
+                && !value.is(Opcode::LLVMZExt)
+            {
                 let range = self.ranges.bounded(value, context).filter(|&it| self.ranges.intervals.is_not_negative(it));
                 self.plan.checked.extend(range.map(|_| user));
                 self.plan.ranges.extend(range);

@@ -13,7 +13,8 @@ const OPERATIONS: [&str; 8] = ["add", "and", "or", "xor", "inc", "dec", "min", "
 pub fn use_reductions(body: &mut Body) {
     let instructions = Vec::from_iter(body.iter().filter_map(Statement::instruction));
     let is_fence = |it: &Instruction| matches!(it.mnemonic, "fence" | "membar" | "call");
-    let is_report = |pair: &[&Instruction]| pair[0].mnemonic == "membar" && pair[1].mnemonic == "trap" && pair[1].guard.is_none();
+    let is_report =
+        |pair: &[&Instruction]| pair[0].mnemonic == "membar" && pair[1].mnemonic == "trap" && pair[1].guard.is_none();
     let reports = instructions.windows(2).filter(|pair| is_report(pair)).count();
     let may_acquire = instructions.iter().any(|it| it.has("acquire") || it.has("acq_rel"));
     if reports == 0 || may_acquire || instructions.iter().filter(|it| is_fence(it)).count() > reports {
@@ -23,7 +24,8 @@ pub fn use_reductions(body: &mut Body) {
     let edits = code::edits(body, |atom| {
         let [result, address, value] = &atom.operands[..] else { return None };
         let is_reduction = atom.mnemonic == "atom" && !atom.has("shared") && OPERATIONS.iter().any(|&it| atom.has(it));
-        (is_reduction && mentions[result.name()?] == 1).then(|| format!("red.{} \t{address}, {value};", atom.modifiers.join(".")))
+        (is_reduction && mentions[result.name()?] == 1)
+            .then(|| format!("red.{} \t{address}, {value};", atom.modifiers.join(".")))
     });
     code::apply(body, edits);
 }

@@ -105,22 +105,32 @@ impl<'c> Ranges<'_, 'c> {
         }
         .map(|side| condition.operand(side));
         let mut column = self.sum(index);
-        let is_word = |it: Value<'c>| it.is_instruction() && it.is(Opcode::LLVMZExt) && it.operand(0).bits() <= Some(32) && it.bits() == Some(64);
+        let is_word = |it: Value<'c>| {
+            it.is_instruction() && it.is(Opcode::LLVMZExt) && it.operand(0).bits() <= Some(32) && it.bits() == Some(64)
+        };
         let place = (0..column.varying.len()).find(|&it| self.bounded(column.varying[it].0, context).is_none())?;
         let (term, factor) = column.varying.remove(place);
         let (row, width) = match term.is_instruction() && term.is(Opcode::LLVMMul) {
             true => {
                 let side = term.operands().position(|it| self.is_uniform(it))?;
-                (term.operand(1 - side), self.exact(term.operand(side)).and_then(|it| self.intervals.scaled(it, factor))?)
+                (
+                    term.operand(1 - side),
+                    self.exact(term.operand(side)).and_then(|it| self.intervals.scaled(it, factor))?,
+                )
             }
             false => (term, self.intervals.constant(Some(factor).filter(|&it| it > 1)?)?),
         };
-        let (len, column) = (self.exact(len)?, self.of_sum(&column, context).and_then(|it| self.intervals.unsigned(it))?);
+        let (len, column) =
+            (self.exact(len)?, self.of_sum(&column, context).and_then(|it| self.intervals.unsigned(it))?);
         let intervals = &mut self.intervals;
-        (is_word(row) && column.is_tight && intervals.steps.trial(column.high) < intervals.steps.trial(width.low)).then_some(())?;
+        (is_word(row) && column.is_tight && intervals.steps.trial(column.high) < intervals.steps.trial(width.low))
+            .then_some(())?;
         // The rows that have this column, which must be as many for each column.
         let width = intervals.apply_constant(AtLeast, width, 1)?;
-        let rest = intervals.unsigned(len).and_then(|len| intervals.apply(Add, len, width)).and_then(|it| intervals.minus(it, column))?;
+        let rest = intervals
+            .unsigned(len)
+            .and_then(|len| intervals.apply(Add, len, width))
+            .and_then(|it| intervals.minus(it, column))?;
         let rest = intervals.apply_constant(Add, rest, -1).and_then(|it| intervals.apply_constant(Max, it, 0))?;
         let rows = intervals.over(rest, width)?;
         let [least, most] = [rows.low, rows.high].map(|end| intervals.end(rows, end));

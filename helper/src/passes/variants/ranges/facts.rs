@@ -153,7 +153,8 @@ impl<'c> Ranges<'_, 'c> {
     /// The newest first.
     fn bounds_since(&self, before: Context, after: Context) -> Vec<(Terms<'c>, Range)> {
         let new = self.facts(after).take(self.facts(after).count().saturating_sub(self.facts(before).count()));
-        new.filter_map(|it| if let Fact::Bound(terms, range) = it { Some((terms.clone(), *range)) } else { None }).collect()
+        new.filter_map(|it| if let Fact::Bound(terms, range) = it { Some((terms.clone(), *range)) } else { None })
+            .collect()
     }
 
     /// Adds what holds on both of two ways, which a condition with these roots leads to.

@@ -87,7 +87,8 @@ impl<'c> Ranges<'_, 'c> {
             _ if matches!(self.parameters[..usize::from(index)].last(), Some(Parameter::Slice(1..))) => [0, i64::MAX],
             _ => [i64::MIN, i64::MAX],
         };
-        self.input(Step::Read(index, offset, bytes), limits, TRIAL_SIZE)
+        let range = self.input(Step::Read(index, offset, bytes), limits, TRIAL_SIZE)?;
+        if value.users().into_iter().any(is_unsigned_use) { self.intervals.unsigned(range) } else { Some(range) }
     }
 
     pub fn input(&mut self, step: Step, limits: [i64; 2], trial: i32) -> Option<Range> {
@@ -98,7 +99,11 @@ impl<'c> Ranges<'_, 'c> {
     /// The address in a parameter, modulo a power of two.
     pub fn misalignment(&mut self, parameter: u8, unit: u64) -> Option<Range> {
         let low_bits = self.input(Step::Misalignment(parameter), [0, WIDEST_ACCESS.cast_signed() - 1], 0)?;
-        if unit == WIDEST_ACCESS { Some(low_bits) } else { self.intervals.apply_constant(Operation::And, low_bits, unit.cast_signed() - 1) }
+        if unit == WIDEST_ACCESS {
+            Some(low_bits)
+        } else {
+            self.intervals.apply_constant(Operation::And, low_bits, unit.cast_signed() - 1)
+        }
     }
 
     pub fn register(&mut self, register: SpecialRegister) -> Option<Range> {
@@ -123,7 +128,7 @@ impl<'c> Ranges<'_, 'c> {
         for equation in assumed.filter(|it| it.predicate() == Some(Predicate::LLVMIntEQ)) {
             let sides = [equation.operand(0), equation.operand(1)];
             let [Some(a), Some(b)] = sides.map(|side| self.exact(side)) else { continue };
-            let (a, b) = (a.low, b.low);
+            let [a, b] = [a, b].map(|it| it.low);
             let free = [(a, b), (b, a)].into_iter().find(|(it, _)| self.is_length(*it) && !self.tied.contains(it));
             if let Some((length, other)) = free {
                 let steps = &mut self.intervals.steps;
@@ -142,6 +147,14 @@ impl<'c> Ranges<'_, 'c> {
         let step = self.intervals.steps.step(number);
         matches!(step, Step::Read(index, ..) if self.parameters[usize::from(index)] == Parameter::Length)
     }
+}
+
+/// Whether an instruction shows its operand to be a size, and no offset that may be negative.
+fn is_unsigned_use(user: Value) -> bool {
+    use Opcode::*;
+    let is_ordered = matches!(user.predicate(), Some(Predicate::LLVMIntULT | Predicate::LLVMIntUGT));
+    let is_product = user.is(LLVMMul) && !user.operand(1).is_constant();
+    is_ordered || is_product || matches!(user.opcode(), Some(LLVMUDiv | LLVMURem | LLVMUIToFP | LLVMZExt))
 }
 
 /// LLVM's own intrinsics are arithmetic, but for those that read a counter or go through a pointer.

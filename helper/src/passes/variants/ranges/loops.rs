@@ -81,7 +81,10 @@ impl<'c> Ranges<'_, 'c> {
 
     /// The range of the next value, however that is computed, if the loop goes round only while it is below some limit.
     fn below_limit(&mut self, counter: &Counter<'c>) -> Option<Range> {
-        let is_limit = |&(tested, predicate, limit): &_| tested == counter.next && predicate == Predicate::LLVMIntULT && self.is_before(limit, counter);
+        let is_next = |it| it == counter.next || counter.next.is(Opcode::LLVMZExt) && counter.next.operand(0) == it;
+        let is_limit = |&(tested, predicate, limit): &_| {
+            is_next(tested) && predicate == Predicate::LLVMIntULT && self.is_before(limit, counter)
+        };
         let (.., limit) = self.tests(counter).into_iter().find(is_limit)?;
         let limit = self.unsigned(limit, counter.context)?;
         self.intervals.up_to(limit, 1)

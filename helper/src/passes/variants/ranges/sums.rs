@@ -44,10 +44,25 @@ fn parts(value: Value) -> Option<Terms> {
         LLVMOr if value.is_disjoint_or() => vec![(operand(0), 1), (operand(1), 1)],
         LLVMSub if as_remainder(value).is_none() => vec![(operand(0), 1), (operand(1), -1)],
         LLVMXor if constant() == Some(-1) => vec![(operand(0), -1), (operand(1), 1)],
-        LLVMMul => vec![(operand(0), constant()?)],
+        LLVMMul => constant().map(|factor| vec![(operand(0), factor)]).or_else(|| distributed(value))?,
         LLVMShl => vec![(operand(0), 1 << constant().filter(|shift| (0..31).contains(shift))?)],
         LLVMFreeze => vec![(operand(0), 1)],
         _ => return None,
+    })
+}
+
+/// `(row + 1) * width` as `row * width + width`, if the kernel has that product too.
+fn distributed(product: Value) -> Option<Terms> {
+    [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
+        let (sum, width) = (product.operand(first), product.operand(second));
+        let rows = (sum.is_instruction() && sum.is(Opcode::LLVMAdd)).then(|| sum.operand(1).signed_integer())??;
+        let row = Some(sum.operand(0)).filter(|it| it.is_instruction())?;
+        let is_product = |it: &Value| {
+            it.is(Opcode::LLVMMul) && [[row, width], [width, row]].contains(&[it.operand(0), it.operand(1)])
+        };
+        let products = Vec::from_iter(row.users().into_iter().filter(is_product));
+        // The order of a value's users may depend on other kernels.
+        if let [only] = products[..] { Some(vec![(only, 1), (width, rows)]) } else { None }
     })
 }
 

@@ -45,12 +45,9 @@ impl<'c> Threads<'c> {
     }
 }
 
-/// Whether an instruction only states or tests a fact.
-pub fn is_remark(instruction: Value) -> bool {
-    let is_hint = |name: &str| name.starts_with("llvm.lifetime") || name.starts_with("llvm.experimental.noalias");
-    instruction.is_assumption()
-        || audit::is_test(instruction)
-        || instruction.callee().is_some_and(|it| it.with_name(is_hint))
+fn is_remark(instruction: Value) -> bool {
+    audit::is_remark(instruction)
+        || instruction.callee().is_some_and(|it| it.with_name(|name| name.starts_with("llvm.lifetime")))
 }
 
 pub fn is_panic(instruction: Value) -> bool {
