@@ -4,6 +4,7 @@ use warpsmith::args::RawArgument;
 use warpsmith::{Bundle, Device, Grid};
 use warpsmith_bench::twins::Random;
 use warpsmith_device::float::{Bf16, F16};
+use warpsmith_test_support::ptx;
 
 static RUST: Bundle = warpsmith::include_kernels!(model_kernels);
 
@@ -133,7 +134,7 @@ fn both_sides_give_the_same_results() {
     let (device, cases) = (Device::emulator("sm_75").unwrap(), cases());
     let (rust, cuda) = (device.load(&RUST).unwrap(), device.load_ptx(warpsmith_nvcc::MODEL[0].ptx).unwrap());
     for ptx in [RUST.images()[0].ptx(), warpsmith_nvcc::MODEL[0].ptx] {
-        assert_eq!(ptx.matches(".entry ").count(), cases.len());
+        assert_eq!(ptx::entry_names(ptx).iter().filter(|name| !name.contains('$')).count(), cases.len());
     }
     for (name, grid, arguments) in cases {
         // SAFETY: each case's sizes keep its kernel's contract, and the emulator checks every access.

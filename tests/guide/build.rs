@@ -15,9 +15,13 @@ const HOST: &str = "device: Device, module: Module, stream: Stream, cuda_stream:
 const KERNEL: &str = "x: f32, key: u32, a_tile: &[[Shared<F16>; 16]; 16], b_tile: &[[Shared<F16>; 16]; 16]";
 
 fn main() {
-    let mut examples = blocks::extract("../../docs/writing-kernels.md", "```rust host", |line, code| {
-        format!("#[test]\nfn example_at_line_{line}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")
-    });
+    let mut examples = String::new();
+    for page in ["writing-kernels", "variants"] {
+        examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust host", |line, code| {
+            let name = format!("{}_at_line_{line}", page.replace('-', "_"));
+            format!("#[test]\nfn {name}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")
+        });
+    }
     for (page, names) in FRAGMENTS {
         examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust", |line, code| {
             let name = format!("{}_at_line_{line}", page.replace('-', "_"));

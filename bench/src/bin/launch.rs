@@ -20,7 +20,8 @@ static KERNELS: Bundle = warpsmith::include_kernels!(launch_cost);
 
 /// The most that a typed launch may cost, in bare launches.
 const LIMIT: f64 = 1.1;
-const LEN: usize = 32;
+/// Just enough for the wide variant, so that a typed launch evaluates all of its conditions.
+const LEN: usize = 1 << 14;
 /// Few enough for a GPU's queue, so that no launch waits for room.
 const BATCH: usize = 200;
 const ROUNDS: usize = 600;
@@ -30,7 +31,7 @@ const ON_STAND_IN: &str = "--on-stand-in";
 
 fn main() -> Result<ExitCode> {
     if std::env::args().any(|argument| argument == "--rehearse") {
-        return compare(true, 1, 3).map(|_| ExitCode::SUCCESS);
+        return compare(true, 1, 3, 1).map(|_| ExitCode::SUCCESS);
     }
     if cfg!(debug_assertions) {
         return Err("an unoptimized build measures nothing of use; build with `--release`".into());
@@ -40,12 +41,12 @@ fn main() -> Result<ExitCode> {
         let mut command = Command::new(std::env::current_exe()?);
         StandIn::new().without_kernels().apply(command.arg(ON_STAND_IN)).status()?.success()
     } else {
-        compare(runs_kernels, UNCOUNTED_ROUNDS, ROUNDS)?
+        compare(runs_kernels, UNCOUNTED_ROUNDS, ROUNDS, BATCH)?
     };
     Ok(if is_within_limit { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn compare(runs_kernels: bool, uncounted: usize, counted: usize) -> Result<bool> {
+fn compare(runs_kernels: bool, uncounted: usize, counted: usize, batch: usize) -> Result<bool> {
     // The runtime's error names the cure where cudarc would panic.
     let device = warpsmith::Device::cuda(0)?;
     // With one stream cudarc keeps no events, so this is its cheapest launch.
@@ -65,20 +66,20 @@ fn compare(runs_kernels: bool, uncounted: usize, counted: usize) -> Result<bool>
         // Each goes first equally often.
         for side in (0..3).map(|turn| (round + turn) % 3) {
             times[side] = match side {
-                0 => time(|| bare_launch(&theirs, &function, &their_x, &mut bare_y)),
-                1 => time(|| Ok(module.launch(saxpy, grid(), (2.0, &x, &mut y))?)),
-                _ => time(|| Ok(module.launch_on(&stream, saxpy, grid(), (2.0, &their_x, &mut typed_y))?)),
+                0 => time(batch, || bare_launch(&theirs, &function, &their_x, &mut bare_y)),
+                1 => time(batch, || Ok(module.launch(saxpy, grid(), (2.0, &x, &mut y))?)),
+                _ => time(batch, || Ok(module.launch_on(&stream, saxpy, grid(), (2.0, &their_x, &mut typed_y))?)),
             }?;
             device.synchronize()?;
         }
         rounds.push(times);
     }
 
-    let expected = if runs_kernels { (2 * BATCH * rounds.len()) as f32 } else { 0.0 };
+    let expected = if runs_kernels { (2 * batch * rounds.len()) as f32 } else { 0.0 };
     if [theirs.clone_dtoh(&bare_y)?, y.download()?, theirs.clone_dtoh(&typed_y)?] != [[expected; LEN]; 3] {
         return Err("the kernels did not compute what they should".into());
     }
-    println!("Host time of a launch on {device}: medians of {counted} interleaved rounds of {BATCH} launches");
+    println!("Host time of a launch on {device}: medians of {counted} interleaved rounds of {batch} launches");
     Ok(report(&rounds[uncounted..]))
 }
 
@@ -91,10 +92,10 @@ fn bare_launch(stream: &CudaStream, saxpy: &CudaFunction, x: &CudaSlice<f32>, y:
 }
 
 /// Nanoseconds for each call of a batch.
-fn time(mut launch: impl FnMut() -> Result) -> Result<f64> {
+fn time(batch: usize, mut launch: impl FnMut() -> Result) -> Result<f64> {
     let start = Instant::now();
-    (0..BATCH).try_for_each(|_| launch())?;
-    Ok(start.elapsed().as_secs_f64() * 1e9 / BATCH as f64)
+    (0..batch).try_for_each(|_| launch())?;
+    Ok(start.elapsed().as_secs_f64() * 1e9 / batch as f64)
 }
 
 /// Ratios are taken within a round, so that a change in the machine's speed cancels out.

@@ -2,15 +2,18 @@
 //! these tests fails, those libraries break, and the change needs a new format beside the old ones.
 #![forbid(unsafe_code)]
 
-use frozen_kernels::{Line, OFFSET, Sign, VISITS, affine, recurse, refuse, signatures, sources};
+use frozen_kernels::{Line, OFFSET, Sign, VISITS, affine, recurse, refuse, signatures, sources, variants};
 use warpsmith::{Bundle, Device, Dim, Error, Grid, Image, include_kernels};
-use warpsmith_test_support::{devices, on_disposable_devices};
+use warpsmith_test_support::{devices, on_disposable_devices, on_real_gpu};
 
 static FORMAT_1: Bundle = include_kernels!(prebuilt = "../frozen/format-1.bundle");
 static FORMAT_2: Bundle = include_kernels!(prebuilt = "../frozen/format-2.bundle");
+static FORMAT_3: Bundle = include_kernels!(prebuilt = "../frozen/format-3.bundle");
 
 fn each_format_on_each_device() -> impl Iterator<Item = (&'static Bundle, Device)> {
-    [&FORMAT_1, &FORMAT_2].into_iter().flat_map(|bundle| devices().into_iter().map(move |device| (bundle, device)))
+    [&FORMAT_1, &FORMAT_2, &FORMAT_3]
+        .into_iter()
+        .flat_map(|bundle| devices().into_iter().map(move |device| (bundle, device)))
 }
 
 #[test]
@@ -114,6 +117,41 @@ fn a_panic_in_format_1_is_reported() {
 #[test]
 fn a_panic_in_format_2_is_reported() {
     reports_a_panic(&FORMAT_2);
+}
+
+#[test]
+fn a_panic_in_format_3_is_reported() {
+    reports_a_panic(&FORMAT_3);
+}
+
+#[test]
+fn the_conditions_and_arguments_of_variants_mean_what_they_did() {
+    const LEN: usize = (1 << 14) + 6;
+    let (bytes, numbers) = (Vec::from_iter((0..=LEN).map(|i| i as u8)), Vec::from_iter((0..7000).map(|i| !i)));
+    for device in devices() {
+        let module = device.load(&FORMAT_3).unwrap();
+        let starts = |entry: &str, launch: &mut dyn FnMut() -> warpsmith::Result<()>| {
+            device.start_profile();
+            launch().unwrap();
+            assert!(on_real_gpu() || device.take_profile().unwrap().entries.contains(entry), "{entry}");
+        };
+        let (x, mut y) = (device.upload(&bytes).unwrap(), device.zeros(LEN).unwrap());
+        for (start, bias, entry) in [(0, None, "add$wide"), (0, Some(&x), "add$wide"), (1, None, "add")] {
+            starts(entry, &mut || module.launch(variants::add, Grid::cover(LEN), (&x.slice(start..)?, bias, &mut y)));
+            let sum = |i: usize| bytes[start + i].wrapping_add(bias.map_or(1, |_| bytes[i]));
+            assert!(y.download().unwrap() == Vec::from_iter((0..LEN).map(sum)));
+        }
+
+        let (x, mut y) = (device.upload(&numbers).unwrap(), device.zeros(LEN).unwrap());
+        starts("divide$wide", &mut || module.launch(variants::divide, Grid::cover(LEN), (&x, 5, 2, 7, true, &mut y)));
+        assert!(y.download().unwrap() == Vec::from_iter((0..LEN).map(|i| numbers[i / 7 * 2 + 5] / 7)));
+
+        let (x, mut y) = (device.upload(&[1; 32]).unwrap(), device.zeros(1).unwrap());
+        for (threads, entry) in [(32, "total$narrow"), (20, "total")] {
+            starts(entry, &mut || module.launch(variants::total, Grid::new(1, threads), (&x, &mut y)));
+            assert_eq!(y.download().unwrap(), [threads]);
+        }
+    }
 }
 
 /// Written by hand, since a real cubin is the work of NVIDIA's assembler.

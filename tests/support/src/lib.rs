@@ -26,6 +26,15 @@ pub fn is_thorough() -> bool {
     std::env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1")
 }
 
+/// The number of the line that ends with `// comment`.
+///
+/// # Panics
+/// If there is none.
+#[track_caller]
+pub fn line_of(source: &str, comment: &str) -> u32 {
+    source.lines().position(|line| line.ends_with(&format!("// {comment}"))).expect("a line has the comment") as u32 + 1
+}
+
 /// Random words, the same for the same seed.
 pub fn words(seed: u64, count: usize) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(seed);

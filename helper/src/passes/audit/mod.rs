@@ -23,6 +23,8 @@
 //! - `step-without-division`: the index gives the same answer as the count, and is below the end.
 //! - `decide-checks`: each comparison that is removed or simplified.
 //! - `widen-copies`: a loop's offset does not wrap.
+//! - `add-variants`: each check that the launch decides, each narrowed value, each quotient, and each alignment.
+//! - `step-addresses`, `unroll-loads`: each pointer equals its address, and a group passes the checks of its iterations.
 //! - `narrow-indices`: each narrowed value, comparison and address equals the 64-bit one.
 //! - `shorten-idioms`, `spell-out-multiplies`: each replacement equals the original.
 //!

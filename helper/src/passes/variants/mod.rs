@@ -2,7 +2,7 @@
 //!
 //! In a *narrow* variant indices have 32 bits, the checks that the launch's numbers decide are gone, and a division by one of
 //! those numbers is a multiplication. A *wide* one is narrow too, and each of its threads does the work of several. A kernel
-//! gets one at most, so that its code no more than doubles. `docs/optimizer.md` has the rules as users see them.
+//! gets one at most, so that its code no more than doubles. `docs/variants.md` has the rules as users see them.
 
 mod alignment;
 mod division;

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use warpsmith_build::{KernelReport, Location, OccupancyLimit, Output};
-use warpsmith_test_support::{in_child, toolkit};
+use warpsmith_test_support::{in_child, ptx, toolkit};
 
 use crate::{Crate, refused};
 
@@ -58,7 +58,7 @@ pub fn crowded(rounds: u32, mut y: Disjoint<[u32; 32]>) {
 "#;
 
 fn line_of(comment: &str) -> u32 {
-    SOURCE.lines().position(|line| line.ends_with(&format!("// {comment}"))).unwrap() as u32 + 1
+    warpsmith_test_support::line_of(SOURCE, comment)
 }
 
 fn lines(sites: &[Location]) -> Vec<u32> {
@@ -168,4 +168,27 @@ fn a_call_that_can_panic_in_two_ways_is_listed_for_both() {
     let output = Crate::new("two_ways", source).kernels().targets(["sm_80"]).report(true).try_compile().unwrap();
     let calls = kernel(&output, "calls");
     assert_eq!([lines(&calls.bounds_checks), lines(&calls.other_panics)], [[6], [6]]);
+}
+
+#[test]
+fn variants_are_listed_with_the_reasons_for_those_that_are_missing_and_can_be_turned_off() {
+    let kernels = Crate::new("varied", SOURCE).kernels().targets(["sm_80"]).report(true);
+    let output = kernels.try_compile().unwrap();
+    let [proven, gather, roomy] = ["proven", "gather", "roomy"].map(|name| kernel(&output, name));
+    assert_eq!(proven.variant.as_ref().unwrap().name, "proven$wide");
+    assert!(proven.missing_variants.is_empty());
+    assert_eq!(roomy.missing_variants[0], "no wide variant: it uses atomics or shared memory");
+    let narrow = gather.variant.as_ref().unwrap();
+    assert_eq!(narrow.name, "gather$narrow");
+    assert_eq!(lines(&narrow.bounds_checks), ["slice", "inner"].map(line_of));
+    let text = output.report().unwrap().to_string();
+    assert!(text.contains("  proven$wide ") && text.contains(&roomy.missing_variants[0]), "{text}");
+
+    let with_variants = newest_ptx(&output);
+    let output = kernels.variants(false).try_compile().unwrap();
+    assert!(output.report().unwrap().kernels().iter().all(|kernel| kernel.variant.is_none()));
+    let without = newest_ptx(&output);
+    assert_eq!(ptx::entry_names(&without), ["proven", "roomy", "crowded"]);
+    let parameters = |text| ptx::entry(text, "proven").split_once(')').unwrap().0;
+    assert_eq!(parameters(&without), parameters(&with_variants));
 }

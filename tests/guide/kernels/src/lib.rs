@@ -1,4 +1,4 @@
-//! The kernels of `docs/writing-kernels.md` and `docs/tuning.md`.
+//! The kernels of the manual.
 #![no_std]
 #![deny(unused)]
 

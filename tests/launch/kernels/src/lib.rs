@@ -2,6 +2,7 @@
 #![no_std]
 
 pub mod barriers;
+pub mod checks;
 pub mod contracts;
 pub mod features;
 pub mod generics;
@@ -13,6 +14,7 @@ pub mod partitions;
 pub mod printing;
 pub mod settings;
 pub mod statics;
+pub mod variants;
 
 pub use ::odd_names::hidden as odd_names;
 /// A dependency's kernels are in the bundle too.

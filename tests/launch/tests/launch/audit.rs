@@ -10,7 +10,7 @@ const SOURCE: &str = include_str!("../../planted/src/lib.rs");
 type Launch = (u32, [u32; 2], [u64; 3]);
 
 fn assert_found(kernel: &str, message: &str, sound: Launch, unsound: Launch) {
-    let line = SOURCE.lines().position(|line| line.ends_with(&format!("// {kernel}"))).unwrap() as u32 + 1;
+    let line = crate::line_of(SOURCE, kernel);
     on_disposable_devices(|device| {
         let module = device.load(&PLANTED).unwrap();
         let run = |(rows, words, [a, b, c]): Launch| {

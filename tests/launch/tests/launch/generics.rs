@@ -35,7 +35,7 @@ fn a_generic_host_function_launches_each_instance() {
 fn entries_have_predictable_or_chosen_names() {
     let names = |image: usize| {
         let mut names = entry_names(OPTIMIZED.images()[image].ptx());
-        names.retain(|name| name.starts_with("scale") || name.starts_with("warp_"));
+        names.retain(|name| (name.starts_with("scale") || name.starts_with("warp_")) && !name.contains('$'));
         names.sort();
         names.join(" ")
     };

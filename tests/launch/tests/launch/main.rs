@@ -2,6 +2,7 @@
 
 mod audit;
 mod barriers;
+mod checks;
 mod constants;
 mod contracts;
 mod features;
@@ -15,11 +16,12 @@ mod plain;
 mod printing;
 mod settings;
 mod statics;
+mod variants;
 
 use std::sync::LazyLock;
 
 use warpsmith::{Bundle, Device, Module, include_kernels};
-use warpsmith_test_support::{devices, on_real_gpu, ptx, refused, toolkit};
+use warpsmith_test_support::{devices, line_of, on_real_gpu, ptx, refused, toolkit};
 
 static OPTIMIZED: Bundle = include_kernels!(optimized);
 /// For sm_75 alone, as an audit build.

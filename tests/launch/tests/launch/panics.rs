@@ -14,7 +14,7 @@ fn grid() -> Grid {
 }
 
 fn assert_panics(bundle: &Bundle, case: u32, comment: &str, message: Option<&str>) {
-    let line = SOURCE.lines().position(|line| line.ends_with(&format!("// {comment}"))).unwrap() as u32 + 1;
+    let line = crate::line_of(SOURCE, comment);
     on_disposable_devices(|device| {
         let (module, zeros) = (device.load(bundle).unwrap(), device.zeros(2).unwrap());
         module.launch(fail, grid(), (case, &zeros)).unwrap();
