@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::symbols::plain_name;
 use crate::llvm::{Frame, Ir, Value};
 use crate::support::error::diagnostic::Location;
 use crate::support::wire;
@@ -87,7 +88,8 @@ impl<'c> Reach<'c> {
         let location = frames.iter().copied().find(|frame| frame.line() != 0).map(Frame::location);
 
         let mut functions: Vec<_> = frames.iter().filter_map(|frame| frame.path().pop()).map(describe).collect();
-        let root_name = format!("`{}`", root.name());
+        let name = root.name();
+        let root_name = format!("`{}`", if root.is_kernel() { plain_name(&name) } else { &name });
         functions.pop_if(|outermost| *outermost == root_name);
         functions.push(format!("{} {root_name}", if root.is_kernel() { "kernel" } else { "static" }));
         Site {

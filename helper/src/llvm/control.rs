@@ -158,9 +158,15 @@ impl<'c> Value<'c> {
         }
     }
 
-    /// Moves an instruction to just before another.
+    /// Moves an instruction to just before another. There a call may be given poison, so it no longer promises `noundef`.
     pub fn move_before(self, other: Self) {
         assert!(self.is_instruction() && self != other);
+        if self.is_call() {
+            let kind = inkwell::attributes::Attribute::get_named_enum_kind_id("noundef");
+            // SAFETY: it is a call. Index 0 is its result, and the others are its arguments.
+            (0..=self.arguments().len())
+                .for_each(|at| unsafe { LLVMRemoveCallSiteEnumAttribute(self.raw, at as u32, kind) });
+        }
         other.note_edit();
         self.note_edit();
         // SAFETY: checked above, and it is in no block between the two calls. The builder has no location to give it.

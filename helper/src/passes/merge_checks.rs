@@ -1,14 +1,14 @@
 //! Tests several checks with one branch, so that the loads between them are in flight together.
 //!
 //! A thread that fails goes through the same checks one by one, and so reports the same panic. What it would have stored in the
-//! meantime is lost with the launch anyway.
+//! meantime is lost with the launch anyway, unless it is atomic or volatile.
 
 use rustc_hash::FxHashSet;
 
 use super::audit;
 use super::context::PassContext;
 use crate::analysis::Flow;
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Builder, Opcode, Space, Value};
 use crate::support::error::Result;
 
 /// The checks of one branch. Each keeps a predicate alive, of which a thread has seven.
@@ -30,10 +30,13 @@ pub fn merge(cx: &PassContext) -> Result<()> {
     for function in cx.ir.defined_functions() {
         let flow = cx.analyses.flow(function);
         let goes_on = flow.leads_to(|block| flow.blocks[block].value.end().is(Opcode::LLVMRet));
-        // A handler of the user's own, which may print or loop, sees what was stored.
-        let is_report = |it: Value| !it.is_call() || it.callee().is_some_and(|callee| !callee.is_defined());
+        // Code of the user's own on the way to a panic, which may read, print or wait, sees what was stored.
+        let is_report = |it: Value| match it.is_call() {
+            true => it.callee().is_some_and(|callee| !callee.is_defined() && callee.name() != "vprintf"),
+            false => it.address().is_none() || it.is(Opcode::LLVMStore),
+        };
         let mut panics = (0..flow.blocks.len()).filter(|&block| !goes_on[block]).map(|block| flow.blocks[block].value);
-        if !panics.all(|block| block.body().all(is_report)) {
+        if !panics.all(|block| block.body().all(is_report)) || flow.loops().iter().any(|it| !goes_on[it.header]) {
             continue;
         }
         let (mut taken, mut runs) = (FxHashSet::default(), Vec::new());
@@ -74,9 +77,7 @@ fn run_from<'c>(flow: &Flow<'c>, goes_on: &[bool], first: Check<'c>) -> (Vec<Che
         let is_in_panic = |user: &Value<'c>| flow.block_of(*user).is_none_or(|block| !goes_on[block]);
         let may_cross = |it: Value<'c>| match needed.contains(&it) {
             true => it.is_speculatable(),
-            false => {
-                (!it.is_call() || it.is_pure_call() || audit::is_remark(it)) && !it.users().iter().any(is_in_panic)
-            }
+            false => may_be_skipped(it) && !it.users().iter().any(is_in_panic),
         };
         if needed.len() > MAX_MOVED
             || !needed.iter().all(|it| it.is_speculatable())
@@ -94,6 +95,13 @@ fn run_from<'c>(flow: &Flow<'c>, goes_on: &[bool], first: Check<'c>) -> (Vec<Che
     checks.truncate(useful.0);
     moved.truncate(useful.1);
     (checks, moved)
+}
+
+fn may_be_skipped(instruction: Value) -> bool {
+    match instruction.address() {
+        Some((_, address)) => instruction.is_plain_access() || address.points_into(Space::Shared),
+        None => !instruction.is_call() || instruction.is_pure_call() || audit::is_remark(instruction),
+    }
 }
 
 fn join<'c>(checks: &[Check<'c>], moved: &[Value<'c>]) {

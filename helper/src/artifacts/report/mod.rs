@@ -147,10 +147,13 @@ pub fn deny_spills(report: &Report) -> Result<()> {
         message: format!("kernel `{name}` spills registers on {}", list(targets.iter().map(|(target, _)| target))),
         location: location.clone(),
         notes: targets.iter().map(note).collect(),
-        help:
+        help: if plain_name(name) == name {
             "keep fewer values alive at once; allow more registers with a smaller `block`, a lower `min_blocks` or a \
-               higher `max_registers`; or remove `.deny_spills()`"
-                .into(),
+             higher `max_registers`; or remove `.deny_spills()`"
+        } else {
+            "only this variant of the kernel spills; allow more registers, or build with `.variants(false)`"
+        }
+        .into(),
     };
     if spilling.is_empty() { Ok(()) } else { Err(Error::Invalid(spilling.into_iter().map(diagnose).collect())) }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::analysis::symbols::plain_name;
 use crate::stages::embed::{ORIGIN, format_line};
 
 const MOST_DIFFERENCES: usize = 20;
@@ -69,7 +70,10 @@ fn outline(text: &str) -> Outline<'_> {
             "target" => target = quoted(),
             "default" => image = target.to_owned(),
             "group" => image = format!("{target} (group {})", quoted()),
-            "kernel" | "signature" => part = format!("the source or signature of `{}`", quoted()),
+            "kernel" | "signature" if plain_name(quoted()) == quoted() => {
+                part = format!("the source or signature of `{}`", quoted());
+            }
+            "signature" | "variant" => part = format!("the code of `{}`", plain_name(quoted())),
             "variable" => part = format!("the type of `{}`", quoted()),
             "stack_bytes:" => part = "the size of the stack".to_owned(),
             "location" | "message" => part = "the table of panics".to_owned(),
@@ -77,7 +81,7 @@ fn outline(text: &str) -> Outline<'_> {
             "ptx_version:" | "ptx:" | "}" => part = "the rest of the PTX".to_owned(),
             _ => {
                 if let Some((_, entry)) = line.split_once(".entry ") {
-                    part = format!("the code of `{}`", entry.split('(').next().unwrap_or_default());
+                    part = format!("the code of `{}`", plain_name(entry.split('(').next().unwrap_or_default()));
                 }
             }
         }

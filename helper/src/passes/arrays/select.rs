@@ -1,5 +1,7 @@
 //! Keeps an array of a few elements in registers although its index is not a constant, by selecting among them.
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::Flow;
 use crate::llvm::{Builder, Ir, Opcode, Value};
 use crate::passes::audit::Audit;
@@ -28,8 +30,13 @@ pub fn select_elements(cx: &PassContext) -> Result<()> {
         let plans =
             arrays.into_iter().filter_map(|it| Some((it, indexed_accesses(cx.ir, &cx.analyses.flow(function), it)?)));
         let plans = Vec::from_iter(plans);
+        // One access may load the index of another.
+        let mut chosen = FxHashMap::default();
         for (array, accesses) in &plans {
-            accesses.iter().for_each(|&access| spread(cx.ir, *array, access));
+            for &access in accesses {
+                let index = chosen.get(&access.index).copied().unwrap_or(access.index);
+                chosen.extend(spread(cx.ir, *array, Access { index, ..access }).map(|it| (access.instruction, it)));
+            }
         }
         if !plans.is_empty() {
             cx.run_on(function, c"dce,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>");
@@ -79,7 +86,9 @@ fn scaled(index: Value, unit: u64) -> (Value, u64) {
     shift.filter(|&shift| shift < 8).map_or((index, unit), |shift| (index.operand(0), unit << shift))
 }
 
-fn spread<'c>(ir: &Ir<'c>, array: Value<'c>, Access { instruction, index, stride, offset, choices }: Access<'c>) {
+/// Returns what takes the place of a load, which is left for dead code elimination.
+fn spread<'c>(ir: &Ir<'c>, array: Value<'c>, access: Access<'c>) -> Option<Value<'c>> {
+    let Access { instruction, index, stride, offset, choices } = access;
     let (at, is_load) = (Builder::before(instruction), instruction.is(Opcode::LLVMLoad));
     let ty = if is_load { instruction.ty() } else { instruction.operand(0).ty() };
     let place = |choice: u64| (at.offset(array, at.u64(offset + choice * stride)), 1);
@@ -89,8 +98,10 @@ fn spread<'c>(ir: &Ir<'c>, array: Value<'c>, Access { instruction, index, stride
     if is_load {
         let chosen =
             (1..choices).fold(at.load(ty, place(0)), |rest, it| at.select(is(it), at.load(ty, place(it)), rest));
-        return instruction.replace(chosen);
+        instruction.replace_uses(chosen);
+        return Some(chosen);
     }
     (0..choices).for_each(|it| at.store(at.select(is(it), instruction.operand(0), at.load(ty, place(it))), place(it)));
     instruction.erase();
+    None
 }

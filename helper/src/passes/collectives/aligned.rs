@@ -55,6 +55,15 @@ fn may_be_barrier(call: Value) -> bool {
     }
 }
 
+/// Each instruction at which the lanes of a mask wait for each other has `sync` in its name.
+fn may_meet_lanes(call: Value) -> bool {
+    let meets = |it: &warpsmith_ptx::syntax::Instruction| it.has("sync") || it.mnemonic == "call";
+    match Assembly::of(call) {
+        Some(assembly) => assembly.instructions().is_none_or(|instructions| instructions.iter().any(meets)),
+        None => !is_barrier(call) && call.intrinsic().is_some_and(|name| name.contains(".sync")),
+    }
+}
+
 /// A thread that returns early is missing, and one that panics is not, since it ends the launch.
 fn uniform_barriers<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) -> Vec<Value<'c>> {
     let (flow, exits) = (cx.analyses.flow(kernel), cx.analyses.exiting_blocks(kernel));
@@ -72,7 +81,18 @@ fn uniform_barriers<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) -> Vec<Valu
 /// operation that all of it comes to afterwards.
 fn gather_warps<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) {
     let is_for_all = |it: &Value| is_warp_operation(*it) && it.operand(0).integer() == Some(u32::MAX.into());
-    if !kernel.instructions().iter().any(is_for_all) {
+    let others = |it: &&Value| it.is_function() && **it != kernel;
+    // Lanes that meet from different calls would no longer find each other, and the analysis sees one function.
+    if !kernel.instructions().iter().any(is_for_all)
+        || cx
+            .analyses
+            .reach(kernel)
+            .globals()
+            .iter()
+            .filter(others)
+            .flat_map(|it| it.instructions())
+            .any(may_meet_lanes)
+    {
         return;
     }
     let (flow, exits) = (cx.analyses.flow(kernel), cx.analyses.exiting_blocks(kernel));
@@ -80,9 +100,8 @@ fn gather_warps<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>) {
         Vec::from_iter(flow.blocks.iter().map(|it| it.value.body().find(|it| is_barrier(*it) || is_for_all(it))));
     let goes_on = flow.leads_to(|block| exits[block] || meetings[block].is_some());
     let uniformity = cx.analyses.uniformity(kernel, Scope::Warp, &goes_on);
-    // Lanes that meet from different calls would no longer find each other.
     let mut blocks = flow.blocks.iter().enumerate();
-    if blocks.any(|(number, block)| uniformity.is_divergent(number) && block.value.body().any(is_warp_operation)) {
+    if blocks.any(|(number, block)| uniformity.is_divergent(number) && block.value.body().any(may_meet_lanes)) {
         return;
     }
     let successors = |block: usize| flow.blocks[block].successors.clone();

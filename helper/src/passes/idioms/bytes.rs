@@ -19,7 +19,9 @@ pub fn promote<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
             let [a, b] = [0, 1].map(|side| words.of(instruction.operand(side), &at, 0));
             replacements.push((instruction, at.compare(predicate, a, b)));
         } else if is_extreme(instruction) {
-            replacements.push((instruction, at.resize(LLVMTrunc, words.of(instruction, &at, 0), 8)));
+            // At the end of a long chain the word is made from this very byte.
+            let word = Some(words.of(instruction, &at, 0)).filter(|word| !word.is(LLVMZExt));
+            replacements.extend(word.map(|word| (instruction, at.resize(LLVMTrunc, word, 8))));
         } else if instruction.is(LLVMZExt) && instruction.bits() == Some(32) {
             replacements.extend(
                 words.made.get(&instruction.operand(0)).filter(|it| !it.is(LLVMZExt)).map(|&word| (instruction, word)),

@@ -32,12 +32,13 @@ fn step_loop<'c>(ir: &Ir<'c>, shape: Shape<'_, 'c>) -> Option<()> {
     (instructions.iter().filter(|&&it| !audit::is_remark(it)).count() <= MAX_BODY).then_some(())?;
     let elements = Vec::from_iter(instructions.into_iter().filter(|&it| is_worth_stepping(shape, it)));
     (1..=MAX_POINTERS).contains(&elements.len()).then_some(())?;
+    let top = *shape.phis().first()?;
     let (mut audit, before) = (Audit::of(ir, "step-addresses"), Builder::before(shape.preheader.end()));
     for element in elements {
         let size = before.u64(ir.size_and_alignment(element.element_type()?).0);
         let [first, step] =
             expand(shape, &before, element.operand(1), LLVMSExt).map(|it| before.binary(LLVMMul, it, size));
-        let pointer = Builder::before(shape.phis()[0]).empty_phi_like(element);
+        let pointer = Builder::before(top).empty_phi_like(element);
         pointer.add_incoming(before.offset(element.operand(0), first), shape.preheader);
         pointer.add_incoming(Builder::before(shape.latch.end()).offset(pointer, step), shape.latch);
         audit.replace_uses(element, pointer, "a stepped pointer is the address of its index");

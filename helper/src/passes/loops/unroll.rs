@@ -202,8 +202,8 @@ impl<'c> Plan<'c> {
         let times = |number: u64| at.binary(LLVMMul, self.step, self.step.constant(number));
         let Counter { phi, start, .. } = self.counter;
         if self.predicate == Predicate::LLVMIntNE {
-            let [from, to] =
-                [start, self.limit].map(|it| if it.is_pointer() { at.resize(LLVMPtrToInt, it, 64) } else { it });
+            let [from, to] = [start, at.freeze(self.limit)]
+                .map(|it| if it.is_pointer() { at.resize(LLVMPtrToInt, it, 64) } else { it });
             let distance = at.binary(LLVMSub, to, from);
             let group = at.resize(LLVMZExt, times(self.factor), distance.bits().expect("it is an integer"));
             let whole = at.binary(LLVMSub, distance, at.binary(LLVMURem, distance, group));
@@ -212,7 +212,7 @@ impl<'c> Plan<'c> {
                 Vec::new(),
             );
         } else if self.predicate == Predicate::LLVMIntSLT {
-            return (at.intrinsic(ir, "llvm.ssub.sat", &[self.limit, times(self.factor - 1)]), Vec::new());
+            return (at.intrinsic(ir, "llvm.ssub.sat", &[at.freeze(self.limit), times(self.factor - 1)]), Vec::new());
         }
         let (mut limit, mut folded) = (self.limit, Vec::new());
         for check in &self.schedule.checks {

@@ -27,6 +27,7 @@ impl Prover<'_, '_> {
             let mut facts = Vec::new();
             self.consequences(condition, outcome, from, &mut facts);
             let point = ProgramPoint { block: other, given: flow.edge(other, block) };
+            facts.retain(|fact| self.has_value(fact, other));
             facts.retain(|fact| self.at(point, |prover| prover.proves(Some(fact.clone()), other)));
             let divided = Vec::from_iter(facts.iter().filter_map(without_common_factor));
             divided.into_iter().chain(facts).for_each(|fact| self.add(fact, block));
@@ -52,6 +53,10 @@ impl Prover<'_, '_> {
         let (&[(monomial, factor @ 1..)], Some(unknown)) = (divisor.terms(), dividend.unknowns().next()) else {
             return Vec::new();
         };
+        // A difference may be poison here, and then says nothing of `rows`.
+        if dividend.terms().iter().any(|&(_, coefficient)| coefficient < 0) {
+            return Vec::new();
+        }
         let limit = |fact: &Polynomial| {
             // The dividend is below this.
             let end = fact.plus(dividend)?.plus_constant(1)?;

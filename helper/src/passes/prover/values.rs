@@ -110,14 +110,19 @@ impl<'c> Prover<'_, 'c> {
                     Some(divisor) => Known::Equal(self.quotient(&a, divisor)?),
                     None if opcode == LLVMUDiv => {
                         let divisor = operand(1)?;
-                        Known::Equal(self.ratio(&a, &divisor, max)?)
+                        Known::Equal(self.ratio(&a, &divisor)?)
                     }
                     None => Known::AtMost(vec![a]),
                 }
             }
             LLVMURem => Known::AtMost(vec![operand(1)?.plus_constant(-1)?, operand(0)?]),
             LLVMSelect if (1..3).any(|arm| instruction.operand(arm).integer() == Some(0)) => {
-                Known::AtMost(vec![operand(1)?.plus(&operand(2)?)?])
+                let other = operand(1)?.plus(&operand(2)?)?;
+                // Where zero is chosen the other arm may be poison, and its polynomial negative.
+                match self.is_natural(&other, block) {
+                    true => Known::AtMost(vec![other]),
+                    false => self.one_of([instruction.operand(1), instruction.operand(2)], depth)?,
+                }
             }
             LLVMSelect => self.one_of([instruction.operand(1), instruction.operand(2)], depth)?,
             // An unknown stands for one iteration's value, so no bound is taken from a back edge.
@@ -139,6 +144,24 @@ impl<'c> Prover<'_, 'c> {
             .into_iter()
             .try_fold(0, |max, value| self.evaluate(value, depth).map(|it| self.max(&it).max(max)))?;
         Some(Known::AtMost(vec![Polynomial::constant(max)]))
+    }
+
+    /// Whether a polynomial is a natural number in a block, on whichever way that was reached.
+    pub(super) fn is_natural(&self, polynomial: &Polynomial, block: usize) -> bool {
+        polynomial.terms().iter().all(|&(_, coefficient)| coefficient > 0) && self.has_value(polynomial, block)
+    }
+
+    /// Whether the definitions of a polynomial's unknowns hold in a block. That of `i % d` says that `d` is not zero, and that of
+    /// `min(a - b, c)` that `a >= b`, so they hold only where those are computed, and are not poison.
+    pub(super) fn has_value(&self, polynomial: &Polynomial, block: usize) -> bool {
+        polynomial.unknowns().all(|unknown| match &self.unknowns[usize::from(unknown)] {
+            UnknownInfo { meaning: Meaning::Register(_), .. } => true,
+            UnknownInfo { meaning: Meaning::Ratio(..), .. } => false,
+            UnknownInfo { meaning: Meaning::Quotient(dividend, _), .. } => self.is_natural(dividend, block),
+            UnknownInfo { meaning: Meaning::Value(value), definition, .. } => {
+                definition.is_empty() && self.flow.block_of(*value).is_none_or(|at| self.flow.dominates(at, block))
+            }
+        })
     }
 
     fn register(&mut self, register: SpecialRegister) -> Option<Polynomial> {
@@ -174,14 +197,14 @@ impl<'c> Prover<'_, 'c> {
         whole.plus(&self.unknown(Meaning::Quotient(rest.clone(), divisor), max, bounds)?)
     }
 
-    /// The same for a divisor that varies. The result is at most `max`.
-    fn ratio(&mut self, dividend: &Polynomial, divisor: &Polynomial, max: i128) -> Option<Polynomial> {
+    /// The same for a divisor that varies. Divisions of several widths may share the result, so no type limits it.
+    fn ratio(&mut self, dividend: &Polynomial, divisor: &Polynomial) -> Option<Polynomial> {
         let bounds = |it: &Polynomial| {
             let remainder = it.times(divisor).and_then(|multiple| dividend.minus(&multiple));
             let gap = remainder.as_ref().and_then(|remainder| divisor.minus(remainder)?.plus_constant(-1));
             dividend.minus(it).into_iter().chain(remainder).chain(gap).collect()
         };
-        self.unknown(Meaning::Ratio(dividend.clone(), divisor.clone()), self.max(dividend).clamp(0, max), bounds)
+        self.unknown(Meaning::Ratio(dividend.clone(), divisor.clone()), self.max(dividend).max(0), bounds)
     }
 
     fn unknown(

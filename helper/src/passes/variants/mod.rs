@@ -122,6 +122,7 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
     let mut prover = Prover::new(flow);
     let stays_wide = |&(index, user): &(Value<'c>, Value<'c>)| {
         index.bits() == Some(64)
+            && !index.is_argument()
             && !prover.where_used(user).is_some_and(|at| prover.is_at_most(&[index], u32::MAX.into(), at))
     };
     let is_in_loop =

@@ -106,6 +106,9 @@ impl<'c> Narrower<'_, 'c> {
         let is_short_shift = || value.operand(1).integer().is_some_and(|shift| shift < 32);
         let low = match opcode {
             LLVMPHI => return Some(at.empty_phi()),
+            LLVMZExt | LLVMSExt if value.operand(0).bits() > Some(32) => {
+                return Some(at.resize(LLVMTrunc, value.operand(0), 32));
+            }
             LLVMZExt | LLVMSExt => return Some(at.resize(opcode, value.operand(0), 32)),
             LLVMFreeze => return Some(at.freeze(self.low(value.operand(0)))),
             LLVMSelect => at.select(value.operand(0), self.low(value.operand(1)), self.low(value.operand(2))),

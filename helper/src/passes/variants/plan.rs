@@ -260,15 +260,15 @@ impl<'c> Planner<'_, '_, 'c> {
             None if is_word => Dividend::Word,
             None => Dividend::Long,
         };
-        if let Some(range) = not_negative.or(range.filter(|_| is_signed && !is_word)) {
-            self.plan.ranges.push(range);
-            self.visit(dividend);
-        }
         let is_long = matches!(kind, Dividend::Long | Dividend::SignedLong);
         let multiplier = if is_long { Argument::WideMultiplier } else { Argument::Multiplier };
         let [divisor, multiplier, shift] =
             [Argument::Value, multiplier, Argument::Shift].map(|it| self.plan.argument(it, divisor));
         self.plan.divisions.insert(instruction, Division { kind, divisor, multiplier, shift });
+        if let Some(range) = not_negative.or(range.filter(|_| is_signed && !is_word)) {
+            self.plan.ranges.push(range);
+            self.visit(dividend);
+        }
         Some(())
     }
 

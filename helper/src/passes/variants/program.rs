@@ -1,6 +1,6 @@
 //! Writes down the steps and the arguments of a variant, as a bundle has them.
 
-use warpsmith_abi::variant::{Argument, MAX_STEPS, Step};
+use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, MAX_STEPS, Step};
 
 use super::plan::Plan;
 use super::ranges::{Intervals, Range};
@@ -20,7 +20,7 @@ pub fn spell(intervals: &Intervals, plan: &Plan, blocks: Option<Range>) -> Resul
     // A step that cannot fail itself may have an operand that can.
     let guards = steps.needed_by(guards).into_iter().filter(|&number| steps.can_fail(number));
     let needed = steps.needed_by(guards.chain(plan.arguments.iter().map(step_of)).chain(blocks.map(|it| it.low)));
-    if needed.len() > MAX_STEPS {
+    if needed.len() > MAX_STEPS || plan.arguments.len() > MAX_ARGUMENTS {
         return Err("its conditions would take too long to test at each launch");
     }
     let place = |old: u16| needed.binary_search(&Number(old)).expect("a needed step's operands are needed") as u16;

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use warpsmith_abi::variant::SEPARATOR;
 use warpsmith_emulator::{self as emulator, LaunchError};
 
 use super::Machine;
@@ -41,7 +42,11 @@ impl Machine {
                 match result {
                     Ok(()) => {}
                     // The next call reports the fault, as on a GPU, where a launch returns before its kernel runs.
-                    Err(LaunchError::Fault(cause)) => *fault = Some(Error::Fault { description: cause.to_string() }),
+                    Err(LaunchError::Fault(cause)) => {
+                        // A narrow variant has its kernel's threads and lines, so the report holds for the kernel.
+                        let description = cause.to_string().replace(&format!("{SEPARATOR}narrow`"), "`");
+                        *fault = Some(Error::Fault { description });
+                    }
                     Err(refusal) => return Err(Error::Emulator { message: refusal.to_string() }),
                 }
                 Ok(())

@@ -86,7 +86,7 @@ fn a_pass_counts_the_loads_that_the_ptx_then_has() {
         shared.lock().unwrap().push((target, of_floats.count()));
         Ok(())
     });
-    let images = images(&kernels(&[]).targets(["sm_75", "sm_80"]).pass(OptimizerEnd, count));
+    let images = images(&kernels(&[]).targets(["sm_75", "sm_80"]).variants(false).pass(OptimizerEnd, count));
     let mut counts = counts.lock().unwrap();
     counts.sort();
     let in_ptx = images.iter().map(|ptx| ptx.matches("ld.global").count());

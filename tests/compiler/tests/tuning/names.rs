@@ -44,7 +44,7 @@ fn a_group_may_be_called_as_one_of_a_workers_files_is() {
     // The second build reads what the first has saved.
     for value in ["3", "4"] {
         krate.write(&source(value));
-        let output = krate.kernels().try_compile().unwrap();
+        let output = krate.kernels().variants(false).try_compile().unwrap();
         assert_eq!(entry_names(&fs::read_to_string(output.images().next().unwrap().1).unwrap()), ["edited", "kept"]);
         for (_, group, path) in output.groups() {
             assert_eq!(entry_names(&fs::read_to_string(path).unwrap()), [group]);

@@ -66,7 +66,8 @@ fn lines(sites: &[Location]) -> Vec<u32> {
 }
 
 fn kernel<'a>(output: &'a Output, name: &str) -> &'a KernelReport {
-    output.report().unwrap().kernels().iter().rfind(|kernel| kernel.name == name).unwrap()
+    let entries = output.report().unwrap().kernels().iter().flat_map(|it| [Some(it), it.variant.as_deref()]);
+    entries.flatten().rfind(|kernel| kernel.name == name).unwrap()
 }
 
 fn newest_ptx(output: &Output) -> String {
@@ -95,7 +96,7 @@ fn toolkit_reports_on_each_kernel_and_target() {
     for (name, disassembled) in toolkit::assemble(&ptx).kernels() {
         let code = kernel(&output, &name).machine_code.unwrap();
         assert_eq!(code.registers as usize, disassembled.registers, "{name}");
-        assert_eq!(code.spill_store_bytes > 0, name == "crowded", "{name}");
+        assert_eq!(code.spill_store_bytes > 0, name.starts_with("crowded"), "{name}");
     }
     let occupancy = kernel(&output, "roomy").machine_code.unwrap().occupancy.unwrap();
     assert_eq!((occupancy.blocks, occupancy.percent(), occupancy.limit), (3, 25, OccupancyLimit::SharedMemory));
@@ -177,7 +178,7 @@ fn variants_are_listed_with_the_reasons_for_those_that_are_missing_and_can_be_tu
     let [proven, gather, roomy] = ["proven", "gather", "roomy"].map(|name| kernel(&output, name));
     assert_eq!(proven.variant.as_ref().unwrap().name, "proven$wide");
     assert!(proven.missing_variants.is_empty());
-    assert_eq!(roomy.missing_variants[0], "no wide variant: it uses atomics or shared memory");
+    assert_eq!(roomy.missing_variants[0], "no wide variant: its threads work together, or read their lane");
     let narrow = gather.variant.as_ref().unwrap();
     assert_eq!(narrow.name, "gather$narrow");
     assert_eq!(lines(&narrow.bounds_checks), ["slice", "inner"].map(line_of));

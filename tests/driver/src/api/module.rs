@@ -69,6 +69,7 @@ unsafe fn load(device: &Device, image: *const c_char) -> Loading {
         _ if !CONFIG.traces_loads => {}
         Ok(module) => {
             let mut names: Vec<_> = module.kernels().map(|kernel| kernel.name().to_owned()).collect();
+            names.retain(|name| !name.contains('$'));
             names.sort();
             eprintln!("stand-in driver: loaded {kind} [{}]", names.join(", "));
         }

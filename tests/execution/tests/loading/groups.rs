@@ -38,7 +38,9 @@ fn toolkit_accepts_each_group_which_has_only_its_own_kernels_and_statics() {
         for group in image.groups().iter().chain([image]) {
             let mut listed: Vec<_> = group.entries().iter().map(|entry| entry.name).collect();
             listed.sort_unstable();
-            assert_eq!(toolkit::assemble(group.ptx()).kernel_names(), listed);
+            let mut assembled = toolkit::assemble(group.ptx()).kernel_names();
+            assembled.retain(|name| name.split_once('$').is_none_or(|(kernel, _)| !listed.contains(&kernel)));
+            assert_eq!(assembled, listed);
             assert_eq!(group.ptx().contains("CALLS"), group.group() == Some("counters"));
             assert_eq!(group.ptx().contains("UNUSED"), group.group().is_none());
         }

@@ -1,4 +1,6 @@
-use warpsmith_device::{Disjoint, kernel};
+use warpsmith_device::atomic::AtomicU32;
+use warpsmith_device::atomic::Ordering::Relaxed;
+use warpsmith_device::{Disjoint, kernel, thread, unroll, warp};
 
 /// Its loop is unrolled in groups, although it has three checks.
 #[kernel]
@@ -47,4 +49,82 @@ pub fn large_parameter(coefficients: [u32; 200], skipped: usize, end: usize, mut
     if let Some((_, word)) = words.own() {
         *word = polynomial(&coefficients[skipped..end], *word);
     }
+}
+
+/// This and the next two have a fact that holds only on the way that the launch does not take.
+#[kernel(block = 1)]
+pub fn zero_for_a_difference(a: usize, b: usize, limit: u32, x: &[u32], mut out: Disjoint<u32>) {
+    let Some((_, out)) = out.own().filter(|_| a < x.len() && b <= 1 << 20) else { return };
+    let difference = a.checked_sub(b).filter(|&it| it < limit as usize).unwrap_or(0);
+    *out = x[difference + b]; // difference
+}
+
+#[kernel(requires(divisor <= x.len()))]
+pub fn remainder_in_one_arm(divisor: usize, x: &[u32], mut out: Disjoint<u32>) {
+    let Some((i, out)) = out.own() else { return };
+    if divisor != 0 {
+        *out = x[i % divisor];
+    }
+    thread::sync_block();
+    *out += x[0]; // remainder
+}
+
+#[kernel]
+pub fn quotients_of_two_widths(n: u32, divisor: u32, x: &[u32], mut out: Disjoint<u32>) {
+    let Some((_, out)) = out.own().filter(|_| (1..256).contains(&divisor) && x.len() >= 256) else { return };
+    if n < 256 {
+        *out = (n as u8 / divisor as u8).into();
+    }
+    thread::sync_block();
+    *out += x[(n / divisor) as usize]; // quotient
+}
+
+#[inline(never)]
+fn vote(yes: bool) -> u32 {
+    warp::ballot(yes)
+}
+
+/// The halves of the warp meet from different calls, one of them behind a check.
+#[kernel(block = 32, min_sm = 70)]
+pub fn votes_apart(ids: &[u32], x: &[u32], mut out: Disjoint<[u32; 2]>) {
+    let (t, mut apart) = (thread::thread_idx().x as usize, 0);
+    if t < 16 {
+        apart = vote(x[ids[t] as usize] > 0);
+    }
+    let together = warp::ballot(t.is_multiple_of(2));
+    if x.len() > 1 && t >= 16 {
+        apart = vote(true);
+    }
+    out.own().into_iter().for_each(|(_, out)| *out = [apart, together]);
+}
+
+#[kernel]
+pub fn permuted_twice(x: &[usize], mut out: Disjoint<usize>) {
+    let places = [x[0], x[1], x[2], x[3]];
+    out.own().into_iter().for_each(|(i, out)| *out = places[places[i]]);
+}
+
+#[kernel]
+pub fn long_chain_of_bytes(limit: u8, count: usize, rows: &[[u8; 100]], mut out: Disjoint<u32>) {
+    let Some((_, out)) = out.own() else { return };
+    let (mut peak, mut i) = (0, 0);
+    while i < count.max(1) {
+        for &byte in &rows[i] {
+            unroll!();
+            peak = byte.max(peak);
+        }
+        i += 1;
+    }
+    *out = (peak > limit).into();
+}
+
+#[kernel]
+pub fn reads_before_it_panics(a: usize, b: usize, x: &[u32], flag: &[AtomicU32], mut out: Disjoint<u32>) {
+    let (Some((_, out)), Some(flag)) = (out.own(), flag.first()) else { return };
+    flag.fetch_add(x[a], Relaxed);
+    if b >= x.len() {
+        assert!(flag.load(Relaxed) != 0);
+        panic!(); // after the addition
+    }
+    *out = x[b];
 }

@@ -78,3 +78,21 @@ pub fn row_totals(x: &[u32], width: usize, #[width(1)] mut out: Disjoint<u32, Ro
         *result = total;
     }
 }
+
+/// The divisor is 4 or more, unless its product wraps.
+#[kernel]
+pub fn buckets(x: &[u32], hashes: &[u32], sizes: &[u8], scale: u32, mut out: Disjoint<u32>) {
+    if let Some((i, out)) = out.own() {
+        let divisor = u32::from(sizes[i]).wrapping_mul(scale).wrapping_add(4).max(1);
+        *out = x[(hashes[i] / divisor) as usize * 2]; // buckets
+    }
+}
+
+#[kernel]
+pub fn keys_of_48_bits(x: &[u32], keys: &[[u8; 6]], width: usize, mut out: Disjoint<u32>) {
+    if let Some((i, out)) = out.own() {
+        let mut bytes = [0; 8];
+        bytes[..6].copy_from_slice(&keys[i]);
+        *out = x[u64::from_le_bytes(bytes) as usize * width + i];
+    }
+}

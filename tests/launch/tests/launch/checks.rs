@@ -4,7 +4,7 @@ use launch_kernels::checks::*;
 use warpsmith::{Device, Error, Grid, Module};
 use warpsmith_test_support::{on_disposable_devices, words};
 
-use crate::{OPTIMIZED, everywhere, line_of};
+use crate::{OPTIMIZED, devices, everywhere, line_of};
 
 fn assert_panics_at(comment: &str, launch: impl Fn(&Device, &Module) -> warpsmith::Result<()>) {
     on_disposable_devices(|device| {
@@ -94,5 +94,64 @@ fn small_arrays_and_large_parameters_give_what_the_host_does() {
             module.launch(large_parameter, Grid::cover(1), (coefficients, skipped, end, &mut out)).unwrap();
             assert_eq!(out.download().unwrap(), [polynomial(&coefficients[skipped..end], 5)]);
         }
+    });
+}
+
+#[test]
+fn a_difference_that_is_not_chosen_bounds_nothing() {
+    assert_panics_at("difference", |device, module| {
+        module.launch(zero_for_a_difference, Grid::cover(1), (2, 1000, 1, &device.zeros(4)?, &mut device.zeros(1)?))
+    });
+}
+
+#[test]
+fn a_remainder_that_is_not_computed_bounds_nothing() {
+    assert_panics_at("remainder", |device, module| {
+        module.launch(remainder_in_one_arm, Grid::new(1, 1), (0, &device.zeros(0)?, &mut device.zeros(1)?))
+    });
+}
+
+#[test]
+fn a_quotient_of_bytes_does_not_bound_that_of_words() {
+    assert_panics_at("quotient", |device, module| {
+        module.launch(quotients_of_two_widths, Grid::new(1, 1), (3000, 3, &device.zeros(256)?, &mut device.zeros(1)?))
+    });
+}
+
+#[test]
+fn a_warp_is_not_gathered_while_some_lanes_wait_in_a_call() {
+    for device in devices() {
+        let (ones, mut out) = (device.upload(&[1; 32]).unwrap(), device.zeros(32).unwrap());
+        device.load(&OPTIMIZED).unwrap().launch(votes_apart, Grid::cover(32), (&ones, &ones, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap()[0], [0x5555_ffff, 0xffff_5555]);
+    }
+}
+
+#[test]
+fn a_small_array_may_hold_its_own_indices() {
+    everywhere(|device, module| {
+        let (x, mut out) = (device.upload(&[1, 2, 3, 0]).unwrap(), device.zeros(4).unwrap());
+        module.launch(permuted_twice, Grid::cover(4), (&x, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), [2, 3, 0, 1]);
+    });
+}
+
+#[test]
+fn a_chain_of_bytes_may_be_longer_than_any_pass_follows() {
+    everywhere(|device, module| {
+        let (rows, mut out) =
+            (device.upload(&[std::array::from_fn(|i| 200 - i as u8)]).unwrap(), device.upload(&[7]).unwrap());
+        for (limit, expected) in [(199, 1), (200, 0)] {
+            module.launch(long_chain_of_bytes, Grid::cover(1), (limit, 1, &rows, &mut out)).unwrap();
+            assert_eq!(out.download().unwrap(), [expected]);
+        }
+    });
+}
+
+#[test]
+fn the_way_to_a_panic_sees_what_was_written_before() {
+    assert_panics_at("after the addition", |device, module| {
+        let (x, flag) = (device.upload(&[1; 4])?, device.zeros(1)?);
+        module.launch(reads_before_it_panics, Grid::cover(1), (0, 9, &x, &flag, &mut device.zeros(1)?))
     });
 }

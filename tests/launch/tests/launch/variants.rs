@@ -250,3 +250,25 @@ fn a_raw_launch_gets_the_plain_entry_with_the_parameters_that_it_had() {
     assert!(OPTIMIZED.images()[0].ptx().contains(".entry whereabouts$wide("));
     assert!(OPTIMIZED.images()[0].signatures().iter().all(|signature| !signature.name.contains('$')));
 }
+
+#[test]
+fn a_quotient_is_small_only_if_its_divisor_has_not_wrapped() {
+    assert_panics("buckets", [0, 5], |device, module| {
+        let hashes = device.upload(&Vec::from_iter((0..MANY).map(|i| if i == 5 { 0x8000_0001 } else { 0 })))?;
+        let (x, sizes) = (device.zeros(4)?, device.upload(&[1; MANY])?);
+        module.launch(buckets, Grid::cover(MANY), (&x, &hashes, &sizes, 3_u32.wrapping_neg(), &mut device.zeros(MANY)?))
+    });
+}
+
+#[test]
+fn an_index_may_have_48_bits() {
+    with_variants(|device, module| {
+        let (x, keys) = (
+            device.upload(&[0, 1, 2, 3, 4]).unwrap(),
+            device.upload(&[[2, 0, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]]).unwrap(),
+        );
+        let mut out = device.zeros(2).unwrap();
+        module.launch(keys_of_48_bits, Grid::cover(2), (&x, &keys, 2, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), [4, 3]);
+    });
+}

@@ -70,7 +70,10 @@ impl<'c> Ranges<'_, 'c> {
                 Some(truth) => self.intervals.apply_constant(Equal, truth, outcome.into())?,
                 None => self.holds(holding(part, outcome)?, part.operand(0), part.operand(1), context)?,
             };
-            (self.intervals.steps.as_constant(holds.low) != Some(0) && self.is_likely(holds, self.roots(part), context))
+            // A remainder by a size is meant to take each value below that, whichever threads come to it.
+            let wraps = |it: Value<'c>| it.is(Opcode::LLVMURem) && !it.operand(1).is_constant();
+            let roots = if part.operands().any(wraps) { 0 } else { self.roots(part) };
+            (self.intervals.steps.as_constant(holds.low) != Some(0) && self.is_likely(holds, roots, context))
                 .then(|| self.intervals.apply(AtLeast, holds, is_reached))?
         };
         parts(condition, outcome).into_iter().map(demand).collect()

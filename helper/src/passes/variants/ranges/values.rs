@@ -96,7 +96,8 @@ impl<'c> Ranges<'_, 'c> {
             return self.intervals.over(dividend, divisor);
         }
         let least = self.intervals.steps.as_constant(divisor.low).filter(|&least| least > 1)?;
-        (is_unsigned && quotient.bits() == Some(32)).then(|| self.intervals.between(0, i64::from(u32::MAX) / least))?
+        (is_unsigned && quotient.bits() == Some(32)).then_some(())?;
+        self.intervals.between(0, i64::from(u32::MAX) / least).map(|range| self.intervals.given(range, &[divisor]))
     }
 
     /// It does not ask for the range of a dividend that varies, which may be a hash.

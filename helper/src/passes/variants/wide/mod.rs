@@ -30,6 +30,8 @@ const MAX_BODY: usize = 80;
 const MAX_COPIED: usize = 400;
 /// What a thread may hold of one stream.
 const MAX_BYTES: u32 = 64;
+/// And of all. That takes half of the registers which the largest block leaves it.
+const MAX_TOTAL_BYTES: u32 = 128;
 
 /// Why a kernel has no such variant.
 type Refusal = &'static str;
@@ -68,9 +70,9 @@ pub fn plan<'c>(
         (WIDEST_ACCESS as u32, |of: &dyn Fn(&Stream) -> u32| streams.iter().map(of).max().unwrap_or(0));
     factor /= most(&|stream| stream.unit(1));
     let may_copy = flow.loops().is_empty() && threads.body_size <= MAX_BODY;
-    while factor > 1
-        && (!may_copy || factor as usize * threads.body_size > MAX_COPIED || factor * most(&|it| it.stride) > MAX_BYTES)
-    {
+    let bytes = (most(&|it| it.stride), streams.iter().map(|it| it.stride).sum::<u32>());
+    let fits = |factor: u32| factor * bytes.0 <= MAX_BYTES && factor * bytes.1 <= MAX_TOTAL_BYTES;
+    while factor > 1 && !(may_copy && factor as usize * threads.body_size <= MAX_COPIED && fits(factor)) {
         factor /= 2;
     }
     if streams.iter().all(|stream| stream.unit(factor) <= stream.align) {
