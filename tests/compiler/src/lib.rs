@@ -2,6 +2,7 @@
 //!
 //! Nothing here may use the helper: `warpsmith-replay` runs on machines that have no LLVM.
 
+pub mod launches;
 pub mod programs;
 
 use std::error::Error;

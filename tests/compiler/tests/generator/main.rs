@@ -1,6 +1,7 @@
 //! Quick runs of the generator, and proof that it can fail.
 
 mod expressions;
+mod launches;
 mod programs;
 mod replay;
 
@@ -32,7 +33,8 @@ fn assert_equal(arguments: &str, cases: &str) {
 fn bad_arguments_get_the_usage() {
     let bad_seeds = ["", "1", "1 0", "x 1", "18446744073709551615 2", "expressions 1", "export 1 1"];
     let bad_options = ["1 1 -x", "1 1 --opt-level=4", "1 1 --ftz=true", "expressions 1 1 --ftz=on"];
-    for arguments in bad_seeds.into_iter().chain(bad_options) {
+    let bad_launches = ["launches 1", "export folder launches 1 1", "launches 1 1 --fma"];
+    for arguments in bad_seeds.into_iter().chain(bad_options).chain(bad_launches) {
         let (status, printed) = run(&mut generator(arguments));
         assert!(status == Some(2) && printed.starts_with("usage:"), "{arguments}: {printed}");
     }

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use crate::settings::Overrides;
 
 pub const USAGE: &str = "usage: warpsmith-generator [export FOLDER] [programs | expressions] SEED COUNT [OPTION]...
+       warpsmith-generator launches SEED COUNT [--target=sm_90] [--opt-level=3]
 
 Compares the programs, or the expressions, with the seeds SEED, SEED + 1, and so on, on the host and on the device. Each
 depends on its seed alone, so a COUNT of 1 repeats one. Programs from seed 1000000 on are all index arithmetic.
 With `export` it runs nothing on the device, and writes files for `warpsmith-replay`.
+With `launches` it compares typed launches of COUNT safe kernels with those of a reference build, on the emulator.
 
 The seed chooses the settings that no option does:
   --target=sm_90
@@ -33,9 +35,17 @@ impl Kind {
     }
 }
 
+pub enum Task {
+    /// Batches that hold the host's results, which are compared unless there is a folder to export them to.
+    Batches {
+        export: Option<PathBuf>,
+        kind: Kind,
+    },
+    Launches,
+}
+
 pub struct Arguments {
-    pub export: Option<PathBuf>,
-    pub kind: Kind,
+    pub task: Task,
     pub seeds: Range<u64>,
     pub overrides: Overrides,
 }
@@ -45,9 +55,10 @@ pub fn parse(arguments: &[&str]) -> Option<Arguments> {
         ["export", folder, rest @ ..] => (Some(folder.into()), rest),
         _ => (None, arguments),
     };
-    let (kind, arguments) = match arguments {
-        ["expressions", rest @ ..] => (Kind::Expressions, rest),
-        ["programs", rest @ ..] | rest => (Kind::Programs, rest),
+    let (task, arguments) = match arguments {
+        ["launches", rest @ ..] if export.is_none() => (Task::Launches, rest),
+        ["expressions", rest @ ..] => (Task::Batches { export, kind: Kind::Expressions }, rest),
+        ["programs", rest @ ..] | rest => (Task::Batches { export, kind: Kind::Programs }, rest),
     };
     let [seed, count, options @ ..] = arguments else { return None };
     let (seed, count): (u64, u64) = (seed.parse().ok()?, count.parse().ok().filter(|&count| count > 0)?);
@@ -62,7 +73,10 @@ pub fn parse(arguments: &[&str]) -> Option<Arguments> {
             _ => return None,
         }
     }
-    // The host, which runs the programs, does not flush.
-    let is_comparable = kind == Kind::Expressions || overrides.ftz != Some(true);
-    is_comparable.then_some(Arguments { export, kind, seeds: seed..seed.checked_add(count)?, overrides })
+    let is_comparable = match task {
+        // The host, which runs the programs, does not flush.
+        Task::Batches { kind, .. } => kind == Kind::Expressions || overrides.ftz != Some(true),
+        Task::Launches => overrides.ftz.is_none() && overrides.short_pointers.is_none() && !overrides.fma,
+    };
+    is_comparable.then_some(Arguments { task, seeds: seed..seed.checked_add(count)?, overrides })
 }

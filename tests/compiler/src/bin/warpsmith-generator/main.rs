@@ -9,12 +9,16 @@
 //!   width and sign, arithmetic that only just fits, comparisons with boundary constants, and pointer arithmetic in
 //!   each kind of memory. It gets 128 inputs, and the generator computes the expected values. A build holds 2,000, and
 //!   the seed picks its target, opt-level, `ftz` and short pointers.
+//! - `launches` writes safe kernels, which get variants, and starts each with 16 typed launches on the emulator. The
+//!   optimized build and an audit build must do what a build without Warpsmith's optimizer does, and panic where it does. A
+//!   build holds 10 kernels, for sm_75 or sm_90.
 //!
 //! A difference is printed with its seed, settings and input, and the batch's source and PTX are kept. A result that
 //! Rust leaves open is not compared, nor is one that meets a subnormal `f32` under `ftz`.
 
 mod arguments;
 mod expressions;
+mod launches;
 mod programs;
 mod settings;
 
@@ -23,7 +27,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::{Arguments, Kind, USAGE};
+use arguments::{Arguments, Kind, Task, USAGE};
 use settings::Settings;
 use warpsmith::Device;
 use warpsmith_generator::{Batch, Result};
@@ -100,9 +104,12 @@ fn keep(work: &Path) -> Result<String> {
 }
 
 /// Returns the number of differences and failures.
-fn run(&Arguments { export: ref folder, kind, ref seeds, ref overrides }: &Arguments) -> Result<usize> {
+fn run(Arguments { task, seeds, overrides }: &Arguments) -> Result<usize> {
     // All batches are built in one folder, so that their dependencies are compiled once.
     let work = tempfile::Builder::new().prefix("warpsmith-generator-").tempdir()?;
+    let Task::Batches { export: ref folder, kind } = *task else {
+        return launches::run(seeds.clone(), overrides, work.path());
+    };
     let (size, settings): (_, fn(u64, &_) -> _) = match kind {
         Kind::Programs => (programs::BATCH_SIZE, programs::settings),
         Kind::Expressions => (expressions::BATCH_SIZE, expressions::settings),

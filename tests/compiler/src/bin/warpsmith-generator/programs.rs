@@ -66,7 +66,8 @@ fn run_on_host(folder: &Path, inputs: &[Input]) -> Result<Vec<u64>> {
     Ok(output(&mut Command::new(executable))?.lines().map(str::parse).collect::<std::result::Result<_, _>>()?)
 }
 
-fn output(command: &mut Command) -> Result<String> {
+/// What a command prints, if it succeeds.
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
     if !output.status.success() {
         return Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
