@@ -3,7 +3,7 @@ use crate::{generator, run};
 #[test]
 fn toolkit_typed_launches_do_what_the_reference_does() {
     // These seeds lie in two batches, one for each target.
-    let (status, printed) = run(&mut generator("launches 0 20"));
+    let (status, printed) = run(&mut generator("launches 50 20"));
     assert_eq!(status, Some(0), "{printed}");
     assert!(printed.ends_with("\n20 kernels, 0 differences or failures\n"), "{printed}");
     let counts = printed.lines().find_map(|line| line.strip_prefix("launches: ")).unwrap();
