@@ -206,8 +206,8 @@ impl<'c> Builder<'c> {
     /// The reverse of [`Self::vector`].
     pub fn elements(&self, vector: Value<'c>) -> Vec<Value<'c>> {
         let AnyTypeEnum::VectorType(ty) = vector.ty() else { return vec![vector] };
-        // SAFETY: the operands are alive.
         let element = |index| {
+            // SAFETY: the operands are alive.
             self.emit(|builder| unsafe { LLVMBuildExtractElement(builder, vector.raw, self.u32(index).raw, UNNAMED) })
         };
         (0..ty.get_size()).map(element).collect()
