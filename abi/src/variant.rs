@@ -7,7 +7,7 @@
 /// Stands between a kernel's name and the word for its variant, in the name of an entry. No Rust name has it.
 pub const SEPARATOR: char = '$';
 /// The most steps of a variant.
-pub const MAX_STEPS: usize = 192;
+pub const MAX_STEPS: usize = 256;
 /// The most arguments that a variant takes after the kernel's own.
 pub const MAX_ARGUMENTS: usize = 32;
 /// The bytes of the widest access, to which [`Step::Misalignment`] refers.

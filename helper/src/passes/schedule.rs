@@ -23,6 +23,7 @@ pub const BEFORE: &[TuningStep] = &[
 ];
 /// After inlining and loop simplification, right before the vectorizers and the unroller.
 pub const MIDDLE: &[TuningStep] = &[
+    TuningStep::Own("count-inclusive", loops::count_inclusive),
     TuningStep::Own("decide-checks", checks::decide),
     TuningStep::Own("unroll-arrays", arrays::unroll),
     TuningStep::Own("read-parameters-in-place", parameters::read_in_place),

@@ -1,11 +1,13 @@
-//! Passes on innermost loops that LLVM's own leave slow.
+//! Passes on loops that LLVM's own leave slow.
 
 mod addresses;
+mod inclusive;
 mod schedule;
 mod shape;
 mod unroll;
 
 pub use addresses::step_addresses;
+pub use inclusive::count_inclusive;
 pub use unroll::unroll_loads;
 
 use super::context::PassContext;

@@ -1,4 +1,4 @@
-//! Unrolls the loops of loads that LLVM does not: those with a check, and those whose step is not a constant.
+//! Unrolls the loops of loads that LLVM does not: those with a check, a step that is not a constant, or an inclusive end.
 //!
 //! A new loop does groups of iterations, each with its loads in flight together and one branch for each
 //! [level](super::schedule) of checks. The old loop stays behind it for the iterations that are left over. A group that fails a
@@ -51,6 +51,8 @@ struct Plan<'c> {
     /// The loop goes on while the counter's next value is so related to the limit.
     predicate: Predicate,
     limit: Value<'c>,
+    /// Whether it tests the present value instead, as for `a..=b`.
+    is_inclusive: bool,
     /// The counter's step, in bytes for a pointer.
     step: Value<'c>,
     /// Whether the counter has 64 bits, and stays below [`SMALL`]. The prover could not tell that from the new loops.
@@ -76,8 +78,10 @@ impl<'c> Plan<'c> {
         let test = latch.condition().filter(|_| latch.successors().iter().any(|&to| !shape.contains(to)))?;
         let predicate = holding(test, latch.successors()[0] == header)?;
         let side = test.operands().position(|it| shape.is_invariant(it))?;
-        let (next, limit) = (test.operand(1 - side), test.operand(side));
-        let counter = shape.phis().into_iter().filter_map(|phi| shape.counter(phi)).find(|it| it.next == next)?;
+        let (tested, limit) = (test.operand(1 - side), test.operand(side));
+        let mut counters = shape.phis().into_iter().filter_map(|phi| shape.counter(phi));
+        let counter = counters.find(|it| it.next == tested || it.phi == tested && predicate != LLVMIntNE)?;
+        let (next, is_inclusive) = (counter.next, counter.phi == tested);
         let predicate = match (predicate, side) {
             (LLVMIntULT, 1) | (LLVMIntUGT, 0) => LLVMIntULT,
             (LLVMIntSLT, 1) | (LLVMIntSGT, 0) => LLVMIntSLT,
@@ -97,9 +101,9 @@ impl<'c> Plan<'c> {
             }
             _ => return None,
         };
-        (!schedule.checks.is_empty() || !step.is_constant()).then_some(())?;
+        (!schedule.checks.is_empty() || !step.is_constant() || is_inclusive).then_some(())?;
         let is_small = counter.phi.bits() == Some(64) && prover.is_at_most(&[counter.phi], SMALL - 1, inside);
-        Some(Self { schedule, factor, counter, predicate, limit, step, is_small })
+        Some(Self { schedule, factor, counter, predicate, limit, is_inclusive, step, is_small })
     }
 
     fn apply(&self, ir: &Ir<'c>, shape: Shape<'_, 'c>) {
@@ -211,10 +215,15 @@ impl<'c> Plan<'c> {
                 if start.is_pointer() { at.offset(start, whole) } else { at.binary(LLVMAdd, start, whole) },
                 Vec::new(),
             );
-        } else if self.predicate == Predicate::LLVMIntSLT {
-            return (at.intrinsic(ir, "llvm.ssub.sat", &[at.freeze(self.limit), times(self.factor - 1)]), Vec::new());
         }
-        let (mut limit, mut folded) = (self.limit, Vec::new());
+        let is_signed = self.predicate == Predicate::LLVMIntSLT;
+        let (mut limit, mut folded) = (at.freeze(self.limit), Vec::new());
+        if self.is_inclusive {
+            limit = at.intrinsic(ir, if is_signed { "llvm.sadd.sat" } else { "llvm.uadd.sat" }, &[limit, self.step]);
+        }
+        if is_signed {
+            return (at.intrinsic(ir, "llvm.ssub.sat", &[limit, times(self.factor - 1)]), folded);
+        }
         for check in &self.schedule.checks {
             // LLVM turns `i < len` into `i != len` where `i` starts below that.
             let is_unequal = holding(check.condition, check.outcome) == Some(Predicate::LLVMIntNE);
@@ -230,7 +239,7 @@ impl<'c> Plan<'c> {
             limit = at.intrinsic(ir, "llvm.umin", &[limit, len]);
             folded.push(check.block);
         }
-        (at.intrinsic(ir, "llvm.usub.sat", &[at.freeze(limit), times(self.factor - 1)]), folded)
+        (at.intrinsic(ir, "llvm.usub.sat", &[limit, times(self.factor - 1)]), folded)
     }
 }
 

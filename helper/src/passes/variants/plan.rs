@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, Operation, Step};
+use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, MAX_STEPS, Operation, Step};
 
 use super::division::{Dividend, Division};
+use super::program::needed_steps;
 use super::ranges::{Context, Range, Ranges};
 use crate::analysis::symbols::DIMENSIONS_ATTRIBUTE;
 use crate::analysis::{Flow, GpuOp, SpecialRegister};
@@ -14,6 +15,9 @@ use crate::passes::checks::is_assumed;
 
 /// The arguments that are kept free for a wide variant's own.
 const RESERVED_ARGUMENTS: usize = 4;
+/// With so many steps on the host, no more checks are decided, and then no more indices narrowed. The rest are for divisions.
+const STEPS_FOR_CHECKS: usize = MAX_STEPS - 64;
+const STEPS_FOR_INDICES: usize = MAX_STEPS - 32;
 
 /// What is known of a value that leads to an index.
 #[derive(Clone, Copy, Default)]
@@ -55,10 +59,12 @@ impl<'c> Plan<'c> {
         ranges: &mut Ranges<'_, 'c>,
         aligned: BTreeMap<usize, u64>,
     ) -> Self {
-        let mut planner = Planner { plan: Self::default(), flow, ranges };
+        let mut planner = Planner { plan: Self::default(), flow, ranges, counted: (0, 0) };
         for (number, block) in flow.blocks.iter().enumerate() {
             let context = planner.ranges.enter(number, |from| planner.plan.decided.contains_key(&from));
-            if let Some((condition, outcome)) = block.value.condition().zip(checks[number]) {
+            if let Some((condition, outcome)) = block.value.condition().zip(checks[number])
+                && planner.is_within(STEPS_FOR_CHECKS)
+            {
                 planner.plan_check(number, condition, outcome, context);
             }
         }
@@ -68,7 +74,9 @@ impl<'c> Plan<'c> {
             instructions.iter().for_each(|&(instruction, _)| _ = planner.plan_whole_warps(instruction));
         }
         for &(instruction, block) in &instructions {
-            planner.visit_user(instruction, block, checks);
+            if planner.is_within(STEPS_FOR_INDICES) {
+                planner.visit_user(instruction, block, checks);
+            }
         }
         for &(instruction, block) in &instructions {
             planner.plan_division(instruction, block);
@@ -95,9 +103,19 @@ struct Planner<'a, 'r, 'c> {
     plan: Plan<'c>,
     flow: &'a Flow<'c>,
     ranges: &'a mut Ranges<'r, 'c>,
+    /// How many ranges the plan had when its steps were last counted, and those steps.
+    counted: (usize, usize),
 }
 
 impl<'c> Planner<'_, '_, 'c> {
+    fn is_within(&mut self, steps: usize) -> bool {
+        let intervals = &self.ranges.intervals;
+        if intervals.steps.count() > steps && self.counted.0 != self.plan.ranges.len() && self.counted.1 <= steps {
+            self.counted = (self.plan.ranges.len(), needed_steps(intervals, &self.plan, None).len());
+        }
+        self.counted.1 <= steps
+    }
+
     fn plan_check(&mut self, block: usize, condition: Value<'c>, outcome: bool, context: Context) {
         if let Some(demands) = self.ranges.demand(condition, outcome, context) {
             self.plan.ranges.extend(demands);

@@ -131,8 +131,8 @@ impl Steps {
                 Step::Apply(Sub, ..) => undone(a, b, Sub),
                 _ => None,
             },
-            (Add, _) => undone(a, b, Sub).or_else(|| undone(b, a, Sub)),
-            (Sub, _) => undone(a, b, Add),
+            (Add, _) => undone(a, b, Sub).or_else(|| undone(b, a, Sub)).or_else(|| self.regroup(Add, a, b)),
+            (Sub, _) => undone(a, b, Add).or_else(|| self.regroup(Sub, a, b)),
             (Min | Max, _) if a == b => Some(a),
             (Min, _) if a_max <= b_min => Some(a),
             (Min, _) if b_max <= a_min => Some(b),
@@ -140,6 +140,37 @@ impl Steps {
             (Max, _) if b_min >= a_max => Some(b),
             _ => None,
         }
+    }
+
+    /// A number as another and a constant that is added to it.
+    pub fn split(&self, number: Number) -> (Number, i64) {
+        match self.step(number) {
+            Step::Apply(Operation::Add, a, b) => self.as_constant(Number(b)).map_or((number, 0), |it| (Number(a), it)),
+            _ => (number, 0),
+        }
+    }
+
+    /// Adds the constants of a sum or a difference last, so that the taps of a stencil share the rest.
+    fn regroup(&mut self, operation: Operation, a: Number, b: Number) -> Option<Number> {
+        use Operation::{Add, Sub};
+        let [(a, first), (b, second)] = [a, b].map(|it| self.split(it));
+        if first != 0 || second != 0 {
+            let constant = self.constant(if operation == Add { first + second } else { first - second })?;
+            return self.apply(operation, a, b).and_then(|rest| self.apply(Add, rest, constant));
+        }
+        let negated = |it: Number| match self.step(it) {
+            Step::Apply(Sub, zero, it) if operation == Add && self.as_constant(Number(zero)) == Some(0) => {
+                Some(Number(it))
+            }
+            _ => None,
+        };
+        let (a, b) = negated(b).map(|b| (a, b)).or_else(|| negated(a).map(|a| (b, a)))?;
+        self.apply(Sub, a, b)
+    }
+
+    /// How many steps have been tried.
+    pub fn count(&self) -> usize {
+        self.nodes.len()
     }
 
     /// The steps that these numbers need, in order.

@@ -87,6 +87,8 @@ pub const TUNING_OPTIONS: &[&str] = &[
     "-unroll-runtime-epilog=true",
     // Enough to count the rounds of a loop over a slice, or of one with a constant stride.
     "-scev-cheap-expansion-budget=8",
+    // The loop vectorizer packs bytes and halves into a register, where each operation has to unpack them again.
+    "-force-vector-width=1",
     // From sm_100 on, LLVM pairs up products, which then no longer fuse with their sums.
     "-nvptx-no-f32x2",
     // LLVM 23 would make a loop of an atomic addition of `f32`s, since the instruction may flush subnormal values.

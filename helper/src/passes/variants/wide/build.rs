@@ -21,6 +21,8 @@ pub fn build<'c>(ir: &Ir<'c>, flow: &Flow<'c>, wide: &Wide<'c>, name: &str) -> V
     let kernel = flow.blocks[0].value.end().function();
     let body = copy_body(ir, flow, wide, &format!("{name}{BODY}"));
     let entry = ir.add_kernel_like(kernel, name, &argument_types(ir, &wide.plan));
+    // It loads each stream, also one that the kernel only writes.
+    wide.streams.iter().for_each(|stream| entry.remove_from_param(stream.parameter, "writeonly"));
     let (params, [start, several, rest, single, end]) =
         (entry.params(), [(); 5].map(|()| Builder::in_new_block(entry)));
     let argument = |index: usize| params[kernel.params().len() + index];

@@ -82,7 +82,7 @@ pub fn find<'c>(
     let certain = Vec::from_iter(successors(Some(threads.body), |&block| joins.join(block)).take(flow.blocks.len()));
     let mut by_slice = BTreeMap::<usize, Vec<_>>::new();
     for (instruction, block) in flow.instructions() {
-        for access in accesses(ir, instruction, certain.contains(&block) || block < threads.body)? {
+        for access in accesses(ir, instruction, certain.contains(&block) || flow.dominates(block, threads.body))? {
             let (pointer, base) = (instruction.operand(access.operand), instruction.operand(access.operand).base());
             let is_constant = base.is_read_only() || base.points_into(Space::Constant);
             match parameters::index(base).map(|index| (index, parameters[index])) {
