@@ -130,22 +130,22 @@ impl Argument {
 }
 
 impl Variant<'_> {
-    /// Fills in a number for each step, unless one fails. `read` gives the bytes at a place, as an unsigned integer.
+    /// Fills in a number for each step, unless one fails. `inputs` has an unsigned integer for each step that takes
+    /// something from a parameter, in order.
     #[inline]
     pub fn evaluate(
         &self,
         [blocks, threads]: [[u32; 3]; 2],
-        read: impl Fn(usize, usize, usize) -> u64,
+        mut inputs: impl Iterator<Item = u64>,
         numbers: &mut [i32; MAX_STEPS],
     ) -> Option<()> {
-        let read = |parameter: u8, offset: u16, bytes: u8| read(parameter.into(), offset.into(), bytes.into());
         for (index, &step) in self.steps.iter().enumerate() {
             numbers[index] = match step {
                 Step::Constant(number) => number,
-                Step::Read(parameter, offset, 8) => read(parameter, offset, 8).cast_signed().try_into().ok()?,
-                Step::Read(parameter, offset, bytes) => read(parameter, offset, bytes) as i32,
-                Step::IsZero(parameter, offset, bytes) => (read(parameter, offset, bytes) == 0).into(),
-                Step::Misalignment(parameter) => (read(parameter, 0, 8) % WIDEST_ACCESS) as i32,
+                Step::Read(.., 8) => inputs.next()?.cast_signed().try_into().ok()?,
+                Step::Read(..) => inputs.next()? as i32,
+                Step::IsZero(..) => (inputs.next()? == 0).into(),
+                Step::Misalignment(_) => (inputs.next()? % WIDEST_ACCESS) as i32,
                 Step::Blocks(axis) => blocks[usize::from(axis)].try_into().ok()?,
                 Step::Threads(axis) => threads[usize::from(axis)].try_into().ok()?,
                 Step::Apply(operation, a, b) => operation.apply(numbers[usize::from(a)], numbers[usize::from(b)])?,
@@ -181,7 +181,7 @@ mod tests {
         let variant = Variant { kernel: "k", entry: "k$narrow", steps: &steps, arguments: &[], blocks: None };
         let product = |value: i64| {
             let mut numbers = [0; MAX_STEPS];
-            variant.evaluate([[1; 3], [2; 3]], |_, _, _| value.cast_unsigned(), &mut numbers).map(|()| numbers[2])
+            variant.evaluate([[1; 3], [2; 3]], [value.cast_unsigned()].into_iter(), &mut numbers).map(|()| numbers[2])
         };
         assert_eq!([-3, (1 << 30) - 1, 1 << 30, 1 << 32].map(product), [Some(-6), Some(i32::MAX - 1), None, None]);
     }

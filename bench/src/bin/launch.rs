@@ -20,13 +20,16 @@ static KERNELS: Bundle = warpsmith::include_kernels!(launch_cost);
 
 /// The most that a typed launch may cost, in bare launches.
 const LIMIT: f64 = 1.1;
-/// Just enough for the wide variant, so that a typed launch evaluates all of its conditions.
+/// Just enough for the wide variant, so that a typed launch starts that.
 const LEN: usize = 1 << 14;
 /// Few enough for a GPU's queue, so that no launch waits for room.
 const BATCH: usize = 200;
 const ROUNDS: usize = 600;
 /// The first rounds load the kernel and warm the caches.
 const UNCOUNTED_ROUNDS: usize = 30;
+/// The last one's grid changes with each launch, so that it runs the variant's steps.
+const SIDES: [&str; 4] =
+    ["bare cudarc", "typed, with buffers", "typed, with cudarc's slices", "typed, with new numbers"];
 const ON_STAND_IN: &str = "--on-stand-in";
 
 fn main() -> Result<ExitCode> {
@@ -56,19 +59,23 @@ fn compare(runs_kernels: bool, uncounted: usize, counted: usize, batch: usize) -
     let image = KERNELS.images_for(device.compute_capability())[0];
     let function = context.load_module(image.ptx().into())?.load_function("saxpy")?;
 
-    let (x, mut y) = (device.upload(&[1.0; LEN])?, device.zeros(LEN)?);
+    let (x, mut y, mut other_y) = (device.upload(&[1.0; LEN])?, device.zeros(LEN)?, device.zeros(LEN)?);
     let their_x = theirs.clone_htod(&[1.0_f32; LEN])?;
     let (mut bare_y, mut typed_y) = (theirs.alloc_zeros(LEN)?, theirs.alloc_zeros(LEN)?);
     let grid = || Grid::cover(black_box(LEN));
     let mut rounds = Vec::new();
     for round in 0..uncounted + counted {
-        let mut times = [0.0; 3];
+        let (mut times, mut spare) = ([0.0; SIDES.len()], 0);
         // Each goes first equally often.
-        for side in (0..3).map(|turn| (round + turn) % 3) {
+        for side in (0..SIDES.len()).map(|turn| (round + turn) % SIDES.len()) {
             times[side] = match side {
                 0 => time(batch, || bare_launch(&theirs, &function, &their_x, &mut bare_y)),
                 1 => time(batch, || Ok(module.launch(saxpy, grid(), (2.0, &x, &mut y))?)),
-                _ => time(batch, || Ok(module.launch_on(&stream, saxpy, grid(), (2.0, &their_x, &mut typed_y))?)),
+                2 => time(batch, || Ok(module.launch_on(&stream, saxpy, grid(), (2.0, &their_x, &mut typed_y))?)),
+                _ => time(batch, || {
+                    spare ^= 32;
+                    Ok(module.launch(saxpy, Grid::cover(LEN + spare), (2.0, &x, &mut other_y))?)
+                }),
             }?;
             device.synchronize()?;
         }
@@ -76,7 +83,9 @@ fn compare(runs_kernels: bool, uncounted: usize, counted: usize, batch: usize) -
     }
 
     let expected = if runs_kernels { (2 * batch * rounds.len()) as f32 } else { 0.0 };
-    if [theirs.clone_dtoh(&bare_y)?, y.download()?, theirs.clone_dtoh(&typed_y)?] != [[expected; LEN]; 3] {
+    if [theirs.clone_dtoh(&bare_y)?, y.download()?, theirs.clone_dtoh(&typed_y)?, other_y.download()?]
+        != [[expected; LEN]; 4]
+    {
         return Err("the kernels did not compute what they should".into());
     }
     println!("Host time of a launch on {device}: medians of {counted} interleaved rounds of {batch} launches");
@@ -99,15 +108,15 @@ fn time(batch: usize, mut launch: impl FnMut() -> Result) -> Result<f64> {
 }
 
 /// Ratios are taken within a round, so that a change in the machine's speed cancels out.
-fn report(rounds: &[[f64; 3]]) -> bool {
-    let median = |of: &dyn Fn(&[f64; 3]) -> f64| {
+fn report(rounds: &[[f64; SIDES.len()]]) -> bool {
+    let median = |of: &dyn Fn(&[f64; SIDES.len()]) -> f64| {
         let mut values: Vec<_> = rounds.iter().map(of).collect();
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
     let mut worst = 0.0_f64;
     println!("{:<28} {:>8} {:>6}", "launch", "ns", "ratio");
-    for (side, name) in ["bare cudarc", "typed, with buffers", "typed, with cudarc's slices"].into_iter().enumerate() {
+    for (side, name) in SIDES.into_iter().enumerate() {
         let ratio = median(&|times| times[side] / times[0]);
         println!("{name:<28} {:>8.0} {ratio:>6.2}", median(&|times| times[side]));
         worst = worst.max(ratio);

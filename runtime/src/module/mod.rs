@@ -5,7 +5,7 @@ mod start;
 mod variant;
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use warpsmith_device::launch::MissingInstance;
 
@@ -28,13 +28,13 @@ pub struct Module {
 }
 
 /// A handle that has been matched with its entry.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Kernel {
     info: &'static KernelInfo,
     group: usize,
     entry: usize,
     limits: KernelLimits,
-    variant: Option<LoadedVariant>,
+    variant: Option<Arc<LoadedVariant>>,
 }
 
 impl Module {
@@ -210,7 +210,7 @@ impl Module {
             group,
             entry,
             limits: KernelLimits { required_block, dimensions: info.dimensions, ..limits },
-            variant: LoadedVariant::find(self.groups.all[group].image, code, info.name)?,
+            variant: LoadedVariant::find(self.groups.all[group].image, code, info.name)?.map(Arc::new),
         })
     }
 }

@@ -55,7 +55,7 @@ impl Module {
             _ => {
                 matched = self.match_handle(info)?;
                 self.groups.code(matched.group)?.check_arguments(matched.entry, arguments)?;
-                _ = slot.map(|slot| slot.set(matched));
+                _ = slot.map(|slot| slot.set(matched.clone()));
                 &matched
             }
         };
@@ -93,7 +93,7 @@ impl Module {
                 memory.access(stream, span, write)?;
             }
         }
-        let (mut entry, mut further) = (kernel.entry, [0; variant::MAX_ARGUMENTS]);
+        let (mut entry, mut further) = (kernel.entry, MaybeUninit::uninit());
         if let Some(variant) = &kernel.variant
             // SAFETY: these point to the kernel's parameters.
             && let Some(further) = unsafe { variant.prepare(parameters.as_slice(), &mut shape, &mut further) }

@@ -128,3 +128,27 @@ pub fn reads_before_it_panics(a: usize, b: usize, x: &[u32], flag: &[AtomicU32],
     }
     *out = x[b];
 }
+
+/// Loops that may end at the limit of their type.
+pub fn inclusive_sums(x: &[u32], first: u32, last: u32) -> [u32; 4] {
+    let mut sums = [0_u32; 4];
+    let mut add = |which: usize, at: u32| sums[which] = sums[which].wrapping_mul(3).wrapping_add(x[at as usize % 16]);
+    for at in first..=last {
+        add(0, at);
+    }
+    for at in (first..=last).rev() {
+        add(1, at);
+    }
+    for at in (first ^ 1 << 31).cast_signed()..=(last ^ 1 << 31).cast_signed() {
+        add(2, at.cast_unsigned());
+    }
+    for at in first as u8..=last as u8 {
+        add(3, at.into());
+    }
+    sums
+}
+
+#[kernel]
+pub fn inclusive_loops(x: &[u32], ends: &[[u32; 2]], mut out: Disjoint<[u32; 4]>) {
+    out.own().into_iter().for_each(|(i, out)| *out = inclusive_sums(x, ends[i][0], ends[i][1]));
+}

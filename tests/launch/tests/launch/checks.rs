@@ -155,3 +155,15 @@ fn the_way_to_a_panic_sees_what_was_written_before() {
         module.launch(reads_before_it_panics, Grid::cover(1), (0, 9, &x, &flag, &mut device.zeros(1)?))
     });
 }
+
+#[test]
+fn an_inclusive_loop_takes_each_value_once() {
+    let around = |start: u32| (0..100).map(move |it| [start + it / 10, start + it % 10]);
+    let (x, ends) = (words(8, 16), Vec::from_iter([0, (1 << 31) - 5, u32::MAX - 9].into_iter().flat_map(around)));
+    everywhere(|device, module| {
+        let (on_x, on_ends) = (device.upload(&x).unwrap(), device.upload(&ends).unwrap());
+        let mut out = device.zeros(ends.len()).unwrap();
+        module.launch(inclusive_loops, Grid::cover(ends.len()), (&on_x, &on_ends, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), Vec::from_iter(ends.iter().map(|it| inclusive_sums(&x, it[0], it[1]))));
+    });
+}
