@@ -60,7 +60,7 @@ fn may_meet_lanes(call: Value) -> bool {
     let meets = |it: &warpsmith_ptx::syntax::Instruction| it.has("sync") || it.mnemonic == "call";
     match Assembly::of(call) {
         Some(assembly) => assembly.instructions().is_none_or(|instructions| instructions.iter().any(meets)),
-        None => !is_barrier(call) && call.intrinsic().is_some_and(|name| name.contains(".sync")),
+        None => !is_barrier(call) && call.callee().is_some_and(|callee| callee.name().contains(".sync")),
     }
 }
 

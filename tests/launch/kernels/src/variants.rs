@@ -1,7 +1,7 @@
 use warpsmith_device::disjoint::{Chunks, RowPerWarp};
 use warpsmith_device::op::Sum;
 use warpsmith_device::thread::{block_idx, grid_dim, thread_idx, warp_stride};
-use warpsmith_device::{Disjoint, kernel, warp};
+use warpsmith_device::{Disjoint, kernel, unroll, warp};
 
 #[kernel]
 pub fn darker(a: &[u8], b: &[u8], mut out: Disjoint<u8>) {
@@ -71,9 +71,9 @@ pub fn embed(table: &[u32], tokens: &[u32], width: usize, mut out: Disjoint<u32>
 }
 
 #[kernel]
-pub fn row_totals(x: &[u32], width: usize, #[width(1)] mut out: Disjoint<u32, RowPerWarp>) {
+pub fn row_totals(x: &[f32], width: usize, #[width(1)] mut out: Disjoint<f32, RowPerWarp>) {
     let Some((row, mut result)) = out.own() else { return };
-    let total = warp::reduce(warp_stride(width).map(|i| x[row * width + i]).sum::<u32>(), Sum);
+    let total = warp::reduce(warp_stride(width).map(|i| x[row * width + i]).sum::<f32>(), Sum);
     if let Some((_, result)) = result.next() {
         *result = total;
     }
@@ -95,4 +95,22 @@ pub fn keys_of_48_bits(x: &[u32], keys: &[[u8; 6]], width: usize, mut out: Disjo
         bytes[..6].copy_from_slice(&keys[i]);
         *out = x[u64::from_le_bytes(bytes) as usize * width + i];
     }
+}
+
+/// The host could compute more of its numbers than a variant has arguments.
+#[kernel]
+pub fn many_numbers(table: &[u32], s: [u32; 22], divisor: u32, mut out: Disjoint<u8>) {
+    if let Some((i, out)) = out.own() {
+        *out = mix(table, s, divisor, i);
+    }
+}
+
+#[inline(always)]
+pub fn mix(table: &[u32], s: [u32; 22], divisor: u32, i: usize) -> u8 {
+    let mut mixed = ((i as u32 + s[0] * s[1]) * (s[2] * s[3])).max(s[4] * s[5]) / divisor;
+    for place in s {
+        unroll!();
+        mixed ^= table[(place + 1) as usize];
+    }
+    mixed as u8
 }

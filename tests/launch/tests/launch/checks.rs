@@ -151,8 +151,8 @@ fn a_chain_of_bytes_may_be_longer_than_any_pass_follows() {
 #[test]
 fn the_way_to_a_panic_sees_what_was_written_before() {
     assert_panics_at("after the addition", |device, module| {
-        let (x, flag) = (device.upload(&[1; 4])?, device.zeros(1)?);
-        module.launch(reads_before_it_panics, Grid::cover(1), (0, 9, &x, &flag, &mut device.zeros(1)?))
+        let (x, mut flag) = (device.upload(&[1; 4])?, device.zeros(1)?);
+        module.launch(reads_before_it_panics, Grid::cover(1), (0, 9, &x, &mut flag, &mut device.zeros(1)?))
     });
 }
 

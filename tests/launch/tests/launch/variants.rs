@@ -230,11 +230,11 @@ fn a_row_past_a_table_panics() {
 #[test]
 fn a_block_that_ends_in_part_of_a_warp_gets_the_plain_entry() {
     with_variants(|device, module| {
-        let x = device.upload(&Vec::from_iter(0..3 * 20)).unwrap();
+        let x = device.upload(&Vec::from_iter((0..3 * 20_u8).map(f32::from))).unwrap();
         for (threads, entry) in [(128, "row_totals$narrow"), (84, "row_totals")] {
             let mut out = device.zeros(3).unwrap();
             assert_starts(device, entry, || module.launch(row_totals, Grid::new(1, threads), (&x, 20, &mut out)));
-            assert_eq!(out.download().unwrap(), [190, 590, 990]);
+            assert_eq!(out.download().unwrap(), [190.0, 590.0, 990.0]);
         }
     });
 }
@@ -270,5 +270,15 @@ fn an_index_may_have_48_bits() {
         let mut out = device.zeros(2).unwrap();
         module.launch(keys_of_48_bits, Grid::cover(2), (&x, &keys, 2, &mut out)).unwrap();
         assert_eq!(out.download().unwrap(), [4, 3]);
+    });
+}
+
+#[test]
+fn a_variant_computes_what_it_has_no_argument_for() {
+    let (table, places) = (words(9, 23), std::array::from_fn(|at| at as u32));
+    with_variants(|device, module| {
+        let (on_device, mut out) = (device.upload(&table).unwrap(), device.zeros(MANY).unwrap());
+        module.launch(many_numbers, Grid::cover(MANY), (&on_device, places, 3, &mut out)).unwrap();
+        assert!(out.download().unwrap() == Vec::from_iter((0..MANY).map(|i| mix(&table, places, 3, i))));
     });
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use warpsmith_abi::variant::Operation::{Add, Min};
 
 use super::Refusal;
-use crate::analysis::SpecialRegister::{self, Ctaid, Nctaid, Ntid, Tid};
+use crate::analysis::SpecialRegister::{self, Ctaid, LaneId, Nctaid, Ntid, Tid, WarpSize};
 use crate::analysis::symbols::{DIMENSIONS_ATTRIBUTE, PANIC_MARKER};
 use crate::analysis::{Assembly, Flow, GpuOp};
 use crate::llvm::{Opcode, Value};
@@ -23,6 +23,8 @@ pub struct Threads<'c> {
     pub body_size: usize,
 }
 
+const TOGETHER: Refusal = "its threads work together, or read their lane";
+
 impl<'c> Threads<'c> {
     /// Adds the tests at the kernel's start to those that the plan has decided.
     pub fn find(flow: &Flow<'c>, ranges: &mut Ranges<'_, 'c>, plan: &mut Plan<'c>) -> Result<Self, Refusal> {
@@ -35,6 +37,14 @@ impl<'c> Threads<'c> {
         }
         let (count, body) = skip_tests(flow, ranges, plan, &indices).ok_or("its buffers may be too large")?;
         let live = live(flow, plan, &indices);
+        // An audit build reads the lane just to test its limit.
+        let is_audit = instructions.iter().any(|&it| audit::is_test(it));
+        if instructions
+            .iter()
+            .any(|it| SpecialRegister::read_by(*it) == Some(LaneId) && (!is_audit || live.contains(it)))
+        {
+            return Err(TOGETHER);
+        }
         let reads_parts = |it: &Value| matches!(SpecialRegister::read_by(*it), Some(Tid(0) | Ctaid(0)));
         if kernel.block_shape().is_none() && live.iter().any(reads_parts) {
             return Err("it reads the thread's or the block's own index, and declares no `block`");
@@ -68,8 +78,8 @@ fn check_independence(instruction: Value) -> Result<(), Refusal> {
         return Ok(());
     }
     let is_arithmetic = match (GpuOp::of(instruction), Assembly::of(instruction)) {
-        (Some(GpuOp::Read(Tid(_) | Ntid(_) | Ctaid(_) | Nctaid(_))), _) => return Ok(()),
-        (Some(_), _) => return Err("its threads work together, or read their lane"),
+        (Some(GpuOp::Read(Tid(_) | Ntid(_) | Ctaid(_) | Nctaid(_) | LaneId | WarpSize)), _) => return Ok(()),
+        (Some(_), _) => return Err(TOGETHER),
         (None, Some(assembly)) => {
             instruction.is_pure_call() && assembly.instructions().is_some_and(|it| it.iter().all(is_lone))
         }
