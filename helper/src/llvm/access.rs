@@ -23,6 +23,13 @@ impl Value<'_> {
             .map_or_else(|| self.argument_alignment(operand as u32), |_| unsafe { LLVMGetAlignment(self.raw).into() })
     }
 
+    pub fn set_access_alignment(self, bytes: u64) {
+        assert!(self.is_plain_access());
+        self.note_edit();
+        // SAFETY: checked above.
+        unsafe { LLVMSetAlignment(self.raw, bytes as u32) }
+    }
+
     /// The alignment that a call states for a pointer argument.
     pub fn argument_alignment(self, index: u32) -> u64 {
         assert!(self.is_call());

@@ -66,7 +66,7 @@ fn make<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>, reasons: &mut Vec<Strin
     let checks = Vec::from_iter(flow.blocks.iter().map(|it| it.value.condition().and(check(&it.successors))));
     let joins = cx.analyses.post_dominators(kernel, &goes_on);
     let mut ranges = Ranges::new(ir, &parameters, (&flow, &joins), &checks);
-    let plan = Plan::new(&flow, &checks, &mut ranges, alignment::wanted(ir, kernel, &parameters));
+    let plan = Plan::new(ir, &parameters, &flow, &checks, &mut ranges);
 
     let widened = wide::plan(ir, &parameters, (&flow, &joins), &mut ranges, plan.clone())
         .and_then(|wide| Ok((program::spell(&ranges.intervals, &wide.plan, Some(wide.blocks))?, wide)));
@@ -134,6 +134,7 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
     !plan.decided.is_empty()
         || !plan.rows.is_empty()
         || !plan.aligned.is_empty()
+        || !plan.words.is_empty()
         || !plan.zeros.is_empty()
         || !plan.divisions.is_empty()
         || plan.values.iter().any(stops_wrapping)

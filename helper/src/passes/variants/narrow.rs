@@ -56,6 +56,7 @@ pub fn apply<'c>(ir: &Ir<'c>, flow: &Flow<'c>, plan: &Plan<'c>, copies: &Copies<
     for (&parameter, &align) in &plan.aligned {
         narrower.align(copies.of(kernel.params()[parameter]), parameter, align);
     }
+    plan.words.iter().for_each(|&(access, size)| copies.of(access).set_access_alignment(size));
     replacements.extend(plan.zeros.iter().map(|&it| (copies.of(it), it.constant(0), "a block has whole warps")));
     // One replacement may be what another replaces, so the later ones go first.
     replacements.into_iter().rev().for_each(|(old, new, fact)| narrower.audit.replace_uses(old, new, fact));

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, MAX_STEPS, Operation, Step};
 
+use super::alignment::{self, Word};
 use super::division::{Dividend, Division};
+use super::parameters::Parameter;
 use super::program::needed_steps;
 use super::ranges::{Context, Range, Ranges};
 use crate::analysis::symbols::DIMENSIONS_ATTRIBUTE;
 use crate::analysis::{Flow, GpuOp, SpecialRegister};
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Ir, Opcode, Value};
 use crate::passes::checks::is_assumed;
 
 /// The arguments that are kept free for a wide variant's own.
@@ -38,6 +40,8 @@ pub struct Plan<'c> {
     pub rows: FxHashMap<usize, (Value<'c>, usize, bool)>,
     /// The slices that start at a multiple of so many bytes, by their parameters.
     pub aligned: BTreeMap<usize, u64>,
+    /// The accesses that are aligned to their size, with that.
+    pub words: Vec<(Value<'c>, u64)>,
     /// The threads of a block modulo the size of a warp.
     pub zeros: Vec<Value<'c>>,
     /// The addresses whose index fits in 32 bits only because a check has passed.
@@ -54,10 +58,11 @@ pub struct Plan<'c> {
 
 impl<'c> Plan<'c> {
     pub fn new(
+        ir: &Ir<'c>,
+        parameters: &[Parameter],
         flow: &Flow<'c>,
         checks: &[Option<bool>],
         ranges: &mut Ranges<'_, 'c>,
-        aligned: BTreeMap<usize, u64>,
     ) -> Self {
         let mut planner = Planner { plan: Self::default(), flow, ranges, counted: (0, 0) };
         for (number, block) in flow.blocks.iter().enumerate() {
@@ -69,7 +74,15 @@ impl<'c> Plan<'c> {
             }
         }
         let instructions = flow.instructions();
-        aligned.into_iter().for_each(|(parameter, align)| _ = planner.plan_alignment(parameter, align));
+        for (parameter, align) in alignment::wanted(ir, instructions[0].0.function(), parameters) {
+            planner.plan_alignment(parameter, align);
+        }
+        for &(access, _) in &instructions {
+            let word = alignment::word(ir, access, |factor| planner.ranges.is_uniform(factor));
+            if let Some(word) = word.filter(|it| matches!(parameters[it.parameter], Parameter::Slice(_))) {
+                planner.plan_word(access, word);
+            }
+        }
         if instructions.iter().any(|(it, _)| matches!(GpuOp::of(*it), Some(GpuOp::Warp(_)))) {
             instructions.iter().for_each(|&(instruction, _)| _ = planner.plan_whole_warps(instruction));
         }
@@ -132,6 +145,18 @@ impl<'c> Planner<'_, '_, 'c> {
         let misalignment = self.ranges.misalignment(parameter as u8, align)?;
         self.plan.ranges.push(self.ranges.demand_zero(misalignment)?);
         self.plan.aligned.insert(parameter, align);
+        Some(())
+    }
+
+    fn plan_word(&mut self, access: Value<'c>, word: Word<'c>) -> Option<()> {
+        let mut rests = vec![self.ranges.misalignment(word.parameter as u8, word.size)?];
+        for (stride, bits) in word.strides {
+            let stride = self.ranges.exact(stride)?;
+            rests.push(self.ranges.intervals.apply_constant(Operation::And, stride, (1 << bits) - 1)?);
+        }
+        let demands: Option<Vec<_>> = rests.into_iter().map(|rest| self.ranges.demand_zero(rest)).collect();
+        self.plan.ranges.extend(demands?);
+        self.plan.words.push((access, word.size));
         Some(())
     }
 
@@ -271,6 +296,9 @@ impl<'c> Planner<'_, '_, 'c> {
         let not_negative = range.and_then(|range| self.ranges.intervals.unsigned(range));
         let extension = if is_signed { LLVMSExt } else { LLVMZExt };
         let is_word = !is_wide || dividend.is(extension) && dividend.operand(0).bits() <= Some(32);
+        let words = (!is_signed && !is_word && not_negative.is_none()).then(|| self.as_word(dividend, 0)).flatten();
+        let is_word = is_word || words.is_some();
+        self.plan.ranges.extend(words.into_iter().flatten());
         let kind = match not_negative {
             Some(_) => Dividend::Small,
             None if is_signed && (is_word || range.is_some()) => Dividend::SignedWord,
@@ -288,6 +316,29 @@ impl<'c> Planner<'_, '_, 'c> {
             self.visit(dividend);
         }
         Some(())
+    }
+
+    /// The ranges on which it rests that a value is below 2^32, as is a hash's high half, or the next slot after that of a hash.
+    fn as_word(&mut self, value: Value<'c>, depth: usize) -> Option<Vec<Range>> {
+        let constant = || value.operand(1).integer();
+        let is_word = match value.opcode().filter(|_| value.is_instruction()) {
+            Some(Opcode::LLVMZExt) => value.operand(0).bits() <= Some(32),
+            Some(Opcode::LLVMLShr) => constant().is_some_and(|shift| shift >= 32),
+            Some(Opcode::LLVMAnd) => constant().is_some_and(|mask| mask >> 32 == 0),
+            Some(Opcode::LLVMPHI) if depth == 0 => {
+                return value
+                    .operands()
+                    .map(|it| self.as_word(it, 1))
+                    .collect::<Option<Vec<_>>>()
+                    .map(|it| it.concat());
+            }
+            _ => false,
+        };
+        if is_word {
+            return Some(Vec::new());
+        }
+        let range = self.ranges.bounded(value, self.ranges.context(self.flow.block_of(value).unwrap_or(0)))?;
+        self.ranges.intervals.is_not_negative(range).then(|| vec![range])
     }
 
     /// Whether a range rests on no parameter that the variant does not need to be small anyway.

@@ -114,3 +114,15 @@ pub fn mix(table: &[u32], s: [u32; 22], divisor: u32, i: usize) -> u8 {
     }
     mixed as u8
 }
+
+/// The slot that a record of bytes comes to after some steps.
+pub fn slot(record: &[u8], slots: usize) -> usize {
+    let word = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+    let hash = record.as_chunks().0.iter().fold(1, |hash, it| (hash ^ word(it)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    (0..hash % 4).fold((hash >> 32) as usize, |slot, _| slot % slots + 1) % slots
+}
+
+#[kernel]
+pub fn hash_records(records: &[u8], size: usize, slots: usize, mut out: Disjoint<usize>) {
+    out.own().into_iter().for_each(|(i, out)| *out = slot(&records[i * size..][..size], slots));
+}

@@ -282,3 +282,20 @@ fn a_variant_computes_what_it_has_no_argument_for() {
         assert!(out.download().unwrap() == Vec::from_iter((0..MANY).map(|i| mix(&table, places, 3, i))));
     });
 }
+
+#[test]
+fn bytes_are_read_as_words_only_where_each_record_is_aligned() {
+    let records = bytes(10, 1300);
+    with_variants(|device, module| {
+        let (on_device, mut out) = (device.upload(&records).unwrap(), device.zeros(64).unwrap());
+        for (start, size, entry) in [(4, 20, "hash_records$narrow"), (0, 18, "hash_records"), (2, 20, "hash_records")] {
+            let view = on_device.slice(start..).unwrap();
+            assert_starts(device, entry, || {
+                module.launch(hash_records, Grid::cover(64), (&view, size, 1009, &mut out))
+            });
+            let expected = records[start..].chunks(size).take(64).map(|record| slot(record, 1009));
+            assert_eq!(out.download().unwrap(), Vec::from_iter(expected));
+        }
+    });
+    assert!(!crate::entry(&OPTIMIZED, "hash_records$narrow").contains("ld.global.nc.b8"));
+}

@@ -62,6 +62,8 @@ impl<'c> Ranges<'_, 'c> {
             32 => self.unsigned(inner, context),
             bits @ ..=16 if is_signed => self.intervals.between(-1 << (bits - 1), (1 << (bits - 1)) - 1),
             1 => self.truth(inner).or_else(|| self.intervals.between(0, 1)),
+            // A byte that is mixed with another, as for a CRC or an S-box, takes each value.
+            8 if inner.is(Opcode::LLVMXor) => self.intervals.between(0, 255).map(|range| range.tight_if(true)),
             bits @ ..=16 => self.read(inner).or_else(|| self.intervals.between(0, (1 << bits) - 1)),
             _ => None,
         }
