@@ -84,6 +84,11 @@ impl Warps {
     }
 }
 
+#[inline(always)]
+fn combine_first<T: Pod>(warps: u32, cells: &[Shared<T>], operation: &impl Operation<T>) -> T {
+    (1..warps).fold(cells[0].get(), |result, warp| operation.combine(result, cells[warp as usize].get()))
+}
+
 impl BlockPosition {
     #[inline(always)]
     fn here() -> Self {
@@ -156,7 +161,12 @@ impl BlockPosition {
                 warp::butterfly(total, self.warps, operation)
             }
         } else {
-            (1..self.warps).fold(cells[0].get(), |result, warp| operation.combine(result, cells[warp as usize].get()))
+            // Without a declared size, the usual ones are spared a loop.
+            match self.warps {
+                4 => combine_first(4, cells, operation),
+                8 => combine_first(8, cells, operation),
+                warps => combine_first(warps, cells, operation),
+            }
         }
     }
 

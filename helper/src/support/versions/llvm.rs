@@ -77,6 +77,8 @@ pub const TUNING_OPTIONS: &[&str] = &[
     "-disable-lsr",
     "-disable-lftr",
     "-indvars-widen-indvars=false",
+    // It tests a check once by comparing trip counts, for which it divides by the stride. No pass recognizes the check after that.
+    "-indvars-predicate-loops=false",
     // LLVM drops the parts of a contract that it cannot use itself.
     "-opt-disable=drop-unnecessary-assumes",
     // A loop with a constant count is worth unrolling up to about nvcc's size. Others `ptxas` unrolls further by itself.

@@ -70,9 +70,7 @@ impl<'c> Ranges<'_, 'c> {
                 Some(truth) => self.intervals.apply_constant(Equal, truth, outcome.into())?,
                 None => self.holds(holding(part, outcome)?, part.operand(0), part.operand(1), context)?,
             };
-            // A remainder by a size is meant to take each value below that, whichever threads come to it.
-            let wraps = |it: Value<'c>| it.is(Opcode::LLVMURem) && !it.operand(1).is_constant();
-            let roots = if part.operands().any(wraps) { 0 } else { self.roots(part) };
+            let roots = self.roots_of_limits(part, 0);
             (self.intervals.steps.as_constant(holds.low) != Some(0) && self.is_likely(holds, roots, context))
                 .then(|| self.intervals.apply(AtLeast, holds, is_reached))?
         };
@@ -144,6 +142,28 @@ impl<'c> Ranges<'_, 'c> {
     pub fn demand_zero(&mut self, range: Range) -> Option<Range> {
         let is_zero = self.intervals.apply_constant(Equal, range, 0)?;
         self.intervals.apply_constant(AtLeast, is_zero, 1)
+    }
+
+    /// The roots that a value's limits vary with. What wraps at a size or is clamped to one is meant to reach it, whichever threads
+    /// come there.
+    fn roots_of_limits(&self, value: Value<'c>, depth: usize) -> u64 {
+        use Opcode::*;
+        let is_size = |it: &Value<'c>| self.is_uniform(*it) && !it.is_constant();
+        match value.opcode().filter(|_| value.is_instruction() && depth < 6) {
+            Some(LLVMURem) if !value.operand(1).is_constant() => 0,
+            Some(LLVMCall)
+                if value.intrinsic().is_some_and(|it| it.ends_with("min")) && value.arguments().iter().any(is_size) =>
+            {
+                0
+            }
+            Some(LLVMSelect) if value.operand(1).integer() == Some(0) => {
+                self.roots_of_limits(value.operand(2), depth + 1)
+            }
+            Some(LLVMICmp | LLVMAdd | LLVMMul | LLVMZExt) => {
+                value.operands().fold(0, |roots, it| roots | self.roots_of_limits(it, depth + 1))
+            }
+            _ => self.roots(value),
+        }
     }
 
     /// Whether `holds` is likely to be 1 in the launches that do not fail the check, which has these roots.

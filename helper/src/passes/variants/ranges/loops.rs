@@ -30,10 +30,9 @@ impl<'c> Ranges<'_, 'c> {
         let (earlier, later): (Vec<_>, Vec<_>) = incoming.partition(|&(_, from)| from < block);
         let range = match (&earlier[..], &later[..]) {
             (_, []) => self.of_join(&earlier, block),
-            (&[(start, from)], &[(next, latch)]) if self.flow.dominates(block, latch) => {
+            (&[(start, _)], &[(next, latch)]) if self.flow.dominates(block, latch) => {
                 // A context of its own keeps what is found meanwhile from later questions.
-                let context = self.on_edge(from, block);
-                let context = self.with(context, Fact::Condition(u64::MAX, Vec::new()));
+                let context = self.with(self.contexts[block][0], Fact::Condition(u64::MAX, Vec::new()));
                 self.of_counter(&Counter { phi, start, next, header: block, latch, context })
             }
             _ => None,

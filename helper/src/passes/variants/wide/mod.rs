@@ -35,6 +35,7 @@ const MAX_TOTAL_BYTES: u32 = 128;
 
 /// Why a kernel has no such variant.
 type Refusal = &'static str;
+const HEAVY: Refusal = "each thread has a loop or much to compute";
 
 pub struct Wide<'c> {
     pub plan: Plan<'c>,
@@ -65,7 +66,11 @@ pub fn plan<'c>(
     mut plan: Plan<'c>,
 ) -> Result<Wide<'c>, Refusal> {
     let threads = Threads::find(flow, ranges, &mut plan)?;
-    let streams = streams::find(ir, parameters, (flow, joins), ranges, &threads)?;
+    let streams = streams::find(ir, parameters, (flow, joins), ranges, &threads)
+        .map_err(|why| if flow.loops().is_empty() { why } else { HEAVY })?;
+    if threads.reads_own_indices {
+        return Err("it reads the thread's or the block's own index, and declares no `block`");
+    }
     let (mut factor, most) =
         (WIDEST_ACCESS as u32, |of: &dyn Fn(&Stream) -> u32| streams.iter().map(of).max().unwrap_or(0));
     factor /= most(&|stream| stream.unit(1));
@@ -76,11 +81,7 @@ pub fn plan<'c>(
         factor /= 2;
     }
     if streams.iter().all(|stream| stream.unit(factor) <= stream.align) {
-        return Err(if may_copy {
-            "its accesses are as wide as they can be"
-        } else {
-            "each thread has a loop or much to compute"
-        });
+        return Err(if may_copy { "its accesses are as wide as they can be" } else { HEAVY });
     }
     let (blocks, arguments) =
         demand(ranges, &mut plan, threads.count, &streams, factor).ok_or("its buffers may be too large")?;

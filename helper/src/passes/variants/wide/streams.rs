@@ -91,6 +91,9 @@ pub fn find<'c>(
                 }
                 Some((index, _)) if base.function().by_value(index).is_some() && !access.writes => {}
                 _ if base.is(Opcode::LLVMAlloca) || is_constant && !access.writes => {}
+                _ if base.is(Opcode::LLVMSelect) || base.is(Opcode::LLVMPHI) => {
+                    return Err("a thread chooses among slices");
+                }
                 _ => return Err("it accesses memory other than through its slices"),
             }
         }

@@ -21,6 +21,8 @@ pub struct Threads<'c> {
     pub body: usize,
     /// The instructions that are left for each copy.
     pub body_size: usize,
+    /// Whether it reads `tid.x` or `ctaid.x` apart, in a block of unknown size.
+    pub reads_own_indices: bool,
 }
 
 const TOGETHER: Refusal = "its threads work together, or read their lane";
@@ -46,12 +48,10 @@ impl<'c> Threads<'c> {
             return Err(TOGETHER);
         }
         let reads_parts = |it: &Value| matches!(SpecialRegister::read_by(*it), Some(Tid(0) | Ctaid(0)));
-        if kernel.block_shape().is_none() && live.iter().any(reads_parts) {
-            return Err("it reads the thread's or the block's own index, and declares no `block`");
-        }
+        let reads_own_indices = kernel.block_shape().is_none() && live.iter().any(reads_parts);
         let is_work =
             |it: &&Value<'c>| !ranges.is_uniform(**it) && !it.is(Opcode::LLVMGetElementPtr) && !it.is(Opcode::LLVMPHI);
-        Ok(Self { body_size: live.iter().filter(is_work).count(), indices, count, body })
+        Ok(Self { body_size: live.iter().filter(is_work).count(), indices, count, body, reads_own_indices })
     }
 }
 
