@@ -33,6 +33,8 @@ pub const NAME: &str = "add-variants";
 const MAX_INSTRUCTIONS: usize = 4000;
 /// Of the 4,096 bytes of parameters that every driver takes, these leave room for a variant's further ones.
 const MAX_PARAMETER_BYTES: u64 = 3800;
+/// With more than this for each index that it narrows, a variant is not worth its code.
+const MAX_INSTRUCTIONS_PER_INDEX: usize = 50;
 /// Without its checks, a loop may be rotated, lose its stores or be counted.
 const TIDY: &std::ffi::CStr = c"sroa,simplifycfg,instcombine<no-verify-fixpoint>,adce,simplifycfg,\
     loop-mssa(loop-rotate,licm),gvn,instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),dse,adce,\
@@ -86,7 +88,7 @@ fn make<'c>(cx: &PassContext<'_, 'c>, kernel: Value<'c>, reasons: &mut Vec<Strin
     Some(variant)
 }
 
-const NO_GAIN: &str = "the launch's numbers would remove nothing";
+const NO_GAIN: &str = "the launch's numbers would remove too little";
 
 fn name(kernel: Value, word: &str) -> String {
     format!("{}{SEPARATOR}{word}", kernel.name())
@@ -117,10 +119,10 @@ fn argument_types<'c>(ir: &Ir<'c>, plan: &Plan<'c>) -> Vec<BasicMetadataTypeEnum
     plan.arguments.iter().map(|argument| ir.integer_type(bits(argument)).into()).collect()
 }
 
-/// Whether the variant would differ from what the other passes make of the plain entry.
+/// Whether the variant would be notably better than what the other passes make of the plain entry.
 fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
     let mut prover = Prover::new(flow);
-    let stays_wide = |&(index, user): &(Value<'c>, Value<'c>)| {
+    let mut stays_wide = |&(index, user): &(Value<'c>, Value<'c>)| {
         index.bits() == Some(64)
             && !index.is_argument()
             && !prover.where_used(user).is_some_and(|at| prover.is_at_most(&[index], u32::MAX.into(), at))
@@ -131,6 +133,7 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
         let could_wrap = value.can_wrap() && !value.never_wraps() && !value.never_wraps_signed();
         value.bits() == Some(32) && known.is_exact.is_some() && could_wrap && is_in_loop(value)
     };
+    let users = Vec::from_iter(plan.indices.iter().filter(|it| stays_wide(it)).map(|&(_, user)| user));
     !plan.decided.is_empty()
         || !plan.rows.is_empty()
         || !plan.aligned.is_empty()
@@ -138,5 +141,6 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
         || !plan.zeros.is_empty()
         || !plan.divisions.is_empty()
         || plan.values.iter().any(stops_wrapping)
-        || plan.indices.iter().any(stays_wide)
+        || users.iter().any(|&user| is_in_loop(user))
+        || users.len() * MAX_INSTRUCTIONS_PER_INDEX >= flow.instructions().len()
 }
