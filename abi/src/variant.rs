@@ -15,17 +15,57 @@ pub const WIDEST_ACCESS: u64 = 16;
 
 /// When to launch a second entry in place of a kernel's, and how.
 #[derive(Clone, Copy, Debug)]
-pub struct Variant<'a> {
+pub struct Variant {
     /// The name of the plain entry.
-    pub kernel: &'a str,
+    pub kernel: &'static str,
     /// The name of the variant's.
-    pub entry: &'a str,
+    pub entry: &'static str,
+    /// Its steps and arguments as `Debug` writes them, and its blocks. As a text they cost the host's compiler next to nothing.
+    pub program: &'static str,
+}
+
+/// A part of a variant's program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
     /// Each gives one number. A step fails if that does not fit in an `i32`.
-    pub steps: &'a [Step],
+    Step(Step),
     /// What follows the kernel's own arguments.
-    pub arguments: &'a [Argument],
-    /// The step that gives the blocks along x, if the variant needs fewer.
-    pub blocks: Option<u16>,
+    Argument(Argument),
+    /// The step that gives the blocks along x, if the variant needs fewer. It is written as `blocks 7`.
+    Blocks(u16),
+}
+
+impl Variant {
+    /// The program, with `None` for an item that is damaged.
+    pub fn items(&self) -> impl Iterator<Item = Option<Item>> {
+        let mut words = self.program.split([' ', ',', '(', ')', '[', ']']).filter(|word| !word.is_empty());
+        core::iter::from_fn(move || words.next().map(|name| Item::read(name, &mut words)))
+    }
+}
+
+impl Item {
+    fn read<'a>(name: &str, words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        macro_rules! next {
+            () => {
+                words.next()?.parse().ok()?
+            };
+        }
+        Some(match name {
+            "Constant" => Self::Step(Step::Constant(next!())),
+            "Read" => Self::Step(Step::Read(next!(), next!(), next!())),
+            "IsZero" => Self::Step(Step::IsZero(next!(), next!(), next!())),
+            "Misalignment" => Self::Step(Step::Misalignment(next!())),
+            "Blocks" => Self::Step(Step::Blocks(next!())),
+            "Threads" => Self::Step(Step::Threads(next!())),
+            "Apply" => Self::Step(Step::Apply(Operation::named(words.next()?)?, next!(), next!())),
+            "Value" => Self::Argument(Argument::Value(next!())),
+            "Shift" => Self::Argument(Argument::Shift(next!())),
+            "Multiplier" => Self::Argument(Argument::Multiplier(next!())),
+            "WideMultiplier" => Self::Argument(Argument::WideMultiplier(next!())),
+            "blocks" => Self::Blocks(next!()),
+            _ => return None,
+        })
+    }
 }
 
 /// One number. A place is a PTX parameter's index, an offset into it, and a size of 1, 2, 4 or 8 bytes.
@@ -75,6 +115,23 @@ pub enum Operation {
 }
 
 impl Operation {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "Add" => Self::Add,
+            "Sub" => Self::Sub,
+            "Mul" => Self::Mul,
+            "Div" => Self::Div,
+            "Rem" => Self::Rem,
+            "Min" => Self::Min,
+            "Max" => Self::Max,
+            "And" => Self::And,
+            "Less" => Self::Less,
+            "Equal" => Self::Equal,
+            "AtLeast" => Self::AtLeast,
+            _ => return None,
+        })
+    }
+
     /// `None` if the step fails.
     #[inline]
     pub fn apply(self, a: i32, b: i32) -> Option<i32> {
@@ -129,30 +186,27 @@ impl Argument {
     }
 }
 
-impl Variant<'_> {
-    /// Fills in a number for each step, unless one fails. `inputs` has an unsigned integer for each step that takes
-    /// something from a parameter, in order.
-    #[inline]
-    pub fn evaluate(
-        &self,
-        [blocks, threads]: [[u32; 3]; 2],
-        mut inputs: impl Iterator<Item = u64>,
-        numbers: &mut [i32; MAX_STEPS],
-    ) -> Option<()> {
-        for (index, &step) in self.steps.iter().enumerate() {
-            numbers[index] = match step {
-                Step::Constant(number) => number,
-                Step::Read(.., 8) => inputs.next()?.cast_signed().try_into().ok()?,
-                Step::Read(..) => inputs.next()? as i32,
-                Step::IsZero(..) => (inputs.next()? == 0).into(),
-                Step::Misalignment(_) => (inputs.next()? % WIDEST_ACCESS) as i32,
-                Step::Blocks(axis) => blocks[usize::from(axis)].try_into().ok()?,
-                Step::Threads(axis) => threads[usize::from(axis)].try_into().ok()?,
-                Step::Apply(operation, a, b) => operation.apply(numbers[usize::from(a)], numbers[usize::from(b)])?,
-            };
-        }
-        Some(())
+/// Fills in a number for each step, unless one fails. `inputs` has an unsigned integer for each step that takes
+/// something from a parameter, in order.
+pub fn evaluate(
+    steps: &[Step],
+    [blocks, threads]: [[u32; 3]; 2],
+    mut inputs: impl Iterator<Item = u64>,
+    numbers: &mut [i32; MAX_STEPS],
+) -> Option<()> {
+    for (index, &step) in steps.iter().enumerate() {
+        numbers[index] = match step {
+            Step::Constant(number) => number,
+            Step::Read(.., 8) => inputs.next()?.cast_signed().try_into().ok()?,
+            Step::Read(..) => inputs.next()? as i32,
+            Step::IsZero(..) => (inputs.next()? == 0).into(),
+            Step::Misalignment(_) => (inputs.next()? % WIDEST_ACCESS) as i32,
+            Step::Blocks(axis) => blocks[usize::from(axis)].try_into().ok()?,
+            Step::Threads(axis) => threads[usize::from(axis)].try_into().ok()?,
+            Step::Apply(operation, a, b) => operation.apply(numbers[usize::from(a)], numbers[usize::from(b)])?,
+        };
     }
+    Some(())
 }
 
 #[cfg(test)]
@@ -178,10 +232,9 @@ mod tests {
     #[test]
     fn a_number_that_does_not_fit_rules_the_variant_out() {
         let steps = [Step::Read(0, 0, 8), Step::Threads(0), Step::Apply(Operation::Mul, 0, 1)];
-        let variant = Variant { kernel: "k", entry: "k$narrow", steps: &steps, arguments: &[], blocks: None };
         let product = |value: i64| {
             let mut numbers = [0; MAX_STEPS];
-            variant.evaluate([[1; 3], [2; 3]], [value.cast_unsigned()].into_iter(), &mut numbers).map(|()| numbers[2])
+            evaluate(&steps, [[1; 3], [2; 3]], [value.cast_unsigned()].into_iter(), &mut numbers).map(|()| numbers[2])
         };
         assert_eq!([-3, (1 << 30) - 1, 1 << 30, 1 << 32].map(product), [Some(-6), Some(i32::MAX - 1), None, None]);
     }

@@ -89,7 +89,7 @@ pub struct Image {
     pub(crate) messages: &'static [&'static str],
     /// `None` in format 1, where only the PTX says it.
     pub(crate) launch_data: Option<LaunchData>,
-    pub(crate) variants: &'static [Variant<'static>],
+    pub(crate) variants: &'static [Variant],
 }
 
 /// What a bundle says about an image, so that loading it needs no scan of the PTX.

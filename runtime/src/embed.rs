@@ -89,7 +89,7 @@ macro_rules! __bundle {
         $(kernel $kernel:literal = $kernel_fingerprint:literal,)*
         $(variable $variable:literal = $variable_fingerprint:literal,)*
         $(signature $entry:literal $parameters:tt $(reqntid $block:tt)? $(maxntid $threads:literal)?,)*
-        $(variant $variant:literal of $plain:literal $steps:tt $arguments:tt $(blocks $blocks:literal)?,)*
+        $(variant $variant:literal of $plain:literal $program:literal,)*
         $(stack_bytes: $stack:literal,)?
         $(location ($file:literal, $line:literal, $column:literal),)*
         $(message $message:literal,)*
@@ -109,17 +109,7 @@ macro_rules! __bundle {
                 }),*],
                 $crate::__option!($($stack)?),
             )
-            .variants(const { &[$({
-                #[allow(unused_imports, clippy::enum_glob_use)]
-                use $crate::__private::variant::{Argument::*, Operation::*, Step::*, Variant};
-                Variant {
-                    kernel: $plain,
-                    entry: $variant,
-                    steps: &$steps,
-                    arguments: &$arguments,
-                    blocks: $crate::__option!($($blocks)?),
-                }
-            }),*] })
+            .variants(&[$($crate::__private::variant::Variant { kernel: $plain, entry: $variant, program: $program }),*])
             .panics(&[$($crate::Location { file: $file, line: $line, column: $column }),*], &[$($message),*])
             $(.cubin(const { &$crate::__private::Aligned(*$cubin) }))?
     };

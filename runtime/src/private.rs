@@ -97,7 +97,7 @@ impl ImageBuilder {
         }
     }
 
-    pub const fn variants(self, variants: &'static [variant::Variant<'static>]) -> Self {
+    pub const fn variants(self, variants: &'static [variant::Variant]) -> Self {
         Self(Image { variants, ..self.0 })
     }
 

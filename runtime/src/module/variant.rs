@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::sync::Mutex;
 
-use warpsmith_abi::variant::{MAX_ARGUMENTS, MAX_STEPS, Step, Variant, WIDEST_ACCESS};
+use warpsmith_abi::variant::{Argument, Item, MAX_ARGUMENTS, MAX_STEPS, Step, WIDEST_ACCESS, evaluate};
 
 use crate::freeze::copy_frozen;
 use crate::grid::Shape;
@@ -11,7 +11,9 @@ use crate::{Image, RawModule, Result, lock};
 
 pub(super) struct LoadedVariant {
     pub entry: usize,
-    variant: &'static Variant<'static>,
+    steps: Vec<Step>,
+    arguments: Vec<Argument>,
+    blocks: Option<u16>,
     /// With more registers than the plain entry, it allows smaller blocks.
     block_threads: u32,
     /// Most launches of a kernel have the numbers of the one before, and so need not run its steps.
@@ -53,8 +55,23 @@ impl LoadedVariant {
     pub fn find(image: &Image, code: &RawModule, kernel: &str) -> Result<Option<Self>> {
         let variant = image.variants.iter().find(|variant| variant.kernel == kernel);
         let Some((variant, entry)) = variant.and_then(|it| Some((it, code.find(it.entry)?))) else { return Ok(None) };
-        let last = Decision { inputs: variant.steps.iter().filter_map(Input::of).collect(), ..Decision::default() };
-        Ok(Some(Self { entry, variant, block_threads: code.limits(entry)?.block_threads, last: last.into() }))
+        let (mut steps, mut arguments, mut blocks) = (Vec::new(), Vec::new(), None);
+        for item in variant.items() {
+            match item.expect("a bundle's variants are as `warpsmith-build` wrote them") {
+                Item::Step(step) => steps.push(step),
+                Item::Argument(argument) => arguments.push(argument),
+                Item::Blocks(step) => blocks = Some(step),
+            }
+        }
+        let last = Decision { inputs: steps.iter().filter_map(Input::of).collect(), ..Decision::default() };
+        Ok(Some(Self {
+            entry,
+            steps,
+            arguments,
+            blocks,
+            block_threads: code.limits(entry)?.block_threads,
+            last: last.into(),
+        }))
     }
 
     /// If the variant suits the launch, this fits the shape to it and returns its further arguments. The device is
@@ -92,7 +109,7 @@ impl LoadedVariant {
             last.blocks = self.decide(&mut last);
         }
         shape.blocks.x = last.blocks?;
-        Some(&arguments.write(last.arguments)[..self.variant.arguments.len()])
+        Some(&arguments.write(last.arguments)[..self.arguments.len()])
     }
 
     /// Fills in the arguments, and returns the blocks.
@@ -100,8 +117,8 @@ impl LoadedVariant {
     fn decide(&self, Decision { grid, inputs, arguments, .. }: &mut Decision) -> Option<u32> {
         let ([blocks, threads], mut numbers) = (*grid, [0; MAX_STEPS]);
         (threads.iter().product::<u32>() <= self.block_threads).then_some(())?;
-        self.variant.evaluate(*grid, inputs.iter().map(|input| input.value), &mut numbers)?;
-        arguments.iter_mut().zip(self.variant.arguments).for_each(|(slot, argument)| *slot = argument.value(&numbers));
-        Some(self.variant.blocks.map_or(blocks[0], |step| numbers[usize::from(step)].cast_unsigned()))
+        evaluate(&self.steps, *grid, inputs.iter().map(|input| input.value), &mut numbers)?;
+        arguments.iter_mut().zip(&self.arguments).for_each(|(slot, argument)| *slot = argument.value(&numbers));
+        Some(self.blocks.map_or(blocks[0], |step| numbers[usize::from(step)].cast_unsigned()))
     }
 }

@@ -100,7 +100,8 @@ fn read_groups(folder: &Path, sm: u32) -> Result<String> {
     Ok(text)
 }
 
-/// The text of each entry.
+/// The text of each kernel's plain entry.
 pub fn entries(ptx: &str) -> impl Iterator<Item = &str> {
-    ptx.split(".entry ").skip(1).filter_map(|rest| rest.split("\n}\n").next())
+    let is_plain = |rest: &&str| rest.split('(').next().is_some_and(|name| !name.contains('$'));
+    ptx.split(".entry ").skip(1).filter(is_plain).filter_map(|rest| rest.split("\n}\n").next())
 }

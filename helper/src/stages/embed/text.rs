@@ -65,7 +65,7 @@ impl<'a> Bundle<'a> {
         }
         image.signatures.iter().try_for_each(|signature| write_signature(f, signature))?;
         for (entry, program) in &image.variants {
-            writeln!(f, "variant {} of {} {program},", literal(entry), literal(plain_name(entry)))?;
+            writeln!(f, "variant {} of {} {},", literal(entry), literal(plain_name(entry)), literal(program))?;
         }
         image.stack_bytes.iter().try_for_each(|bytes| writeln!(f, "stack_bytes: {},", decimal(bytes)))?;
         for at in &image.panics.locations {
