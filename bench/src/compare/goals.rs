@@ -1,15 +1,10 @@
 //! How close to nvcc the code has to be.
 //!
-//! Among the reference and the plain kernels, the misses that `docs/performance.md` does not explain have these
-//! causes:
+//! The misses that `docs/performance.md` does not explain have these causes:
 //!
-//! - Registers, sm_90: mostly `rms_norm`, whose unrolled loop keeps more loads in flight.
-//!   `.schedule_for_registers(true)` helps a little, but puts `exp` over its limit of instructions.
 //! - `softmax`, `argsort`, weighted, sm_120: besides nvcc's unrolling, `exp` takes 14 PTX instructions to nvcc's 10,
 //!   and `argsort` keeps one bounds check.
-//! - `column_peaks`: `skip().step_by()` on a slice's iterator works out what is left in every round.
-//! - `fir`, and the plain kernels' registers: `ptxas` unrolls our loop of four rounds four times again, and leaves
-//!   nvcc's alone. No kernel loses occupancy.
+//! - `fir`, registers: `ptxas` unrolls our loop of four rounds four times again, and leaves nvcc's alone.
 //! - `advance`, sectors: LLVM drops the store of a field that did not change, and so splits one store of 16 bytes in
 //!   two.
 //!

@@ -24,6 +24,7 @@
 //! - `decide-checks`: each comparison that is removed or simplified.
 //! - `widen-copies`: a loop's offset does not wrap.
 //! - `add-variants`: each check that the launch decides, each narrowed value, each quotient, and each alignment.
+//! - `select-elements`: the index is inside its array.
 //! - `step-addresses`, `unroll-loads`: each pointer equals its address, and a group passes the checks of its iterations.
 //! - `narrow-indices`: each narrowed value, comparison and address equals the 64-bit one.
 //! - `shorten-idioms`, `spell-out-multiplies`: each replacement equals the original.
