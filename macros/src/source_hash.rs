@@ -1,6 +1,6 @@
 //! A hash of a kernel's own source, by which a launch refuses code that was compiled from another version of it.
 //!
-//! Bundles of format 2 depend on it, so what goes in may not change: `tests/frozen` pins it. It takes tokens as rustc gives
+//! Bundles from format 2 on depend on it, so what goes in may not change: `tests/frozen` pins it. It takes tokens as rustc gives
 //! them and not as `syn` prints them, and leaves out what has varied between versions of rustc: spacing, and the
 //! invisible groups around a macro's arguments.
 

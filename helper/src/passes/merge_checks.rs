@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::audit;
 use super::context::PassContext;
 use crate::analysis::Flow;
+use crate::analysis::symbols::PANIC_MARKER;
 use crate::llvm::{Builder, Opcode, Space, Value};
 use crate::support::error::Result;
 
@@ -30,11 +31,6 @@ pub fn merge(cx: &PassContext) -> Result<()> {
     for function in cx.ir.defined_functions() {
         let flow = cx.analyses.flow(function);
         let goes_on = flow.leads_to(|block| flow.blocks[block].value.end().is(Opcode::LLVMRet));
-        // Code of the user's own on the way to a panic, which may read, print or wait, sees what was stored.
-        let is_report = |it: Value| match it.is_call() {
-            true => it.callee().is_some_and(|callee| !callee.is_defined() && callee.name() != "vprintf"),
-            false => it.address().is_none() || it.is(Opcode::LLVMStore),
-        };
         let mut panics = (0..flow.blocks.len()).filter(|&block| !goes_on[block]).map(|block| flow.blocks[block].value);
         if !panics.all(|block| block.body().all(is_report)) || flow.loops().iter().any(|it| !goes_on[it.header]) {
             continue;
@@ -95,6 +91,15 @@ fn run_from<'c>(flow: &Flow<'c>, goes_on: &[bool], first: Check<'c>) -> (Vec<Che
     checks.truncate(useful.0);
     moved.truncate(useful.1);
     (checks, moved)
+}
+
+/// Other code on the way to a panic could see what was stored, or tell another thread to look.
+fn is_report(instruction: Value) -> bool {
+    if !instruction.is_call() {
+        return instruction.address().is_none() || instruction.is(Opcode::LLVMStore) && instruction.is_plain_access();
+    }
+    let is_own = |callee: Value| callee.name() == PANIC_MARKER || callee.is_intrinsic() && !instruction.is_convergent();
+    audit::is_remark(instruction) || instruction.callee().is_some_and(is_own)
 }
 
 fn may_be_skipped(instruction: Value) -> bool {

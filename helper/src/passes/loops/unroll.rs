@@ -172,9 +172,14 @@ impl<'c> Plan<'c> {
             at = Builder::in_block(latch);
         }
         let (last, rest) = (copies.last().expect("a group has iterations"), Builder::in_new_block(function));
-        at.branch(has_group(&at, last.of(self.counter.next)), &top, &rest);
-        enter(&state, &after(last), last.of(shape.latch));
         let (test, out) = (latch_test.expect("the latch has a test"), Builder::in_block(exit));
+        let mut repeats = has_group(&at, last.of(self.counter.next));
+        if self.is_inclusive {
+            // After the last iteration the counter may wrap.
+            repeats = at.select(at.equal(test, at.boolean(outcome)), repeats, at.boolean(false));
+        }
+        at.branch(repeats, &top, &rest);
+        enter(&state, &after(last), last.of(shape.latch));
         let rest = if outcome { rest.branch(test, &old, &out) } else { rest.branch(test, &out, &old) }.block();
         enter(&phis, &after(last), rest);
         for phi in exit.phis() {

@@ -137,8 +137,8 @@ fn it_goes_stale(library: &Project) {
     run(check(library).env("WARPSMITH_UPDATE_PREBUILT", "1"));
     assert_eq!(run(&mut example()).stdout, "201");
 
-    library.write(FILE, shipped.replace("format: 2,", "format: 3, anything: new,"));
-    assert_has(&fails(&mut example()).stderr, &["format 3, from a newer Warpsmith", "cargo update warpsmith"]);
+    library.write(FILE, shipped.replace("format: 3,", "format: 4, anything: new,"));
+    assert_has(&fails(&mut example()).stderr, &["format 4, from a newer Warpsmith", "cargo update warpsmith"]);
     library.write(FILE, shipped.replace("ptx_version", "=======\nptx_version"));
     assert_has(&fails(&mut example()).stderr, &["is damaged", "version control"]);
 }

@@ -189,7 +189,7 @@ fn variants_are_listed_with_the_reasons_for_those_that_are_missing_and_can_be_tu
     let output = kernels.variants(false).try_compile().unwrap();
     assert!(output.report().unwrap().kernels().iter().all(|kernel| kernel.variant.is_none()));
     let without = newest_ptx(&output);
-    assert_eq!(ptx::entry_names(&without), ["proven", "roomy", "crowded"]);
+    assert_eq!(ptx::entry_names(&without), ["crowded", "proven", "roomy"]);
     let parameters = |text| ptx::entry(text, "proven").split_once(')').unwrap().0;
     assert_eq!(parameters(&without), parameters(&with_variants));
 }

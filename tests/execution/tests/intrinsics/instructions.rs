@@ -18,7 +18,7 @@ const EXPECTED: &[(&str, u32, &[&str])] = &[
     ("among_lanes", 50, &["vote.sync.ballot", "vote.sync.all", "vote.sync.any"]),
     ("among_lanes", 70, &["match.any.sync", "match.all.sync"]),
     ("named_operations", 80, &["redux.sync.add", "redux.sync.min.s32", "redux.sync.max.u32", "redux.sync.xor"]),
-    ("in_any_block", 70, &["bar.red.popc", "bar.red.and", "bar.red.or"]),
+    ("in_any_block", 50, &["bar.red.popc", "bar.red.and", "bar.red.or"]),
     ("bit_operations", 50, &["prmt.b32", "shf.l.wrap", "shf.r.wrap", "lop3.b32", "mul.hi.u64", "mul.hi.s64"]),
     ("bit_operations", 61, &["dp4a.s32.u32", "dp4a.u32.u32", "dp2a.lo.s32.s32", "dp2a.hi.u32.s32"]),
     ("inline_ptx", 70, &["nanosleep"]),

@@ -1,6 +1,6 @@
 use warpsmith_device::atomic::AtomicU32;
 use warpsmith_device::atomic::Ordering::Relaxed;
-use warpsmith_device::{Disjoint, kernel, thread, unroll, warp};
+use warpsmith_device::{Disjoint, kernel, shared, thread, unroll, warp};
 
 /// Its loop is unrolled in groups, although it has three checks.
 #[kernel]
@@ -151,4 +151,38 @@ pub fn inclusive_sums(x: &[u32], first: u32, last: u32) -> [u32; 4] {
 #[kernel]
 pub fn inclusive_loops(x: &[u32], ends: &[[u32; 2]], mut out: Disjoint<[u32; 4]>) {
     out.own().into_iter().for_each(|(i, out)| *out = inclusive_sums(x, ends[i][0], ends[i][1]));
+}
+
+/// The step after its last iteration may wrap.
+#[kernel(requires(x.len() == 64))]
+pub fn stops_before_it_wraps(ends: &[[u32; 2]], x: &[u32], mut out: Disjoint<u32>) {
+    let Some((i, out)) = out.own() else { return };
+    let ([mut at, end], mut sum) = (ends[i], 0);
+    loop {
+        sum += x[at as usize % 64];
+        if at >= end {
+            break;
+        }
+        at = at.wrapping_add(50_000);
+    }
+    *out = sum;
+}
+
+#[kernel(block = 64, min_sm = 70)]
+pub fn waits_before_it_panics(a: usize, b: usize, x: &[u32], mut out: Disjoint<u32>) {
+    let (Some((i, out)), cell) = (out.own(), shared!(u32)) else { return };
+    cell.set(0);
+    thread::sync_block();
+    if i == 0 {
+        cell.set(x[a]);
+        if b >= x.len() {
+            thread::sync_block();
+            thread::sync_block();
+            panic!(); // after the barriers
+        }
+        *out = x[b];
+    }
+    thread::sync_block();
+    assert!(cell.get() != 0);
+    thread::sync_block();
 }

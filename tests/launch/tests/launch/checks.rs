@@ -167,3 +167,21 @@ fn an_inclusive_loop_takes_each_value_once() {
         assert_eq!(out.download().unwrap(), Vec::from_iter(ends.iter().map(|it| inclusive_sums(&x, it[0], it[1]))));
     });
 }
+
+#[test]
+fn a_loop_ends_although_its_next_counter_would_be_small() {
+    let ends = Vec::from_iter((0..9).map(|steps| [u32::MAX - 10 - 50_000 * steps, u32::MAX - 20]));
+    everywhere(|device, module| {
+        let (ends, x, mut out) =
+            (device.upload(&ends).unwrap(), device.upload(&[1; 64]).unwrap(), device.zeros(9).unwrap());
+        module.launch(stops_before_it_wraps, Grid::cover(9), (&ends, &x, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), Vec::from_iter(1..=9));
+    });
+}
+
+#[test]
+fn other_threads_see_what_was_written_on_the_way_to_a_panic() {
+    assert_panics_at("after the barriers", |device, module| {
+        module.launch(waits_before_it_panics, Grid::cover(64), (0, 9, &device.upload(&[1; 4])?, &mut device.zeros(64)?))
+    });
+}
