@@ -2,16 +2,11 @@
 
 use warpsmith::Bundle;
 use warpsmith_bench::pairs::suite;
-use warpsmith_bench::twins::Build;
 use warpsmith_test_support::devices;
 
 #[test]
 fn both_sides_match_the_cpu() {
-    let (suite, mut faults) = (suite(), Vec::new());
-    for device in devices() {
-        let sides = [Build::Ours, Build::Nvcc].map(|build| suite.load(build, &device).unwrap());
-        faults.extend((suite.cases)().iter().filter_map(|case| case.test(&device, &sides).err()));
-    }
+    let faults = Vec::from_iter(devices().iter().flat_map(|device| suite().faults(device).unwrap()));
     assert!(faults.is_empty(), "{faults:#?}");
 }
 

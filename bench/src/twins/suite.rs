@@ -53,6 +53,12 @@ impl Suite {
         }
     }
 
+    /// Runs every case on our build and on nvcc's, and returns what each that fails has found.
+    pub fn faults(&self, device: &Device) -> Result<Vec<String>> {
+        let sides = [self.load(Build::Ours, device)?, self.load(Build::Nvcc, device)?];
+        Ok((self.cases)().iter().filter_map(|case| Some(case.test(device, &sides).err()?.to_string())).collect())
+    }
+
     /// Runs every case on an audit build of the Rust, which is for sm_80. An older GPU gets the emulator in its place.
     pub fn audit(&self, audited: &Bundle, device: &Device) -> Result<()> {
         let device = if device.compute_capability().sm() < 80 { &Device::emulator("sm_80")? } else { device };

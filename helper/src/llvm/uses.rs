@@ -16,37 +16,31 @@ impl Value<'_> {
         unsafe { non_null(LLVMGetFirstUse(self.raw)).is_some_and(|first| LLVMGetNextUse(first).is_null()) }
     }
 
-    /// Whether a call, or the function that it calls, says that it always comes back.
-    pub fn will_return(self) -> bool {
+    /// An attribute of a call, or else of the function that it calls.
+    fn call_attribute(self, name: &str) -> Option<Attribute> {
         assert!(self.is_call());
         // SAFETY: checked above.
-        let call = unsafe { CallSiteValue::new(self.raw) };
-        call.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("willreturn")).is_some()
-            || self.callee().is_some_and(|callee| callee.has("willreturn"))
+        let (call, kind) = (unsafe { CallSiteValue::new(self.raw) }, Attribute::get_named_enum_kind_id(name));
+        let of_callee = || self.callee()?.as_function().get_enum_attribute(AttributeLoc::Function, kind);
+        call.get_enum_attribute(AttributeLoc::Function, kind).or_else(of_callee)
+    }
+
+    /// Whether a call says that it always comes back.
+    pub fn will_return(self) -> bool {
+        self.call_attribute("willreturn").is_some()
     }
 
     /// Whether other threads may take part in a call.
     pub fn is_convergent(self) -> bool {
-        assert!(self.is_call());
-        // SAFETY: checked above.
-        let call = unsafe { CallSiteValue::new(self.raw) };
-        call.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("convergent")).is_some()
-            || self.callee().is_some_and(|callee| callee.has("convergent"))
+        self.call_attribute("convergent").is_some()
     }
 
     /// Whether a call touches no memory and has no other effect.
     pub fn is_pure_call(self) -> bool {
-        assert!(self.is_call());
-        // SAFETY: checked above.
-        let call = unsafe { CallSiteValue::new(self.raw) };
-        let kind = Attribute::get_named_enum_kind_id("memory");
-        let of_callee = || self.callee()?.as_function().get_enum_attribute(AttributeLoc::Function, kind);
         // SAFETY: asked of inline assembly only.
         let is_volatile = |code: Self| unsafe { LLVMGetInlineAsmHasSideEffects(code.raw) != 0 };
         // The number 0 makes `memory` mean none.
-        call.get_enum_attribute(AttributeLoc::Function, kind)
-            .or_else(of_callee)
-            .is_some_and(|it| it.get_enum_value() == 0)
+        self.call_attribute("memory").is_some_and(|it| it.get_enum_value() == 0)
             && !self.called().filter(|_| self.is_assembly()).is_some_and(is_volatile)
     }
 

@@ -129,10 +129,10 @@ impl<'c> Prover<'_, 'c> {
             LLVMPHI if flow.blocks[block].predecessors.iter().all(|&from| from < block) => {
                 self.one_of(instruction.operands(), depth)?
             }
-            LLVMCall => match instruction.callee()?.name().rsplit_once('.')?.0 {
-                "llvm.umin" => Known::AtMost(vec![operand(0)?, operand(1)?]),
-                "llvm.usub.sat" => Known::AtMost(vec![operand(0)?]),
-                "llvm.umax" => self.one_of(instruction.arguments(), depth)?,
+            LLVMCall => match &*instruction.intrinsic()? {
+                "umin" => Known::AtMost(vec![operand(0)?, operand(1)?]),
+                "usub.sat" => Known::AtMost(vec![operand(0)?]),
+                "umax" => self.one_of(instruction.arguments(), depth)?,
                 _ => Known::Equal(self.register(SpecialRegister::read_by(instruction)?)?),
             },
             _ => return None,
