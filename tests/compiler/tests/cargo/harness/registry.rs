@@ -35,6 +35,8 @@ pub fn create() {
         folder()
     );
     write(&home().join("config.toml"), configuration);
+    // The home outlives a clone, so what cargo has unpacked there may be another commit's.
+    let _ = fs::remove_dir_all(home().join("registry"));
     let _ = fs::remove_dir_all(folder().join("index"));
     fs::create_dir_all(folder()).unwrap();
 
@@ -71,7 +73,7 @@ fn add(package: &Package, made: &Path) {
     let (name, version) = (package.name.as_str(), package.version.to_string());
     let (bytes, kept) = (fs::read(made).unwrap(), archive(name, &version));
     if fs::read(&kept).is_ok_and(|earlier| earlier != bytes) && sources(&kept) != sources(made) {
-        forget(name, &version);
+        forget(name);
     }
     fs::write(&kept, bytes).unwrap();
 
@@ -102,12 +104,9 @@ fn sources(archive: &Path) -> String {
         .stdout
 }
 
-/// Cargo takes a published version to be fixed for good. So when one changes between runs, its unpacked sources go, and
-/// the records by which cargo would keep what it built from them.
-fn forget(name: &str, version: &str) {
-    for index in fs::read_dir(home().join("registry/src")).into_iter().flatten() {
-        let _ = fs::remove_dir_all(index.unwrap().path().join(format!("{name}-{version}")));
-    }
+/// Cargo takes a published version to be fixed for good. So when one changes between runs, this removes the records by
+/// which cargo would keep what it built from it.
+fn forget(name: &str) {
     for entry in WalkDir::new(builds()).into_iter().flatten() {
         // A record is `.fingerprint/NAME-HASH`, or in the layout of Cargo 1.100 `NAME/HASH/fingerprint`.
         let parts = Vec::from_iter(entry.path().iter().map(|part| part.to_str().unwrap_or_default()));
