@@ -40,10 +40,10 @@ impl Dim {
     }
 
     /// The first axis on which this is greater than `limit`, with both extents.
+    #[inline]
     fn excess(self, limit: Dim) -> Option<(char, u32, u32)> {
-        [('x', self.x, limit.x), ('y', self.y, limit.y), ('z', self.z, limit.z)]
-            .into_iter()
-            .find(|(_, extent, limit)| extent > limit)
+        let on = |axis, extent: u32, limit| (extent > limit).then_some((axis, extent, limit));
+        on('x', self.x, limit.x).or_else(|| on('y', self.y, limit.y)).or_else(|| on('z', self.z, limit.z))
     }
 }
 

@@ -189,7 +189,7 @@ impl RawModule {
         self.check_arguments(entry, &arguments)?;
         let mut parameters = Vec::new();
         arguments.iter().for_each(|argument| argument.parameters(|start, _| parameters.push(start)));
-        self.device().run(|_| match self.shape(entry, &self.function(entry)?.1, grid)? {
+        self.device().run(|_| match self.shape(entry, &self.function(entry)?.1, grid).map_err(|error| *error)? {
             // SAFETY: the parameters have been checked against the entry, and the caller vouches for the kernel.
             Some(shape) => unsafe { self.launch(stream.state(), entry, &shape, &parameters) },
             None => Ok(()),
@@ -273,11 +273,11 @@ impl RawModule {
         })
     }
 
-    /// Checks a grid. `None` if it has no threads.
+    /// Checks a grid. `None` if it has no threads. The error is boxed to keep it out of the shape's bytes.
     #[inline]
-    pub(crate) fn shape(&self, entry: usize, limits: &KernelLimits, grid: Grid) -> Result<Option<Shape>> {
+    pub(crate) fn shape(&self, entry: usize, limits: &KernelLimits, grid: Grid) -> Result<Option<Shape>, Box<Error>> {
         grid.resolve(limits, &self.limits)
-            .map_err(|problem| Error::Grid { kernel: self.entries[entry].signature.name.clone(), problem })
+            .map_err(|problem| Error::Grid { kernel: self.entries[entry].signature.name.clone(), problem }.into())
     }
 
     /// Starts a kernel. The caller is inside [`Device::run`].

@@ -1,6 +1,8 @@
 //! A loaded bundle, and the typed launch.
 
 mod absence;
+mod list;
+mod memo;
 mod start;
 mod variant;
 

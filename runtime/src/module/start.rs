@@ -1,12 +1,12 @@
 //! The path of every typed launch, from the arguments to the back end.
 
-use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
 use warpsmith_abi::variant;
 use warpsmith_device::__private::contract::{self, Breach};
 use warpsmith_device::__private::contract_of;
 
+use super::list::{List, room};
 use super::{Lookup, instance};
 use crate::args::sealed::{LaunchStream, Lowered, Tracked};
 use crate::args::{Arguments, MAX_ARGUMENTS};
@@ -61,7 +61,8 @@ impl Module {
         };
 
         let code = self.groups.code(kernel.group)?;
-        let (mut parameters, mut terms) = (Pointers::<MAX_PARAMETERS>::new(), Pointers::<MAX_ARGUMENTS>::new());
+        let (mut parameters, mut terms) = (room::<_, MAX_PARAMETERS>(), room::<_, MAX_ARGUMENTS>());
+        let (mut parameters, mut terms) = (List::new(&mut parameters), List::new(&mut terms));
         for (index, argument) in arguments.iter().enumerate() {
             if let Lowered::Buffer { tracked: Some(Tracked { memory, .. }), .. } = argument
                 && memory.device != *self.device()
@@ -78,7 +79,7 @@ impl Module {
             // SAFETY: there is a pointer for each of the kernel's parameters, to its value or its length.
             contract_of(info).and_then(|check| unsafe { check(terms.as_slice(), &launch) }.err())
         };
-        let Some(mut shape) = code.shape(kernel.entry, &kernel.limits, grid)? else {
+        let Some(mut shape) = code.shape(kernel.entry, &kernel.limits, grid).map_err(|error| *error)? else {
             // No thread runs, so the contract does not apply. But `Grid::cover` must still give every element an owner.
             let block = kernel.limits.required_block.unwrap_or(kernel.limits.default_block.into());
             let shape = Shape { blocks: 0.into(), block, shared_bytes: 0 };
@@ -93,13 +94,13 @@ impl Module {
                 memory.access(stream, span, write)?;
             }
         }
-        let (mut entry, mut further) = (kernel.entry, MaybeUninit::uninit());
+        let (mut entry, mut further) = (kernel.entry, room());
         if let Some(variant) = &kernel.variant
             // SAFETY: these point to the kernel's parameters.
             && let Some(further) = unsafe { variant.prepare(parameters.as_slice(), &mut shape, &mut further) }
         {
             entry = variant.entry;
-            further.iter().for_each(|argument| parameters.push(std::ptr::from_ref(argument).cast()));
+            parameters.extend(further.iter().map(|argument| std::ptr::from_ref(argument).cast()));
         }
         // SAFETY: equal fingerprints mean that the entry is this handle's kernel, whose demands have been checked, and
         // the buffers are this device's and ready for the stream. `check_arguments` has accepted the same types. A variant
@@ -119,27 +120,5 @@ fn refusal(kernel: &'static str, breach: Breach, shape: &Shape) -> Error {
                 problem: GridError::CoverLeavesElements { parameter, blocks, threads, needed },
             }
         }
-    }
-}
-
-/// A list on the stack, which costs nothing for the room that it does not use.
-struct Pointers<const N: usize> {
-    items: [MaybeUninit<*const u8>; N],
-    len: usize,
-}
-
-impl<const N: usize> Pointers<N> {
-    fn new() -> Self {
-        Self { items: [const { MaybeUninit::uninit() }; N], len: 0 }
-    }
-
-    fn push(&mut self, item: *const u8) {
-        self.items[self.len].write(item);
-        self.len += 1;
-    }
-
-    fn as_slice(&self) -> &[*const u8] {
-        // SAFETY: `push` has written so many.
-        unsafe { self.items[..self.len].assume_init_ref() }
     }
 }

@@ -1,33 +1,30 @@
 //! Decides whether a launch can use its kernel's variant.
 
 use std::mem::MaybeUninit;
-use std::sync::Mutex;
 
 use warpsmith_abi::variant::{Argument, Item, MAX_ARGUMENTS, MAX_STEPS, Step, WIDEST_ACCESS, evaluate};
 
+use super::list::{self, List};
+use super::memo::Memo;
 use crate::freeze::copy_frozen;
 use crate::grid::Shape;
-use crate::{Image, RawModule, Result, lock};
+use crate::{Image, RawModule, Result};
+
+const AXES: usize = 3;
+
+/// Room for the variant's blocks along x, and then its further arguments.
+pub(super) type Decision = [MaybeUninit<u64>; 1 + MAX_ARGUMENTS];
 
 pub(super) struct LoadedVariant {
     pub entry: usize,
     steps: Vec<Step>,
+    inputs: Vec<Input>,
     arguments: Vec<Argument>,
     blocks: Option<u16>,
     /// With more registers than the plain entry, it allows smaller blocks.
     block_threads: u32,
     /// Most launches of a kernel have the numbers of the one before, and so need not run its steps.
-    last: Mutex<Decision>,
-}
-
-#[derive(Default)]
-struct Decision {
-    /// The blocks and the threads of a block, of which no launch has none.
-    grid: [[u32; 3]; 2],
-    inputs: Vec<Input>,
-    /// The variant's blocks along x, if it suits the launch.
-    blocks: Option<u32>,
-    arguments: [u64; MAX_ARGUMENTS],
+    last: Memo,
 }
 
 /// What a step takes from a parameter.
@@ -36,7 +33,6 @@ struct Input {
     /// The step cannot tell apart two values that agree in these bits, or that are both at least `max`.
     mask: u64,
     max: u64,
-    value: u64,
 }
 
 impl Input {
@@ -47,7 +43,28 @@ impl Input {
             Step::Misalignment(parameter) => (parameter, 0, 8, WIDEST_ACCESS - 1, u64::MAX),
             Step::Constant(_) | Step::Blocks(_) | Step::Threads(_) | Step::Apply(..) => return None,
         };
-        Some(Self { place: [parameter.into(), offset.into(), bytes.into()], mask, max, value: 0 })
+        Some(Self { place: [parameter.into(), offset.into(), bytes.into()], mask, max })
+    }
+
+    /// # Safety
+    ///
+    /// `parameters` point to the kernel's PTX parameters.
+    #[inline]
+    unsafe fn read(&self, parameters: &[*const u8]) -> u64 {
+        let [parameter, offset, len] = self.place;
+        let read = |len| {
+            let mut bytes = [0; 8];
+            // SAFETY: a bundle's steps read within the parameters. They may meet padding, as in another case of an enum.
+            unsafe { copy_frozen(parameters[parameter].wrapping_add(offset), &mut bytes[..len]) };
+            u64::from_le_bytes(bytes)
+        };
+        // A constant size spares two calls of `memcpy`.
+        let value = match len {
+            8 => read(8),
+            4 => read(4),
+            _ => read(len),
+        };
+        (value & self.mask).min(self.max)
     }
 }
 
@@ -63,15 +80,10 @@ impl LoadedVariant {
                 Item::Blocks(step) => blocks = Some(step),
             }
         }
-        let last = Decision { inputs: steps.iter().filter_map(Input::of).collect(), ..Decision::default() };
-        Ok(Some(Self {
-            entry,
-            steps,
-            arguments,
-            blocks,
-            block_threads: code.limits(entry)?.block_threads,
-            last: last.into(),
-        }))
+        let inputs = Vec::from_iter(steps.iter().filter_map(Input::of));
+        let (block_threads, last) =
+            (code.limits(entry)?.block_threads, Memo::new(AXES + inputs.len(), 1 + arguments.len()));
+        Ok(Some(Self { entry, steps, inputs, arguments, blocks, block_threads, last }))
     }
 
     /// If the variant suits the launch, this fits the shape to it and returns its further arguments. The device is
@@ -85,40 +97,44 @@ impl LoadedVariant {
         &self,
         parameters: &[*const u8],
         shape: &mut Shape,
-        arguments: &'a mut MaybeUninit<[u64; MAX_ARGUMENTS]>,
+        room: &'a mut Decision,
     ) -> Option<&'a [u64]> {
-        let read = |parameter: usize, offset, len| {
-            let (mut bytes, place) = ([0; 8], parameters[parameter].wrapping_add(offset));
-            // SAFETY: a bundle's steps read within the parameters. They may meet padding, as in another case of an enum.
-            let copy = |to: &mut [u8]| unsafe { copy_frozen(place, to) };
-            // Most are lengths and addresses, for which a constant size spares two calls of `memcpy`.
-            if len == 8 {
-                copy(&mut bytes)
-            } else {
-                copy(&mut bytes[..len])
-            }
-            u64::from_le_bytes(bytes)
-        };
-        let (mut last, grid) = (lock(&self.last), [shape.blocks.into(), shape.block.into()]);
-        let mut is_new = std::mem::replace(&mut last.grid, grid) != grid;
-        for Input { place: [parameter, offset, len], mask, max, value } in &mut last.inputs {
-            let now = (read(*parameter, *offset, *len) & *mask).min(*max);
-            is_new |= std::mem::replace(value, now) != now;
+        // SAFETY: as the caller promises.
+        let inputs = self.inputs.iter().map(|input| unsafe { input.read(parameters) });
+        let (grid, mut decision) = ([shape.blocks.into(), shape.block.into()], List::new(room));
+        let is_known = self.last.recall(axes(grid), inputs.clone(), &mut decision);
+        let decision = decision.into_slice();
+        if !is_known {
+            self.decide(grid, inputs, decision);
         }
-        if is_new {
-            last.blocks = self.decide(&mut last);
-        }
-        shape.blocks.x = last.blocks?;
-        Some(&arguments.write(last.arguments)[..self.arguments.len()])
+        let (&blocks, arguments) = decision.split_first().filter(|(blocks, _)| **blocks > 0)?;
+        shape.blocks.x = blocks as u32;
+        Some(arguments)
+    }
+
+    #[inline(never)]
+    fn decide(&self, grid: [[u32; AXES]; 2], inputs: impl ExactSizeIterator<Item = u64>, decision: &mut [u64]) {
+        let mut question = list::room::<_, { AXES + MAX_STEPS }>();
+        let mut question = List::new(&mut question);
+        question.extend(axes(grid).into_iter());
+        // Each is read once, since padding may give another number every time.
+        question.extend(inputs);
+        decision[0] = self.run(grid, &question.as_slice()[AXES..], &mut decision[1..]).unwrap_or(0).into();
+        self.last.keep(question.as_slice(), decision);
     }
 
     /// Fills in the arguments, and returns the blocks.
-    #[inline(never)]
-    fn decide(&self, Decision { grid, inputs, arguments, .. }: &mut Decision) -> Option<u32> {
-        let ([blocks, threads], mut numbers) = (*grid, [0; MAX_STEPS]);
+    fn run(&self, grid @ [blocks, threads]: [[u32; AXES]; 2], inputs: &[u64], arguments: &mut [u64]) -> Option<u32> {
         (threads.iter().product::<u32>() <= self.block_threads).then_some(())?;
-        evaluate(&self.steps, *grid, inputs.iter().map(|input| input.value), &mut numbers)?;
+        let mut numbers = [0; MAX_STEPS];
+        evaluate(&self.steps, grid, inputs.iter().copied(), &mut numbers)?;
         arguments.iter_mut().zip(&self.arguments).for_each(|(slot, argument)| *slot = argument.value(&numbers));
         Some(self.blocks.map_or(blocks[0], |step| numbers[usize::from(step)].cast_unsigned()))
     }
+}
+
+/// The blocks and the threads along each axis. No launch has the zeros that a memo starts with.
+#[inline]
+fn axes([blocks, threads]: [[u32; AXES]; 2]) -> [u64; AXES] {
+    std::array::from_fn(|axis| u64::from(blocks[axis]) << 32 | u64::from(threads[axis]))
 }
