@@ -186,29 +186,6 @@ impl Argument {
     }
 }
 
-/// Fills in a number for each step, unless one fails. `inputs` has an unsigned integer for each step that takes
-/// something from a parameter, in order.
-pub fn evaluate(
-    steps: &[Step],
-    [blocks, threads]: [[u32; 3]; 2],
-    mut inputs: impl Iterator<Item = u64>,
-    numbers: &mut [i32; MAX_STEPS],
-) -> Option<()> {
-    for (index, &step) in steps.iter().enumerate() {
-        numbers[index] = match step {
-            Step::Constant(number) => number,
-            Step::Read(.., 8) => inputs.next()?.cast_signed().try_into().ok()?,
-            Step::Read(..) => inputs.next()? as i32,
-            Step::IsZero(..) => (inputs.next()? == 0).into(),
-            Step::Misalignment(_) => (inputs.next()? % WIDEST_ACCESS) as i32,
-            Step::Blocks(axis) => blocks[usize::from(axis)].try_into().ok()?,
-            Step::Threads(axis) => threads[usize::from(axis)].try_into().ok()?,
-            Step::Apply(operation, a, b) => operation.apply(numbers[usize::from(a)], numbers[usize::from(b)])?,
-        };
-    }
-    Some(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -227,15 +204,5 @@ mod tests {
                 }
             }
         }
-    }
-
-    #[test]
-    fn a_number_that_does_not_fit_rules_the_variant_out() {
-        let steps = [Step::Read(0, 0, 8), Step::Threads(0), Step::Apply(Operation::Mul, 0, 1)];
-        let product = |value: i64| {
-            let mut numbers = [0; MAX_STEPS];
-            evaluate(&steps, [[1; 3], [2; 3]], [value.cast_unsigned()].into_iter(), &mut numbers).map(|()| numbers[2])
-        };
-        assert_eq!([-3, (1 << 30) - 1, 1 << 30, 1 << 32].map(product), [Some(-6), Some(i32::MAX - 1), None, None]);
     }
 }

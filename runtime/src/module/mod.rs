@@ -3,6 +3,7 @@
 mod absence;
 mod list;
 mod memo;
+mod program;
 mod start;
 mod variant;
 

@@ -2,11 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use warpsmith_abi::variant::{Argument, Item, MAX_ARGUMENTS, MAX_STEPS, Step, WIDEST_ACCESS, evaluate};
+use warpsmith_abi::variant::{Argument, Item, MAX_ARGUMENTS, MAX_STEPS};
 
 use super::list::{self, List};
 use super::memo::Memo;
-use crate::freeze::copy_frozen;
+use super::program::{Extents, Program};
 use crate::grid::Shape;
 use crate::{Image, RawModule, Result};
 
@@ -17,8 +17,7 @@ pub(super) type Decision = [MaybeUninit<u64>; 1 + MAX_ARGUMENTS];
 
 pub(super) struct LoadedVariant {
     pub entry: usize,
-    steps: Vec<Step>,
-    inputs: Vec<Input>,
+    program: Program,
     arguments: Vec<Argument>,
     blocks: Option<u16>,
     /// With more registers than the plain entry, it allows smaller blocks.
@@ -27,63 +26,21 @@ pub(super) struct LoadedVariant {
     last: Memo,
 }
 
-/// What a step takes from a parameter.
-struct Input {
-    place: [usize; 3],
-    /// The step cannot tell apart two values that agree in these bits, or that are both at least `max`.
-    mask: u64,
-    max: u64,
-}
-
-impl Input {
-    fn of(step: &Step) -> Option<Self> {
-        let (parameter, offset, bytes, mask, max) = match *step {
-            Step::Read(parameter, offset, bytes) => (parameter, offset, bytes, u64::MAX, u64::MAX),
-            Step::IsZero(parameter, offset, bytes) => (parameter, offset, bytes, u64::MAX, 1),
-            Step::Misalignment(parameter) => (parameter, 0, 8, WIDEST_ACCESS - 1, u64::MAX),
-            Step::Constant(_) | Step::Blocks(_) | Step::Threads(_) | Step::Apply(..) => return None,
-        };
-        Some(Self { place: [parameter.into(), offset.into(), bytes.into()], mask, max })
-    }
-
-    /// # Safety
-    ///
-    /// `parameters` point to the kernel's PTX parameters.
-    #[inline]
-    unsafe fn read(&self, parameters: &[*const u8]) -> u64 {
-        let [parameter, offset, len] = self.place;
-        let read = |len| {
-            let mut bytes = [0; 8];
-            // SAFETY: a bundle's steps read within the parameters. They may meet padding, as in another case of an enum.
-            unsafe { copy_frozen(parameters[parameter].wrapping_add(offset), &mut bytes[..len]) };
-            u64::from_le_bytes(bytes)
-        };
-        // A constant size spares two calls of `memcpy`.
-        let value = match len {
-            8 => read(8),
-            4 => read(4),
-            _ => read(len),
-        };
-        (value & self.mask).min(self.max)
-    }
-}
-
 impl LoadedVariant {
     pub fn find(image: &Image, code: &RawModule, kernel: &str) -> Result<Option<Self>> {
         let variant = image.variants.iter().find(|variant| variant.kernel == kernel);
         let Some((variant, entry)) = variant.and_then(|it| Some((it, code.find(it.entry)?))) else { return Ok(None) };
-        let (mut steps, mut arguments, mut blocks) = (Vec::new(), Vec::new(), None);
+        let (mut program, mut arguments, mut blocks) = (Program::default(), Vec::new(), None);
         for item in variant.items() {
             match item.expect("a bundle's variants are as `warpsmith-build` wrote them") {
-                Item::Step(step) => steps.push(step),
+                Item::Step(step) => program.push(step),
                 Item::Argument(argument) => arguments.push(argument),
                 Item::Blocks(step) => blocks = Some(step),
             }
         }
-        let inputs = Vec::from_iter(steps.iter().filter_map(Input::of));
         let (block_threads, last) =
-            (code.limits(entry)?.block_threads, Memo::new(AXES + inputs.len(), 1 + arguments.len()));
-        Ok(Some(Self { entry, steps, inputs, arguments, blocks, block_threads, last }))
+            (code.limits(entry)?.block_threads, Memo::new(AXES + program.inputs.len(), 1 + arguments.len()));
+        Ok(Some(Self { entry, program, arguments, blocks, block_threads, last }))
     }
 
     /// If the variant suits the launch, this fits the shape to it and returns its further arguments. The device is
@@ -100,7 +57,7 @@ impl LoadedVariant {
         room: &'a mut Decision,
     ) -> Option<&'a [u64]> {
         // SAFETY: as the caller promises.
-        let inputs = self.inputs.iter().map(|input| unsafe { input.read(parameters) });
+        let inputs = self.program.inputs.iter().map(|input| unsafe { input.read(parameters) });
         let (grid, mut decision) = ([shape.blocks.into(), shape.block.into()], List::new(room));
         let is_known = self.last.recall(axes(grid), inputs.clone(), &mut decision);
         let decision = decision.into_slice();
@@ -113,7 +70,7 @@ impl LoadedVariant {
     }
 
     #[inline(never)]
-    fn decide(&self, grid: [[u32; AXES]; 2], inputs: impl ExactSizeIterator<Item = u64>, decision: &mut [u64]) {
+    fn decide(&self, grid: Extents, inputs: impl ExactSizeIterator<Item = u64>, decision: &mut [u64]) {
         let mut question = list::room::<_, { AXES + MAX_STEPS }>();
         let mut question = List::new(&mut question);
         question.extend(axes(grid).into_iter());
@@ -124,10 +81,10 @@ impl LoadedVariant {
     }
 
     /// Fills in the arguments, and returns the blocks.
-    fn run(&self, grid @ [blocks, threads]: [[u32; AXES]; 2], inputs: &[u64], arguments: &mut [u64]) -> Option<u32> {
+    fn run(&self, grid @ [blocks, threads]: Extents, inputs: &[u64], arguments: &mut [u64]) -> Option<u32> {
         (threads.iter().product::<u32>() <= self.block_threads).then_some(())?;
         let mut numbers = [0; MAX_STEPS];
-        evaluate(&self.steps, grid, inputs.iter().copied(), &mut numbers)?;
+        self.program.run(grid, inputs, &mut numbers)?;
         arguments.iter_mut().zip(&self.arguments).for_each(|(slot, argument)| *slot = argument.value(&numbers));
         Some(self.blocks.map_or(blocks[0], |step| numbers[usize::from(step)].cast_unsigned()))
     }
@@ -135,6 +92,6 @@ impl LoadedVariant {
 
 /// The blocks and the threads along each axis. No launch has the zeros that a memo starts with.
 #[inline]
-fn axes([blocks, threads]: [[u32; AXES]; 2]) -> [u64; AXES] {
+fn axes([blocks, threads]: Extents) -> [u64; AXES] {
     std::array::from_fn(|axis| u64::from(blocks[axis]) << 32 | u64::from(threads[axis]))
 }
