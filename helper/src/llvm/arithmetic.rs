@@ -126,6 +126,13 @@ impl<'c> Value<'c> {
         self.is_instruction() && self.is(Opcode::LLVMOr) && unsafe { LLVMGetIsDisjoint(self.raw) != 0 }
     }
 
+    /// Whether this is a division or a shift of unsigned numbers that promises to leave no remainder.
+    pub fn is_exact(self) -> bool {
+        let has_flag = self.is_instruction() && matches!(self.opcode(), Some(Opcode::LLVMLShr | Opcode::LLVMUDiv));
+        // SAFETY: asked only of the instructions that have the flag.
+        has_flag && unsafe { LLVMGetExact(self.raw) != 0 }
+    }
+
     /// Whether an element pointer promises to stay inside its base's object.
     pub fn stays_in_bounds(self) -> bool {
         // SAFETY: asked of an element pointer only.

@@ -111,8 +111,12 @@ fn shifted_sum(sum: Value) -> Option<Value> {
     })
 }
 
-/// Whether only the upper word of a product is used, of which the back end makes a `mul.hi`.
+/// Whether only the upper word of a product is used, of which the back end makes a `mul.hi` if it sees the extensions.
 fn is_high_half(product: Value) -> bool {
     let is_shift = |user: &Value| user.is(Opcode::LLVMLShr) || user.is(Opcode::LLVMAShr);
-    product.users().iter().all(|user| is_shift(user) && user.operand(1).integer().is_some_and(|shift| shift >= 32))
+    product.operands().all(|factor| !factor.is_instruction() || factor.block() == product.block())
+        && product
+            .users()
+            .iter()
+            .all(|user| is_shift(user) && user.operand(1).integer().is_some_and(|shift| shift >= 32))
 }

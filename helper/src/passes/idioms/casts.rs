@@ -34,9 +34,16 @@ fn float_to_integer<'c>(ir: &Ir<'c>, call: Value<'c>, is_signed: bool, bits: u32
         }
         float = inner;
     }
+    // `max` makes 0 of a NaN, in one instruction for the three that would choose the result.
+    let is_floored = bits == 64 && from == "f32" && !is_signed;
+    if is_floored {
+        let ty = float.ty().into_float_type();
+        let max = ir.declare("llvm.maxnum.f32", ty.fn_type(&[ty.into(); 2], false));
+        float = builder.call(max, &[float, Value::of(ty.const_zero())]);
+    }
     let raw = builder.resize(Opcode::LLVMBitCast, float, if from == "f32" { 32 } else { 64 });
     let mut result = builder.ptx(&format!("cvt.rzi.{sign}{width}.{from}"), width, &[raw]);
-    if bits == 64 || from == "f64" {
+    if !is_floored && (bits == 64 || from == "f64") {
         result = builder.select(builder.is_nan(float), result.constant(0), result);
     }
     for ((limit, natural), operation) in [low, high].into_iter().zip(range(width)).zip(["max", "min"]) {

@@ -3,6 +3,7 @@
 //! LLVM's strength reduction is off, since it also does that for a bare `x[i]`, where one instruction makes the address.
 
 use super::each_innermost;
+use super::remaining::compare_addresses;
 use super::shape::Shape;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Ir, Opcode, Space, Value};
@@ -20,7 +21,11 @@ const MAX_DEPTH: usize = 6;
 
 pub fn step_addresses(cx: &PassContext) -> Result<()> {
     for function in cx.ir.defined_functions() {
-        if each_innermost(cx, function, |flow, which| step_loop(cx.ir, Shape::of(flow, which)?)) {
+        let change = |flow: &_, which: &_| {
+            let shape = Shape::of(flow, which)?;
+            compare_addresses(cx.ir, shape).or(step_loop(cx.ir, shape))
+        };
+        if each_innermost(cx, function, change) {
             cx.run_on(function, c"instcombine<no-verify-fixpoint>,adce");
         }
     }

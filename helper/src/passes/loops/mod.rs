@@ -2,6 +2,7 @@
 
 mod addresses;
 mod inclusive;
+mod remaining;
 mod schedule;
 mod shape;
 mod unroll;

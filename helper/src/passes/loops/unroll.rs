@@ -1,4 +1,4 @@
-//! Unrolls the loops of loads that LLVM does not: those with a check, a step that is not a constant, or an inclusive end.
+//! Unrolls the loops of loads that LLVM does not: those with a check, a stride, or an inclusive end.
 //!
 //! A new loop does groups of iterations, each with its loads in flight together and one branch for each
 //! [level](super::schedule) of checks. The old loop stays behind it for the iterations that are left over. A group that fails a
@@ -101,7 +101,8 @@ impl<'c> Plan<'c> {
             }
             _ => return None,
         };
-        (!schedule.checks.is_empty() || !step.is_constant() || is_inclusive).then_some(())?;
+        let is_strided = step.integer().is_none_or(|step| step > 1 && predicate != LLVMIntNE && !limit.is_constant());
+        (!schedule.checks.is_empty() || is_strided || is_inclusive).then_some(())?;
         let is_small = counter.phi.bits() == Some(64) && prover.is_at_most(&[counter.phi], SMALL - 1, inside);
         Some(Self { schedule, factor, counter, predicate, limit, is_inclusive, step, is_small })
     }

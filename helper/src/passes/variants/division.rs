@@ -56,6 +56,10 @@ impl Division {
             // The high half is below the dividend, so their sum fits.
             return at.binary(LLVMLShr, at.binary(LLVMAdd, high, dividend), shift);
         }
+        if !self.is_long() {
+            let sum = at.binary(LLVMAdd, widen(high, 64), widen(dividend, 64));
+            return at.resize(LLVMTrunc, at.binary(LLVMLShr, sum, widen(shift, 64)), 32);
+        }
         // Half of that sum fits in any case. A shift of 0 is for a divisor of 1, where the high half is 0.
         let first = at.intrinsic(ir, "llvm.umin", &[shift, at.u32(1)]);
         let [first, rest] = [first, at.binary(LLVMSub, shift, first)].map(|it| widen(it, bits));

@@ -5,6 +5,7 @@
 //! gets one at most, so that its code no more than doubles. `docs/variants.md` has the rules as users see them.
 
 mod alignment;
+mod casts;
 mod division;
 mod narrow;
 mod parameters;
@@ -138,6 +139,7 @@ fn gains<'c>(flow: &Flow<'c>, plan: &Plan<'c>) -> bool {
         || !plan.rows.is_empty()
         || !plan.aligned.is_empty()
         || !plan.words.is_empty()
+        || !plan.casts.is_empty()
         || !plan.zeros.is_empty()
         || !plan.divisions.is_empty()
         || plan.values.iter().any(stops_wrapping)

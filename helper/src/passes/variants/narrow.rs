@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::NAME;
 use super::division::{Dividend, Division};
 use super::plan::{Known, Plan};
+use super::ranges::checked_factors;
+use super::{NAME, casts};
 use crate::analysis::Flow;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Copies, Ir, Value};
@@ -19,6 +20,7 @@ pub fn apply<'c>(ir: &Ir<'c>, flow: &Flow<'c>, plan: &Plan<'c>, copies: &Copies<
     let kernel = flow.blocks[0].value.end().function();
     let originals = kernel.params().into_iter().chain(flow.instructions().into_iter().map(|(it, _)| it));
     let (mut replacements, mut phis) = (Vec::new(), Vec::new());
+    plan.casts.iter().for_each(|&cast| casts::shorten(ir, &mut narrower.audit, copies.of(cast)));
     for original in originals {
         let (value, known) = (copies.of(original), plan.values.get(&original).copied());
         if let Some(&division) = plan.divisions.get(&original) {
@@ -111,6 +113,10 @@ impl<'c> Narrower<'_, 'c> {
                 return Some(at.resize(LLVMTrunc, value.operand(0), 32));
             }
             LLVMZExt | LLVMSExt => return Some(at.resize(opcode, value.operand(0), 32)),
+            LLVMExtractValue => {
+                let [a, b] = checked_factors(value)?.map(|factor| self.low(factor));
+                at.binary(LLVMMul, a, b)
+            }
             LLVMFreeze => return Some(at.freeze(self.low(value.operand(0)))),
             LLVMSelect => at.select(value.operand(0), self.low(value.operand(1)), self.low(value.operand(2))),
             LLVMCall if known.is_exact.is_some() => {

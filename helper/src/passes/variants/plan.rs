@@ -6,10 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, MAX_STEPS, Operation, Step};
 
 use super::alignment::{self, Word};
+use super::casts;
 use super::division::{Dividend, Division};
 use super::parameters::Parameter;
 use super::program::needed_steps;
 use super::ranges::{Context, Range, Ranges};
+use super::steps::Number;
 use crate::analysis::symbols::DIMENSIONS_ATTRIBUTE;
 use crate::analysis::{Flow, GpuOp, SpecialRegister};
 use crate::llvm::{Ir, Opcode, Value};
@@ -46,6 +48,8 @@ pub struct Plan<'c> {
     pub zeros: Vec<Value<'c>>,
     /// The addresses whose index fits in 32 bits only because a check has passed.
     pub checked: Vec<Value<'c>>,
+    /// The casts from floats for which 32 bits do.
+    pub casts: Vec<Value<'c>>,
     pub values: FxHashMap<Value<'c>, Known>,
     pub divisions: FxHashMap<Value<'c>, Division>,
     /// The indices and compared values that fit, each with its user.
@@ -93,7 +97,14 @@ impl<'c> Plan<'c> {
         }
         for &(instruction, block) in &instructions {
             planner.plan_division(instruction, block);
+            if planner.is_within(STEPS_FOR_INDICES)
+                && let Some(demands) = casts::can_shorten(instruction, flow, planner.ranges)
+            {
+                planner.plan.ranges.extend(demands);
+                planner.plan.casts.push(instruction);
+            }
         }
+        planner.note_signs();
         planner.plan
     }
 
@@ -138,6 +149,24 @@ impl<'c> Planner<'_, '_, 'c> {
         {
             let rows = self.plan.argument(Argument::Value, rows);
             self.plan.rows.insert(block, (row, rows, outcome));
+        }
+    }
+
+    /// An argument such as `len - 1` is not negative if the host tests that for some other reason.
+    fn note_signs(&mut self) {
+        let steps = &self.ranges.intervals.steps;
+        let tested = |number| match steps.step(number) {
+            Step::Apply(Operation::AtLeast, tested, least) if steps.limits(Number(least))[0] >= 0 => Some(tested),
+            _ => None,
+        };
+        let natural =
+            Vec::from_iter(needed_steps(&self.ranges.intervals, &self.plan, None).into_iter().filter_map(tested));
+        for known in self.plan.values.values_mut() {
+            if let Some(Argument::Value(step)) = known.argument.map(|index| self.plan.arguments[index])
+                && natural.contains(&step)
+            {
+                known.fits = Some(true);
+            }
         }
     }
 
@@ -231,6 +260,8 @@ impl<'c> Planner<'_, '_, 'c> {
             self.plan.values.insert(value, known);
             if known.argument.is_none() && value.is_instruction() && self.passes_on(value, known) {
                 pending.extend(value.operands());
+            } else if known.fits.is_some() && value.intrinsic().is_some_and(|name| name == "umin") {
+                pending.extend(value.operands().filter(|&it| self.ranges.is_uniform(it)));
             }
         }
     }

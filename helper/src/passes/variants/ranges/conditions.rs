@@ -4,7 +4,7 @@ use warpsmith_abi::variant::Operation::{Add, AtLeast, Equal, Less, Max, Min};
 use warpsmith_abi::variant::Step;
 
 use super::facts::{Fact, mirrored, parts};
-use super::{Context, Range, Ranges};
+use super::{Context, Range, Ranges, checked_factors};
 use crate::analysis::{holding, junction};
 use crate::llvm::{Opcode, Predicate, Value};
 
@@ -66,6 +66,9 @@ impl<'c> Ranges<'_, 'c> {
             is_reached = self.intervals.apply(Min, is_reached, premise)?;
         }
         let demand = |part: Value<'c>| {
+            if !outcome && checked_factors(part).is_some() {
+                return self.of_checked_product(part, context);
+            }
             let holds = match self.truth(part) {
                 Some(truth) => self.intervals.apply_constant(Equal, truth, outcome.into())?,
                 None => self.holds(holding(part, outcome)?, part.operand(0), part.operand(1), context)?,

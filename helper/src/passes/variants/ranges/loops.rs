@@ -8,15 +8,18 @@ use crate::analysis::holding;
 use crate::llvm::{Opcode, Predicate, Value};
 
 /// A phi at the head of a loop with one way in and one way round.
-struct Counter<'c> {
-    phi: Value<'c>,
+pub(super) struct Counter<'c> {
+    pub phi: Value<'c>,
     start: Value<'c>,
-    next: Value<'c>,
+    pub next: Value<'c>,
     header: usize,
     latch: usize,
     /// What holds on the way in.
-    context: Context,
+    pub context: Context,
 }
+
+/// A comparison that holds.
+pub(super) type Test<'c> = (Value<'c>, Predicate, Value<'c>);
 
 impl<'c> Ranges<'_, 'c> {
     pub(super) fn of_phi(&mut self, phi: Value<'c>) -> Option<Range> {
@@ -54,21 +57,25 @@ impl<'c> Ranges<'_, 'c> {
     }
 
     fn of_counter(&mut self, counter: &Counter<'c>) -> Option<Range> {
+        let start = self.bounded(counter.start, counter.context)?;
+        self.of_steps(counter, start).or_else(|| self.of_choices(counter, start))
+    }
+
+    fn of_steps(&mut self, counter: &Counter<'c>, start: Range) -> Option<Range> {
         let &Counter { phi, next, context, .. } = counter;
-        let start = self.bounded(counter.start, context)?;
+        let tests = self.tests(counter, false);
         let mut step = self.sum(next);
         let Some(own) = step.varying.iter().position(|&term| term == (phi, 1)) else {
             if next.is_instruction() && next.is(Opcode::LLVMLShr) && next.operand(0) == phi {
                 return self.intervals.unsigned(start).and_then(|start| self.intervals.up_to(start, 0));
             }
-            let next = self.bounded(next, context).or_else(|| self.below_limit(counter))?;
+            let next = self.bounded(next, context).or_else(|| self.below_limit(next, counter, &tests))?;
             return self.intervals.either(start, next);
         };
         step.varying.remove(own);
         let step = self.of_sum(&step, context)?;
         let falls = self.intervals.steps.limits(step.high)[1] < 0;
         let step = if falls { step } else { self.intervals.unsigned(step)? };
-        let tests = self.tests(counter);
         let last = tests.into_iter().find_map(|test| self.last_value(counter, test, step, falls))?;
         let both = self.intervals.either(start, last)?;
         let ends = if falls { [both.low, start.high] } else { [start.low, both.high] };
@@ -78,32 +85,27 @@ impl<'c> Ranges<'_, 'c> {
         Some(self.intervals.given(range, &[beyond]).tight_if(start.is_tight && last.is_tight && !last.falls))
     }
 
-    /// The range of the next value, however that is computed, if the loop goes round only while it is below some limit.
-    fn below_limit(&mut self, counter: &Counter<'c>) -> Option<Range> {
-        let is_next = |it| it == counter.next || counter.next.is(Opcode::LLVMZExt) && counter.next.operand(0) == it;
-        let is_limit = |&(tested, predicate, limit): &_| {
-            is_next(tested) && predicate == Predicate::LLVMIntULT && self.is_before(limit, counter)
-        };
-        let (.., limit) = self.tests(counter).into_iter().find(is_limit)?;
-        let limit = self.unsigned(limit, counter.context)?;
-        self.intervals.up_to(limit, 1)
-    }
-
-    fn is_before(&self, value: Value<'c>, Counter { header, .. }: &Counter<'c>) -> bool {
+    pub(super) fn is_before(&self, value: Value<'c>, Counter { header, .. }: &Counter<'c>) -> bool {
         self.flow.block_of(value).is_some_and(|block| block != *header && self.flow.dominates(block, *header))
     }
 
-    /// The comparisons that hold whenever a loop goes round, the last first, each both ways. Checks do not count.
-    fn tests(&self, counter: &Counter<'c>) -> Vec<(Value<'c>, Predicate, Value<'c>)> {
-        let (mut edges, mut block) = (vec![(counter.latch, counter.header)], counter.latch);
-        while block != counter.header {
+    /// The comparisons that hold whenever a loop goes round, the last first, each both ways. Those of checks and
+    /// assumptions do not say how far a loop is meant to go, and count only on request.
+    pub(super) fn tests(&self, counter: &Counter<'c>, with_checks: bool) -> Vec<Test<'c>> {
+        let (mut edges, mut block, mut assumed) = (vec![(counter.latch, counter.header)], counter.latch, Vec::new());
+        loop {
+            let assumptions = self.flow.blocks[block].value.body().filter(|it| with_checks && it.is_assumption());
+            assumed.extend(assumptions.map(|it| (it.operand(0), true)));
+            if block == counter.header {
+                break;
+            }
             if let [from] = self.flow.blocks[block].predecessors[..] {
                 edges.push((from, block));
             }
             block = self.flow.blocks[block].dominator;
         }
-        let conditions = edges.into_iter().filter(|&(from, _)| self.checks[from].is_none());
-        let conditions = conditions.filter_map(|(from, to)| self.flow.edge(from, to));
+        let conditions = edges.into_iter().filter(|&(from, _)| with_checks || self.checks[from].is_none());
+        let conditions = conditions.filter_map(|(from, to)| self.flow.edge(from, to)).chain(assumed);
         let tests = conditions.flat_map(|(all, outcome)| parts(all, outcome).into_iter().map(move |it| (it, outcome)));
         let tests = tests.filter_map(|(it, outcome)| Some((it, holding(it, outcome)?)));
         tests
@@ -117,7 +119,7 @@ impl<'c> Ranges<'_, 'c> {
     fn last_value(
         &mut self,
         counter: &Counter<'c>,
-        (tested, predicate, limit): (Value<'c>, Predicate, Value<'c>),
+        (tested, predicate, limit): Test<'c>,
         step: Range,
         falls: bool,
     ) -> Option<Range> {

@@ -13,6 +13,7 @@ mod facts;
 mod inputs;
 mod interval;
 mod loops;
+mod searches;
 mod sums;
 mod values;
 
@@ -21,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use facts::Context;
 use facts::Fact;
 pub use interval::{Intervals, Range};
+pub use values::checked_factors;
 
 use super::parameters::Parameter;
 use super::steps::Number;

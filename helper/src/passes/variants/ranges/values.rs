@@ -7,6 +7,13 @@ use super::{Context, Range, Ranges};
 use crate::analysis::SpecialRegister;
 use crate::llvm::{Opcode, Value};
 
+/// The factors of a `checked_mul` of `usize`s, for the product or the flag of its result.
+pub fn checked_factors(part: Value) -> Option<[Value; 2]> {
+    let call = (part.is_instruction() && part.is(Opcode::LLVMExtractValue)).then(|| part.operand(0))?;
+    let is_product = call.callee()?.with_name(|name| name == "llvm.umul.with.overflow.i64");
+    is_product.then(|| [call.operand(0), call.operand(1)])
+}
+
 impl<'c> Ranges<'_, 'c> {
     /// Unlike [`Self::of`], this uses no fact about the value itself. So where it knows a sum or a product, that does not wrap.
     pub fn of_operation(&mut self, value: Value<'c>, context: Context) -> Option<Range> {
@@ -49,10 +56,17 @@ impl<'c> Ranges<'_, 'c> {
             LLVMURem | LLVMSRem => self.of_remainder(value, context),
             LLVMSelect => self.of_choice(value, context),
             LLVMPHI => self.of_phi(value),
+            LLVMExtractValue if value.bits() == Some(64) => self.of_checked_product(value, context),
             LLVMLoad => self.read(value),
             LLVMCall => self.of_call(value, context),
             _ => None,
         }
+    }
+
+    /// The range of the product that a part of `checked_mul`'s result belongs to. If it has one, it does not overflow.
+    pub(super) fn of_checked_product(&mut self, part: Value<'c>, context: Context) -> Option<Range> {
+        let [a, b] = checked_factors(part)?.map(|factor| self.unsigned(factor, context));
+        self.intervals.times(a?, b?)
     }
 
     fn of_extension(&mut self, extension: Value<'c>, context: Context) -> Option<Range> {
@@ -71,6 +85,12 @@ impl<'c> Ranges<'_, 'c> {
 
     fn of_mask(&mut self, and: Value<'c>, context: Context) -> Option<Range> {
         let (value, mask) = (and.operand(0), and.operand(1));
+        // From a length in bytes LLVM makes `(n + mask) & mask`, with a mask of some 62 ones, for `n - 1`.
+        let is_long = mask.integer().is_some_and(|ones| ones >> 32 != 0 && ones & ones.wrapping_add(1) == 0);
+        if is_long && value.is_instruction() && value.is(Opcode::LLVMAdd) && value.operand(1) == mask {
+            let less = self.of(value.operand(0), context).and_then(|it| self.intervals.apply_constant(Add, it, -1))?;
+            return self.intervals.unsigned(less);
+        }
         // A mask whose ones reach from some bit to the top of an `i32` rounds down.
         let unit = mask.signed_integer().map(|bits| (bits, bits & bits.wrapping_neg()));
         if let Some((_, unit)) =
