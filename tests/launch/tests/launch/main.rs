@@ -14,6 +14,7 @@ mod params;
 mod partitions;
 mod plain;
 mod printing;
+mod searches;
 mod settings;
 mod statics;
 mod variants;

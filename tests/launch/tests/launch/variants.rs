@@ -10,7 +10,7 @@ const SOURCE: &str = include_str!("../../kernels/src/variants.rs");
 /// The fewest threads for which a wide variant is started.
 const MANY: usize = 1 << 14;
 
-fn with_variants(test: impl Fn(&Device, &Module)) {
+pub fn with_variants(test: impl Fn(&Device, &Module)) {
     let audited = (devices().remove(0), &AUDITED);
     for (device, bundle) in devices().into_iter().map(|device| (device, &OPTIMIZED)).chain([audited]) {
         test(&device, &device.load(bundle).unwrap());
@@ -19,7 +19,7 @@ fn with_variants(test: impl Fn(&Device, &Module)) {
 
 /// Only the emulator can tell which entry has run.
 #[track_caller]
-fn assert_starts(device: &Device, entry: &str, launch: impl FnOnce() -> warpsmith::Result<()>) {
+pub fn assert_starts(device: &Device, entry: &str, launch: impl FnOnce() -> warpsmith::Result<()>) {
     device.start_profile();
     launch().and_then(|()| device.synchronize()).unwrap();
     if !on_real_gpu() {
@@ -27,14 +27,23 @@ fn assert_starts(device: &Device, entry: &str, launch: impl FnOnce() -> warpsmit
     }
 }
 
+fn assert_panics(comment: &str, place: [u32; 2], launch: impl Fn(&Device, &Module) -> warpsmith::Result<()>) {
+    assert_panics_in(SOURCE, comment, place, launch);
+}
+
 /// The launch must end in a panic at the line with this comment, in the thread at this place in the grid.
-fn assert_panics(comment: &str, [block, thread]: [u32; 2], launch: impl Fn(&Device, &Module) -> warpsmith::Result<()>) {
+pub fn assert_panics_in(
+    source: &str,
+    comment: &str,
+    [block, thread]: [u32; 2],
+    launch: impl Fn(&Device, &Module) -> warpsmith::Result<()>,
+) {
     on_disposable_devices(|device| {
         let module = device.load(&OPTIMIZED).unwrap();
         let Err(Error::Panic(panic)) = launch(device, &module).and_then(|()| device.synchronize()) else {
             panic!("there was no panic")
         };
-        assert_eq!((panic.location.line, panic.block.x, panic.thread.x), (line_of(SOURCE, comment), block, thread));
+        assert_eq!((panic.location.line, panic.block.x, panic.thread.x), (line_of(source, comment), block, thread));
     });
 }
 
