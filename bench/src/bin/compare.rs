@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use warpsmith_bench::compare::plan::Choice;
+use warpsmith_bench::compare::plan::{Choice, Set};
 use warpsmith_bench::compare::timing::Mode;
 use warpsmith_bench::compare::{Result, details, measure, publish, report, timing, verdicts};
 use warpsmith_bench::twins::Build;
@@ -71,12 +71,15 @@ fn main() -> ExitCode {
 
 fn count(options: &Counts) -> Result<String> {
     let builds = &Build::ALL[..if options.no_stock { 2 } else { 3 }];
-    let rows = measure::measure(&options.choice, &measure::targets(&options.targets)?, builds)?;
+    let mut rows = measure::measure(&options.choice, &measure::targets(&options.targets)?, builds)?;
+    let verdicts = verdicts::text(&rows);
+    // Whoever works on the passes may follow the means of the unseen kernels, and nothing else of them.
+    rows.retain(|row| row.set != Set::Unseen);
     if let Some(folder) = &options.dump {
         details::dump(&rows, folder)?;
     }
     let opcodes = if options.opcodes { details::opcodes(&rows) } else { String::new() };
-    Ok(format!("{opcodes}These are counts, not times.\n{}\n{}", report::table(&rows), verdicts::text(&rows)))
+    Ok(format!("{opcodes}These are counts, not times.\n{}\n{verdicts}", report::table(&rows)))
 }
 
 /// The reader may stop early, as `head` does.

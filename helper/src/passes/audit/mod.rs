@@ -23,9 +23,10 @@
 //! - `step-without-division`: the index gives the same answer as the count, and is below the end.
 //! - `decide-checks`: each comparison that is removed or simplified.
 //! - `widen-copies`: a loop's offset does not wrap.
-//! - `add-variants`: each check that the launch decides, each narrowed value, each quotient, and each alignment.
+//! - `add-variants`: each check that the launch decides, each narrowed value or cast, each quotient, and each alignment.
 //! - `select-elements`: the index is inside its array.
-//! - `step-addresses`, `unroll-loads`: each pointer equals its address, and a group passes the checks of its iterations.
+//! - `step-addresses`, `unroll-loads`: each pointer equals its address, an address tells what is left of a slice, and a
+//!   group passes the checks of its iterations.
 //! - `narrow-indices`: each narrowed value, comparison and address equals the 64-bit one.
 //! - `shorten-idioms`, `spell-out-multiplies`: each replacement equals the original.
 //!
