@@ -107,7 +107,8 @@ impl Counts {
 
 /// One kernel for one target.
 pub struct Row {
-    pub(crate) set: Set,
+    /// The set that its kernel is in.
+    pub set: Set,
     pub(crate) plan: &'static Plan,
     pub(crate) sm: u32,
     /// The first one, two or three of [`Build::ALL`].

@@ -234,6 +234,13 @@ impl<'c> Builder<'c> {
         self.emit(|builder| unsafe { LLVMBuildGEP2(builder, byte, pointer.raw, &mut { bytes.raw }, 1, UNNAMED) })
     }
 
+    /// The address of an element of so many bytes, which must be in the same object as the first.
+    pub fn element(&self, first: Value<'c>, size: u32, index: Value<'c>) -> Value<'c> {
+        let ty = self.function.context().i8_type().array_type(size).as_type_ref();
+        // SAFETY: one index is passed, and said to be.
+        self.emit(|builder| unsafe { LLVMBuildInBoundsGEP2(builder, ty, first.raw, &mut { index.raw }, 1, UNNAMED) })
+    }
+
     /// One PTX instruction that does nothing but compute an integer of 32 or 64 bits from others.
     pub fn ptx(&self, opcode: &str, bits: u32, operands: &[Value<'c>]) -> Value<'c> {
         let register = |bits| if bits == Some(64) { "l" } else { "r" };

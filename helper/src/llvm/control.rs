@@ -1,9 +1,8 @@
-//! Basic blocks, branches, phis and the metadata of loops. A block is a [`Value`] too.
+//! Basic blocks, branches and phis. A block is a [`Value`] too.
 
 use std::iter::successors;
 
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use inkwell::llvm_sys::prelude::LLVMBasicBlockRef;
 
 use super::build::UNNAMED;
@@ -125,37 +124,6 @@ impl<'c> Value<'c> {
         self.note_edit();
         // SAFETY: checked above, and one value and block are passed.
         unsafe { LLVMAddIncoming(self.raw, &mut { value.raw }, &mut from.as_block(), 1) }
-    }
-
-    fn loop_kind(self) -> u32 {
-        self.context().get_kind_id("llvm.loop")
-    }
-
-    /// Whether the branch that ends this block carries a request about its loop.
-    pub fn has_loop_request(self) -> bool {
-        // SAFETY: the end of a block is an instruction.
-        unsafe { !LLVMGetMetadata(self.end().raw, self.loop_kind()).is_null() }
-    }
-
-    /// Puts one request, such as `llvm.loop.unroll.count` and 8, on all the blocks that branch back in a loop.
-    pub fn request_of_loop(latches: &[Self], name: &str, number: Option<u32>) {
-        let Some(first) = latches.first() else { return };
-        let context = first.context();
-        // SAFETY: each list is passed with its length. The temporary node is freed by its replacement, which makes the
-        // loop's node refer to itself, as LLVM demands.
-        unsafe {
-            let mut request = vec![LLVMMDStringInContext2(context.raw(), name.as_ptr().cast(), name.len())];
-            let constant = |number: u32| Self::of(context.i32_type().const_int(number.into(), false)).raw;
-            request.extend(number.map(|number| LLVMValueAsMetadata(constant(number))));
-            let itself = LLVMTemporaryMDNode(context.raw(), std::ptr::null_mut(), 0);
-            let mut parts = [itself, LLVMMDNodeInContext2(context.raw(), request.as_mut_ptr(), request.len())];
-            let node = LLVMMDNodeInContext2(context.raw(), parts.as_mut_ptr(), parts.len());
-            LLVMMetadataReplaceAllUsesWith(itself, node);
-            for latch in latches {
-                latch.end().note_edit();
-                LLVMSetMetadata(latch.end().raw, first.loop_kind(), LLVMMetadataAsValue(context.raw(), node));
-            }
-        }
     }
 
     /// Moves an instruction to just before another. There a call may be given poison, so it no longer promises `noundef`.

@@ -26,6 +26,7 @@ mod library;
 mod lines;
 #[cfg(test)]
 mod locate;
+mod loops;
 mod machine;
 mod module;
 mod order;

@@ -12,6 +12,7 @@ mod arrays;
 pub mod audit;
 mod chains;
 mod checks;
+mod clamps;
 pub mod collectives;
 pub mod context;
 mod copies;

@@ -4,8 +4,8 @@
 
 use super::context::PassFn;
 use super::{
-    arrays, chains, checks, collectives, copies, idioms, loops, merge_checks, multiply, narrow, parameters, step_by,
-    threading, variants,
+    arrays, chains, checks, clamps, collectives, copies, idioms, loops, merge_checks, multiply, narrow, parameters,
+    step_by, threading, variants,
 };
 
 /// A step of the pipeline.
@@ -20,15 +20,19 @@ pub enum TuningStep {
 pub const BEFORE: &[TuningStep] = &[
     TuningStep::Own("thread-jumps", threading::inline_and_thread),
     TuningStep::Own("step-without-division", step_by::compare_index),
+    TuningStep::Own("shorten-clamps", clamps::shorten),
+    TuningStep::Own("keep-rolled", arrays::keep_rolled),
 ];
 /// After inlining and loop simplification, right before the vectorizers and the unroller.
 pub const MIDDLE: &[TuningStep] = &[
     TuningStep::Own("count-inclusive", loops::count_inclusive),
+    TuningStep::Own("count-slices", loops::count_slices),
     TuningStep::Own("decide-checks", checks::decide),
     TuningStep::Own("unroll-arrays", arrays::unroll),
     TuningStep::Own("read-parameters-in-place", parameters::read_in_place),
     TuningStep::Own("widen-copies", copies::widen),
     TuningStep::Own(variants::NAME, variants::add),
+    TuningStep::Own("let-unroll", arrays::let_unroll),
     TuningStep::Own("step-addresses", loops::step_addresses),
     TuningStep::Own("unroll-loads", loops::unroll_loads),
 ];

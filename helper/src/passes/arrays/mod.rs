@@ -3,6 +3,7 @@
 //! An array lives in registers only if every index is a constant. The stack is as slow as global memory, so that is
 //! worth more code than LLVM would otherwise allow, up to a budget.
 
+mod rolled;
 mod select;
 mod size;
 
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use rolled::{keep_rolled, let_unroll};
 pub use select::select_elements;
 use size::{Nest, exit_test};
 

@@ -1,4 +1,4 @@
-//! Compares bytes in 32 bits. The GPU has no narrower arithmetic, so the back end would mask each operand at each step.
+//! Compares and mixes bytes in 32 bits. The GPU has no narrower arithmetic, so the back end would mask each operand at each step.
 
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,9 @@ pub fn promote<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
             // At the end of a long chain the word is made from this very byte.
             let word = Some(words.of(instruction, &at, 0)).filter(|word| !word.is(LLVMZExt));
             replacements.extend(word.map(|word| (instruction, at.resize(LLVMTrunc, word, 8))));
+        } else if instruction.is(LLVMZExt) && instruction.bits() >= Some(32) && mixes_word(instruction.operand(0)) {
+            let word = words.of(instruction.operand(0), &at, 0);
+            replacements.extend(instruction.bits().map(|bits| (instruction, at.resize(LLVMZExt, word, bits))));
         } else if instruction.is(LLVMZExt) && instruction.bits() == Some(32) {
             replacements.extend(
                 words.made.get(&instruction.operand(0)).filter(|it| !it.is(LLVMZExt)).map(|&word| (instruction, word)),
@@ -33,6 +36,12 @@ pub fn promote<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
 
 fn is_extreme(value: Value) -> bool {
     value.intrinsic().is_some_and(|name| matches!(&*name, "umin" | "umax" | "usub.sat"))
+}
+
+/// Whether it is what LLVM makes of `(word ^ byte as u32) & 255`, as for a table of a CRC.
+fn mixes_word(byte: Value) -> bool {
+    let is_part = |it: Value| it.is_instruction() && it.is(LLVMTrunc) && it.operand(0).bits() == Some(32);
+    byte.is_instruction() && byte.is(LLVMXor) && byte.operands().any(is_part)
 }
 
 /// Each byte, extended with zeros.
@@ -63,6 +72,7 @@ impl<'c> Words<'_, 'c> {
                 at.intrinsic(ir, &format!("llvm.{}", byte.intrinsic()?), &[operand(0), operand(1)])
             }
             LLVMSelect => at.select(byte.operand(0), operand(1), operand(2)),
+            LLVMXor if mixes_word(byte) => at.binary(opcode, operand(0), operand(1)),
             LLVMAdd | LLVMSub if byte.never_wraps() => at.binary(opcode, operand(0), operand(1)),
             LLVMSub => {
                 let [a, b] = distance(byte)?.map(|it| self.of(it, &at, depth + 1));

@@ -5,10 +5,12 @@ mod inclusive;
 mod remaining;
 mod schedule;
 mod shape;
+mod slices;
 mod unroll;
 
 pub use addresses::step_addresses;
 pub use inclusive::count_inclusive;
+pub use slices::count_slices;
 pub use unroll::unroll_loads;
 
 use super::context::PassContext;

@@ -28,6 +28,8 @@ pub struct Check<'c> {
 pub struct Schedule<'c> {
     /// All that every iteration makes.
     pub checks: Vec<Check<'c>>,
+    /// Whether some iterations make others.
+    pub has_more_checks: bool,
     /// Loads, and what they and the checks need. Each has its level, and comes after its operands.
     pub early: Vec<(Value<'c>, usize)>,
 }
@@ -87,7 +89,7 @@ impl<'c> Schedule<'c> {
             }
             exits.iter().all(|&&exit| !goes_on[exit]).then_some(())?;
             if !spine.contains(&number) {
-                passed = None;
+                (passed, schedule.has_more_checks) = (None, true);
                 continue;
             }
             let condition = block.condition()?;

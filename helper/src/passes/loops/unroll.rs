@@ -102,7 +102,7 @@ impl<'c> Plan<'c> {
             _ => return None,
         };
         let is_strided = step.integer().is_none_or(|step| step > 1 && predicate != LLVMIntNE && !limit.is_constant());
-        (!schedule.checks.is_empty() || is_strided || is_inclusive).then_some(())?;
+        (!schedule.checks.is_empty() || schedule.has_more_checks || is_strided || is_inclusive).then_some(())?;
         let is_small = counter.phi.bits() == Some(64) && prover.is_at_most(&[counter.phi], SMALL - 1, inside);
         Some(Self { schedule, factor, counter, predicate, limit, is_inclusive, step, is_small })
     }

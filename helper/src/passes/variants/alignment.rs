@@ -10,22 +10,42 @@ use crate::llvm::{Ir, Opcode, Value};
 /// An address of more parts is not followed.
 const MAX_PARTS: usize = 32;
 
-/// For neighbouring accesses that would be one: the index of each such parameter, and the alignment to ask for.
-pub fn wanted<'c>(ir: &Ir<'c>, kernel: Value<'c>, parameters: &[Parameter]) -> BTreeMap<usize, u64> {
-    let (mut wanted, mut offsets) = (BTreeMap::new(), Vec::new());
+/// A slice in which neighbouring accesses would be one.
+#[derive(Default)]
+pub struct Wanted<'c> {
+    /// What to ask for.
+    pub align: u64,
+    /// The alignment that accesses then have through a pointer that a loop steps, which LLVM cannot work out.
+    pub accesses: Vec<(Value<'c>, u64)>,
+}
+
+/// By the index of the parameter.
+pub fn wanted<'c>(ir: &Ir<'c>, kernel: Value<'c>, parameters: &[Parameter]) -> BTreeMap<usize, Wanted<'c>> {
+    let (mut slices, mut offsets) = (BTreeMap::<_, Wanted>::new(), Vec::new());
     for access in kernel.instructions().into_iter().filter(|it| it.is_plain_access()) {
         let Some((operand, address)) = access.address() else { continue };
         let (start, offset) = without_offset(ir, address);
-        let slice = parameters::index(start.base()).filter(|&index| matches!(parameters[index], Parameter::Slice(_)));
-        let (Some(slice), unit) = (slice, unit(ir, start)) else { continue };
-        let align = access.access_alignment(operand);
+        let Some((slice, unit)) = origin(ir, start).filter(|it| matches!(parameters[it.0], Parameter::Slice(_))) else {
+            continue;
+        };
+        let (wanted, align) = (slices.entry(slice).or_default(), access.access_alignment(operand));
         let place = (start, access.block(), access.opcode(), offset / unit);
         if unit > align && unit >= 4 && offsets.iter().any(|&(other, at)| other == place && at != offset) {
-            wanted.entry(slice).and_modify(|it: &mut u64| *it = unit.max(*it)).or_insert(unit);
+            wanted.align = wanted.align.max(unit);
         }
         offsets.push((place, offset));
+        if !start.base().is_argument() {
+            wanted.accesses.push((access, 1 << (unit | offset).trailing_zeros()));
+        }
     }
-    wanted
+    slices.retain(|_, it| it.align > 0);
+    for Wanted { align, accesses } in slices.values_mut() {
+        accesses.retain_mut(|(access, own)| {
+            *own = (*own).min(*align);
+            access.address().is_some_and(|(operand, _)| *own > access.access_alignment(operand))
+        });
+    }
+    slices
 }
 
 /// What makes an access of a word in a slice of bytes, as by `u32::from_le_bytes`, an aligned one.
@@ -82,16 +102,26 @@ fn without_offset<'c>(ir: &Ir<'c>, address: Value<'c>) -> (Value<'c>, u64) {
     bytes.filter(|&bytes| bytes < 1 << 16).map_or((address, 0), |bytes| (address.operand(0), bytes))
 }
 
-/// The largest width of an access that a pointer's distance from its base is always a multiple of.
-fn unit<'c>(ir: &Ir<'c>, pointer: Value<'c>) -> u64 {
-    match pointer.element_type().filter(|_| pointer.is_instruction()) {
-        Some(ty) if pointer.operand_count() == 2 => {
-            let zeros = ir.size_and_alignment(ty).0.trailing_zeros() + zeros(pointer.operand(1), 0);
-            unit(ir, pointer.operand(0)).min(1 << zeros.min(WIDEST_ACCESS.ilog2()))
+/// The parameter that a pointer is derived from, and the largest width of an access that their distance is always a multiple of.
+fn origin<'c>(ir: &Ir<'c>, pointer: Value<'c>) -> Option<(usize, u64)> {
+    let (mut pending, mut seen, mut bases, mut bits) = (vec![pointer], Vec::new(), Vec::new(), WIDEST_ACCESS.ilog2());
+    while let Some(pointer) = pending.pop() {
+        if seen.contains(&pointer) {
+            continue;
         }
-        Some(_) => 1,
-        None => WIDEST_ACCESS,
+        (seen.len() < MAX_PARTS).then(|| seen.push(pointer))?;
+        match pointer.opcode().filter(|_| pointer.is_instruction()) {
+            Some(Opcode::LLVMGetElementPtr) if pointer.operand_count() == 2 => {
+                let of_element = ir.size_and_alignment(pointer.element_type()?).0.trailing_zeros();
+                bits = bits.min(of_element + zeros(pointer.operand(1), 0));
+                pending.push(pointer.operand(0));
+            }
+            Some(Opcode::LLVMPHI) => pending.extend(pointer.operands()),
+            _ => bases.push(pointer),
+        }
     }
+    let [base] = bases[..] else { return None };
+    Some((parameters::index(base)?, 1 << bits))
 }
 
 /// How many low bits of an index are always zero.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use warpsmith_abi::variant::{Argument, MAX_ARGUMENTS, MAX_STEPS, Operation, Step};
 
-use super::alignment::{self, Word};
+use super::alignment::{self, Wanted, Word};
 use super::casts;
 use super::division::Division;
 use super::parameters::Parameter;
@@ -43,7 +43,7 @@ pub struct Plan<'c> {
     pub rows: FxHashMap<usize, (Value<'c>, usize, bool)>,
     /// The slices that start at a multiple of so many bytes, by their parameters.
     pub aligned: BTreeMap<usize, u64>,
-    /// The accesses that are aligned to their size, with that.
+    /// The accesses that have more alignment than they say, with that.
     pub words: Vec<(Value<'c>, u64)>,
     /// The threads of a block modulo the size of a warp.
     pub zeros: Vec<Value<'c>>,
@@ -79,8 +79,8 @@ impl<'c> Plan<'c> {
             }
         }
         let instructions = flow.instructions();
-        for (parameter, align) in alignment::wanted(ir, instructions[0].0.function(), parameters) {
-            planner.plan_alignment(parameter, align);
+        for (parameter, wanted) in alignment::wanted(ir, instructions[0].0.function(), parameters) {
+            planner.plan_alignment(parameter, wanted);
         }
         for &(access, _) in &instructions {
             let word = alignment::word(ir, access, |factor| planner.ranges.is_uniform(factor));
@@ -153,10 +153,11 @@ impl<'c> Planner<'_, '_, 'c> {
         }
     }
 
-    fn plan_alignment(&mut self, parameter: usize, align: u64) -> Option<()> {
+    fn plan_alignment(&mut self, parameter: usize, Wanted { align, accesses }: Wanted<'c>) -> Option<()> {
         let misalignment = self.ranges.misalignment(parameter as u8, align)?;
         self.plan.ranges.push(self.ranges.demand_zero(misalignment)?);
         self.plan.aligned.insert(parameter, align);
+        self.plan.words.extend(accesses);
         Some(())
     }
 

@@ -87,6 +87,10 @@ impl<'c> Ranges<'_, 'c> {
             LLVMIntULT | LLVMIntULE => (self.unsigned(a, context)?, predicate == LLVMIntULT),
             LLVMIntSLT | LLVMIntSLE => (self.bounded(a, context)?, predicate == LLVMIntSLT),
             LLVMIntNE if b.integer() == Some(0) => return self.holds(LLVMIntULT, b, a, context),
+            // What LLVM makes of an array's check, for a counter that would have to meet the end to pass it.
+            LLVMIntNE if b.is_constant() && a.is_instruction() && a.is(Opcode::LLVMPHI) => {
+                return self.holds(LLVMIntULT, a, b, context);
+            }
             LLVMIntNE | LLVMIntEQ => return None,
             _ => return self.holds(mirrored(predicate), b, a, context),
         };
@@ -162,7 +166,7 @@ impl<'c> Ranges<'_, 'c> {
             Some(LLVMSelect) if value.operand(1).integer() == Some(0) => {
                 self.roots_of_limits(value.operand(2), depth + 1)
             }
-            Some(LLVMICmp | LLVMAdd | LLVMMul | LLVMZExt) => {
+            Some(LLVMICmp | LLVMAdd | LLVMMul | LLVMZExt | LLVMFreeze) => {
                 value.operands().fold(0, |roots, it| roots | self.roots_of_limits(it, depth + 1))
             }
             _ => self.roots(value),

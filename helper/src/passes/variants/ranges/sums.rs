@@ -34,6 +34,15 @@ pub fn as_remainder(value: Value) -> Option<[Value; 2]> {
     })
 }
 
+/// `a` and `d` of `a - a % d`, which is what LLVM makes of `a / d * d`.
+pub fn as_rounded(value: Value) -> Option<[Value; 2]> {
+    let is = |it: &Value, opcode| it.is_instruction() && it.is(opcode);
+    let rest = is(&value, Opcode::LLVMSub).then(|| value.operand(1))?;
+    let rest = Some(if is(&rest, Opcode::LLVMFreeze) { rest.operand(0) } else { rest })
+        .filter(|it| is(it, Opcode::LLVMURem))?;
+    (rest.operand(0) == value.operand(0)).then(|| [rest.operand(0), rest.operand(1)])
+}
+
 /// The terms of one instruction, if it is a sum or a multiple.
 fn parts(value: Value) -> Option<Terms> {
     use Opcode::*;
@@ -42,7 +51,7 @@ fn parts(value: Value) -> Option<Terms> {
     Some(match value.opcode()? {
         LLVMAdd => vec![(operand(0), 1), (operand(1), 1)],
         LLVMOr if value.is_disjoint_or() => vec![(operand(0), 1), (operand(1), 1)],
-        LLVMSub if as_remainder(value).is_none() => vec![(operand(0), 1), (operand(1), -1)],
+        LLVMSub if as_remainder(value).or(as_rounded(value)).is_none() => vec![(operand(0), 1), (operand(1), -1)],
         LLVMXor if constant() == Some(-1) => vec![(operand(0), -1), (operand(1), 1)],
         LLVMMul => constant().map(|factor| vec![(operand(0), factor)]).or_else(|| distributed(value))?,
         LLVMShl => vec![(operand(0), 1 << constant().filter(|shift| (0..31).contains(shift))?)],

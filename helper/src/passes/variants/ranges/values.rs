@@ -2,7 +2,7 @@
 
 use warpsmith_abi::variant::Operation::{Add, And, Max, Min, Rem};
 
-use super::sums::as_remainder;
+use super::sums::{as_remainder, as_rounded};
 use super::{Context, Range, Ranges};
 use crate::analysis::SpecialRegister;
 use crate::llvm::{Opcode, Value};
@@ -29,6 +29,9 @@ impl<'c> Ranges<'_, 'c> {
         let operand = |index| value.operand(index);
         if let Some([_, divisor]) = as_remainder(value).filter(|_| !self.is_uniform(value)) {
             return self.unsigned(divisor, context).and_then(|divisor| self.intervals.up_to(divisor, 1));
+        }
+        if let Some(range) = as_rounded(value).and_then(|operands| self.of_rounded(operands, context)) {
+            return Some(range);
         }
         match opcode {
             LLVMAdd | LLVMSub | LLVMMul | LLVMOr => {
@@ -120,6 +123,12 @@ impl<'c> Ranges<'_, 'c> {
         let least = self.intervals.steps.as_constant(divisor.low).filter(|&least| least > 1)?;
         (is_unsigned && quotient.bits() == Some(32)).then_some(())?;
         self.intervals.between(0, i64::from(u32::MAX) / least).map(|range| self.intervals.given(range, &[divisor]))
+    }
+
+    fn of_rounded(&mut self, [value, unit]: [Value<'c>; 2], context: Context) -> Option<Range> {
+        let unit = self.exact(unit).and_then(|it| self.intervals.unsigned(it))?;
+        let units = self.unsigned(value, context).and_then(|it| self.intervals.over(it, unit))?;
+        self.intervals.times(units, unit)
     }
 
     /// It does not ask for the range of a dividend that varies, which may be a hash.
