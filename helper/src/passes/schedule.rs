@@ -39,8 +39,10 @@ pub const MIDDLE: &[TuningStep] = &[
 /// After LLVM's pipeline.
 pub const AFTER: &[TuningStep] = &[
     TuningStep::Own("select-elements", arrays::select_elements),
+    // The unroller gives a loop a second counter, which `indvars` merges with the first.
     TuningStep::Llvm(
-        "function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,separate-const-offset-from-gep,early-cse)",
+        "function(loop(indvars),infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,\
+            separate-const-offset-from-gep,early-cse)",
     ),
     TuningStep::Own("unpin-chains", chains::unpin),
     TuningStep::Own("narrow-indices", narrow::narrow),

@@ -85,6 +85,8 @@ pub const TUNING_OPTIONS: &[&str] = &[
     "-unroll-threshold-aggressive=800",
     "-unroll-partial-threshold=75",
     "-unroll-max-count=4",
+    // LLVM allows more for what folds away, but works that out only for 10 rounds, and a cipher has more.
+    "-unroll-max-iteration-count-to-analyze=64",
     // The rounds that are left over come last, so that the unrolled loop need not wait for their results.
     "-unroll-runtime-epilog=true",
     // Enough to count the rounds of a loop over a slice, or of one with a constant stride.
