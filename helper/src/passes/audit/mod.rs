@@ -21,6 +21,7 @@
 //! - `prover`: the limits of the special registers.
 //! - `thread-jumps`: each null check that is removed.
 //! - `step-without-division`: the index gives the same answer as the count, and is below the end.
+//! - `shorten-clamps`, `count-slices`: each new value, comparison and address equals the old one.
 //! - `decide-checks`: each comparison that is removed or simplified.
 //! - `widen-copies`: a loop's offset does not wrap.
 //! - `add-variants`: each check that the launch decides, each narrowed value or cast, each quotient, and each alignment.

@@ -17,14 +17,31 @@ const MATH: [&str; 17] = [
 
 pub fn introduce<'c>(ir: &Ir<'c>) -> Result<()> {
     split_remainders(ir)?;
+    let mut library = BTreeSet::new();
     for instruction in ir.instructions() {
-        let Some((name, arguments)) = routine_for(instruction) else { continue };
+        let Some((mut name, arguments)) = routine_for(instruction) else { continue };
+        if instruction.is(Opcode::LLVMFRem) {
+            library.insert(quick_remainder(&name));
+            name = format!("__warpsmith_{name}");
+        }
         let basic = |value: Value<'c>| BasicTypeEnum::try_from(value.ty()).expect("it is a number");
         let params: Vec<BasicMetadataTypeEnum> = arguments.iter().map(|&argument| basic(argument).into()).collect();
         let routine = ir.declare(&name, basic(instruction).fn_type(&params, false));
         instruction.replace(Builder::before(instruction).call(routine, &arguments));
     }
-    Ok(())
+    library.iter().try_for_each(|text| ir.link_text(text))
+}
+
+/// A function that leaves only the hard cases to this routine, which works on integers.
+fn quick_remainder(routine: &str) -> String {
+    // 2^-100 and 2^-960.
+    let [float, suffix, least] = if routine == "fmodf" {
+        ["float", "f32", "0x39B0000000000000"]
+    } else {
+        ["double", "f64", "0x03F0000000000000"]
+    };
+    let text = include_str!("remainder.ll").replace("FLOAT", float).replace("SUFFIX", suffix);
+    text.replace("LEAST", least).replace("ROUTINE", routine)
 }
 
 /// Rewrites `%` on vectors and on `f16`, for which there is no routine, as `%` on each `f32` or `f64`. It is exact, so

@@ -10,9 +10,9 @@ pub mod panics;
 pub mod params;
 pub mod partitions;
 // Formatting is most of the code that there is, so only one build has it.
+pub mod indices;
 #[cfg(any(feature = "printing", not(target_arch = "nvptx64")))]
 pub mod printing;
-pub mod searches;
 pub mod settings;
 pub mod statics;
 pub mod variants;

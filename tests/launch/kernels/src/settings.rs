@@ -20,6 +20,13 @@ pub fn square_minus(a: f32, b: f32, mut out: Disjoint<f32>) {
     }
 }
 
+/// Each first number becomes its remainder by the second.
+#[kernel]
+pub fn remainders(mut singles: Disjoint<[f32; 2]>, mut doubles: Disjoint<[f64; 2]>) {
+    singles.own().into_iter().for_each(|(_, [x, y])| *x %= *y);
+    doubles.own().into_iter().for_each(|(_, [x, y])| *x %= *y);
+}
+
 /// Thread and block indices, then block and grid sizes, at the thread's place in the grid.
 ///
 /// # Safety

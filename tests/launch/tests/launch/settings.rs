@@ -2,7 +2,7 @@
 
 use launch_kernels::settings::*;
 use warpsmith::{Bundle, Device, Grid};
-use warpsmith_test_support::devices;
+use warpsmith_test_support::{devices, words};
 
 use crate::{OPTIMIZED, UNOPTIMIZED, UNUSUAL, everywhere};
 
@@ -44,6 +44,44 @@ fn subnormals_are_flushed_only_on_request() {
     assert_square_minus(&OPTIMIZED, a, 0.0, subnormal);
     assert_square_minus(&UNOPTIMIZED, a, 0.0, subnormal);
     assert_square_minus(&UNUSUAL, a, 0.0, 0.0);
+}
+
+#[test]
+fn a_remainder_is_exact_with_any_settings() {
+    // Quotients on both sides of each whole number and half, and of what a float can count.
+    let quotients = [0.0, 1e-40, 0.49, 0.5, 1.0, 1.5, 2.0, 7.0, 12345.0, 8388607.5, 16777217.0, 4.6e15, 1e16, 1e30];
+    let divisors = [0.0, 1e-310, 1e-290, 1e-42, 2e-38, 7e-31, 8e-31, 0.1, 1.0, 6.283, 360.0, 9e37, 3e38, 1e308];
+    let mut pairs = Vec::new();
+    for y in divisors.into_iter().chain([f64::INFINITY, f64::NAN]) {
+        for x in quotients.into_iter().map(|quotient| quotient * y).chain([1.0, f64::INFINITY]) {
+            pairs.extend([[x, y], [-x, y], [x, -y]]);
+        }
+    }
+    pairs.extend(words(1, 1024).chunks(2).map(|it| [f64::from(it[0] as i32) / 4096.0, f64::from(it[1]) / 1e9]));
+    macro_rules! around {
+        ($ty:ty) => {
+            Vec::from_iter(
+                pairs
+                    .iter()
+                    .map(|pair| pair.map(|it| it as $ty))
+                    .flat_map(|[x, y]| [[x.next_down(), y], [x, y], [x.next_up(), y]]),
+            )
+        };
+    }
+    let (singles, doubles) = (around!(f32), around!(f64));
+    let check = |device: &Device, module: &warpsmith::Module| {
+        let (mut on_singles, mut on_doubles) = (device.upload(&singles).unwrap(), device.upload(&doubles).unwrap());
+        module.launch(remainders, Grid::cover(singles.len()), (&mut on_singles, &mut on_doubles)).unwrap();
+        // The text tells the zeros apart, and not the NaNs.
+        for ([got, _], [x, y]) in on_singles.download().unwrap().into_iter().zip(&singles) {
+            assert_eq!(format!("{got:e}"), format!("{:e}", x % y), "{x:e} % {y:e}");
+        }
+        for ([got, _], [x, y]) in on_doubles.download().unwrap().into_iter().zip(&doubles) {
+            assert_eq!(format!("{got:e}"), format!("{:e}", x % y), "{x:e} % {y:e}");
+        }
+    };
+    everywhere(check);
+    devices().iter().for_each(|device| check(device, &device.load(&UNUSUAL).unwrap()));
 }
 
 #[test]

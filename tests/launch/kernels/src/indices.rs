@@ -1,4 +1,4 @@
-//! Indices that no counter bounds. Each kernel calls a function that the host runs too.
+//! The ways in which plain Rust comes by an index. Most kernels call a function that the host runs too.
 
 use warpsmith_device::{Disjoint, kernel};
 
@@ -86,4 +86,80 @@ pub fn columns(bytes: &[u8], words: &[u32], triples: &[[u32; 3]], first: usize, 
 #[kernel]
 pub fn hash_columns(bytes: &[u8], words: &[u32], triples: &[[u32; 3]], step: usize, mut out: Disjoint<[u32; 4]>) {
     out.own().into_iter().for_each(|(i, out)| *out = columns(bytes, words, triples, i, step));
+}
+
+/// Iterators over parts of a slice, and over records that a variant reads whole.
+#[inline(always)]
+pub fn walks(words: &[u32], records: &[[u32; 4]], start: usize, end: usize) -> [u32; 4] {
+    let mut all = [0_u32; 4];
+    for (place, word) in words[start..end].iter().enumerate() {
+        all[0] = all[0].rotate_left(3) ^ word.wrapping_add(place as u32);
+    }
+    for record in records.iter().skip(1) {
+        all[1] = all[1].rotate_left(3) ^ record.iter().fold(0, |hash: u32, it| hash.rotate_left(7) ^ it);
+    }
+    for quad in words.chunks_exact(4) {
+        all[2] = all[2].rotate_left(3) ^ quad[0] ^ quad[1] >> 1 ^ quad[2] >> 2 ^ quad[3] >> 3;
+    }
+    all[3] = words[start..].iter().position(|it| it % 8 == 0).map_or(u32::MAX, |it| it as u32);
+    all
+}
+
+#[kernel]
+pub fn walk(words: &[u32], records: &[[u32; 4]], spans: &[[u32; 2]], mut out: Disjoint<[u32; 4]>) {
+    out.own().into_iter().for_each(|(i, out)| *out = walks(words, records, spans[i][0] as usize, spans[i][1] as usize));
+}
+
+/// Neighbours that are clamped to a square and that wrap round it, and a row of it.
+#[inline(always)]
+pub fn neighbours(x: &[u32], n: usize, shift: isize, i: usize) -> [u32; 3] {
+    let clamped = |at: usize| (at as isize + shift).clamp(0, n as isize - 1) as usize;
+    [
+        x[clamped(i / n) * n + clamped(i % n)],
+        x[(i / n + n - 1) % n * n + (i % n + 1) % n] ^ x[(i / n + 1) % n * n + i % n],
+        (0..n).fold(0, |hash: u32, k| hash.rotate_left(3) ^ x[i / n * n + k]),
+    ]
+}
+
+#[kernel]
+pub fn look_around(x: &[u32], n: usize, shift: isize, mut out: Disjoint<[u32; 3]>) {
+    out.own().into_iter().for_each(|(i, out)| *out = neighbours(x, n, shift, i));
+}
+
+/// The edit distance to a query of up to 32 bytes.
+#[inline(always)]
+pub fn distance(word: &[u8], query: &[u8]) -> u32 {
+    let mut row: [u32; 33] = core::array::from_fn(|at| at as u32);
+    for (done, a) in word.iter().enumerate() {
+        let mut diagonal = core::mem::replace(&mut row[0], done as u32 + 1);
+        for (at, b) in query.iter().enumerate() {
+            let next = (row[at] + 1).min(row[at + 1] + 1).min(diagonal + u32::from(a != b)); // distance
+            diagonal = core::mem::replace(&mut row[at + 1], next);
+        }
+    }
+    row[query.len()]
+}
+
+#[kernel]
+pub fn distances(text: &[u8], query: &[u8], mut out: Disjoint<u32>) {
+    out.own().into_iter().for_each(|(i, out)| *out = distance(&text[i..], query));
+}
+
+/// A sparse product whose rows are padded with negative columns.
+#[inline(always)]
+pub fn padded_row(columns: &[i32], x: &[u32], rows: usize, width: usize, row: usize) -> u32 {
+    let mut hash = 0_u32;
+    for place in 0..width {
+        let column = columns[place * rows + row];
+        if column >= 0 {
+            hash = hash.rotate_left(3) ^ x[column as usize]; // padded_row
+        }
+    }
+    hash
+}
+
+#[kernel]
+pub fn padded_rows(columns: &[i32], x: &[u32], width: usize, mut out: Disjoint<u32>) {
+    let rows = out.len();
+    out.own().into_iter().for_each(|(row, out)| *out = padded_row(columns, x, rows, width, row));
 }
