@@ -3,7 +3,7 @@
 use core::fmt::Debug;
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
 
-use super::{exponential, hardware, library, logarithm, power, sigmoid, trigonometric};
+use super::{arc, double, exponential, hardware, library, logarithm, power, root, sigmoid, trigonometric};
 
 pub trait Sealed {}
 impl Sealed for f32 {}
@@ -38,7 +38,7 @@ macro_rules! float {
 
         float!(@impl f32, trigonometric::sin_cos, [$($name($($argument),*) $single;)*] [$($routine($($operand),*) $for_f32;)*]
             { $(fn $shared $parameters -> $result $body)* });
-        float!(@impl f64, libm::sincos, [$($name($($argument),*) $double;)*] [$($routine($($operand),*) $for_f64;)*]
+        float!(@impl f64, double::trigonometric::sin_cos, [$($name($($argument),*) $double;)*] [$($routine($($operand),*) $for_f64;)*]
             { $(fn $shared $parameters -> $result $body)* });
     };
     (
@@ -99,45 +99,45 @@ float! {
 
     routines {
         /// The cube root.
-        fn cbrt() = library::cbrtf, libm::cbrt;
+        fn cbrt() = root::cbrt, libm::cbrt;
         /// √(self² + other²), without overflow on the way.
-        fn hypot(other) = library::hypotf, libm::hypot;
+        fn hypot(other) = root::hypot, libm::hypot;
         /// `self` to the power `n`.
-        fn powf(n) = power::powf, power::powf_f64;
+        fn powf(n) = power::powf, double::power::powf;
         /// e to the power `self`.
-        fn exp() = exponential::exp, libm::exp;
+        fn exp() = exponential::exp, double::exponential::exp;
         /// 2 to the power `self`.
-        fn exp2() = exponential::exp2, libm::exp2;
+        fn exp2() = exponential::exp2, double::exponential::exp2;
         /// `exp(self) - 1`, accurate near zero.
-        fn exp_m1() = library::expm1f, libm::expm1;
+        fn exp_m1() = exponential::exp_m1, libm::expm1;
         /// The natural logarithm.
-        fn ln() = logarithm::ln, libm::log;
+        fn ln() = logarithm::ln, double::logarithm::ln;
         /// The logarithm to base 2.
-        fn log2() = logarithm::log2, libm::log2;
+        fn log2() = logarithm::log2, double::logarithm::log2;
         /// The logarithm to base 10.
-        fn log10() = library::log10f, libm::log10;
+        fn log10() = logarithm::log10, libm::log10;
         /// `ln(1 + self)`, accurate near zero.
-        fn ln_1p() = library::log1pf, libm::log1p;
+        fn ln_1p() = logarithm::ln_1p, libm::log1p;
         /// The sine of an angle in radians.
-        fn sin() = trigonometric::sin, libm::sin;
+        fn sin() = trigonometric::sin, double::trigonometric::sin;
         /// The cosine of an angle in radians.
-        fn cos() = trigonometric::cos, libm::cos;
+        fn cos() = trigonometric::cos, double::trigonometric::cos;
         /// The tangent of an angle in radians.
-        fn tan() = library::tanf, libm::tan;
+        fn tan() = trigonometric::tan, libm::tan;
         /// The arcsine, from -π/2 to π/2.
-        fn asin() = library::asinf, libm::asin;
+        fn asin() = arc::asin, libm::asin;
         /// The arccosine, from 0 to π.
-        fn acos() = library::acosf, libm::acos;
+        fn acos() = arc::acos, libm::acos;
         /// The arctangent, from -π/2 to π/2.
-        fn atan() = library::atanf, libm::atan;
+        fn atan() = arc::atan, libm::atan;
         /// The angle of the point (`other`, `self`), from -π to π.
-        fn atan2(other) = library::atan2f, libm::atan2;
+        fn atan2(other) = arc::atan2, double::arctangent::atan2;
         /// The hyperbolic sine.
         fn sinh() = library::sinhf, libm::sinh;
         /// The hyperbolic cosine.
         fn cosh() = library::coshf, libm::cosh;
         /// The hyperbolic tangent.
-        fn tanh() = sigmoid::tanh, libm::tanh;
+        fn tanh() = sigmoid::tanh, double::sigmoid::tanh;
         /// The inverse hyperbolic sine.
         fn asinh() = library::asinhf, libm::asinh;
         /// The inverse hyperbolic cosine.
@@ -145,7 +145,7 @@ float! {
         /// The inverse hyperbolic tangent.
         fn atanh() = library::atanhf, libm::atanh;
         /// The error function. Where `std` is a dependency, call [`erf`](super::erf) to avoid a warning.
-        fn erf() = sigmoid::erf, libm::erf;
+        fn erf() = sigmoid::erf, double::sigmoid::erf;
     }
 
     shared {

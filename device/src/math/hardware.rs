@@ -55,6 +55,11 @@ instructions! {
     "nvvm.sqrt.approx.ftz.f" fn sqrt_approx(x) -> f32 = libm::sqrtf(flush(x));
 }
 
+// Approximate, from the high word of a normal argument to the high word of a normal result.
+instructions! {
+    "nvvm.rcp.approx.ftz.d" fn rcp_f64(x) -> f64 = f64::from_bits((1.0 / x).to_bits() & u64::MAX << 32);
+}
+
 #[inline]
 pub fn flush(x: f32) -> f32 {
     if x.is_subnormal() { 0.0_f32.copysign(x) } else { x }

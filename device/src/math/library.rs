@@ -15,7 +15,5 @@ macro_rules! functions {
 }
 
 functions! {
-    cbrtf(x); hypotf(x, y); expm1f(x); log10f(x); log1pf(x);
-    tanf(x); asinf(x); acosf(x); atanf(x); atan2f(y, x);
     sinhf(x); coshf(x); asinhf(x); atanhf(x);
 }

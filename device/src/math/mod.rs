@@ -18,6 +18,8 @@
 //! Where `std` is among a crate's dependencies, as in its unit tests, `x.sqrt()` on an `f32` or `f64` is `std`'s own
 //! method. An import of only [`Float`] then counts as unused; the glob import does not.
 
+mod arc;
+mod double;
 mod exponential;
 pub mod fast;
 mod float;
@@ -25,6 +27,7 @@ mod hardware;
 mod library;
 mod logarithm;
 mod power;
+mod root;
 mod sigmoid;
 mod trigonometric;
 
@@ -53,15 +56,15 @@ const fn power_of_two(n: i32) -> f32 {
     f32::from_bits((n.wrapping_add(127) as u32) << 23)
 }
 
-/// A polynomial in Horner's form, from its coefficients in rising order.
+/// A polynomial in Horner's form, from its coefficients in rising order. It calls the `fma` that is in scope.
 ///
 /// Every polynomial in this module is a minimax fit of the error in the function's final result, found by linear
-/// programming on 300 Chebyshev nodes. Coefficients were rounded to `f32` from the lowest up, refitting the rest each
-/// time. The errors in the comments are those of the fit, without the rounding of its evaluation.
+/// programming on 300 Chebyshev nodes. Coefficients were rounded to their type from the lowest up, refitting the rest
+/// each time. The errors in the comments are those of the fit, without the rounding of its evaluation.
 macro_rules! polynomial {
     ($x:ident; $last:expr $(,)?) => { $last };
     ($x:ident; $first:expr, $($rest:expr),+ $(,)?) => {
-        $crate::math::hardware::fma($crate::math::polynomial!($x; $($rest),+), $x, $first)
+        fma($crate::math::polynomial!($x; $($rest),+), $x, $first)
     };
 }
 use polynomial;

@@ -2,7 +2,7 @@
 
 use core::f32::consts::{LN_2, LOG2_E};
 
-use super::hardware::{self, ex2, fma, fma_f64, keeps_subnormals, rcp, trunc};
+use super::hardware::{self, ex2, fma, keeps_subnormals, rcp, trunc};
 use super::logarithm::Split;
 use super::{ROUNDER, polynomial, power_of_two};
 
@@ -68,22 +68,4 @@ fn exp2_of_product(y: f32, high: f32, low: f32) -> f32 {
 #[inline]
 pub fn rsqrt_f64(x: f64) -> f64 {
     1.0 / hardware::sqrt_f64(x)
-}
-
-/// `libm`'s, except for a base next to ±1 and an exponent beyond 2^31, where that is off by hundreds of ulps.
-#[inline]
-pub fn powf_f64(x: f64, y: f64) -> f64 {
-    let t = x.abs() - 1.0;
-    let high = y * t;
-    let is_delicate = y.abs() > f64::from(power_of_two(31)) && high.abs() < 750.0;
-    // For the delicate case this is the sign, or NaN.
-    let power = libm::pow(if is_delicate { 1.0_f64.copysign(x) } else { x }, y);
-    if !is_delicate {
-        return power;
-    }
-    // y ln(1 + t) = high + low. |t| is below 2^-21, so four terms of the series are enough.
-    let low = fma_f64(y, t, -high) + high * t * (-0.5 + t * (1.0 / 3.0 - 0.25 * t));
-    let sum = high + low;
-    let magnitude = libm::exp(sum);
-    power * if magnitude.is_finite() { fma_f64(magnitude, high - sum + low, magnitude) } else { magnitude }
 }

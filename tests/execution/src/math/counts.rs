@@ -8,7 +8,7 @@ use super::{ONE_LINERS, ONE_LINERS_FLUSHING};
 
 /// One function on one target.
 pub struct Count {
-    /// Such as `exp`.
+    /// Such as `exp_f32`.
     pub function: String,
     /// Such as `sm_90`.
     pub target: &'static str,
@@ -32,8 +32,7 @@ pub fn measure(ftz: bool) -> Vec<Count> {
     for image in if ftz { &ONE_LINERS_FLUSHING } else { &ONE_LINERS }.images() {
         let (target, ours) = (image.target(), toolkit::assemble(image.ptx()).kernels());
         for (name, nvcc) in toolkit::assemble(&toolkit::nvcc(&source, target, &[&format!("-ftz={ftz}")])).kernels() {
-            let function = name.trim_start_matches("one_").to_owned();
-            counts.push(Count { function, target, ours: ours[&name].clone(), nvcc });
+            counts.push(Count { ours: ours[&name].clone(), function: name, target, nvcc });
         }
     }
     counts

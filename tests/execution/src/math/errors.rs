@@ -21,6 +21,10 @@ fn special_values(precision: Precision) -> Vec<f64> {
     let edges = [least, normal, max, integers, 2.0 * integers, 0.5, 1.0, 2.5, 3.0, 4.0, 65536.0, SQRT_2, FRAC_PI_4, PI];
     // The last is an `f32` within 2^-29 of a multiple of π/2.
     let others = [f64::NAN, 1.0 / 64.0, 1.5, 2.0, 10.0, E, FRAC_PI_2, 1e10, 16_367_173.0 * 2.0_f64.powi(72)];
+    // Only `f64` changes course at the first two. The rest are within 2^-53 of a multiple of π/2.
+    let nearest = 6_381_956_970_095_103.0 * 2.0_f64.powi(797);
+    let wide = [0.75, 2.0_f64.powi(30), 45.553_093_477_052, 57_844_706.681_113_52, 925_515_306.897_816_3, nearest];
+    let others = others.into_iter().chain(wide.into_iter().filter(|_| matches!(precision, Precision::Double)));
     let edges = edges.into_iter().chain(exponents).chain(exponents.map(|it| it * LN_2));
     edges.flat_map(neighbours).chain(others).flat_map(|x| [x, -x]).collect()
 }

@@ -1,5 +1,7 @@
 //! Every function keeps its documented bound, on special values and seeded random ones.
 
+use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+
 use execution_kernels::math::{Function, Measure, Precision, Worst};
 use warpsmith::{Bundle, Module};
 use warpsmith_execution_tests::math::{FLUSHING, OLDEST, OPTIMIZED, UNOPTIMIZED, bounds, errors};
@@ -107,6 +109,40 @@ fn results_that_users_expect_to_be_exact_are() {
     check(Function::Cos, vec![(0.0, 0.0, 1.0)]);
     check(Function::Tanh, vec![(f32::INFINITY, 0.0, 1.0), (-20.0, 0.0, -1.0)]);
     check(Function::Erf, vec![(f32::INFINITY, 0.0, 1.0), (-20.0, 0.0, -1.0)]);
+    check(Function::Log10, (0..11).map(|n| (10.0_f32.powi(n), 0.0, n as f32)).collect());
+    check(Function::Cbrt, (-255..256).map(|n: i32| (n.pow(3) as f32, 0.0, n as f32)).collect());
+    check(Function::Hypot, vec![(3.0, 4.0, 5.0), (-5.0, 12.0, 13.0), (0.1, 0.0, 0.1)]);
+    check(Function::Acos, vec![(1.0, 0.0, 0.0), (0.0, 0.0, FRAC_PI_2), (-1.0, 0.0, PI)]);
+    check(Function::Asin, vec![(1.0, 0.0, FRAC_PI_2), (-1.0, 0.0, -FRAC_PI_2)]);
+    check(Function::Atan, vec![(1.0, 0.0, FRAC_PI_4), (f32::INFINITY, 0.0, FRAC_PI_2)]);
+    check(Function::Atan2, vec![(1.0, 1.0, FRAC_PI_4), (1.0, 0.0, FRAC_PI_2), (0.0, -1.0, PI)]);
+}
+
+#[test]
+fn so_are_those_in_f64() {
+    use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, PI};
+
+    let module = load(&OPTIMIZED);
+    let check = |function, cases: Vec<(f64, f64, f64)>| {
+        let arguments: Vec<_> = cases.iter().map(|&(x, y, _)| [x, y, 0.0]).collect();
+        for (result, case) in errors::run_double(&module, function, &arguments).unwrap().into_iter().zip(cases) {
+            assert_eq!(result, case.2, "{function:?} {case:?}");
+        }
+    };
+    let doubled = std::iter::successors(Some(f64::from_bits(1)), |power| Some(2.0 * power));
+    let powers_of_two = (-1074..1024).map(f64::from).zip(doubled);
+    check(Function::Exp2, powers_of_two.clone().map(|(n, power)| (n, 0.0, power)).collect());
+    check(Function::Log2, powers_of_two.clone().map(|(n, power)| (power, 0.0, n)).collect());
+    check(Function::Powf, powers_of_two.map(|(n, power)| (2.0, n, power)).collect());
+    let whole = (-30..31).flat_map(|x: i64| (0..11).map(move |n| (x as f64, f64::from(n), x.pow(n) as f64)));
+    check(Function::Powf, whole.chain([(9.0, 0.5, 3.0), (0.1, 1.0, 0.1)]).collect());
+    check(Function::Exp, vec![(0.0, 0.0, 1.0)]);
+    check(Function::Ln, vec![(1.0, 0.0, 0.0), (E, 0.0, 1.0)]);
+    check(Function::Sin, vec![(FRAC_PI_2, 0.0, 1.0)]);
+    check(Function::Cos, vec![(0.0, 0.0, 1.0), (PI, 0.0, -1.0)]);
+    check(Function::Tanh, vec![(f64::INFINITY, 0.0, 1.0), (-20.0, 0.0, -1.0)]);
+    check(Function::Erf, vec![(f64::INFINITY, 0.0, 1.0), (-20.0, 0.0, -1.0)]);
+    check(Function::Atan2, vec![(1.0, 1.0, FRAC_PI_4), (1.0, 0.0, FRAC_PI_2), (0.0, -1.0, PI)]);
 }
 
 #[test]
