@@ -3,8 +3,8 @@
 //! They come in *levels*. The checks of level 0 depend on the counters alone. The loads of level 1 need no more than those checks,
 //! the checks of level 1 test what these loads gave, and so on.
 //!
-//! A load thus moves above the checks of earlier iterations that have a higher level. It cannot rely on them: they compare data
-//! with a limit that the loop does not change, and so say nothing of the counters.
+//! A load thus moves above the checks of earlier iterations that have a higher level, or that only some of them make. It cannot
+//! rely on them: they compare data with a limit that the loop does not change, and so say nothing of the counters.
 
 use std::iter::successors;
 
@@ -61,26 +61,24 @@ impl<'c> Schedule<'c> {
         let spine = successors(Some(which.latches[0]), |&it| (it != which.header).then(|| flow.blocks[it].dominator));
         let spine = FxHashSet::from_iter(spine);
 
-        // For each value that can be had early, its level, and whether it depends on a counter other than through a load.
+        // Of each value that can be had early.
         let mut levels =
-            FxHashMap::from_iter(shape.phis().into_iter().filter_map(|it| Some((shape.counter(it)?.phi, (0, true)))));
+            FxHashMap::from_iter(shape.phis().into_iter().filter_map(|it| Some((shape.counter(it)?.phi, 0))));
         let (mut schedule, mut loads, mut passed) = (Self::default(), Vec::new(), Some(1));
         for &number in &which.blocks {
             let block = flow.blocks[number].value;
             for instruction in block.body().filter(|_| spine.contains(&number)) {
                 let mut operands = instruction.operands().filter(|&it| !shape.is_invariant(it));
-                let of_operands =
-                    operands.try_fold((0, false), |all, it| levels.get(&it).map(|it| (all.0.max(it.0), all.1 || it.1)));
-                let Some((level, counts)) = of_operands else { continue };
+                let Some(level) = operands.try_fold(0, |all, it| Some(all.max(*levels.get(&it)?))) else { continue };
                 if instruction.is(Opcode::LLVMLoad) && instruction.is_plain_access() {
                     let base = shape.base(instruction.operand(0));
                     let is_unchanged = !base.is(Opcode::LLVMAlloca) && (!has_effects || is_immutable(base));
                     if let Some(passed) = passed.filter(|_| is_unchanged) {
-                        levels.insert(instruction, (level.max(passed), false));
+                        levels.insert(instruction, level.max(passed));
                         loads.push(instruction);
                     }
                 } else if instruction.is_speculatable() {
-                    levels.insert(instruction, (level, counts));
+                    levels.insert(instruction, level);
                 }
             }
             let exits = Vec::from_iter(flow.blocks[number].successors.iter().filter(|to| !which.blocks.contains(to)));
@@ -88,23 +86,15 @@ impl<'c> Schedule<'c> {
                 continue;
             }
             exits.iter().all(|&&exit| !goes_on[exit]).then_some(())?;
+            let condition = block.condition()?;
             if !spine.contains(&number) {
+                is_limit_on_data(shape, condition).then_some(())?;
                 (passed, schedule.has_more_checks) = (None, true);
                 continue;
             }
-            let condition = block.condition()?;
-            let (level, counts) = if shape.is_invariant(condition) { (0, false) } else { *levels.get(&condition)? };
+            let level = if shape.is_invariant(condition) { 0 } else { *levels.get(&condition)? };
             let check = Check { block, condition, outcome: shape.contains(block.successors()[0]), level };
-            let is_limit = || {
-                let is_order = |it| {
-                    matches!(
-                        it,
-                        Predicate::LLVMIntULT | Predicate::LLVMIntULE | Predicate::LLVMIntUGT | Predicate::LLVMIntUGE
-                    )
-                };
-                condition.predicate().is_some_and(is_order) && !counts
-            };
-            (level == 0 || is_limit()).then_some(())?;
+            (level == 0 || is_limit_on_data(shape, condition)).then_some(())?;
             passed = passed.map(|passed| passed.max(level + 1));
             schedule.checks.push(check);
         }
@@ -119,8 +109,23 @@ impl<'c> Schedule<'c> {
         // The next copy's counters are made from this one's.
         let steps = FxHashSet::from_iter(shape.phis().into_iter().filter_map(|it| Some(shape.counter(it)?.next)));
         let level =
-            |it: Value<'c>| if steps.contains(&it) { Some(0) } else { needed.contains(&it).then(|| levels[&it].0) };
+            |it: Value<'c>| if steps.contains(&it) { Some(0) } else { needed.contains(&it).then(|| levels[&it]) };
         schedule.early = instructions.iter().filter_map(|&it| Some((it, level(it)?))).collect();
         (!loads.is_empty()).then_some(schedule)
     }
+}
+
+/// Whether this compares sizes, and depends on what the loop carries round only through loads.
+fn is_limit_on_data<'c>(shape: Shape<'_, 'c>, condition: Value<'c>) -> bool {
+    use Predicate::*;
+    let (mut pending, mut seen) = (vec![condition], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if !shape.is_invariant(value) && !value.is(Opcode::LLVMLoad) && seen.insert(value) {
+            if value.is(Opcode::LLVMPHI) {
+                return false;
+            }
+            pending.extend(value.operands());
+        }
+    }
+    matches!(condition.predicate(), Some(LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE))
 }

@@ -20,8 +20,9 @@ define linkonce_odr FLOAT @__warpsmith_ROUTINE(FLOAT %x, FLOAT %y) alwaysinline 
 
 quick:
   %is_over = fcmp olt FLOAT %rest, 0.0
-  %back = fadd FLOAT %rest, %b
-  %magnitude = select i1 %is_over, FLOAT %back, FLOAT %rest
+  ; An `fadd` would count as the caller's, and so could fuse with a product that is the divisor.
+  %times = select i1 %is_over, FLOAT 1.0, FLOAT 0.0
+  %magnitude = call FLOAT @llvm.fma.SUFFIX(FLOAT %times, FLOAT %b, FLOAT %rest)
   %signed = call FLOAT @llvm.copysign.SUFFIX(FLOAT %magnitude, FLOAT %x)
   %is_less = fcmp olt FLOAT %a, %b
   %result = select i1 %is_less, FLOAT %x, FLOAT %signed

@@ -39,3 +39,9 @@ pub unsafe fn indices(out: *mut [[u32; 3]; 4]) {
     // SAFETY: the caller's promise, and no two threads have the same place.
     unsafe { *out.add(place as usize) = all.map(|it| [it.x, it.y, it.z]) };
 }
+
+/// Each first number becomes its remainder by a tenth of the second, which is known to be positive.
+#[kernel]
+pub fn remainders_by_tenths(mut pairs: Disjoint<[f32; 2]>) {
+    pairs.own().into_iter().for_each(|(_, [x, y])| *x %= *y as u32 as f32 * 0.1);
+}

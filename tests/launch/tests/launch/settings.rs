@@ -50,7 +50,7 @@ fn subnormals_are_flushed_only_on_request() {
 fn a_remainder_is_exact_with_any_settings() {
     // Quotients on both sides of each whole number and half, and of what a float can count.
     let quotients = [0.0, 1e-40, 0.49, 0.5, 1.0, 1.5, 2.0, 7.0, 12345.0, 8388607.5, 16777217.0, 4.6e15, 1e16, 1e30];
-    let divisors = [0.0, 1e-310, 1e-290, 1e-42, 2e-38, 7e-31, 8e-31, 0.1, 1.0, 6.283, 360.0, 9e37, 3e38, 1e308];
+    let divisors = [0.0, 1e-310, 1e-290, 1e-42, 2e-38, 7e-31, 8e-31, 0.1, 1.0, 6.3, 360.0, 9e37, 3e38, 1e308];
     let mut pairs = Vec::new();
     for y in divisors.into_iter().chain([f64::INFINITY, f64::NAN]) {
         for x in quotients.into_iter().map(|quotient| quotient * y).chain([1.0, f64::INFINITY]) {
@@ -82,6 +82,18 @@ fn a_remainder_is_exact_with_any_settings() {
     };
     everywhere(check);
     devices().iter().for_each(|device| check(device, &device.load(&UNUSUAL).unwrap()));
+}
+
+#[test]
+fn a_divisor_that_is_a_product_is_rounded_first() {
+    let pairs = Vec::from_iter(words(2, 256).chunks(2).map(|it| [it[0] as f32 / 1e7, (it[1] % 99 + 1) as f32]));
+    everywhere(|device, module| {
+        let mut out = device.upload(&pairs).unwrap();
+        module.launch(remainders_by_tenths, Grid::cover(pairs.len()), (&mut out,)).unwrap();
+        assert_eq!(out.download().unwrap(), Vec::from_iter(pairs.iter().map(|&[x, y]| [x % (y * 0.1), y])));
+    });
+    // `ptxas` may fuse an addition that has no rounding mode.
+    assert!(!crate::entry(&OPTIMIZED, "remainders_by_tenths").contains("add.f32"));
 }
 
 #[test]
