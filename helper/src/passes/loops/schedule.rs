@@ -65,6 +65,7 @@ impl<'c> Schedule<'c> {
         let mut levels =
             FxHashMap::from_iter(shape.phis().into_iter().filter_map(|it| Some((shape.counter(it)?.phi, 0))));
         let (mut schedule, mut loads, mut passed) = (Self::default(), Vec::new(), Some(1));
+        let mut forks_on_data = true;
         for &number in &which.blocks {
             let block = flow.blocks[number].value;
             for instruction in block.body().filter(|_| spine.contains(&number)) {
@@ -83,12 +84,15 @@ impl<'c> Schedule<'c> {
             }
             let exits = Vec::from_iter(flow.blocks[number].successors.iter().filter(|to| !which.blocks.contains(to)));
             if exits.is_empty() || block == shape.latch {
+                let forks = block != shape.latch && block.successors().len() > 1;
+                forks_on_data &= !forks || block.condition().is_some_and(|it| is_of_data(shape, it));
                 continue;
             }
             exits.iter().all(|&&exit| !goes_on[exit]).then_some(())?;
             let condition = block.condition()?;
             if !spine.contains(&number) {
-                is_limit_on_data(shape, condition).then_some(())?;
+                // The branches that lead to it are part of what it says.
+                (forks_on_data && is_limit_on_data(shape, condition)).then_some(())?;
                 (passed, schedule.has_more_checks) = (None, true);
                 continue;
             }
@@ -115,10 +119,15 @@ impl<'c> Schedule<'c> {
     }
 }
 
-/// Whether this compares sizes, and depends on what the loop carries round only through loads.
 fn is_limit_on_data<'c>(shape: Shape<'_, 'c>, condition: Value<'c>) -> bool {
     use Predicate::*;
-    let (mut pending, mut seen) = (vec![condition], FxHashSet::default());
+    matches!(condition.predicate(), Some(LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE))
+        && is_of_data(shape, condition)
+}
+
+/// Whether it depends on what the loop carries round only through loads.
+fn is_of_data<'c>(shape: Shape<'_, 'c>, value: Value<'c>) -> bool {
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
     while let Some(value) = pending.pop() {
         if !shape.is_invariant(value) && !value.is(Opcode::LLVMLoad) && seen.insert(value) {
             if value.is(Opcode::LLVMPHI) {
@@ -127,5 +136,5 @@ fn is_limit_on_data<'c>(shape: Shape<'_, 'c>, condition: Value<'c>) -> bool {
             pending.extend(value.operands());
         }
     }
-    matches!(condition.predicate(), Some(LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE))
+    true
 }

@@ -167,16 +167,20 @@ pub fn padded_rows(columns: &[i32], x: &[u32], width: usize, mut out: Disjoint<u
 /// Each round checks, in one arm or the other, what lets the next one read.
 #[kernel]
 pub fn checks_ahead(x: &[u32], rounds: usize, mut out: Disjoint<u32>) {
-    let Some((_, out)) = out.own().filter(|_| !x.is_empty()) else { return };
-    let mut hash = 0_u32;
-    for at in 0..rounds {
-        // SAFETY: `x` is not empty, and the round before has checked `at`.
-        hash = hash.rotate_left(3) ^ unsafe { x.get_unchecked(at) };
-        if hash & 1 == 0 {
-            assert!(at + 1 < x.len()); // checks_ahead
+    let Some((_, out)) = out.own().filter(|_| rounds > 0 && !x.is_empty()) else { return };
+    let (mut hash, mut at) = (0_u32, 0);
+    loop {
+        let word = x[at];
+        if word & 1 == 0 {
+            assert!(at + 1 < x.len(), "even"); // checks_ahead
+            hash = hash.rotate_left(3) ^ word;
         } else {
             assert!(at + 1 < x.len(), "odd");
-            hash = hash.wrapping_mul(31);
+            hash = hash.wrapping_add(word);
+        }
+        at += 1;
+        if at == rounds {
+            break;
         }
     }
     *out = hash;

@@ -187,6 +187,6 @@ fn a_gather_under_a_condition_panics_in_its_own_thread() {
 #[test]
 fn no_load_overtakes_the_check_of_an_earlier_round() {
     assert_panics_in(SOURCE, "checks_ahead", [0, 0], |device, module| {
-        module.launch(checks_ahead, Grid::new(1, 1), (&device.zeros(2)?, 8, &mut device.zeros(1)?))
+        module.launch(checks_ahead, Grid::new(1, 1), (&device.zeros(13)?, 17, &mut device.zeros(1)?))
     });
 }
