@@ -2,8 +2,7 @@
 //!
 //! The misses that `docs/performance.md` does not explain have these causes:
 //!
-//! - `softmax`, `argsort`, weighted, sm_120: besides nvcc's unrolling, `exp` takes 14 PTX instructions to nvcc's 10,
-//!   and `argsort` keeps one bounds check.
+//! - `argsort`, weighted, sm_120: besides nvcc's unrolling, it keeps one bounds check.
 //! - `fir`, registers: `ptxas` unrolls our loop of four rounds four times again, and leaves nvcc's alone.
 //! - `advance`, sectors: LLVM drops the store of a field that did not change, and so splits one store of 16 bytes in
 //!   two.
