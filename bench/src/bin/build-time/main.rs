@@ -1,7 +1,8 @@
 //! Times builds under a real cargo: a cold one, one after an edit beside nvcc, ones of many kernels and of long ones.
+//! It also measures the PTX that variants add.
 //!
-//! Usage: `warpsmith-bench-build-time CHECKOUT SCRATCH [cold] [edit] [scale] [growth] [optimized]`. With no part named it
-//! runs all but the last.
+//! Usage: `warpsmith-bench-build-time CHECKOUT SCRATCH [cold] [edit] [scale] [growth] [variants] [optimized]`. With no
+//! part named it runs all but the last.
 
 mod cold;
 mod edit;
@@ -9,6 +10,7 @@ mod growth;
 mod process;
 mod project;
 mod scale;
+mod variants;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -17,14 +19,16 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Takes the checkout and the scratch folder.
 type Part = fn(&Path, &Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("cold", cold::print),
     ("edit", edit::print),
     ("scale", scale::print),
     ("growth", growth::print),
+    ("variants", variants::print),
     ("optimized", edit::print_optimized),
 ];
-const USAGE: &str = "usage: warpsmith-bench-build-time CHECKOUT SCRATCH [cold] [edit] [scale] [growth] [optimized]";
+const USAGE: &str =
+    "usage: warpsmith-bench-build-time CHECKOUT SCRATCH [cold] [edit] [scale] [growth] [variants] [optimized]";
 
 fn main() -> ExitCode {
     cold::run_as_wrapper().unwrap_or_else(|| run().map(|()| ExitCode::SUCCESS)).unwrap_or_else(|error| {

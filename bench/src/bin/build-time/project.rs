@@ -41,15 +41,19 @@ impl Project {
             "kernels.path = 'kernels'\nwarpsmith = {{ path = {runtime:?}, default-features = false }}\n\
              [build-dependencies]\nwarpsmith-build.path = {helper:?}\n[workspace]\n"
         );
-        let targets = TARGETS.map(|sm| format!("sm_{sm}"));
-        let script =
-            format!("fn main() {{ warpsmith_build::Kernels::new(\"kernels\").targets({targets:?}).compile() }}");
         project.write("Cargo.toml", &(package("host") + &host))?;
         project.write("Cargo.lock", &fs::read_to_string(checkout.join("Cargo.lock"))?)?;
-        project.write("build.rs", &script)?;
+        project.write_script("")?;
         project.write("src/main.rs", MAIN)?;
         project.write("kernels/Cargo.toml", &format!("{}warpsmith-device.path = {device:?}\n", package("kernels")))?;
         Ok(project)
+    }
+
+    /// `settings` are further calls on `Kernels`.
+    pub fn write_script(&self, settings: &str) -> Result<()> {
+        let targets = TARGETS.map(|sm| format!("sm_{sm}"));
+        let kernels = format!("warpsmith_build::Kernels::new(\"kernels\").targets({targets:?}){settings}");
+        self.write("build.rs", &format!("fn main() {{ {kernels}.compile() }}"))
     }
 
     pub fn extend_manifest(&self, text: &str) -> Result<()> {
