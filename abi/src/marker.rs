@@ -51,6 +51,9 @@ pub const INTRINSIC_PREFIX: &str = intrinsic_marker!("");
 /// Begins each [`feature_marker!`].
 pub const FEATURE_PREFIX: &str = feature_marker!("");
 
+/// Begins each marker of derivatives.
+pub const DERIVATIVE_PREFIX: &str = symbol!("ad.");
+
 /// Calls a macro with the table of all other markers. A row has the name of its constant here, the end of its symbol, and
 /// the function as the device library declares it.
 #[macro_export]
@@ -112,6 +115,31 @@ macro_rules! with_markers {
             F16_WIDEN = "f16_widen" fn f16_widen(bits: u16) -> f32;
             /// The low (0) or the high (1) `f16` of a pair, as an `f32`.
             F16X2_WIDEN = "f16x2_widen" fn f16x2_widen(bits: u32, half: u32) -> f32;
+            /// Starts the code that is differentiated, in reverse if the constant is 1. The location is a `core::panic::Location`.
+            BEGIN_DERIVATIVE = "ad.begin" fn begin_derivative(is_reverse: u32, location: *const u8) -> u32;
+            /// Ends it, given what its start returned. From here on the slots of its inputs and outputs have their results.
+            END_DERIVATIVE = "ad.end" fn end_derivative(start: u32);
+            /// The value, as a variable. Forwards the slot has its tangent. In reverse the slot is given its gradient.
+            INPUT_F32 = "ad.input.f32" fn input_f32(value: f32, slot: *mut f32) -> f32;
+            /// The same for an `f64`.
+            INPUT_F64 = "ad.input.f64" fn input_f64(value: f64, slot: *mut f64) -> f64;
+            /// Names a result. Forwards the slot is given its tangent. In reverse the slot has its weight.
+            OUTPUT_F32 = "ad.output.f32" fn output_f32(value: f32, slot: *mut f32);
+            /// The same for an `f64`.
+            OUTPUT_F64 = "ad.output.f64" fn output_f64(value: f64, slot: *mut f64);
+            /// `values`, as variables whose gradient is added at the same offsets in global memory. Their layout repeats after
+            /// `period` bytes, and the masks have a bit for each 4 bytes at which an `f32` or an `f64` starts. Those three are constants.
+            INPUT_SLICE = "ad.slice" fn input_slice(values: *const u8, gradient: *mut u8, period: usize, singles: u64, doubles: u64) -> *const u8;
+            /// The value, without a derivative.
+            CONSTANT_F32 = "ad.constant.f32" fn constant_f32(value: f32) -> f32;
+            /// The same for an `f64`.
+            CONSTANT_F64 = "ad.constant.f64" fn constant_f64(value: f64) -> f64;
+            /// The value, with `slope` times the derivative of `of` added to its own.
+            FOLLOW_F32 = "ad.follow.f32" fn follow_f32(value: f32, of: f32, slope: f32) -> f32;
+            /// The same for an `f64`.
+            FOLLOW_F64 = "ad.follow.f64" fn follow_f64(value: f64, of: f64, slope: f64) -> f64;
+            /// Gives the reverse derivative around it a tape of this constant size.
+            TAPE = "ad.tape" fn tape(bytes: usize);
         }
     };
 }

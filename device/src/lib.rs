@@ -30,6 +30,7 @@
 //! | run an H100's tensor cores at full speed | [`pipeline`], with [`tma`], [`wgmma`] and [`mbarrier`] |
 //! | reduce a tuple or a struct | [`shareable`] |
 //! | compute | [`math`], [`float`], [`bits`] |
+//! | differentiate | [`ad`] |
 //! | be generic over float types | [`float::Real`] |
 //! | move data faster | [`vector`], [`cache`], [`async_copy`] |
 //! | steer the compiler | [`reflect!`], [`has_feature!`], [`unroll!`], [`ptx!`] |
@@ -40,6 +41,7 @@
 //! | Feature | Meaning |
 //! |---|---|
 //! | `panic-handler`, on by default | Reports a panic to the host. Leave it out to write your own `#[panic_handler]`. |
+//! | `glam` | The `glam` crate's float vectors and matrices as kernel data, and as variables for [`ad`]. |
 //! | `half` | The `half` crate's `f16` and `bf16` as kernel data. |
 //! | `testing` | The module `testing`, which runs a warp or a block on the host for unit tests. |
 //!
@@ -55,6 +57,7 @@
 #[cfg(all(feature = "testing", not(target_arch = "nvptx64")))]
 extern crate std;
 
+pub mod ad;
 pub mod async_copy;
 pub mod atomic;
 pub mod bits;

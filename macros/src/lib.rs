@@ -6,6 +6,7 @@
 mod closure;
 mod contract;
 mod device_copy;
+mod differentiable;
 mod function;
 mod instances;
 mod instantiate;
@@ -164,4 +165,10 @@ pub fn closure(tokens: TokenStream) -> TokenStream {
 #[proc_macro_derive(Shareable)]
 pub fn derive_shareable(item: TokenStream) -> TokenStream {
     or_error(shareable::expand(item.into()))
+}
+
+/// Implements `ad::Differentiable` for a struct. A field marked `#[inactive]` does not vary, and needs only `Default`.
+#[proc_macro_derive(Differentiable, attributes(inactive))]
+pub fn derive_differentiable(item: TokenStream) -> TokenStream {
+    or_error(differentiable::expand(item.into()))
 }

@@ -107,7 +107,7 @@ fn describe(function: String) -> String {
 }
 
 fn is_users(frame: Frame) -> bool {
-    !is_in_library(frame) && frame.path().last().is_some_and(|name| name != WRAPPER)
+    !is_in_library(frame) && frame.path().last().is_some_and(|name| !name.starts_with(WRAPPER))
 }
 
 pub fn is_in_library(frame: Frame) -> bool {

@@ -32,6 +32,10 @@ pub const NO_VARIANT_ATTRIBUTE: &str = "warpsmith.no-variant";
 pub const THREAD_MARKER: &str = warpsmith_abi::symbol!("report_as");
 /// On an entry that names a group.
 pub const GROUP_ATTRIBUTE: &str = "warpsmith.group";
+/// On a math function that stays a call until derivatives are taken. It is `rule` if one surrounds each call, and else the
+/// function's name.
+pub const HELD_ATTRIBUTE: &str = "warpsmith.held";
+pub const HAS_RULE: &str = "rule";
 
 /// Whether the reflect stage replaces each call of this function with a constant.
 pub fn is_build_constant(name: &str) -> bool {

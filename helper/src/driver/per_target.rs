@@ -13,7 +13,7 @@ use crate::job::{Compilation, Settings};
 use crate::llvm::{Ir, Machine, Session};
 use crate::passes::context::PassContext;
 use crate::stages::optimize::{self, Plan, Runner};
-use crate::stages::{emit, join, link, lower, reflect, validate};
+use crate::stages::{differentiate, emit, join, link, lower, reflect, validate};
 use crate::support::error::Result;
 use crate::support::system::files;
 
@@ -66,6 +66,10 @@ pub fn compile(batch: &Batch, job: &Compilation) -> Result<Outcome> {
 
     runner.before_reflect(&mut ir)?;
     runner.stage("reflect", &mut ir, reflect)?;
+    if differentiate::is_needed(&ir) {
+        runner
+            .stage("differentiate", &mut ir, |ir| differentiate::differentiate(&PassContext::new(ir, &machine), job))?;
+    }
     runner.optimize(&mut ir)?;
     let mut ir = in_canonical_order(ir)?;
     let facts = if batch.wants_facts { facts::gather(&ir) } else { Vec::new() };

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use warpsmith_ptx::Target;
 
-use super::{DeviceCode, ExtensionPoint, Foreign, Hosting, Nvptx, Observation, Pass, Plugin, UserPass, When};
+use super::{DeviceCode, Enzyme, ExtensionPoint, Foreign, Hosting, Nvptx, Observation, Pass, Plugin, UserPass, When};
 use crate::support::error::Result;
 use crate::support::targets::{self, native};
 
@@ -31,6 +31,7 @@ pub struct Additions {
     /// The names of all passes and plugins, also of those that are off or are for other targets.
     pub names: Vec<String>,
     pub hosting: Option<Hosting>,
+    pub enzyme: Option<Enzyme>,
     pub foreign: Vec<Foreign>,
     pub libdevice: Option<PathBuf>,
     pub observation: Observation,

@@ -19,7 +19,7 @@ pub use extensions::{Additions, Extensions, Named};
 pub use nvptx::{Division, Nvptx, SquareRoot};
 pub use observation::{Observation, When};
 pub use pass::{Body, ExtensionPoint, ModulePass, Pass, PassResult, UserPass};
-pub use plugin::{Host, Hosting, Plugin, Polly};
+pub use plugin::{Enzyme, Host, Hosting, Plugin, Polly};
 pub use settings::Settings;
 
 #[derive(Clone, Debug)]

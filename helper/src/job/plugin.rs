@@ -1,6 +1,7 @@
 //! LLVM pass plugins, and Polly. They are C++, so they run in the `opt` of an installed LLVM.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct Plugin {
     pub(crate) enabled: bool,
     pub(crate) math_calls: Option<bool>,
     pub(crate) only: Only,
+    /// Whether it serves `ad` and nothing else, and so is not loaded for the rest of the pipeline.
+    pub(crate) is_for_ad: bool,
 }
 
 impl Plugin {
@@ -34,6 +37,12 @@ impl Plugin {
     /// file's, without the extension.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self::of(Some(path.into()))
+    }
+
+    /// Your own `LLVMEnzyme`, built for rustc's major version of LLVM. Kernels need it to differentiate in reverse with
+    /// `warpsmith_device::ad`.
+    pub fn enzyme(path: impl Into<PathBuf>) -> Self {
+        Self { is_for_ad: true, ..Self::new(path) }
     }
 
     /// Polly, LLVM's polyhedral optimizer. Its name is `polly`.
@@ -45,7 +54,8 @@ impl Plugin {
     }
 
     fn of(path: Option<PathBuf>) -> Self {
-        Self { path, arguments: Vec::new(), flags: Vec::new(), enabled: true, math_calls: None, only: Only::default() }
+        let (arguments, flags, only) = Default::default();
+        Self { path, arguments, flags, enabled: true, math_calls: None, only, is_for_ad: false }
     }
 
     /// One of the plugin's own options, such as `-polly-dump-before`.
@@ -79,6 +89,11 @@ impl Plugin {
         self
     }
 
+    /// Enzyme's own build gives it this name, so `ad` finds it too when it comes through [`Self::new`].
+    pub(crate) fn is_enzyme(&self) -> bool {
+        self.is_for_ad || self.name().starts_with("LLVMEnzyme")
+    }
+
     pub(crate) fn name(&self) -> String {
         let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         self.path.as_ref().map_or_else(|| "polly".to_owned(), stem)
@@ -99,6 +114,15 @@ pub struct Host {
     pub source: Option<PathBuf>,
     pub library: Option<PathBuf>,
     pub arguments: Vec<String>,
+}
+
+/// How to run Enzyme.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enzyme {
+    pub opt: PathBuf,
+    pub host: Host,
+    /// Keeps a rebuild from reusing what another library at the same path has made.
+    pub modified: Option<SystemTime>,
 }
 
 /// How to run one target's plugins.

@@ -139,6 +139,13 @@ impl<'c> Value<'c> {
         self.is(Opcode::LLVMGetElementPtr) && unsafe { LLVMIsInBounds(self.raw) != 0 }
     }
 
+    /// Whether an element pointer promises not to lie before its base.
+    pub fn never_goes_back(self) -> bool {
+        // SAFETY: asked of an element pointer only.
+        self.is(Opcode::LLVMGetElementPtr)
+            && unsafe { LLVMGEPGetNoWrapFlags(self.raw) } & inkwell::llvm_sys::LLVMGEPFlagNUW != 0
+    }
+
     /// Takes back an element pointer's promise to stay in bounds, or a conversion's that its operand is not negative.
     pub fn clear_promises(self) {
         assert!(self.is_instruction() && (self.is(Opcode::LLVMGetElementPtr) || self.is(Opcode::LLVMUIToFP)));
@@ -238,6 +245,16 @@ impl<'c> Builder<'c> {
         let byte = self.function.context().i8_type().as_type_ref();
         // SAFETY: one index is passed, and said to be.
         self.emit(|builder| unsafe { LLVMBuildGEP2(builder, byte, pointer.raw, &mut { bytes.raw }, 1, UNNAMED) })
+    }
+
+    /// An element pointer with the indices of `model`, and another base. It promises nothing.
+    pub fn offset_like(&self, model: Value<'c>, base: Value<'c>) -> Value<'c> {
+        let ty = model.element_type().expect("it is an element pointer").as_type_ref();
+        let mut indices = Vec::from_iter(model.operands().skip(1).map(|index| index.raw));
+        // SAFETY: the indices are passed with their number.
+        self.emit(|builder| unsafe {
+            LLVMBuildGEP2(builder, ty, base.raw, indices.as_mut_ptr(), indices.len() as u32, UNNAMED)
+        })
     }
 
     /// The address of an element of so many bytes, which must be in the same object as the first.

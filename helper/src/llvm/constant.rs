@@ -73,6 +73,12 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// The bits of an integer constant of up to 128 bits, with its sign extended. The C API gives only 64, so this reads its text.
+    pub fn wide_integer(self) -> Option<u128> {
+        (self.is_constant() && self.bits().is_some()).then_some(())?;
+        self.printed().split_once(' ')?.1.parse().ok().map(i128::cast_unsigned)
+    }
+
     /// The initial contents of a variable.
     pub fn contents(self) -> Option<Memory<'c>> {
         let initializer = self.initializer()?;

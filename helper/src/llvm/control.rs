@@ -5,7 +5,6 @@ use std::iter::successors;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMBasicBlockRef;
 
-use super::build::UNNAMED;
 use super::{Builder, Opcode, Value, non_null};
 use crate::support::versions;
 
@@ -119,6 +118,19 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// Moves this instruction and all after it to a new block, to which the old one then branches. Returns that branch.
+    pub fn split_block(self) -> Self {
+        let (old, tail) = (self.block(), Builder::in_new_block(self.function()));
+        let placeholder = tail.unreachable();
+        Vec::from_iter(successors(Some(self), |it| it.next())).into_iter().for_each(|it| it.move_before(placeholder));
+        placeholder.erase();
+        let new = self.block();
+        // SAFETY: both are blocks of one function.
+        unsafe { LLVMMoveBasicBlockAfter(new.as_block(), old.as_block()) };
+        new.successors().into_iter().for_each(|next| next.replace_predecessor(old, new));
+        Builder::in_block(old).branch_to(&tail)
+    }
+
     pub fn add_incoming(self, value: Self, from: Self) {
         assert!(self.is(Opcode::LLVMPHI));
         self.note_edit();
@@ -169,8 +181,6 @@ impl<'c> Builder<'c> {
 
     /// A phi of `u32`s that is waiting for its values.
     pub fn empty_phi(&self) -> Value<'c> {
-        let word = inkwell::types::AsTypeRef::as_type_ref(&self.function.context().i32_type());
-        // SAFETY: the builder has a position.
-        self.emit(|builder| unsafe { LLVMBuildPhi(builder, word, UNNAMED) })
+        self.empty_phi_like(self.u32(0))
     }
 }

@@ -56,7 +56,8 @@ impl<'c> Value<'c> {
         ["alias.scope", "noalias"].into_iter().for_each(|kind| self.forget(kind));
     }
 
-    fn forget(self, kind: &str) {
+    /// Removes the note of this kind.
+    pub fn forget(self, kind: &str) {
         self.note_edit();
         assert!(self.is_instruction());
         // SAFETY: it is an instruction, the name has this length, and a null node removes the note.

@@ -129,12 +129,18 @@ impl<'c> Ir<'c> {
         self.session.check(unsafe { LLVMLinkModules2(self.module.as_mut_ptr(), other.as_mut_ptr()) } != 0)
     }
 
+    /// Takes another module's triple and data layout.
+    pub fn adopt_target(&self, other: &Self) {
+        note_global_edit();
+        self.module.set_triple(&other.module.get_triple());
+        self.module.set_data_layout(&other.module.get_data_layout());
+    }
+
     /// Links in, as internal definitions, those parts of some IR text that this module has declared.
     pub fn link_text(&self, text: &str) -> Result<()> {
         note_global_edit();
         let library = self.session.parse(text)?;
-        library.module.set_triple(&self.module.get_triple());
-        library.module.set_data_layout(&self.module.get_data_layout());
+        library.adopt_target(self);
         let definitions = library.definitions();
         let optional = definitions.iter().filter(|global| global.linkage() == Linkage::LLVMLinkOnceODRLinkage);
         let names: Vec<_> = optional.map(|global| global.name()).collect();

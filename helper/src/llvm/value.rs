@@ -435,6 +435,13 @@ impl<'c> Value<'c> {
             && unsafe { LLVMGetAtomicRMWBinOp(self.raw) } == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg
     }
 
+    /// Whether this is an atomic addition of floats.
+    pub fn is_atomic_float_sum(self) -> bool {
+        // SAFETY: asked of a read-modify-write only.
+        self.is(Opcode::LLVMAtomicRMW)
+            && unsafe { LLVMGetAtomicRMWBinOp(self.raw) } == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd
+    }
+
     /// Whether this is a fence against the compiler only.
     pub fn is_compiler_fence(self) -> bool {
         // SAFETY: asked of a fence only.

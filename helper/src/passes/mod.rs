@@ -30,5 +30,5 @@ pub mod simplify;
 mod step_by;
 #[cfg(test)]
 pub mod testing;
-mod threading;
+pub mod threading;
 pub mod variants;

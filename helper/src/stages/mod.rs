@@ -1,6 +1,7 @@
 //! The stages. None imports another: `driver/pipeline.rs` runs them, and hands on their [artifacts](crate::artifacts).
 
 pub mod assemble;
+pub mod differentiate;
 pub mod discover;
 pub mod embed;
 pub mod emit;

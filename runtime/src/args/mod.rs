@@ -14,6 +14,7 @@
 //! | `Warpgroups<..>`, `GridBarrier` | `()` |
 //! | `List<T, N>`; `ListMut<T, N>` | `&` or `&mut` of a slice, an array or a `Vec` of buffers, or of references to them |
 //! | `Option` of any of those | `Some(..)` or `None` |
+//! | `ad::Active<T>` | `(&values, &mut gradient)`, two `Buffer<T>`s of one length |
 //! | a struct `Name` with `#[derive(Params)]` | a `NameArgs`, with an argument in each field |
 //! | `Closure<F>` | the struct that `closure!` defines, with an argument for each capture |
 //! | `*const T` | `&Buffer<T>`, `&mut Buffer<T>` or a `u64` address |
@@ -53,6 +54,7 @@
 //! ```
 
 mod fields;
+mod gradients;
 mod lists;
 pub(crate) mod lowered;
 pub(crate) mod maps;

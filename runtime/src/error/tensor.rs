@@ -164,6 +164,16 @@ pub enum ArgumentError {
         /// The parameter's `N`.
         capacity: usize,
     },
+
+    /// The two buffers for an `ad::Active` differ in length.
+    #[error("has {values} values, and a gradient of {gradient} elements; give the gradient the length of the values")]
+    #[non_exhaustive]
+    GradientLength {
+        /// The number of values.
+        values: usize,
+        /// The gradient's length.
+        gradient: usize,
+    },
 }
 
 impl From<ShapeError> for super::Error {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod differential;
+mod gradients;
 mod heap;
 mod hopper;
 mod intrinsics;
@@ -21,8 +22,9 @@ fn main() {
         if cfg!(feature = "differential") {
             scope.spawn(differential::compile);
         }
-        let others: [(bool, fn()); 6] = [
+        let others: [(bool, fn()); 7] = [
             (cfg!(feature = "checks"), checks::compile),
+            (cfg!(feature = "gradients"), gradients::compile),
             (cfg!(feature = "heap"), heap::compile),
             (cfg!(feature = "hopper"), hopper::compile),
             (cfg!(feature = "intrinsics"), intrinsics::compile),

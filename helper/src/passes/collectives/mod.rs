@@ -66,7 +66,7 @@ fn refusal<'c>(cx: &PassContext<'_, 'c>, meeting: Value<'c>, rule: &str, cure: &
 }
 
 /// Puts in the block's extents where the kernel declares them, which removes the library's code for partial warps.
-fn fix_block_size(kernel: Value) {
+pub fn fix_block_size(kernel: Value) {
     let Some(shape) = kernel.block_shape() else { return };
     for call in kernel.instructions() {
         if let Some(SpecialRegister::Ntid(axis)) = SpecialRegister::read_by(call) {
@@ -76,14 +76,14 @@ fn fix_block_size(kernel: Value) {
 }
 
 /// The functions that hold these calls, in the module's order.
-fn holders<'c>(ir: &Ir<'c>, calls: &[Value<'c>]) -> Vec<Value<'c>> {
+pub fn holders<'c>(ir: &Ir<'c>, calls: &[Value<'c>]) -> Vec<Value<'c>> {
     let holders: FxHashSet<_> = calls.iter().map(|call| call.function()).collect();
     ir.defined_functions().filter(|function| holders.contains(function)).collect()
 }
 
 /// Inlines the functions that hold `calls`, as far as `may_inline` and the budget allow. The analysis of uniformity sees
 /// one kernel at a time.
-fn inline_into_kernels<'c>(
+pub fn inline_into_kernels<'c>(
     cx: &PassContext<'_, 'c>,
     calls: impl Fn() -> Vec<Value<'c>>,
     may_inline: impl Fn(Value<'c>) -> bool,

@@ -5,12 +5,13 @@
 //! where it can prove that safe.
 
 use crate::analysis::WHOLE_MARKERS;
+use crate::analysis::symbols::HELD_ATTRIBUTE;
 use crate::llvm::Ir;
 
 pub fn mark(ir: &Ir) {
     // A copy of one of these in each arm of a branch would be answered as if the threads never joined again.
     WHOLE_MARKERS.into_iter().filter_map(|name| ir.function(name)).for_each(|it| it.add("convergent"));
-    for function in ir.defined_functions() {
+    for function in ir.defined_functions().filter(|function| function.text(HELD_ATTRIBUTE).is_none()) {
         function.add("convergent");
         for instruction in function.instructions() {
             if instruction.is_call() && instruction.callee().is_none() {

@@ -18,7 +18,7 @@ use crate::support::system::files;
 /// Begins the name of a function in the library.
 pub const HELD: &str = "held.";
 /// In the path of a method, between its type and its name.
-const TRAIT: &str = " as warpsmith_device::math::float::Float>::";
+pub const TRAIT: &str = " as warpsmith_device::math::float::Float>::";
 const MARKER_PREFIX: &str = "__enzyme_";
 
 /// Each function's name in C for `f64`, the method of the device library that serves it, and its number of arguments.
@@ -54,7 +54,7 @@ const FUNCTIONS: [(&str, &str, usize); 25] = [
 const WITH_INTEGER: [[&str; 2]; 2] = [["ldexpf", "ldexp"], ["__powisf2", "__powidf2"]];
 
 /// The name in C of a method of the device library's `Float`.
-fn c_name(global: Value) -> Option<String> {
+pub fn c_name(global: Value) -> Option<String> {
     let path = global.name().contains("5Float").then(|| global.path())?;
     let (ty, method) = path.split_once(TRAIT)?;
     let (name, ..) = FUNCTIONS.iter().find(|(_, known, _)| *known == method)?;

@@ -3,6 +3,7 @@
 mod allocator;
 mod contraction;
 mod convergence;
+mod derivatives;
 mod descriptors;
 mod entries;
 mod escapes;
@@ -52,8 +53,10 @@ pub fn link(
 
     // A crate's Rust symbols are used only by the crates before it, so it can be asked for just those.
     for rlib in rlibs {
+        let needs_rules = derivatives::are_taken(&ir);
         link_rlib(&ir, rlib, |global| {
-            is_rust_symbol(global) && !global.is_kernel() && !math::may_hold(global, settings)
+            let is_kept = global.is_kernel() || math::may_hold(global, settings);
+            is_rust_symbol(global) && !is_kept && !(needs_rules && derivatives::is_rule(global))
         })?;
     }
     allocator::link_library(&ir, sysroot)?;
@@ -77,6 +80,7 @@ pub fn link(
     warpgroups::write_instructions(&ir)?;
     intrinsics::define(&ir)?;
     missing_intrinsics::supply_intrinsics(&ir)?;
+    derivatives::prepare(&ir);
 
     internalize(&ir);
     machine.run(&ir, "globaldce")?;

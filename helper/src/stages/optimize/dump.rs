@@ -15,12 +15,13 @@ use crate::support::error::Result;
 use crate::support::system::files;
 
 /// The stages and extension points.
-pub const STAGES_AND_POINTS: [&str; 12] = [
+pub const STAGES_AND_POINTS: [&str; 13] = [
     "frontend",
     "early-as-possible",
     "link",
     "link-time-early",
     "reflect",
+    "differentiate",
     "after-reflect",
     "optimize",
     "vectorizer-start",

@@ -25,6 +25,7 @@ pub fn listing(plan: &Plan, job: &Compilation) -> String {
     }
     listing.steps(0, &plan.before_reflect);
     listing.line(0, "reflect", "stage");
+    listing.line(0, "differentiate", "stage, if `ad` is used");
     listing.steps(0, &plan.after_reflect);
     listing.line(0, "optimize", "stage");
     listing.steps(1, &plan.optimize);

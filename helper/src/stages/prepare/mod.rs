@@ -56,6 +56,7 @@ pub fn prepare(job: &Job, targets: &[Target], context: &mut BuildContext) -> Res
             settings.additions.passes.extend(pass.filter(|pass| !common.disables(&pass.name)));
         }
         settings.additions.hosting = plugins.for_target(target, context.work_dir)?;
+        settings.additions.enzyme = plugins.enzyme(target)?;
         settings.additions.foreign = foreign::prepare(&extensions.device_code, target, context)?;
         Ok((target, settings))
     };

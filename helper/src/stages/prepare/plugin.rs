@@ -6,7 +6,7 @@ use warpsmith_ptx::Target;
 
 use super::BuildContext;
 use super::system_llvm::SystemLlvm;
-use crate::job::{Additions, Host, Hosting, Plugin};
+use crate::job::{Additions, Enzyme, Host, Hosting, Plugin};
 use crate::llvm;
 use crate::support::cache::{self, Cache};
 use crate::support::error::{Error, Result};
@@ -35,8 +35,9 @@ pub fn build<'a>(
     used.sort_by_key(|plugin| plugin.path.is_none());
     let Some(first) = used.first() else { return Ok(Built::default()) };
     let llvm = SystemLlvm::find(&format!("the plugin `{}`", first.name()))?;
+    let needs_bridge = used.iter().any(|plugin| !plugin.is_for_ad);
     let plugins = used.into_iter().map(|plugin| Ok((plugin, load(plugin, &llvm, context)?))).collect::<Result<_>>()?;
-    let bridge = bridge(&llvm, context)?;
+    let bridge = if needs_bridge { bridge(&llvm, context)? } else { PathBuf::new() };
     Ok(Built { programs: [llvm.opt, bridge], plugins })
 }
 
@@ -50,7 +51,12 @@ fn load(plugin: &Plugin, llvm: &SystemLlvm, context: &mut BuildContext) -> Resul
     let path = std::path::absolute(path).map_err(files::context("find", path))?;
     context.watch.file(&path);
     if !path.is_file() {
-        let help = "give `.plugin()` a shared library or a C++ source, relative to the package's folder";
+        let what = if plugin.is_for_ad {
+            "`Plugin::enzyme` the file `LLVMEnzyme-*.so`"
+        } else {
+            "`.plugin()` a shared library or a C++ source"
+        };
+        let help = format!("give {what}, relative to the package's folder");
         return Err(Error::setting(format!("there is no plugin at {}", path.display()), help));
     }
     host.library = Some(path.clone());
@@ -81,10 +87,25 @@ fn bridge(llvm: &SystemLlvm, context: &BuildContext) -> Result<PathBuf> {
 }
 
 impl Built<'_> {
+    pub fn enzyme(&self, target: Target) -> Result<Option<Enzyme>> {
+        let mut found = None;
+        for (plugin, host) in self.plugins.iter().filter(|(plugin, _)| plugin.is_enzyme()) {
+            let modified = host.library.as_ref().and_then(|library| library.metadata().ok()?.modified().ok());
+            let enzyme = Enzyme { opt: self.programs[0].clone(), host: host.clone(), modified };
+            if plugin.only.includes(target)? && found.replace(enzyme).is_some() {
+                return Err(Error::setting(
+                    format!("Enzyme is loaded twice for {target}"),
+                    "load it once, with all of its options",
+                ));
+            }
+        }
+        Ok(found)
+    }
+
     pub fn for_target(&self, target: Target, work_dir: &Path) -> Result<Option<Hosting>> {
         let (mut hosts, mut math_calls) = (Vec::<Host>::new(), None);
         for (plugin, host) in &self.plugins {
-            if plugin.only.includes(target)? {
+            if !plugin.is_for_ad && plugin.only.includes(target)? {
                 if hosts.iter().any(|other| other.library == host.library) {
                     let problem = format!("the plugin `{}` is loaded twice for {target}", host.name);
                     return Err(Error::setting(problem, "load it once, with all of its options"));

@@ -4,6 +4,7 @@
 //! not look at what Rust leaves unspecified: the sign and payload of a NaN, or which zero `min` and `max` return.
 
 pub mod expressions;
+pub mod gradients;
 mod indices;
 mod program;
 mod statement;

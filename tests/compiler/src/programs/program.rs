@@ -30,11 +30,22 @@ pub struct Program {
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
     pub loop_depth: u32,
+    /// Whether it is to be differentiated, and so has mostly floats, of moderate size.
+    pub is_smooth: bool,
     names: u32,
 }
 
 impl Program {
     pub fn write(seed: u64) -> String {
+        Self::write_with(seed, false, Self::run)
+    }
+
+    /// One whose `run` takes four floats too, and returns one.
+    pub fn write_smooth(seed: u64) -> String {
+        Self::write_with(seed, true, Self::run_smooth)
+    }
+
+    fn write_with(seed: u64, is_smooth: bool, run: fn(&mut Self) -> String) -> String {
         let mut program = Self {
             random: Rng::with_seed(seed),
             scalars: Vec::new(),
@@ -42,12 +53,13 @@ impl Program {
             variables: Vec::new(),
             functions: Vec::new(),
             loop_depth: 0,
+            is_smooth,
             names: 0,
         };
         program.scalars = vec![program.any_integer(), program.any_integer(), program.any_float()];
         let mut text = program.repeat(1, 3, "", Self::aggregate);
         text += &program.repeat(0, 2, "", Self::function);
-        text + &program.run()
+        text + &run(&mut program)
     }
 
     /// Joins from `least` to `most` pieces.
@@ -109,6 +121,7 @@ impl Program {
         match self.random.u8(..12) {
             0 => self.any_float(),
             1..4 => self.scalars[2].clone(),
+            4..10 if self.is_smooth => self.scalars[2].clone(),
             _ => self.integer(),
         }
     }
@@ -169,6 +182,20 @@ impl Program {
             };
             text += &format!("let mut {} = {value};\n", self.declare(ty, true));
         }
+        self.finish(text)
+    }
+
+    fn run_smooth(&mut self) -> String {
+        let mut text = "pub fn run(x: &[f64; 4], input: &[u64; 8]) -> f64 {\nlet d = &Cell::new(0.0);\n".to_owned();
+        for (i, which) in [2, 2, 2, 2, 0, 1].into_iter().enumerate() {
+            let (ty, from) = (self.scalars[which].clone(), if which == 2 { "x" } else { "input" });
+            text += &format!("let mut {} = {from}[{i}] as {ty};\n", self.declare(&ty, true));
+        }
+        self.finish(text)
+    }
+
+    /// The rest of `run`, after its first variables.
+    fn finish(&mut self, mut text: String) -> String {
         for ty in self.aggregates.clone() {
             text += &self.binding(&ty, 1);
         }

@@ -34,6 +34,13 @@ const FLOAT_LITERALS: &[&str] = &[
     "0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "0.1", "-3.7",
     "255.5", "65536.0", "2147483648.0", "1e-40", "3e38", "-1e19",
 ];
+/// What a program that is differentiated has too, and its literals.
+#[rustfmt::skip]
+const SMOOTH: &[&str] = &[
+    "A.sin()", "A.cos()", "A.tanh()", "A.atan2(B.abs() + 0.5)", "A.clamp(-3.0, 3.0).exp()", "(A.abs() + 0.5).ln()", "A.sqrt()",
+    "(A * A + 1.0).rsqrt()", "A.hypot(1.5)", "A.powi(3)", "(A.abs() + 0.5).powf(B.sin())", "A.mul_add(B, C)", "(A - B.floor())",
+];
+const SMOOTH_LITERALS: &[&str] = &["0.0", "1.0", "-1.0", "0.5", "2.0", "0.1", "-3.7"];
 const COMPARISONS: &[&str] = &["(A < B)", "(A <= B)", "(A > B)", "(A >= B)", "(A == B)", "(A != B)"];
 
 impl Program {
@@ -58,6 +65,7 @@ impl Program {
             Type::Integer { .. } | Type::Float { .. } if self.one_in(4) => return self.cast(ty, depth),
             Type::Integer { signed: true, .. } if self.one_in(10) => self.pick(SIGNED),
             Type::Integer { .. } => self.pick(INTEGER),
+            Type::Float { .. } if self.is_smooth && self.one_in(3) => self.pick(SMOOTH),
             Type::Float { .. } => self.pick(FLOAT),
             Type::Bool if depth > 0 && self.one_in(2) => self.pick(&["(A && B)", "(A || B)", "(A ^ B)", "(!A)"]),
             Type::Bool => {
@@ -96,10 +104,10 @@ impl Program {
         let from = if matches!(ty, Type::Integer { .. }) && self.one_in(8) { Type::Bool } else { self.number() };
         let value = self.expression(&from, depth);
         match (from, ty) {
-            (Type::Float { .. }, Type::Integer { .. }) if self.one_in(3) => {
+            (Type::Float { .. }, Type::Integer { .. }) if self.one_in(if self.is_smooth { 30 } else { 3 }) => {
                 format!("({value}.tame().to_bits() as {ty})")
             }
-            (Type::Integer { .. }, Type::Float { bits }) if self.one_in(4) => {
+            (Type::Integer { .. }, Type::Float { bits }) if !self.is_smooth && self.one_in(4) => {
                 format!("{ty}::from_bits({value} as u{bits}).tame()")
             }
             _ => format!("({value} as {ty})"),
@@ -132,7 +140,9 @@ impl Program {
     fn literal(&mut self, ty: &Type) -> String {
         match *ty {
             Type::Integer { bits, .. } => format!("({:#x}_u{bits} as {ty})", interesting_bits(&mut self.random, bits)),
-            Type::Float { .. } => format!("({}{ty})", self.pick(FLOAT_LITERALS)),
+            Type::Float { .. } => {
+                format!("({}{ty})", self.pick(if self.is_smooth { SMOOTH_LITERALS } else { FLOAT_LITERALS }))
+            }
             _ => self.random.bool().to_string(),
         }
     }

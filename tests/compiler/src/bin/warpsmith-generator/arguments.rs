@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use crate::settings::Overrides;
 
 pub const USAGE: &str = "usage: warpsmith-generator [export FOLDER] [programs | expressions] SEED COUNT [OPTION]...
-       warpsmith-generator launches SEED COUNT [--target=sm_90] [--opt-level=3]
+       warpsmith-generator (launches | gradients) SEED COUNT [--target=sm_90] [--opt-level=3]
 
 Compares the programs, or the expressions, with the seeds SEED, SEED + 1, and so on, on the host and on the device. Each
 depends on its seed alone, so a COUNT of 1 repeats one. Programs from seed 1000000 on are all index arithmetic.
 With `export` it runs nothing on the device, and writes files for `warpsmith-replay`.
 With `launches` it compares typed launches of COUNT safe kernels with those of a reference build, on the emulator.
+With `gradients` it compares derivatives with finite differences; in reverse too, if WARPSMITH_ENZYME names Enzyme.
 
 The seed chooses the settings that no option does:
   --target=sm_90
@@ -42,6 +43,7 @@ pub enum Task {
         kind: Kind,
     },
     Launches,
+    Gradients,
 }
 
 pub struct Arguments {
@@ -57,6 +59,7 @@ pub fn parse(arguments: &[&str]) -> Option<Arguments> {
     };
     let (task, arguments) = match arguments {
         ["launches", rest @ ..] if export.is_none() => (Task::Launches, rest),
+        ["gradients", rest @ ..] if export.is_none() => (Task::Gradients, rest),
         ["expressions", rest @ ..] => (Task::Batches { export, kind: Kind::Expressions }, rest),
         ["programs", rest @ ..] | rest => (Task::Batches { export, kind: Kind::Programs }, rest),
     };
@@ -76,7 +79,9 @@ pub fn parse(arguments: &[&str]) -> Option<Arguments> {
     let is_comparable = match task {
         // The host, which runs the programs, does not flush.
         Task::Batches { kind, .. } => kind == Kind::Expressions || overrides.ftz != Some(true),
-        Task::Launches => overrides.ftz.is_none() && overrides.short_pointers.is_none() && !overrides.fma,
+        Task::Launches | Task::Gradients => {
+            overrides.ftz.is_none() && overrides.short_pointers.is_none() && !overrides.fma
+        }
     };
     is_comparable.then_some(Arguments { task, seeds: seed..seed.checked_add(count)?, overrides })
 }

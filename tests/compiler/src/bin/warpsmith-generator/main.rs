@@ -12,12 +12,14 @@
 //! - `launches` writes safe kernels, which get variants, and starts each with 16 typed launches on the emulator. The
 //!   optimized build and an audit build must do what a build without Warpsmith's optimizer does, and panic where it does. A
 //!   build holds 10 kernels, for sm_75 or sm_90.
+//! - `gradients` writes programs that have mostly floats, and differentiates each at 6 points. It counts those that the build refuses.
 //!
 //! A difference is printed with its seed, settings and input, and the batch's source and PTX are kept. A result that
 //! Rust leaves open is not compared, nor is one that meets a subnormal `f32` under `ftz`.
 
 mod arguments;
 mod expressions;
+mod gradients;
 mod launches;
 mod programs;
 mod settings;
@@ -107,8 +109,10 @@ fn keep(work: &Path) -> Result<String> {
 fn run(Arguments { task, seeds, overrides }: &Arguments) -> Result<usize> {
     // All batches are built in one folder, so that their dependencies are compiled once.
     let work = tempfile::Builder::new().prefix("warpsmith-generator-").tempdir()?;
-    let Task::Batches { export: ref folder, kind } = *task else {
-        return launches::run(seeds.clone(), overrides, work.path());
+    let (folder, kind) = match *task {
+        Task::Batches { ref export, kind } => (export, kind),
+        Task::Launches => return launches::run(seeds.clone(), overrides, work.path()),
+        Task::Gradients => return gradients::run(seeds.clone(), overrides, work.path()),
     };
     let (size, settings): (_, fn(u64, &_) -> _) = match kind {
         Kind::Programs => (programs::BATCH_SIZE, programs::settings),

@@ -1,0 +1,128 @@
+//! Replaces a region with one that runs its own code forwards, and then the linear code backwards.
+//!
+//! Enzyme writes that. It reverses the control flow, and decides which values to compute again and which to keep on a tape.
+
+mod enzyme;
+mod outline;
+mod tape;
+
+use warpsmith_abi::marker;
+
+use self::outline::Outline;
+use super::activity::Activity;
+use super::linear::Linear;
+use super::region::{Region, is_call_of};
+use crate::analysis::reachable;
+use crate::job::{Compilation, Enzyme};
+use crate::llvm::{Builder, Opcode, Value};
+use crate::passes::context::PassContext;
+use crate::support::error::Result;
+
+const DEFAULT_TAPE_BYTES: u64 = 4096;
+
+/// What a call of `ad::tape` asks for.
+pub fn tape_bytes(call: Value) -> Option<u64> {
+    is_call_of(call, marker::TAPE).then(|| call.operand(0).integer())?
+}
+
+/// The loads that give the same value at any later time in the region, so that the reverse pass can repeat them.
+pub fn repeatable_loads<'c>(region: &Region<'c>, activity: &Activity<'_, 'c>) -> Vec<Value<'c>> {
+    let (all, flow) = (region.instructions(), &region.flow);
+    let is_write = |it: &Value| it.address().is_some() && !it.is(Opcode::LLVMLoad) || super::copies::is_copy(*it);
+    let written =
+        |write: Value<'c>| activity.targets(write.address().map_or_else(|| write.operand(0), |it| it.1)).objects;
+    let writes = Vec::from_iter(
+        all.iter().copied().enumerate().filter(|it| is_write(&it.1)).map(|(at, it)| (at, it.block(), written(it))),
+    );
+    let is_repeatable = |&(at, load): &(usize, Value<'c>)| {
+        let targets = activity.targets(load.operand(0));
+        let in_region = |block: usize| {
+            flow.blocks[block].successors.iter().copied().filter(|it| region.blocks.binary_search(it).is_ok())
+        };
+        let later = std::cell::LazyCell::new(|| {
+            reachable(flow.blocks.len(), flow.block_of(load).into_iter().flat_map(in_region), in_region)
+        });
+        let may_change = |object| {
+            let mut own = writes.iter().filter(|write| write.2.iter().any(|it| it.0 == object));
+            own.any(|&(then, block, _)| {
+                block == load.block() && then > at || flow.number(block).is_some_and(|it| later[it])
+            })
+        };
+        let is_steady = |object: super::activity::Object<'c>| {
+            object.storage == super::activity::Storage::Slice || !activity.is_exposed(object) && !may_change(object)
+        };
+        !targets.is_outside && targets.objects.iter().all(|it| is_steady(it.0))
+    };
+    let loads = all.iter().copied().enumerate().filter(|(_, it)| it.is(Opcode::LLVMLoad) && it.is_plain_access());
+    loads.filter(is_repeatable).map(|it| it.1).collect()
+}
+
+pub fn reverse<'c>(
+    cx: &PassContext<'_, 'c>,
+    job: &Compilation,
+    enzyme: &Enzyme,
+    region: &Region<'c>,
+    repeatable: &[Value<'c>],
+    linear: &Linear<'c>,
+) -> Result<()> {
+    let bytes = region.instructions().into_iter().filter_map(tape_bytes).max().unwrap_or(DEFAULT_TAPE_BYTES);
+    forget_times(region);
+    pass_results_in_memory(region);
+    let outline = Outline::of(cx.ir, region, repeatable, linear)?;
+    let derivative = enzyme::run(cx, job, enzyme, region, &outline)?;
+    tape::trim(&derivative)?;
+
+    let (function, jump) = (region.begin.function(), region.begin.block().end());
+    let entry = outline.link(cx.ir, derivative)?;
+    Builder::after(region.begin).call(entry, &outline.arguments);
+    jump.set_operand(0, region.end.block());
+    cx.run("always-inline")?;
+    outline.restore(cx.ir);
+    tape::place(cx.ir, region.begin, bytes)?;
+    cx.run_on(function, c"unreachableblockelim");
+    Ok(())
+}
+
+/// The reverse pass reads memory again after the times at which these say that it is dead or has no aliases.
+fn forget_times(region: &Region) {
+    let is_lifetime =
+        |it: &Value| it.callee().is_some_and(|callee| callee.with_name(|name| name.starts_with("llvm.lifetime")));
+    region.begin.function().instructions().into_iter().filter(is_lifetime).for_each(Value::erase);
+    let all = region.blocks.iter().chain(&region.dead_ends).flat_map(|&block| region.flow.blocks[block].value.body());
+    for instruction in Vec::from_iter(all) {
+        if instruction.is_scope_start() || tape_bytes(instruction).is_some() {
+            instruction.erase()
+        } else {
+            instruction.forget_scopes()
+        }
+    }
+}
+
+/// Each value of the region that later code uses goes through a stack slot.
+fn pass_results_in_memory(region: &Region) {
+    let flow = &region.flow;
+    let [before, after] = [region.begin, region.end].map(|it| flow.block_of(it).expect("it is reachable"));
+    let next = |block: usize| if block == before { vec![after] } else { flow.blocks[block].successors.clone() };
+    let stays = reachable(flow.blocks.len(), [0], next);
+    let (last, start) = (flow.blocks[flow.blocks[after].predecessors[0]].value.end(), region.function_start());
+    for value in region.instructions() {
+        let mut loaded = None;
+        for user in value.users() {
+            let blocks = match user.is(Opcode::LLVMPHI) {
+                true => Vec::from_iter(user.incoming().into_iter().map(|edge| edge.1)),
+                false => vec![user.block(); user.operand_count()],
+            };
+            let is_later = |&(index, block): &(usize, Value)| {
+                user.operand(index) == value && flow.number(block).is_some_and(|it| stays[it])
+            };
+            for (index, _) in Vec::from_iter(blocks.into_iter().enumerate().filter(is_later)) {
+                let load = loaded.get_or_insert_with(|| {
+                    let slot = Builder::before(start).slot_for(value, "");
+                    Builder::before(last).store(value, (slot, 1));
+                    Builder::before(region.end).load(value.ty(), (slot, 1))
+                });
+                user.set_operand(index, *load);
+            }
+        }
+    }
+}
