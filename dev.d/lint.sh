@@ -10,6 +10,7 @@ lint() {
     cargo clippy --locked -p warpsmith --all-targets --no-default-features -- -D warnings
     cargo clippy --locked -p example-llm --all-targets --features hub -- -D warnings
     cargo clippy --locked -p warpsmith-nvcc --test foreign --features foreign -- -D warnings
+    WARPSMITH_SKIP_BUILD=1 in_gradients_example clippy -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps \
         -p warpsmith -p warpsmith-abi -p warpsmith-build -p warpsmith-device -p warpsmith-emulator \
         -p warpsmith-macros -p warpsmith-ptx

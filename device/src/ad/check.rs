@@ -110,9 +110,9 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
             (index, largest) = (index + 1, largest.max(estimate.abs()));
         }
     }
-    // Where all is flat there is no entry to compare with, so the noise of the value is the measure.
-    let scale = if largest == 0.0 { center.abs() } else { largest };
-    coarsest.filter(|it| !it.tolerance.is_finite() || it.tolerance > COARSEST * scale).map_or(Ok(()), Err)
+    // Where all is flat there is no entry to compare with.
+    let scale = |it: &Mismatch| if largest <= it.tolerance { 1.0 } else { largest };
+    coarsest.filter(|it| !it.tolerance.is_finite() || it.tolerance > COARSEST * scale(it)).map_or(Ok(()), Err)
 }
 
 /// The slope at `x` and its error. `at` returns its argument as it was rounded, and the function's value there.

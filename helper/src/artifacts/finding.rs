@@ -91,6 +91,12 @@ impl Finding {
             notes.push(format!("when building for {targets}"));
         }
         let (message, help) = match self.problem {
+            Problem::Undefined { name } if name.starts_with("__enzyme_") => (
+                format!("`{name}` is used on the GPU, but no plugin has replaced it"),
+                "differentiate with `warpsmith_device::ad` and `Plugin::enzyme`; a plugin that offers only a pass by name also \
+                    needs `.pass()`"
+                    .into(),
+            ),
             Problem::Undefined { name } => (
                 format!("`{name}` is used on the GPU, but no crate defines it"),
                 "define it in Rust, in the kernel crate or a dependency: kernels cannot link to the host's libraries"

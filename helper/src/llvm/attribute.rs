@@ -33,9 +33,12 @@ impl<'c> Value<'c> {
         unsafe { ContextRef::new(LLVMGetValueContext(self.raw)) }
     }
 
-    /// Whether this function has the attribute.
+    /// Whether this function, or this call itself, has the attribute.
     pub fn has(self, name: &str) -> bool {
-        self.as_function().get_enum_attribute(AttributeLoc::Function, kind(name)).is_some()
+        match self.as_call() {
+            Some(call) => call.get_enum_attribute(AttributeLoc::Function, kind(name)).is_some(),
+            None => self.as_function().get_enum_attribute(AttributeLoc::Function, kind(name)).is_some(),
+        }
     }
 
     /// Whether this is a function's parameter that has the attribute.

@@ -226,7 +226,8 @@ public:
     for (Value *value : active)
       if (auto *call = dyn_cast<CallInst>(value)) {
         builder.SetInsertPoint(call);
-        Value *both = builder.CreateCall(rule(call, "enzyme_augment"), ruleArguments(call, [](Value *it) { return it; }));
+        Value *both =
+            builder.CreateCall(rule(call, "enzyme_augment"), ruleArguments(call, [](Value *it) { return it; }));
         call->replaceAllUsesWith(builder.CreateExtractValue(both, 1));
         call->eraseFromParent();
       }

@@ -5,6 +5,7 @@ use warpsmith_abi::marker::BEGIN_DERIVATIVE;
 
 use super::refusal;
 use super::region::{self, Region};
+use crate::analysis::CallGraph;
 use crate::analysis::symbols::HELD_ATTRIBUTE;
 use crate::llvm::Value;
 use crate::passes::collectives::{fix_block_size, holders, inline_into_kernels};
@@ -36,23 +37,22 @@ fn inline_calls<'c>(cx: &PassContext<'_, 'c>, functions: &[Value<'c>]) -> Result
     let (mut open, mut changed) = (functions.to_vec(), FxHashSet::default());
     while !open.is_empty() {
         let calls = open.iter().map(|&function| calls_to_inline(cx, function)).collect::<Result<Vec<_>>>()?;
-        let before = Vec::from_iter(open.iter().map(|function| function.instructions()));
+        open = open.into_iter().zip(&calls).filter(|(_, calls)| !calls.is_empty()).map(|it| it.0).collect();
         calls.into_iter().flatten().for_each(Value::force_inlining);
         cx.run("always-inline")?;
-        // LLVM leaves a call that it cannot inline, such as that of a variadic function.
-        open =
-            open.into_iter().zip(before).filter(|(it, before)| it.instructions() != *before).map(|it| it.0).collect();
         changed.extend(open.iter().copied());
     }
     Ok(functions.iter().copied().filter(|it| changed.contains(it)).collect())
 }
 
 fn calls_to_inline<'c>(cx: &PassContext<'_, 'c>, function: Value<'c>) -> Result<Vec<Value<'c>>> {
-    let graph = cx.analyses.call_graph(function);
+    let graph = CallGraph::among(cx.analyses.call_graph(function).functions().to_vec());
     let cycles = graph.components(0).into_iter().filter(|component| graph.is_recursive(component));
     let recursive = FxHashSet::from_iter(cycles.flatten().filter_map(|node| graph.functions().get(node).copied()));
+    // LLVM leaves a call that it cannot inline, such as that of a variadic function, with its mark.
     let can_inline = |call: &Value<'c>| {
         call.callee().is_some_and(|it| it.is_defined() && it.text(HELD_ATTRIBUTE).is_none() && !recursive.contains(&it))
+            && !call.has("alwaysinline")
     };
     let (before, mut size, mut calls) = (function.instructions(), 0, Vec::new());
     for &begin in before.iter().filter(|&&it| region::is_begin(it)) {

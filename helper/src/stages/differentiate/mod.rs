@@ -21,6 +21,7 @@ use crate::job::Compilation;
 use crate::llvm::{Ir, Value};
 use crate::passes::collectives::holders;
 use crate::passes::context::PassContext;
+use crate::support::error::diagnostic::Diagnostic;
 use crate::support::error::{Error, Result};
 
 pub fn is_needed(ir: &Ir) -> bool {
@@ -34,7 +35,7 @@ pub fn differentiate(cx: &PassContext, job: &Compilation) -> Result<()> {
         while let Some(begin) = function.instructions().into_iter().find(|&it| region::is_begin(it)) {
             match one(cx, job, begin) {
                 Err(Error::Invalid(found)) => {
-                    problems.extend(found.into_iter().filter(|it| !problems.contains(it)).collect::<Vec<_>>());
+                    problems.extend(found);
                     break;
                 }
                 other => other?,
@@ -43,6 +44,8 @@ pub fn differentiate(cx: &PassContext, job: &Compilation) -> Result<()> {
         }
     }
     if !problems.is_empty() {
+        problems.sort_by(|a: &Diagnostic, b| (&a.location, &a.notes).cmp(&(&b.location, &b.notes)));
+        problems.dedup_by(|a, b| (&a.location, &a.message) == (&b.location, &b.message));
         return Err(Error::Invalid(problems));
     }
     linear::operations::define(cx)?;
@@ -61,11 +64,11 @@ fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>) -> Res
     if region.is_reverse && enzyme.is_none() {
         return Err(refusal::without_enzyme(cx, &region));
     }
-    let repeatable = enzyme.map(|_| reverse::repeatable_loads(&region, &activity)).unwrap_or_default();
+    let steady_loads = enzyme.map(|_| reverse::repeats::steady_loads(&region, &activity)).unwrap_or_default();
     let linear = linear::add(cx, &region, &activity, job.settings.fma)?;
     let markers = region.instructions().into_iter().filter(|&it| is_marker(it) && reverse::tape_bytes(it).is_none());
     markers.for_each(remove_marker);
-    enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &repeatable, &linear))
+    enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &steady_loads, &linear))
 }
 
 fn markers<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {

@@ -8,6 +8,7 @@ mod halves;
 mod items;
 mod line_tables;
 mod names;
+mod overreads;
 mod parts;
 mod ptxas_workarounds;
 mod reductions;
@@ -58,6 +59,7 @@ pub fn generate(
         let Some(body) = &mut function.body else { continue };
         line_tables::tidy(body);
         halves::keep_subnormals(body);
+        overreads::shorten(body);
         ptxas_workarounds::avoid_wrong_patterns(body, function.is_entry);
         branches::shorten(body);
         if function.is_entry {

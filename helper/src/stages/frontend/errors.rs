@@ -19,6 +19,9 @@ pub fn with_real_paths(mut error: Error, krate: &KernelCrate) -> Error {
                 *messages = messages.replace(&format!(" {label}"), &format!(" {folder}"));
             }
             Error::Invalid(diagnostics) => {
+                for note in diagnostics.iter_mut().flat_map(|it| &mut it.notes) {
+                    *note = note.replace(&format!(" {label}"), &format!(" {folder}"));
+                }
                 for location in diagnostics.iter_mut().filter_map(|it| it.location.as_mut()) {
                     if location.file.starts_with(&label) {
                         location.file.replace_range(..label.len(), &folder);

@@ -1,6 +1,7 @@
 //! Quick runs of the generator, and proof that it can fail.
 
 mod expressions;
+mod gradients;
 mod launches;
 mod programs;
 mod replay;

@@ -1,5 +1,6 @@
 //! What can be added to the pipeline, and how it can be watched.
 
+mod enzyme;
 mod foreign;
 mod names;
 mod passes;

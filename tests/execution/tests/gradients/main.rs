@@ -1,5 +1,6 @@
 //! Derivatives in both directions, against finite differences.
 
+mod example;
 mod functions;
 mod reverse;
 mod together;
@@ -7,6 +8,7 @@ mod together;
 use std::io::Write;
 use std::sync::{LazyLock, Once};
 
+use execution_kernels::gradients as kernels;
 use warpsmith::{Bundle, Device, Module};
 
 static BUNDLES: [Bundle; 2] =

@@ -114,16 +114,13 @@ fn a_bounds_check_stays_although_nothing_uses_the_value() {
 #[test]
 fn the_tape_reads_nothing_ahead_of_a_loops_checks() {
     assert_panics("loop", "out of bounds", |module, x| {
-        module.launch(checked_loop, Grid::cover(1), (x, 40, &mut module.device().zeros(1)?))
+        module.launch(checked_loop, Grid::cover(1), (x, 200, &mut module.device().zeros(1)?))
     });
 }
 
 #[test]
-fn a_count_whose_tape_has_more_bytes_than_64_bits_hold_panics() {
-    // The toy makes room for one iteration at a time, and so comes to the check first.
-    let (comment, words) =
-        if env!("GRADIENTS_BY") == "enzyme" { ("tape", "tape is full") } else { ("loop", "out of bounds") };
-    assert_panics(comment, words, |module, x| {
+fn a_count_whose_tape_has_more_bytes_than_64_bits_hold_comes_to_its_check() {
+    assert_panics("loop", "out of bounds", |module, x| {
         module.launch(checked_loop, Grid::cover(1), (x, (1 << 62) + 1, &mut module.device().zeros(1)?))
     });
 }
@@ -168,5 +165,16 @@ fn arrays_that_stay_in_memory_have_a_weighted_gradient() {
         let ((on_device, mut out), by) = (active(module, &[x]), module.device().upload(&[weights]).unwrap());
         module.launch(long_arrays, Grid::cover(1), (&on_device, &by, &mut out)).unwrap();
         assert_eq!(out.download().unwrap()[0], std::array::from_fn(|k| (weights[k] + weights[199 - k]) * x[199 - k]));
+    }
+}
+
+#[test]
+fn a_loops_count_is_not_read_ahead_of_its_check() {
+    for module in modules() {
+        for (which, expected) in [(0, [9.0, 0.0, 12.0]), (1 << 40, [3.0, 0.0, 2.0])] {
+            let ((x, mut gradient), counts) = (active(module, &[2.0, 5.0, 3.0]), module.device().upload(&[2]).unwrap());
+            module.launch(guarded_count, Grid::new(1, 1), ((&x, &mut gradient), &counts, [3, 2, which])).unwrap();
+            assert_eq!(gradient.download().unwrap(), expected);
+        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each has an adjoint with the same parameters, which takes the result's adjoint and returns the tangent's.
 
-use inkwell::types::{BasicMetadataTypeEnum, BasicTypeEnum, FloatType};
+use inkwell::types::{AnyTypeEnum, BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
 use warpsmith_ptx::Feature;
 
 use super::super::activity::Storage;
@@ -49,7 +49,7 @@ impl Operation {
         };
         let ty = tangent.ty().into_float_type();
         let name = format!("{PREFIX}{name}.{}", if ty.get_bit_width() == 32 { "float" } else { "double" });
-        let call = call(ir, at, &name, Some(ty), &[&[tangent], arguments].concat());
+        let call = call(ir, at, &name, Some(tangent.ty()), &[&[tangent], arguments].concat());
         if matches!(self, Self::Times | Self::Over) {
             // The number 0 makes `memory` mean none.
             call.add("memory");
@@ -68,14 +68,16 @@ pub fn call<'c>(
     ir: &Ir<'c>,
     at: &Builder<'c>,
     name: &str,
-    result: Option<FloatType<'c>>,
+    result: Option<AnyTypeEnum<'c>>,
     arguments: &[Value<'c>],
 ) -> Value<'c> {
     let ty =
         |value: &Value<'c>| BasicMetadataTypeEnum::from(BasicTypeEnum::try_from(value.ty()).expect("it is a value"));
     let params = Vec::from_iter(arguments.iter().map(ty));
-    let signature =
-        result.map_or_else(|| ir.context().void_type().fn_type(&params, false), |ty| ty.fn_type(&params, false));
+    let signature = result.map_or_else(
+        || ir.context().void_type().fn_type(&params, false),
+        |ty| BasicTypeEnum::try_from(ty).expect("it is a value's").fn_type(&params, false),
+    );
     at.call(ir.declare(name, signature), arguments)
 }
 

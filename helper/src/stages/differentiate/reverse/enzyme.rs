@@ -21,7 +21,7 @@ const OPTIONS: [&str; 4] = [
     "-enzyme-detect-readthrow=0",
 ];
 /// Notes that Enzyme gives its tape's accesses, which do not hold once tapes share a stack slot.
-const NOTES: [&str; 5] = ["invariant.group", "invariant.load", "alias.scope", "noalias", "tbaa"];
+const NOTES: [&str; 6] = ["dereferenceable", "invariant.group", "invariant.load", "alias.scope", "noalias", "tbaa"];
 
 /// Returns a module whose only definition is the [`ENTRY`].
 pub fn run<'c>(
@@ -71,10 +71,11 @@ pub fn run<'c>(
         function.set_linkage(Linkage::LLVMInternalLinkage);
         function.force_inlining();
     }
-    derivative.run_without_target("always-inline,globaldce")?;
+    derivative.run_without_target("globaldce")?;
     if let Some(fault) = outline.fault_in(&derivative) {
         return Err(fail(fault));
     }
+    derivative.run_without_target("always-inline,globaldce")?;
     for instruction in derivative.instructions() {
         NOTES.into_iter().for_each(|kind| instruction.forget(kind));
         if instruction.is_call() {

@@ -4,12 +4,13 @@
 
 mod enzyme;
 mod outline;
+pub mod repeats;
 mod tape;
 
+use rustc_hash::FxHashSet;
 use warpsmith_abi::marker;
 
 use self::outline::Outline;
-use super::activity::Activity;
 use super::linear::Linear;
 use super::region::{Region, is_call_of};
 use crate::analysis::reachable;
@@ -25,50 +26,18 @@ pub fn tape_bytes(call: Value) -> Option<u64> {
     is_call_of(call, marker::TAPE).then(|| call.operand(0).integer())?
 }
 
-/// The loads that give the same value at any later time in the region, so that the reverse pass can repeat them.
-pub fn repeatable_loads<'c>(region: &Region<'c>, activity: &Activity<'_, 'c>) -> Vec<Value<'c>> {
-    let (all, flow) = (region.instructions(), &region.flow);
-    let is_write = |it: &Value| it.address().is_some() && !it.is(Opcode::LLVMLoad) || super::copies::is_copy(*it);
-    let written =
-        |write: Value<'c>| activity.targets(write.address().map_or_else(|| write.operand(0), |it| it.1)).objects;
-    let writes = Vec::from_iter(
-        all.iter().copied().enumerate().filter(|it| is_write(&it.1)).map(|(at, it)| (at, it.block(), written(it))),
-    );
-    let is_repeatable = |&(at, load): &(usize, Value<'c>)| {
-        let targets = activity.targets(load.operand(0));
-        let in_region = |block: usize| {
-            flow.blocks[block].successors.iter().copied().filter(|it| region.blocks.binary_search(it).is_ok())
-        };
-        let later = std::cell::LazyCell::new(|| {
-            reachable(flow.blocks.len(), flow.block_of(load).into_iter().flat_map(in_region), in_region)
-        });
-        let may_change = |object| {
-            let mut own = writes.iter().filter(|write| write.2.iter().any(|it| it.0 == object));
-            own.any(|&(then, block, _)| {
-                block == load.block() && then > at || flow.number(block).is_some_and(|it| later[it])
-            })
-        };
-        let is_steady = |object: super::activity::Object<'c>| {
-            object.storage == super::activity::Storage::Slice || !activity.is_exposed(object) && !may_change(object)
-        };
-        !targets.is_outside && targets.objects.iter().all(|it| is_steady(it.0))
-    };
-    let loads = all.iter().copied().enumerate().filter(|(_, it)| it.is(Opcode::LLVMLoad) && it.is_plain_access());
-    loads.filter(is_repeatable).map(|it| it.1).collect()
-}
-
 pub fn reverse<'c>(
     cx: &PassContext<'_, 'c>,
     job: &Compilation,
     enzyme: &Enzyme,
     region: &Region<'c>,
-    repeatable: &[Value<'c>],
+    steady_loads: &FxHashSet<Value<'c>>,
     linear: &Linear<'c>,
 ) -> Result<()> {
     let bytes = region.instructions().into_iter().filter_map(tape_bytes).max().unwrap_or(DEFAULT_TAPE_BYTES);
     forget_times(region);
     pass_results_in_memory(region);
-    let outline = Outline::of(cx.ir, region, repeatable, linear)?;
+    let outline = Outline::of(cx.ir, region, steady_loads, &repeats::pin_counts(region), linear)?;
     let derivative = enzyme::run(cx, job, enzyme, region, &outline)?;
     tape::trim(&derivative)?;
 

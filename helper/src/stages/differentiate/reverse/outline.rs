@@ -95,18 +95,23 @@ fn type_of(value: Value) -> String {
 }
 
 impl<'c> Outline<'c> {
-    pub fn of(ir: &Ir<'c>, region: &Region<'c>, repeatable: &[Value<'c>], linear: &Linear<'c>) -> Result<Self> {
+    pub fn of(
+        ir: &Ir<'c>,
+        region: &Region<'c>,
+        steady_loads: &FxHashSet<Value<'c>>,
+        pinned: &FxHashSet<Value<'c>>,
+        linear: &Linear<'c>,
+    ) -> Result<Self> {
         let blocks =
             Vec::from_iter(region.blocks.iter().chain(&region.dead_ends).map(|&it| region.flow.blocks[it].value));
         let instructions = Vec::from_iter(blocks.iter().flat_map(|block| block.body()));
         let own = FxHashSet::from_iter(blocks.iter().chain(&instructions).copied());
-        let [repeatable, operations] =
-            [repeatable, &linear.operations].map(|it| FxHashSet::from_iter(it.iter().copied()));
+        let operations = FxHashSet::from_iter(linear.operations.iter().copied());
         let edges = |phi: Value<'c>| phi.incoming().into_iter().filter(|edge| own.contains(&edge.1));
 
         let (mut hidden, mut params) = (Vec::new(), vec![linear.origin]);
         for &original in &instructions {
-            if is_visible(original) {
+            if is_visible(original) && !pinned.contains(&original) {
                 let operands = match original.is(Opcode::LLVMPHI) {
                     true => Vec::from_iter(edges(original).map(|edge| edge.0)),
                     false => Vec::from_iter(original.operands()),
@@ -127,11 +132,11 @@ impl<'c> Outline<'c> {
                 Some(
                     Opcode::LLVMAlloca | Opcode::LLVMFence | Opcode::LLVMFreeze | Opcode::LLVMVAArg | Opcode::LLVMRet,
                 ) => false,
-                _ => original.address().is_none() || repeatable.contains(&original),
+                _ => original.address().is_none() || steady_loads.contains(&original),
             };
             let role = if operations.contains(&original) {
                 Role::Linear
-            } else if is_pure {
+            } else if is_pure && !pinned.contains(&original) {
                 Role::Pure
             } else {
                 Role::Effect
@@ -177,8 +182,7 @@ impl<'c> Outline<'c> {
 
     /// What Enzyme's result lacks or repeats of the instructions that must run exactly so, if anything.
     pub fn fault_in(&self, derivative: &Ir<'c>) -> Option<&'static str> {
-        let entry = derivative.function(ENTRY)?;
-        let count = |name: String| derivative.calls(&name).into_iter().filter(|it| it.function() == entry).count();
+        let count = |name: String| derivative.calls(&name).len();
         let fault = |(number, hidden): (usize, &Hidden)| match hidden.role {
             Role::Effect if count(format!("{HIDDEN}{number}")) != 1 => {
                 Some("it has dropped or repeated a check or a store")
@@ -248,7 +252,7 @@ fn declarations(hidden: &[Hidden], params: &[Value]) -> String {
         );
         // Without `nounwind`, no pass may delete the call before an `unreachable`, even once Enzyme has marked it `willreturn`.
         match role {
-            Role::Pure => writeln!(text, "{plain} memory(none) nounwind willreturn"),
+            Role::Pure => writeln!(text, "{plain} memory(none) nounwind willreturn \"enzyme_shouldrecompute\""),
             Role::Effect => writeln!(text, "{plain}"),
             Role::Linear => writeln!(text, "{}", custom_rule(&name, &result, &types)),
         }

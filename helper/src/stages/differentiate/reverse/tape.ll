@@ -4,9 +4,22 @@
 
 declare void @PANIC(ptr, ptr, i64) noreturn nounwind
 
-; %marks has the offsets of the newest tape and of the free space.
-define linkonce_odr ptr @__warpsmith_tape(ptr %old, i64 %size, ptr %memory, i64 %capacity, ptr %marks, ptr %location)
-    alwaysinline nounwind {
+define linkonce_odr void @__warpsmith_tape.check(ptr %place, ptr %memory, i64 %capacity, ptr %location) alwaysinline nounwind {
+  %address = ptrtoint ptr %place to i64
+  %first = ptrtoint ptr %memory to i64
+  %offset = sub i64 %address, %first
+  %is_in = icmp ult i64 %offset, %capacity
+  br i1 %is_in, label %done, label %fail
+done:
+  ret void
+fail:
+  call void @PANIC(ptr %location, ptr @__warpsmith_tape.full, i64 80)
+  unreachable
+}
+
+; %marks has the offsets of the newest tape and of the free space. Enzyme asks ahead for the tape of a loop that may never run, with
+; any size. So a tape that does not fit starts at the end of the slot, where its next access fails.
+define linkonce_odr ptr @__warpsmith_tape.take(ptr %old, i64 %size, ptr %marks, ptr %memory, i64 %capacity) alwaysinline nounwind {
   %free_mark = getelementptr i8, ptr %marks, i64 8
   %newest = load i64, ptr %marks
   %free = load i64, ptr %free_mark
@@ -16,8 +29,11 @@ define linkonce_odr ptr @__warpsmith_tape(ptr %old, i64 %size, ptr %memory, i64 
   %grows = and i1 %has_old, %is_same
   %start = select i1 %grows, i64 %newest, i64 %free
   %room = sub i64 %capacity, %start
-  %fits = icmp ule i64 %size, %room
-  br i1 %fits, label %take, label %fail
+  %has_room = icmp ule i64 %size, %room
+  %beyond = getelementptr i8, ptr %memory, i64 %capacity
+  %has_fitted = icmp ne ptr %old, %beyond
+  %fits = and i1 %has_room, %has_fitted
+  br i1 %fits, label %take, label %full
 take:
   %padded = add i64 %size, 15
   %whole = and i64 %padded, -16
@@ -39,7 +55,6 @@ copy:
   br i1 %goes_on, label %copy, label %done
 done:
   ret ptr %new
-fail:
-  call void @PANIC(ptr %location, ptr @__warpsmith_tape.full, i64 80)
-  unreachable
+full:
+  ret ptr %beyond
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use warpsmith_abi::marker::PANIC;
 
+use super::super::linear::operations;
 use super::outline::ENTRY;
 use crate::analysis::Flow;
 use crate::llvm::{Builder, Ir, Opcode, Space, Value};
@@ -12,6 +13,8 @@ const ALLOCATOR: &str = include_str!("tape.ll");
 /// The names of Enzyme's `malloc` and `realloc`, while the kernel's own may be beside them.
 const REQUESTS: [(&str, &str); 2] =
     [("malloc", warpsmith_abi::symbol!("tape.new")), ("realloc", warpsmith_abi::symbol!("tape.grow"))];
+/// Stands before each load and store of a tape that is not in a slot of its own.
+const ACCESS: &str = warpsmith_abi::symbol!("tape.access");
 /// A tape of a known size up to this has a slot of its own.
 const MAX_SLOT: u64 = 64 << 10;
 const TIDY: &str = "function(sroa,early-cse,instsimplify,adce),globaldce";
@@ -19,11 +22,14 @@ const TIDY: &str = "function(sroa,early-cse,instsimplify,adce),globaldce";
 /// Removes the tapes that nothing reads, and gives those of a known size a slot.
 pub fn trim(derivative: &Ir) -> Result<()> {
     derivative.calls("free").into_iter().for_each(Value::erase);
-    for call in derivative.calls("malloc") {
-        call.set_operand(0, saturated(derivative, call.operand(0)));
-    }
     derivative.run_without_target(TIDY)?;
     let requests = || REQUESTS.into_iter().flat_map(|(name, _)| derivative.calls(name));
+    for (call, last) in
+        requests().map(|call| (call, call.arguments().len() - 1)).filter(|it| !it.0.operand(it.1).is_constant())
+    {
+        // Enzyme promises that a size does not overflow, which it may for a loop that never runs to its end.
+        call.set_operand(last, Builder::before(call).freeze(call.operand(last)));
+    }
     while let Some(unread) = requests().find_map(unread) {
         let nowhere = Value::of(derivative.pointer_type(Space::Generic).get_poison());
         unread.iter().filter(|it| it.is_pointer()).for_each(|it| it.replace_uses(nowhere));
@@ -32,7 +38,7 @@ pub fn trim(derivative: &Ir) -> Result<()> {
     }
 
     let flow = Flow::of(derivative.function(ENTRY).expect("it has been checked"));
-    for call in derivative.calls("malloc") {
+    for call in derivative.calls("malloc").into_iter().filter(|&call| stays_in_registers(call)) {
         let is_repeated =
             flow.block_of(call).is_none_or(|block| flow.loops().iter().any(|it| it.blocks.contains(&block)));
         if let Some(bytes @ ..=MAX_SLOT) = call.operand(0).integer().filter(|_| !is_repeated) {
@@ -41,24 +47,26 @@ pub fn trim(derivative: &Ir) -> Result<()> {
             );
         }
     }
+    for access in derivative.instructions() {
+        if let Some((_, place)) = access.address().filter(|it| !it.1.base().is(Opcode::LLVMAlloca)) {
+            // The address may be out of bounds until it has been checked.
+            let steps =
+                std::iter::successors(Some(place), |it| it.is(Opcode::LLVMGetElementPtr).then(|| it.operand(0)));
+            steps.filter(|it| it.is_instruction() && it.is(Opcode::LLVMGetElementPtr)).for_each(Value::clear_promises);
+            operations::call(derivative, &Builder::before(access), ACCESS, None, &[place]);
+        }
+    }
     REQUESTS.into_iter().for_each(|(name, own)| derivative.function(name).into_iter().for_each(|it| it.rename(own)));
     Ok(())
 }
 
-/// A loop that a bounds check will end can claim any count, so the size may be beyond 64 bits.
-fn saturated<'c>(ir: &Ir<'c>, size: Value<'c>) -> Value<'c> {
-    let name = match size.opcode().filter(|_| size.never_wraps() && size.bits() == Some(64)) {
-        Some(Opcode::LLVMAdd) => "llvm.uadd.sat.i64",
-        Some(Opcode::LLVMMul) => "llvm.umul.fix.sat.i64",
-        _ => return size,
+/// Whether each access to a tape can be told by its address. Those to any other are checked against the common slot.
+fn stays_in_registers(pointer: Value) -> bool {
+    let is_plain = |user: Value| match user.address() {
+        Some((index, _)) => user.operands().enumerate().all(|(at, it)| (it == pointer) == (at == index)),
+        None => user.is(Opcode::LLVMGetElementPtr) && stays_in_registers(user),
     };
-    let ([a, b], at, long) =
-        ([0, 1].map(|it| saturated(ir, size.operand(it))), Builder::before(size), ir.integer_type(64));
-    let (params, arguments) = match size.is(Opcode::LLVMAdd) {
-        true => (vec![long.into(); 2], vec![a, b]),
-        false => (vec![long.into(), long.into(), ir.integer_type(32).into()], vec![a, b, at.u32(0)]),
-    };
-    at.call(ir.declare(name, long.fn_type(&params, false)), &arguments)
+    pointer.users().into_iter().all(is_plain)
 }
 
 /// All instructions that make or use a tape, if they only write it.
@@ -99,18 +107,20 @@ pub fn place<'c>(ir: &Ir<'c>, begin: Value<'c>, bytes: u64) -> Result<()> {
     let nowhere = Value::of(ir.pointer_type(Space::Generic).const_null());
     let at = Builder::before(begin);
     [0, 8].into_iter().for_each(|offset| at.store(at.u64(0), (at.offset(marks, at.u64(offset)), 8)));
-    for call in calls {
-        let (at, arguments) = (Builder::before(call), call.arguments());
-        let old = if arguments.len() == 2 { arguments[0] } else { nowhere };
-        let arguments = [old, arguments[arguments.len() - 1], memory, at.u64(bytes), marks, begin.operand(1)];
-        let params = [0, 1, 0, 1, 0, 0]
-            .map(|it| if it == 0 { ir.pointer_type(Space::Generic).into() } else { ir.integer_type(64).into() });
-        call.replace(
-            at.call(
-                ir.declare("__warpsmith_tape", ir.pointer_type(Space::Generic).fn_type(&params, false)),
-                &arguments,
-            ),
-        );
+    for call in calls.into_iter().chain(ir.calls(ACCESS)) {
+        let (at, own) = (Builder::before(call), call.arguments());
+        let state = [memory, at.u64(bytes), begin.operand(1)];
+        match own[..] {
+            [place] if place.is_pointer() => {
+                operations::call(ir, &at, "__warpsmith_tape.check", None, &[&[place], &state[..]].concat());
+                call.erase();
+            }
+            _ => {
+                let old = if own.len() == 2 { own[0] } else { nowhere };
+                let arguments = [&[old, own[own.len() - 1], marks], &state[..2]].concat();
+                call.replace(operations::call(ir, &at, "__warpsmith_tape.take", Some(memory.ty()), &arguments));
+            }
+        }
     }
     ir.link_text(&ALLOCATOR.replace("PANIC", PANIC))
 }

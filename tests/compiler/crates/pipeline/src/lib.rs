@@ -3,6 +3,7 @@
 
 #[cfg(not(any(
     feature = "foreign",
+    feature = "gradient",
     feature = "libdevice",
     feature = "marker",
     feature = "nest",
@@ -199,5 +200,31 @@ pub mod libdevice {
         if let Some((_, x)) = data.own() {
             *x = __nv_lgammaf(*x);
         }
+    }
+}
+
+#[cfg(feature = "gradient")]
+pub mod gradient {
+    //! A gradient with all that Enzyme is not to see: a bounds check, a tape, floats in integers and in memory, and a barrier.
+
+    use warpsmith_device::math::*;
+    use warpsmith_device::op::Sum;
+    use warpsmith_device::{Disjoint, ad, block, kernel};
+
+    /// Each of four threads' derivative of the sum of their x^5 + sin x.
+    #[kernel(block = 4)]
+    pub fn slope(mut data: Disjoint<f32>) {
+        let count = data.len();
+        let f = |&x: &f32| {
+            ad::tape::<65536>();
+            let mut powers = [x; 400];
+            for k in 0..count {
+                powers[k + 1] = powers[k] * x;
+            }
+            block::reduce(powers[count] + x.sin(), Sum) / 4.0
+        };
+        let x = data.own().map_or(0.0, |(_, x)| *x);
+        let slope = ad::grad(f, x); // gradient
+        data.own().into_iter().for_each(|(_, x)| *x = slope);
     }
 }

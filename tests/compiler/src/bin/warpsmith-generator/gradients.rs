@@ -11,12 +11,13 @@ use warpsmith_device::ad::{self, Mismatch, Scalar};
 use warpsmith_generator::Result;
 use warpsmith_generator::programs::gradients::{self, DIRECTIONS};
 use warpsmith_generator::programs::{self, Input};
-use warpsmith_test_support::{on_real_gpu, toolkit};
+use warpsmith_test_support::on_real_gpu;
 
 use crate::settings::Overrides;
 use crate::{keep, pieces};
 
-const BATCH_SIZE: u64 = 20;
+/// A batch is built again without its refused programs.
+const BATCH_SIZE: u64 = 5;
 /// The points at which each program is differentiated.
 const POINTS: usize = 6;
 
@@ -79,7 +80,6 @@ fn build(
         let problems = match kernels.try_compile() {
             Ok(built) => {
                 let ptx = fs::read_to_string(built.images().next().ok_or("there is no image")?.1)?;
-                toolkit::check_quickly(&ptx).map_err(|output| format!("ptxas refuses the PTX:\n{output}"))?;
                 return Ok((seeds, ptx));
             }
             Err(Error::Invalid(problems)) => Vec::from_iter(problems.iter().map(ToString::to_string)),
@@ -109,7 +109,7 @@ fn compare(module: &RawModule, seed: u64, directions: usize, tally: &mut Tally) 
     for words in &programs::inputs()[..POINTS] {
         let x = [(); 4].map(|()| f64::from(3.0 * random.f32() - 1.0));
         let mut launch = |direction: &str, x: [f64; 4], words: &Input| -> Result<Vec<f64>> {
-            given.write(&[&x.map(f64::to_bits)[..], words].concat())?;
+            given.copy_from_slice(&[&x.map(f64::to_bits)[..], words].concat())?;
             // SAFETY: these are the kernel's two parameters.
             unsafe {
                 module.launch_raw(

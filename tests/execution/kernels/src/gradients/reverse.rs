@@ -128,3 +128,18 @@ pub fn long_arrays(x: &[[f32; 200]], weights: &[[f32; 200]], mut out: Disjoint<[
         *out = ad::vjp(f, x[i], weights[i]).1;
     }
 }
+
+/// The inner loop's count is the same in each round, and is read only in the rounds from `first` on.
+#[kernel]
+pub fn guarded_count(x: Active<f32>, counts: &[u32], [rounds, first, which]: [usize; 3]) {
+    let f = |x: &[f32]| {
+        let mut product = x[0];
+        for round in 0..rounds {
+            if round >= first {
+                product = (0..counts.get(which).copied().unwrap_or(1)).fold(product, |product, _| product * x[round]);
+            }
+        }
+        product
+    };
+    ad::accumulate(f, x);
+}

@@ -1,0 +1,53 @@
+//! `ad::check` accepts a right gradient, and no other.
+
+use warpsmith_device::ad::{self, Differentiable, Scalar};
+
+fn wave<T: Scalar>(&[x, y]: &[T; 2]) -> T {
+    (x * y).sin() + (x * x).exp()
+}
+
+fn slopes<T: Scalar>([x, y]: [T; 2]) -> [T; 2] {
+    [y * (x * y).cos() + (x + x) * (x * x).exp(), x * (x * y).cos()]
+}
+
+#[test]
+fn an_error_of_one_percent_shows_in_f32_and_one_of_a_millionth_in_f64() {
+    for x in [[0.3, 0.7], [-1.5, 0.01], [0.0, 40.0], [1.0, -1000.0]] {
+        let narrow = x.map(|it| it as f32);
+        ad::check(wave, x, slopes(x)).unwrap();
+        ad::check(wave, narrow, slopes(narrow)).unwrap();
+        let ([a, b], [narrow_a, narrow_b]) = (slopes(x), slopes(narrow));
+        for wrong in [ad::check(wave, x, [a * 1.000_001, b]), ad::check(wave, narrow, [narrow_a * 1.01, narrow_b])] {
+            assert!(wrong.is_err_and(|it| it.index == 0 && !it.is_inconclusive()), "{wrong:?} at {x:?}");
+        }
+    }
+}
+
+#[test]
+fn zero_and_nan_are_wrong() {
+    for entry in [0.0, f64::NAN] {
+        let message = ad::check(wave, [0.3, 0.7], [slopes([0.3, 0.7])[0], entry]).unwrap_err().to_string();
+        assert!(message.starts_with("entry 1 of the gradient is") && !message.contains("coarse"), "{message}");
+    }
+}
+
+#[test]
+fn nothing_is_confirmed_where_differences_cannot_tell() {
+    let functions: [fn(&f32) -> f32; 4] = [|x| (x - 1.0).abs(), |x| x.floor(), |x| (x - 2.0).sqrt(), |x| 1e9 + x];
+    for (f, gradient) in functions.into_iter().flat_map(|f| [(f, 0.0), (f, 1.0)]) {
+        assert!(ad::check(f, 1.0, gradient).is_err(), "{gradient} is accepted at {}", f(&1.0));
+    }
+    assert!(ad::check(functions[3], 1.0, 1.0).unwrap_err().to_string().contains("too coarse to tell"));
+}
+
+#[test]
+fn only_the_floats_that_vary_are_counted() {
+    #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
+    struct Part<T>(u8, #[inactive] T, (bool, T), [T; 2]);
+    let f = |parts: &[Part<f64>]| parts.iter().map(|it| it.1 * it.2.1 + it.3[1]).sum::<f64>();
+    let mut parts = [Part(7, 2.0, (true, 3.0), [4.0, 5.0]); 2];
+    let right = Part(0, 0.0, (false, 2.0), [0.0, 1.0]);
+    ad::check_slice(f, &mut parts, &[right; 2]).unwrap();
+    assert_eq!(ad::check_slice(f, &mut parts, &[right, Part::zero()]).unwrap_err().index, 3);
+    assert_eq!(parts, [Part(7, 2.0, (true, 3.0), [4.0, 5.0]); 2]);
+}

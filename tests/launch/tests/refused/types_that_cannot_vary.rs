@@ -1,0 +1,20 @@
+use warpsmith_device::ad::{self, Differentiable};
+use warpsmith_device::kernel;
+
+#[derive(Clone, Copy, Differentiable)]
+enum Shape {
+    Ball(f32),
+}
+
+#[derive(Clone, Copy, Differentiable)]
+struct Named {
+    size: f32,
+    name: &'static str,
+}
+
+#[kernel]
+pub fn without_a_buffer(x: &[f32]) {
+    ad::accumulate(|_| 1.0_f32, x);
+}
+
+fn main() {}
