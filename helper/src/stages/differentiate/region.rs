@@ -71,9 +71,12 @@ impl<'c> Region<'c> {
 
     /// Those of [`Self::blocks`] between the markers. What one uses comes before it, unless it is a phi.
     pub fn instructions(&self) -> Vec<Value<'c>> {
-        let mut all = Vec::from_iter(self.blocks.iter().flat_map(|&block| self.flow.blocks[block].value.body()));
-        all.truncate(all.iter().position(|&it| it == self.end).unwrap_or(all.len()));
-        all.split_off(all.iter().position(|&it| it == self.begin).map_or(0, |index| index + 1))
+        let between = |&block: &usize| {
+            let body = self.flow.blocks[block].value.body().take_while(|&it| it != self.end);
+            let mut body = Vec::from_iter(body);
+            body.split_off(body.iter().position(|&it| it == self.begin).map_or(0, |index| index + 1))
+        };
+        self.blocks.iter().flat_map(between).collect()
     }
 
     /// Whether this is one of [`Self::blocks`].

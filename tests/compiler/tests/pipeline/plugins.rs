@@ -1,4 +1,4 @@
-//! LLVM pass plugins. `inputs/toy.cpp` stands in for Enzyme.
+//! LLVM pass plugins. `inputs/toy.cpp` registers at any extension point, and replaces a marker.
 
 use std::fs;
 use std::path::Path;
@@ -17,7 +17,7 @@ fn toy() -> Plugin {
     Plugin::new(input("toy.cpp")).flag("-Wall").flag("-Werror")
 }
 
-/// The points at which Enzyme registers.
+/// The points at which Enzyme's plugin for clang registers.
 fn like_enzyme() -> Plugin {
     toy().arg("-toy-points=optimizer-early,full-lto-early")
 }
