@@ -2,12 +2,16 @@
 //! pages, and a module of each file that they show.
 
 mod blocks;
+#[path = "../compiler/inputs/enzyme.rs"]
+mod enzyme;
+
+use warpsmith_build::Kernels;
 
 /// Pages whose blocks are fragments, each with the variables that they take for granted.
 const FRAGMENTS: [(&str, &str); 4] = [("device-library", KERNEL), ("math", ""), ("runtime", HOST), ("testing", HOST)];
 
 /// Pages that show whole files, such as a build script.
-const FILES: [&str; 3] = ["building", "libraries", "tuning"];
+const FILES: [&str; 4] = ["building", "gradients", "libraries", "tuning"];
 
 const HOST: &str = "device: Device, module: Module, stream: Stream, cuda_stream: Arc<CudaStream>, n: usize, \
     xs: Vec<f32>, ys: Vec<f32>, next: Vec<f32>, mut x: Buffer<f32>, mut y: Buffer<f32>, \
@@ -22,6 +26,19 @@ fn main() {
             format!("#[test]\nfn {name}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")
         });
     }
+    // The kernels about gradients have a bundle of their own, which needs a plugin.
+    let (bundle, attribute) = match enzyme::plugin("../compiler/inputs/toy_enzyme.cpp") {
+        Some(plugin) => {
+            let kernels = Kernels::new("guide-kernels").features(["gradients"]).plugin(plugin);
+            kernels.targets(["sm_75"]).output_name("gradients").compile();
+            ("gradients", "")
+        }
+        None => ("guide_kernels", "#[ignore = \"needs WARPSMITH_ENZYME, or llvm-config-22 for the toy\"]"),
+    };
+    examples += &blocks::extract("../../docs/gradients.md", "```rust host", |line, code| {
+        let body = format!("run_in(&include_kernels!({bundle}), |device, module| {{\n{code}\nOk(())\n}});");
+        format!("#[test]\n{attribute}\nfn gradients_at_line_{line}() {{\n{body}\n}}\n")
+    });
     for (page, names) in FRAGMENTS {
         examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust", |line, code| {
             let name = format!("{}_at_line_{line}", page.replace('-', "_"));
@@ -40,7 +57,7 @@ fn main() {
         });
     }
     blocks::write(&examples);
-    warpsmith_build::Kernels::new("guide-kernels").targets(["sm_75", "sm_90a"]).compile();
+    Kernels::new("guide-kernels").targets(["sm_75", "sm_90a"]).compile();
 }
 
 /// A module that compiles a file of the manual with its feature `rebuild` on or off, and runs none of it. The bundles

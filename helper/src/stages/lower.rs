@@ -3,7 +3,8 @@
 use crate::artifacts::PanicSite;
 use crate::passes::context::PassContext;
 use crate::passes::lowering::{
-    atomics, copies, odd_types, paired_rounding, panic_sites, permutations, shifts, short_pointers, signs, zeros,
+    atomics, copies, counts, odd_types, paired_rounding, panic_sites, permutations, shifts, short_pointers, signs,
+    zeros,
 };
 use crate::support::error::Result;
 
@@ -20,5 +21,6 @@ pub fn lower(cx: &PassContext) -> Result<Vec<PanicSite>> {
     copies::lower(cx);
     odd_types::lower(cx);
     permutations::lower(cx);
+    counts::lower(cx)?;
     Ok(panics)
 }

@@ -20,8 +20,12 @@ mod given {
 }
 
 fn run(example: impl Fn(&Device, &mut Module) -> Result<()>) {
+    run_in(&KERNELS, example);
+}
+
+fn run_in(bundle: &Bundle, example: impl Fn(&Device, &mut Module) -> Result<()>) {
     for device in devices() {
-        example(&device, &mut device.load(&KERNELS).unwrap()).unwrap();
+        example(&device, &mut device.load(bundle).unwrap()).unwrap();
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod atomics;
 pub mod copies;
+pub mod counts;
 pub mod odd_types;
 pub mod paired_rounding;
 pub mod panic_sites;

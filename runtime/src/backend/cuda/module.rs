@@ -125,7 +125,8 @@ impl Code for Module {
         // SAFETY: the module is loaded, and the pointers are to locals and to a C string.
         match unsafe { call!(api, cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, c_name(name).as_ptr())) }
         {
-            Err(Error::Driver { code: code::NOT_FOUND, .. }) => Ok(None),
+            // An empty name is an invalid value.
+            Err(Error::Driver { code: code::NOT_FOUND | code::INVALID_VALUE, .. }) => Ok(None),
             result => result.map(|()| Some((address, bytes))),
         }
     }

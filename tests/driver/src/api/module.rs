@@ -163,6 +163,7 @@ unsafe extern "C" fn cuModuleGetGlobal_v2(
     with_context(|context| {
         // SAFETY: the name is a C string.
         let name = unsafe { text(name) }?;
+        require(!name.is_empty(), Code::INVALID_VALUE)?;
         let variable =
             context.modules.get(&module).ok_or(Code::INVALID_HANDLE)?.variable(&name).ok_or(Code::NOT_FOUND)?;
         require(address.is_some() || bytes.is_some(), Code::INVALID_VALUE)?;

@@ -54,7 +54,6 @@ unsafe extern "C" fn cuOccupancyMaxActiveClusters(
         let (launch, _) = unsafe { config.ok_or(Code::INVALID_VALUE)?.read() }?;
         let (device, function) = (context.device.clone(), context.function(function)?);
         require(!launch.block.contains(&0), Code::INVALID_VALUE)?;
-        require(launch.cluster.or(function.kernel.required_cluster()).is_some(), Code::INVALID_CLUSTER_SIZE)?;
         check_cluster(&device, &function.kernel, &launch)?;
         put(clusters, || Ok(resident_clusters(&device, function, &launch).0))
     })

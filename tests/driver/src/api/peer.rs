@@ -52,7 +52,7 @@ extern "C" fn cuCtxEnablePeerAccess(peer: Handle, flags: c_uint) -> Code {
         let &mut Context { id: own_id, ordinal: device, .. } = driver.current()?;
         require(flags == 0, Code::INVALID_VALUE)?;
         let &mut Context { id, ordinal, .. } = live(driver, peer)?;
-        require(id != own_id, Code::INVALID_CONTEXT)?;
+        require(id != own_id, Code::PEER_ACCESS_UNSUPPORTED)?;
         require(can_access(driver, device, ordinal)?, Code::PEER_ACCESS_UNSUPPORTED)?;
         let peers = &mut driver.current()?.peers;
         require(!peers.contains(&id), Code::PEER_ACCESS_ALREADY_ENABLED)?;

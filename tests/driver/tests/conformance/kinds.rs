@@ -112,7 +112,7 @@ fn a_cluster_must_suit_the_grid_and_the_kernel() {
 }
 
 #[test]
-fn the_occupancy_of_clusters_needs_their_size() {
+fn the_occupancy_of_clusters_depends_on_their_size() {
     on_hopper("", || {
         let ([any, pairs, ..], mut counts) = (clustered(), [0; 3]);
         let (two, eight) = ([cluster([2, 1, 1])], [cluster([8, 1, 1])]);
@@ -120,7 +120,7 @@ fn the_occupancy_of_clusters_needs_their_size() {
         succeeds!(cuOccupancyMaxActiveClusters(&mut counts[1], any, &config(2, &two)));
         succeeds!(cuOccupancyMaxActiveClusters(&mut counts[2], pairs, &config(2, &[])));
         assert!(0 < counts[0] && counts[0] < counts[1] && counts[1] == counts[2], "{counts:?}");
-        returns!(cuOccupancyMaxActiveClusters(&mut 0, any, &config(2, &[])), CUDA_ERROR_INVALID_CLUSTER_SIZE);
+        succeeds!(cuOccupancyMaxActiveClusters(&mut 0, any, &config(2, &[])));
         returns!(cuOccupancyMaxActiveClusters(&mut 0, pairs, &config(8, &eight)), CUDA_ERROR_INVALID_CLUSTER_SIZE);
     });
 }

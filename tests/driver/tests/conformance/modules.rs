@@ -57,6 +57,7 @@ fn functions_and_variables_are_found_by_name() {
         returns!(cuModuleGetFunction(&mut null_mut(), module, c"setting".as_ptr()), CUDA_ERROR_NOT_FOUND);
         returns!(cuModuleGetFunction(&mut null_mut(), null_mut(), c"store".as_ptr()), CUDA_ERROR_INVALID_HANDLE);
         returns!(cuModuleGetGlobal_v2(&mut address, &mut bytes, module, c"missing".as_ptr()), CUDA_ERROR_NOT_FOUND);
+        returns!(cuModuleGetGlobal_v2(&mut address, &mut bytes, module, c"".as_ptr()), CUDA_ERROR_INVALID_VALUE);
         returns!(cuModuleGetGlobal_v2(null_mut(), null_mut(), module, c"setting".as_ptr()), CUDA_ERROR_INVALID_VALUE);
         succeeds!(cuModuleGetGlobal_v2(&mut address, &mut bytes, module, c"setting".as_ptr()));
         assert_eq!((bytes, read_word(address)), (8, 0));

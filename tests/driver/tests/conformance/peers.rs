@@ -26,7 +26,7 @@ fn a_gpu_is_not_its_own_peer() {
         succeeds!(cuDeviceCanAccessPeer(&mut can_access, 0, 0));
         assert_eq!(can_access, 0);
         returns!(cuDeviceCanAccessPeer(&mut can_access, 0, 999), CUDA_ERROR_INVALID_DEVICE);
-        returns!(cuCtxEnablePeerAccess(own, 0), CUDA_ERROR_INVALID_CONTEXT);
+        returns!(cuCtxEnablePeerAccess(own, 0), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
     });
 }
 

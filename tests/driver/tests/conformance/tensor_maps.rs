@@ -75,7 +75,10 @@ fn each_rule_is_checked() {
         succeeds!(Map { stride: 16, ..map }.encode());
 
         let refused = CUDA_ERROR_INVALID_VALUE;
-        returns!(Map { misalignment: 32, ..map }.encode(), refused);
+        // `cuda.h` demands the alignment, but NVIDIA's driver does not check it.
+        if !on_real_gpu() {
+            returns!(Map { misalignment: 32, ..map }.encode(), refused);
+        }
         returns!(Map { rank: 0, ..map }.encode(), refused);
         returns!(Map { rank: 6, ..map }.encode(), refused);
         returns!(Map { address: map.address + 8, ..map }.encode(), refused);

@@ -110,6 +110,7 @@ fn machine_code() -> Result<(), Failed> {
             // The wrong code lacks the arm that one of the two constants is in.
             check(name, has(name, &["0x159"]) && (has(name, &["SHL", ", 0x8,"]) || has(name, &["SHF.L", ", 0x3,"])));
         }
+        check("known_bits", has("known_bits", &["LOP3"]) && !has("known_bits", &["LOP3", ", 0x1a, RZ, 0x95"]));
         check("low_signs", has("low_signs", &["PRMT"]) && !has("low_signs", &["PRMT", ", RZ, 0x"]));
         let name = "short_bound_in_a_match";
         check(name, has(name, &["VIMNMX"]) && !has(name, &["VIMNMX", "16x2", ", P0, P0"]));

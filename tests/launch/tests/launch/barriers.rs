@@ -2,6 +2,7 @@
 
 use launch_kernels::barriers::*;
 use warpsmith::{Device, Error, Grid};
+use warpsmith_test_support::toolkit;
 
 use crate::{OPTIMIZED, UNOPTIMIZED, everywhere};
 
@@ -116,6 +117,13 @@ fn threads_meet_in_different_calls_on_every_target() {
             assert_eq!(out.download().unwrap(), Vec::from_iter((0..).zip(&values).map(expect)));
         });
     }
+}
+
+#[test]
+fn toolkit_has_one_instruction_for_counts_in_different_calls() {
+    let cubin = toolkit::try_assemble_with(OPTIMIZED.images().last().unwrap().ptx(), &["-arch", "sm_90"]);
+    let code = cubin.unwrap().unwrap().kernels().remove("votes_in_each_arm").unwrap().instructions;
+    assert_eq!(code.iter().filter(|it| it.contains("BAR.RED.POPC")).count(), 1, "{code:#?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Floating-point arithmetic: exact results bit for bit, and approximate ones within the ISA's bounds.
 
 use rustc_apfloat::Round;
+use warpsmith_test_support::on_real_gpu;
 
 use crate::cases::{Case, Expected, Type, check};
 use crate::real;
@@ -24,6 +25,10 @@ fn oracle(case: &Case, operands: [u64; 4], index: u32) -> Expected {
     let values @ [x, y, _] = bits.map(|bits| real::value(ty, bits));
     if case.has("approx") || case.has("full") {
         return approximate(case, ty, x, y);
+    }
+    // The ISA has only `.rn` here. `ptxas` takes the other roundings too, and the card then gives wrong results.
+    if on_real_gpu() && case.words[0] == "fma" && ty.0 == "bf16" && !case.has("rn") {
+        return Expected::Open;
     }
     let exact = |round| match case.words[0] {
         "sqrt" => real::sqrt(ty, bits[0], round),

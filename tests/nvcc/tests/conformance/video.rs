@@ -1,5 +1,7 @@
 //! The video instructions, worked out in the stages that the ISA describes.
 
+use warpsmith_test_support::on_real_gpu;
+
 use crate::cases::{Case, Expected, Type, check};
 
 #[test]
@@ -63,7 +65,7 @@ fn oracle(case: &Case, [a, b, c, _]: [u64; 4], _: u32) -> Expected {
     };
     let exact = primary(case, left.wrap(left.part(a, i)), right.wrap(right.part(b, j)));
     // `ptxas` makes these of narrower instructions, and keeps less than the ISA does of a result beyond 31 bits.
-    let is_narrowed = |value: i128| warpsmith_test_support::on_real_gpu() && !(0..1 << 31).contains(&value);
+    let is_narrowed = |value: i128| on_real_gpu() && !(0..1 << 31).contains(&value);
     if case.words[0] == "vmad" {
         let negated: Vec<_> = case.variant.split(',').map(|word| word.starts_with('-')).collect();
         let ty = Type(if left.is_signed() || right.is_signed() || negated[1] != negated[2] || negated[3] {
@@ -76,13 +78,23 @@ fn oracle(case: &Case, [a, b, c, _]: [u64; 4], _: u32) -> Expected {
         let scale = [("shr7", 128), ("shr15", 32768)].into_iter().find(|it| case.has(it.0)).map_or(1, |it| it.1);
         let scaled = (sum + i128::from(case.has("po"))).div_euclid(scale);
         return match () {
-            () if is_narrowed(exact) && (scale > 1 || case.has("sat")) => Expected::Open,
+            () if (is_narrowed(exact) || ty.0 == "u32" && is_narrowed(c.into())) && (scale > 1 || case.has("sat")) => {
+                Expected::Open
+            }
             () if case.has("sat") => ty.clamp(scaled).into(),
             () => scaled.into(),
         };
     }
     let (value, third) = (if case.has("sat") { to.clamp(exact) } else { exact }, case.result.wrap(c));
+    let (is_shift, is_extreme) = (case.words[0].starts_with("vsh"), case.has("min") || case.has("max"));
+    // It also merges the wrong half into `.h1`, does not saturate a shift to a part, takes the third operand of a signed `vset`
+    // as signed, and keeps other bits of a shift by 32.
+    let is_mistranslated = (to.bits(), place) == (16, 1)
+        || is_shift && case.has("sat") && to.bits() < 32
+        || case.words[0] == "vset" && left.is_signed() && is_extreme && is_narrowed(third)
+        || case.words[0] == "vshl" && case.has("clamp") && is_extreme && b >= 32;
     match () {
+        () if on_real_gpu() && is_mistranslated => Expected::Open,
         () if is_narrowed(exact) && ["sat", "min", "max"].iter().any(|it| case.has(it)) => Expected::Open,
         () if case.has("add") => (value + third).into(),
         () if case.has("min") => value.min(third).into(),

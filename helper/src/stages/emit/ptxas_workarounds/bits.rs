@@ -35,3 +35,21 @@ pub fn keep_signs<'p>(prmt: &Instruction<'p>, families: &Families<'p>) -> Option
         )
     })
 }
+
+/// Where a `lop3` has a constant and one value twice, `ptxas` joins it with the next operation on bits by a wrong table. So it
+/// becomes a sum of its table's rows.
+pub fn spell_out_table<'p>(lop3: &Instruction<'p>, families: &Families<'p>) -> Option<String> {
+    let [to, a, b, c, table] = &lop3.operands[..] else { return None };
+    let is_misread = |[x, y, z]: [_; 3]| families.may_be_constant(x) && families.may_be_one_value(y, z);
+    let table = literal(table).filter(|_| [[a, b, c], [b, a, c], [c, a, b]].into_iter().any(is_misread))?;
+    let mut code = String::from(".reg .b32 %sum, %row, %factor; mov.b32 %sum, 0;");
+    for row in (0..8).filter(|row| table >> row & 1 != 0) {
+        code += " mov.b32 %row, -1;";
+        for (bit, operand) in [(4, a), (2, b), (1, c)] {
+            let take = if row & bit == 0 { "not" } else { "mov" };
+            code += &format!(" {take}.b32 %factor, {operand}; and.b32 %row, %row, %factor;");
+        }
+        code += " or.b32 %sum, %sum, %row;";
+    }
+    Some(format!("{code} mov.b32 {to}, %sum;"))
+}

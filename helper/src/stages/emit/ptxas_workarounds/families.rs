@@ -114,6 +114,10 @@ impl<'p> Families<'p> {
         operand.name().is_none_or(|name| self.constant.contains(self.family(name)))
     }
 
+    pub fn may_be_one_value(&self, a: &Operand<'p>, b: &Operand<'p>) -> bool {
+        a.name().zip(b.name()).is_some_and(|(a, b)| self.family(a) == self.family(b))
+    }
+
     /// Whether a test for equality may tell `ptxas` its value.
     pub fn is_tested(&self, operand: &Operand<'p>) -> bool {
         operand.name().is_some_and(|name| self.tested.contains(self.family(name)))

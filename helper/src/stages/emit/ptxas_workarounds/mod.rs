@@ -52,6 +52,7 @@ pub fn avoid_wrong_folds(body: &mut Body) {
             ("setp", _) => comparisons::keep_type(it, &families),
             ("min" | "max", ["s16" | "u16"]) => comparisons::widen_bound(it, &families),
             ("not", ["b16" | "b32" | "b64"]) => bits::keep_complement(it, &families),
+            ("lop3", ["b32"]) => bits::spell_out_table(it, &families),
             ("prmt", ["b32"]) => bits::keep_signs(it, &families),
             _ => None,
         };
@@ -124,6 +125,14 @@ mod tests {
         }
         assert!(changes(&["prmt.b32 %r3, %r1, %r2, %r4", "mov.b32 %r4, 9"]));
         assert!(!changes(&["prmt.b32 %r3, %digits, %r2, 9"]));
+    }
+
+    #[test]
+    fn only_a_table_with_a_constant_and_one_value_twice_is_spelled_out() {
+        assert!(changes(&["lop3.b32 %r3, 26, %r1, %r1, 101"]));
+        assert!(changes(&["lop3.b32 %r3, %r1, %r2, %r4, 101", "mov.b32 %r2, 26", "mov.b32 %r4, %r1"]));
+        assert!(!changes(&["lop3.b32 %r3, %r1, 15, 0x6400, 234"]));
+        assert!(!changes(&["lop3.b32 %r3, %r1, %r1, %r2, 101"]));
     }
 
     #[test]

@@ -111,7 +111,7 @@ pub fn aggregated_tickets(next: &[AtomicU32], mut tickets: Disjoint<u32>) {
 }
 
 /// Reduces, scans and votes in one block of any shape, `rounds` times over. `out` has 11 words for each thread.
-#[kernel]
+#[kernel(max_threads = 1024)]
 pub fn in_any_block(values: &[u32], rounds: u32, out: &[AtomicU32]) {
     let t = thread::index_in_block() as usize;
     for round in 0..rounds {
