@@ -51,3 +51,11 @@ fn only_the_floats_that_vary_are_counted() {
     assert_eq!(ad::check_slice(f, &mut parts, &[right, Part::zero()]).unwrap_err().index, 3);
     assert_eq!(parts, [Part(7, 2.0, (true, 3.0), [4.0, 5.0]); 2]);
 }
+
+#[test]
+fn a_small_slope_is_no_zero_but_a_minimum_has_one() {
+    assert!(ad::check(|x: &f32| 1000.0 + 0.003 * x, 0.5, 0.0).is_err());
+    assert!(ad::check(|x: &f32| 1.0 + 1e-6 * x, 0.5, -1e-6).is_err());
+    ad::check(|x: &f32| 1.0 + (x - 2.0) * (x - 2.0), 2.0, 0.0).unwrap();
+    ad::check(|_: &f32| 3.0, 2.0, 0.0).unwrap();
+}

@@ -88,15 +88,19 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
 ) -> Result<(), Mismatch> {
     assert!(x.len() == gradient.len(), "the gradient and the slice differ in length");
     let (mut index, mut largest, mut coarsest, center) = (0, 0.0_f64, None::<Mismatch>, f(x).as_f64());
+    let mut steepest = 0.0_f64;
     for (element, mut entry) in gradient.iter().copied().enumerate() {
         for float in 0.. {
             let Some((given, epsilon)) = nth(&mut entry, float, None) else { break };
             let original = x[element];
             let value = nth(&mut x[element], float, None).map_or(0.0, |(value, _)| value);
-            let epsilon = epsilon.max(S::EPSILON);
+            let (epsilon, mut wide) = (epsilon.max(S::EPSILON), 0..2);
             let (estimate, error) = differentiate(value, center, epsilon, |moved| {
                 let rounded = nth(&mut x[element], float, Some(moved)).map_or(moved, |(value, _)| value);
-                (rounded, f(x).as_f64())
+                let result = f(x).as_f64();
+                // The first two steps are the widest.
+                steepest = steepest.max(wide.next().map_or(0.0, |_| ((result - center) / (rounded - value)).abs()));
+                (rounded, result)
             });
             x[element] = original;
 
@@ -110,8 +114,9 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
             (index, largest) = (index + 1, largest.max(estimate.abs()));
         }
     }
-    // Where all is flat there is no entry to compare with.
-    let scale = |it: &Mismatch| if largest <= it.tolerance { 1.0 } else { largest };
+    // At a minimum there is no entry to compare with, but there are the slopes around it. A constant has not even those.
+    let around = if steepest == 0.0 { 1.0 } else { steepest };
+    let scale = |it: &Mismatch| if largest <= it.tolerance { around } else { largest };
     coarsest.filter(|it| !it.tolerance.is_finite() || it.tolerance > COARSEST * scale(it)).map_or(Ok(()), Err)
 }
 

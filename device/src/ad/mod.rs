@@ -44,6 +44,7 @@ pub use types::{Differentiable, Scalar};
 pub use warpsmith_macros::Differentiable;
 
 use self::types::Visitor;
+use self::types::markers::Markers;
 use crate::sys;
 
 /// For the derive and the build helper. Not part of the API.
@@ -51,7 +52,7 @@ use crate::sys;
 pub mod __private {
     #[cfg(target_arch = "nvptx64")]
     pub use super::rules::Rules;
-    pub use super::types::{Floats, Visitor};
+    pub use super::types::{Floats, Inactive, Opaque, Visitor};
 }
 
 /// `f(&x)` and its gradient: the derivative by each float of `x`, in that float's place.
@@ -101,11 +102,13 @@ pub fn jvp<X: Differentiable, Y: Differentiable>(f: impl FnOnce(&X) -> Y, x: X, 
 /// ```
 #[inline(always)]
 #[track_caller]
-pub fn accumulate<A: Slices, S: Scalar>(f: impl FnOnce(A::Values) -> S, slices: A) -> S {
-    differentiate(true, &mut S::from_f64(1.0), || f(slices.variables()))
+pub fn accumulate<A: Slices, S: Scalar>(f: impl for<'v> FnOnce(A::Values<'v>) -> S, slices: A) -> S {
+    // SAFETY: `f` cannot keep the slices.
+    differentiate(true, &mut S::from_f64(1.0), || f(unsafe { slices.variables() }))
 }
 
-/// The same value, with a derivative of zero.
+/// The same value, with a derivative of zero. Only a field that is `#[inactive]`, and whose type is not [`Differentiable`], is left
+/// as it is.
 #[inline(always)]
 pub fn constant<X: Differentiable>(mut x: X) -> X {
     struct Constant;
@@ -113,6 +116,16 @@ pub fn constant<X: Differentiable>(mut x: X) -> X {
         #[inline(always)]
         fn float<S: Scalar>(&mut self, value: &mut S, _: &mut S) {
             *value = value.constant();
+        }
+
+        #[inline(always)]
+        fn integer(&mut self, bits: u64) -> u64 {
+            f64::from_bits(bits).constant().to_bits()
+        }
+
+        #[inline(always)]
+        fn inactive<T: Differentiable>(&mut self, field: &mut T) {
+            *field = constant(*field);
         }
     }
     X::visit(&mut x, &mut X::zero(), &mut Constant);
@@ -138,23 +151,36 @@ pub fn constant<X: Differentiable>(mut x: X) -> X {
 pub fn rule<X: Differentiable, Y: Differentiable>(
     mut x: X,
     value: impl FnOnce(&X) -> Y,
-    derivative: impl FnOnce(&X, &Y, &X) -> Y,
+    derivative: impl Fn(&X, &Y, &X) -> Y,
 ) -> Y {
-    struct Follow;
+    /// Adds the second value's derivative, times a factor, to the first one's.
+    struct Follow(f64);
     impl Visitor for Follow {
         #[inline(always)]
         fn float<S: Scalar>(&mut self, value: &mut S, of: &mut S) {
-            *value = value.follow(*of, S::from_f64(1.0));
+            *value = value.follow(*of, S::from_f64(self.0));
+        }
+    }
+    /// Gives each float another value, so that no test for zero in `derivative` holds.
+    struct Scatter(f64);
+    impl Visitor for Scatter {
+        #[inline(always)]
+        fn float<S: Scalar>(&mut self, value: &mut S, _: &mut S) {
+            self.0 += 1.0;
+            *value = S::from_f64(1.0 / self.0);
         }
     }
     let fixed = constant(x);
     let mut y = value(&fixed);
     if sys::ON_DEVICE {
-        // `dx` is zero, and has the derivative of `x`. So what `derivative` captures adds nothing, even if it varies.
-        let mut dx = X::zero();
-        X::visit(&mut dx, &mut x, &mut Follow);
-        let mut dy = derivative(&fixed, &constant(y), &dx);
-        Y::visit(&mut y, &mut dy, &mut Follow);
+        // A linear function has the same slopes everywhere. The second call cancels the derivative of what it captures.
+        let (result, mut anywhere) = (constant(y), X::zero());
+        X::visit(&mut anywhere, &mut X::zero(), &mut Scatter(core::f64::consts::PI));
+        let mut dx = anywhere;
+        X::visit(&mut dx, &mut x, &mut Follow(1.0));
+        let mut dy = derivative(&fixed, &result, &dx);
+        Y::visit(&mut dy, &mut derivative(&fixed, &result, &anywhere), &mut Follow(-1.0));
+        Y::visit(&mut y, &mut dy, &mut Follow(1.0));
     }
     y
 }

@@ -70,17 +70,19 @@ unsafe impl<T: DeviceCopy + Differentiable> Param for Active<'static, T> {
 )]
 pub trait Slices {
     /// The same with a `&[T]` for each.
-    type Values;
+    type Values<'v>;
 
+    /// # Safety
+    /// `'v` ends before the derivative does.
     #[doc(hidden)]
-    fn variables(self) -> Self::Values;
+    unsafe fn variables<'v>(self) -> Self::Values<'v>;
 }
 
-impl<'a, T: Differentiable> Slices for Active<'a, T> {
-    type Values = &'a [T];
+impl<T: Differentiable + 'static> Slices for Active<'_, T> {
+    type Values<'v> = &'v [T];
 
     #[inline(always)]
-    fn variables(self) -> &'a [T] {
+    unsafe fn variables<'v>(self) -> Self::Values<'v> {
         let (first, [singles, doubles]) = (self.values.as_ptr().cast(), const { T::FLOATS.masks });
         // SAFETY: the marker returns `first`. The gradient has as many elements, which get only atomic additions to their floats.
         unsafe {
@@ -93,11 +95,12 @@ impl<'a, T: Differentiable> Slices for Active<'a, T> {
 macro_rules! tuple {
     ($($index:tt $type:ident $unused:ident),*) => {
         impl<$($type: Slices),*> Slices for ($($type,)*) {
-            type Values = ($($type::Values,)*);
+            type Values<'v> = ($($type::Values<'v>,)*);
 
             #[inline(always)]
-            fn variables(self) -> Self::Values {
-                ($(self.$index.variables(),)*)
+            unsafe fn variables<'v>(self) -> Self::Values<'v> {
+                // SAFETY: the caller's promise.
+                unsafe { ($(self.$index.variables(),)*) }
             }
         }
     };

@@ -52,7 +52,38 @@ pub unsafe trait Differentiable: Copy {
 pub trait Visitor {
     /// Takes one float of each value.
     fn float<S: Scalar>(&mut self, a: &mut S, b: &mut S);
+
+    /// Takes an integer of the first value, and returns it.
+    #[inline(always)]
+    fn integer(&mut self, bits: u64) -> u64 {
+        bits
+    }
+
+    /// Takes a field of the first value that is `#[inactive]`.
+    #[inline(always)]
+    fn inactive<T: Differentiable>(&mut self, _: &mut T) {}
 }
+
+/// A field that is `#[inactive]`. A call of `visit` finds its own method if the type allows, and else that of [`Opaque`].
+#[derive(Debug)]
+pub struct Inactive<'a, T>(pub &'a mut T);
+
+impl<T: Differentiable> Inactive<'_, T> {
+    /// Passes the field on.
+    #[inline(always)]
+    pub fn visit(self, visitor: &mut impl Visitor) {
+        visitor.inactive(self.0);
+    }
+}
+
+/// See [`Inactive`].
+pub trait Opaque: Sized {
+    /// Does nothing.
+    #[inline(always)]
+    fn visit(self, _: &mut impl Visitor) {}
+}
+
+impl<T> Opaque for Inactive<'_, T> {}
 
 /// Where a type's floats are, as the marker for a slice takes that. Only the elements of a slice are asked for it.
 #[derive(Clone, Copy, Debug)]
@@ -165,7 +196,7 @@ scalars! {
 }
 
 macro_rules! constants {
-    ($($type:ty $(where $generic:ident)?),*) => {$(
+    (|$value:pat_param, $visitor:pat_param| $visit:expr; $($type:ty $(where $generic:ident)?),*) => {$(
         // SAFETY: it has no floats.
         unsafe impl $(<$generic>)? Differentiable for $type {
             const FLOATS: Floats = Floats::empty::<Self>();
@@ -176,11 +207,15 @@ macro_rules! constants {
             }
 
             #[inline(always)]
-            fn visit(_: &mut Self, _: &mut Self, _: &mut impl Visitor) {}
+            fn visit($value: &mut Self, _: &mut Self, $visitor: &mut impl Visitor) {
+                $visit
+            }
         }
     )*};
 }
-constants!((), bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, PhantomData<T> where T);
+constants!(|_, _| (); (), bool, PhantomData<T> where T);
+constants!(|it, visitor| *it = visitor.integer(*it as _) as _; u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+constants!(|it, visitor| *it = Self::from(visitor.integer((*it >> 64) as _)) << 64 | Self::from(visitor.integer(*it as _)); u128, i128);
 
 // SAFETY: it is its elements, one after the other.
 unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {

@@ -9,8 +9,8 @@ use super::{ROUNDER, polynomial, power_of_two};
 /// ln 2 - `LN_2`.
 const LN_2_LOW: f32 = -1.904_654_2e-9;
 
-/// The hardware's `ex2` is at its worst 2.06 ulp too low. Raising every result by this share moves its
-/// errors towards zero, and is too little to change an exact power of two.
+/// For a negative argument, an H100's `ex2` is up to 2.06 ulp too low. Raising those results by this share keeps `exp` within
+/// 1.89 ulp. For a positive one it would cost as much as it gains.
 const BIAS: f32 = 0.35 * power_of_two(-23);
 
 #[inline]
@@ -29,13 +29,14 @@ pub fn exp(x: f32) -> f32 {
     // e^x = 2^t e^rest. `ex2` reads all of so short a `t`, and `rest` is so small that e^rest is 1 + rest. With `t`
     // below 128 the power is finite, and the last step decides whether the result overflows.
     let t = (fma(x, LOG2_E, TO_GRID) - TO_GRID).min(128.0 - power_of_two(-12));
-    let rest = fma(t, -LN_2_LOW, fma(t, -LN_2, x)) + BIAS;
+    let rest = fma(t, -LN_2_LOW, fma(t, -LN_2, x));
+    let rest = select_unpredictable(x < 0.0, rest + BIAS, rest);
     with_subnormals(t, |power| fma(power, rest, power))
 }
 
 #[inline]
 pub fn exp2(x: f32) -> f32 {
-    with_subnormals(x, |power| fma(power, BIAS, power))
+    with_subnormals(x, |power| power)
 }
 
 /// `linear(2^t)`. A power that `ex2` would flush is computed 2^24 times larger, and rounded to a subnormal last.

@@ -13,18 +13,6 @@ impl<'c> Value<'c> {
         Self::of(self.ty().into_float_type().const_float(number))
     }
 
-    /// Whether it tests two floats for being equal, or for differing.
-    pub fn is_float_equality(self) -> bool {
-        use FloatPredicate::*;
-        // SAFETY: asked of a comparison of floats only.
-        self.is_instruction()
-            && self.is(Opcode::LLVMFCmp)
-            && matches!(
-                unsafe { LLVMGetFCmpPredicate(self.raw) },
-                LLVMRealOEQ | LLVMRealONE | LLVMRealUEQ | LLVMRealUNE
-            )
-    }
-
     /// For each lane of a `shufflevector`, the lane of its two operands that it takes, if any.
     pub fn shuffled_lanes(self) -> Vec<Option<usize>> {
         assert!(self.is_instruction() && self.is(Opcode::LLVMShuffleVector));

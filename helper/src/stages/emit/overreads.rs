@@ -22,7 +22,8 @@ pub fn shorten(body: &mut Body) {
 
 /// The widest comes first, so that each is aligned.
 fn pieces(load: &Instruction, mut lanes: &[Operand], base: &str, mut offset: i64) -> Option<String> {
-    let [spaces @ .., _, ty] = &load.modifiers[..] else { return None };
+    // Inline PTX may have its modifiers in another order.
+    let [spaces @ .., "v2" | "v4" | "v8", ty] = &load.modifiers[..] else { return None };
     let (bytes, mut text) = (ty[1..].parse::<i64>().ok()? / 8, String::new());
     let spaces = String::from_iter(spaces.iter().map(|it| format!(".{it}")));
     while !lanes.is_empty() {
@@ -44,5 +45,7 @@ fn a_load_ends_with_the_last_element_that_is_read() {
     let after = |load| code::after(shorten, &format!("{load} {{%r1, %r2, %r3, %r4}}, [%rd1+16]; {uses}"));
     let shortened = "ld.global.nc.v2.b32 {%r1, %r2}, [%rd1+16]; ld.global.nc.b32 %r3, [%rd1+24];";
     assert_eq!(after("ld.global.nc.v4.b32"), format!("{shortened} {uses}"));
-    assert!(after("ld.volatile.shared.v4.b32").contains(".v4."));
+    for kept in ["ld.volatile.shared.v4.b32", "ld.v4.global.f32", "ld.global.f32.v4"] {
+        assert!(after(kept).starts_with(kept), "{kept}");
+    }
 }

@@ -6,7 +6,7 @@ use warpsmith_abi::marker::{self, BEGIN_DERIVATIVE, DERIVATIVE_PREFIX, END_DERIV
 
 use super::math;
 use crate::analysis::symbols::{HAS_RULE, HELD_ATTRIBUTE};
-use crate::llvm::{Builder, Ir, Value};
+use crate::llvm::{Builder, Ir, Opcode, Value};
 
 /// In the path of a rule, between its type and its name.
 const RULES: &str = " as warpsmith_device::ad::rules::Rules>::";
@@ -77,9 +77,9 @@ fn constant_marker(bits: u32) -> &'static str {
     if bits == 32 { marker::CONSTANT_F32 } else { marker::CONSTANT_F64 }
 }
 
-/// After `x == 1.0` LLVM would replace `x` with the constant, which has no derivative.
+/// After `x == 1.0`, or `x >= 1.0 && x <= 1.0`, LLVM would replace `x` with the constant, which has no derivative.
 fn hide_equality<'c>(ir: &Ir<'c>, test: Value<'c>) {
-    for index in (0..2).filter(|_| test.is_float_equality()) {
+    for index in (0..2).filter(|_| test.is(Opcode::LLVMFCmp)) {
         let operand = test.operand(index);
         if let AnyTypeEnum::FloatType(ty) = operand.ty()
             && [32, 64].contains(&ty.get_bit_width())

@@ -70,7 +70,13 @@ impl Program {
         let label = format!("'loop{}", self.loop_depth);
         let (i, body) = self.scoped(|this| (this.declare(&U32, false), this.block(depth)));
         self.loop_depth -= 1;
-        match self.random.u8(..4) {
+        match self.random.u8(..6) {
+            4 => format!(
+                "let (mut {i}, mut {i}_end) = (0u32, {count}); {label}: while {i} < {i}_end {{ {i} += 1; {i}_end -= 1; {body} }}\n"
+            ),
+            5 => format!(
+                "let (mut {i}, {i}_end) = (0u32, {count}); {label}: while {i} == 0 || {i} < {i}_end {{ {i} += 1; {body} }}\n"
+            ),
             0 => format!("{label}: for {i} in (0..={count}).rev() {body}\n"),
             1 => format!("let mut {i} = {count}; {label}: while {i} > 0 && {condition} {{ {i} -= 1; {body} }}\n"),
             _ => format!("{label}: for {i} in 0..{count} {body}\n"),

@@ -56,3 +56,12 @@ fn rounding_to_16_bits_keeps_the_derivative() {
         assert_eq!(out.download().unwrap(), [4.0, -17.0]);
     }
 }
+
+#[test]
+fn all_of_a_constant_is_constant() {
+    for module in &*MODULES {
+        let (x, mut out) = (module.device().upload(&[0.5]).unwrap(), module.device().zeros(1).unwrap());
+        module.launch(constant_parts, Grid::cover(1), (&x, &mut out)).unwrap();
+        assert_eq!(out.download().unwrap(), [1.0]);
+    }
+}

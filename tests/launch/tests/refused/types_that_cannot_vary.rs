@@ -17,4 +17,10 @@ pub fn without_a_buffer(x: &[f32]) {
     ad::accumulate(|_| 1.0_f32, x);
 }
 
+#[kernel]
+pub fn kept_for_later(x: ad::Active<f32>) {
+    let mut kept = x.values();
+    ad::accumulate(|x| core::mem::replace(&mut kept, x)[0], x);
+}
+
 fn main() {}

@@ -11,7 +11,7 @@ use super::super::region::Region;
 use super::graph::{Factor, Graph, Id, Step, Writer};
 use super::operations::Operation;
 use crate::analysis::Loop;
-use crate::llvm::{Builder, Ir, Value};
+use crate::llvm::{Builder, FloatPredicate, Ir, Value};
 
 /// Each carried float costs a sweep over the loop's body.
 const MAX_CARRIED: usize = 4;
@@ -112,7 +112,16 @@ fn sweep<'c>(
             _ => Vec::from_iter(phis[&id].iter().map(|(&entering, &number)| (entering, Factor::Times(number)))),
         };
         for (input, factor) in terms {
-            let term = write.apply(factor, write.at.convert(weight, graph.nodes[input].ty), may_vanish);
+            let weight = write.at.convert(weight, graph.nodes[input].ty);
+            let mut term = write.apply(factor, weight, may_vanish);
+            // While a phi has its constant start, its numbers are zero, and the weight may be infinite.
+            if let Factor::Times(number) = factor
+                && graph.nodes[id].is_phi()
+                && !weight.is_constant()
+            {
+                let zero = number.float_constant(0.0);
+                term = write.at.select(write.at.compare_floats(FloatPredicate::LLVMRealOEQ, number, zero), zero, term);
+            }
             let may_vanish = may_vanish || matches!(factor, Factor::When(..));
             let add = |(sum, could): &mut (Value<'c>, bool)| {
                 (*sum, *could) = (write.sum([*sum, term]).unwrap_or(term), *could && may_vanish)

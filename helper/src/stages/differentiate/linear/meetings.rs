@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use super::super::activity::{self, Activity, Storage};
 use super::super::refusal;
 use super::super::region::Region;
 use super::operations::Operation;
@@ -35,6 +36,27 @@ impl<'a, 'c> Meetings<'a, 'c> {
         let [mask, operand, clamp] = [0, 2, 3].map(|index| shuffle.operand(index));
         let is_uniform = !uniformity.differs(operand) && !uniformity.differs(clamp);
         Ok(vec![mask, at.u32(mode as u32), operand, clamp, at.boolean(is_uniform)])
+    }
+
+    /// A thread may hand a varying value to one that takes another path, and so its own result may not need the exchange.
+    pub fn prove_senders(&mut self, activity: &Activity<'_, 'c>, all: &[Value<'c>]) -> Result<()> {
+        let is_published = |&store: &Value<'c>| {
+            let targets = store.address().map(|(_, to)| activity.targets(to));
+            activity::stored(store).is_some_and(|it| activity.varies(it))
+                && targets
+                    .is_some_and(|to| to.is_outside || to.objects.iter().any(|it| it.0.storage == Storage::Shared))
+        };
+        let publishes = all.iter().any(is_published);
+        for &call in all.iter().filter(|it| it.is_call()) {
+            let scope = match GpuOp::to_read(call) {
+                Some(GpuOp::Barrier { .. }) if publishes => Scope::Block,
+                Some(GpuOp::Warp(WarpOp::Sync)) if publishes => Scope::Warp,
+                Some(GpuOp::Warp(_)) if call.operands().any(|it| activity.varies(it)) => Scope::Warp,
+                _ => continue,
+            };
+            self.prove(call, call, scope)?;
+        }
+        Ok(())
     }
 
     /// Each barrier among the instructions, with the operation for it and that one's arguments.

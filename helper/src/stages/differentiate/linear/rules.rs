@@ -131,8 +131,9 @@ impl Rule {
             // In reverse, the squares of a sum then share their doubled weight.
             Self::Product if a == operand(1) => (vec![(a, Times(x(0)))], Times(y().float_constant(2.0))),
             Self::Product => (vec![(a, Times(x(1))), (operand(1), Times(x(0)))], One),
+            // A power of the result can leave the range where the derivative does not, so its factors come one by one.
             Self::Quotient => match x(0).float().filter(|it| (1e-30..1e30).contains(&it.abs())) {
-                Some(dividend) => (vec![(operand(1), Steep(write.times(y(), scaled(y(), -1.0 / dividend))))], One),
+                Some(dividend) => (vec![(operand(1), Steep(y()))], Steep(scaled(y(), -1.0 / dividend))),
                 None => (vec![(a, One), (operand(1), Times(at.negate(y())))], Over(x(1))),
             },
             Self::Fused => (vec![(a, Times(x(1))), (operand(1), Times(x(0))), (operand(2), One)], One),
@@ -144,8 +145,8 @@ impl Rule {
             }
             Self::Follow => (vec![(a, One), (operand(1), Steep(x(2)))], One),
             Self::Sqrt => (vec![(a, Over(scaled(y(), 2.0)))], One),
-            Self::Rsqrt => (vec![(a, Steep(write.times(write.times(y(), y()), scaled(y(), -0.5))))], One),
-            Self::Reciprocal => (vec![(a, Steep(write.times(y(), at.negate(y()))))], One),
+            Self::Rsqrt => (vec![(a, Steep(write.times(y(), y())))], Steep(scaled(y(), -0.5))),
+            Self::Reciprocal => (vec![(a, Steep(y()))], Steep(at.negate(y()))),
             Self::Exp2 => (vec![(a, Steep(scaled(y(), LN_2)))], One),
             Self::Log2 => (vec![(a, Steep(scaled(like("llvm.nvvm.rcp.approx.ftz.f", &[x(0)]), LOG2_E)))], One),
             Self::Sin => (vec![(a, Times(sibling("sin", "cos")))], One),

@@ -80,6 +80,7 @@ pub fn build<'c>(
             due => due.into_iter().try_for_each(|store| this.store(store))?,
         }
     }
+    this.meetings.prove_senders(activity, &instructions)?;
     if let Some(access) = this.meetings.shared_access {
         for (barrier, operation, arguments) in this.meetings.barriers(access, &instructions)? {
             this.root(barrier, Format::Single, Step::Effect(operation, None, arguments));
@@ -119,6 +120,9 @@ impl<'c> Tangents<'_, 'c> {
                 return Err(self.refuse(loss));
             }
         }
+        if self.has_split_exponent(value, head) {
+            return Err(self.refuse(Loss { culprit, cause: Cause::Bits }));
+        }
         let mut terms = Vec::new();
         for &kin in format.kin() {
             terms.extend(self.tangent((value, head, kin))?.map(|id| (id, Factor::One)));
@@ -128,6 +132,20 @@ impl<'c> Tangents<'_, 'c> {
             [(only, _)] => Some(only),
             _ => Some(self.add(value, format, Rank::Joined, Step::Sum(terms))),
         })
+    }
+
+    /// Whether the head and the next byte, which share the exponent, are known not to be those of one float.
+    fn has_split_exponent(&self, value: Value<'c>, head: usize) -> bool {
+        let origin = |byte: usize| {
+            let source = |&(value, byte): &(Value<'c>, usize)| match moves::sources(value)?[byte] {
+                Source::Byte(value, byte) => Some((value, byte)),
+                _ => None,
+            };
+            std::iter::successors(Some((value, byte)), source).last().filter(|it| Format::of(it.0).is_some())
+        };
+        self.activity.label(value, head).varies()
+            && (!self.activity.label(value, head - 1).varies()
+                || origin(head).zip(origin(head - 1)).is_some_and(|(high, low)| high != (low.0, low.1 + 1)))
     }
 
     /// There is none if the float is constant.

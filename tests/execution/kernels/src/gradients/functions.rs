@@ -217,6 +217,38 @@ functions! {
         total
     }
     fn equal_to_a_constant([a, b, _, _]: f64, _) { if a == 0.5 { b * a * a } else { a * a * b } }
+    fn between_equal_bounds([a, b, _, _]: f64, _) {
+        let ordered = if a.partial_cmp(&0.5) == Some(core::cmp::Ordering::Equal) { a * b } else { b * a + (b - b) };
+        ordered + if (0.5..=0.5).contains(&a) { a } else { a * a + 0.25 }
+    }
+    fn bounds_that_move(x: f32, n) {
+        let (mut total, mut i, mut j) = (0.0, 0, n);
+        while i < j {
+            (total, i, j) = (total + x[i % 4] * x[j % 4], i + 1, j - 1);
+        }
+        i = 0;
+        while i < [4, 0, 4, 3][(i + n) % 4] {
+            (total, i) = (total + x[i % 4] * x[0], i + 1);
+        }
+        total
+    }
+    fn loop_that_runs_once_at_least(x: f32, n) {
+        let (mut product, mut i) = (1.0, 0);
+        loop {
+            (product, i) = (product * x[i % 4] + x[0], i + 1);
+            if i >= n {
+                return product;
+            }
+        }
+    }
+    fn steep_at_a_constant_start([a, _, _, _]: f32, n) { (0..n).fold(0.0, |root: f32, _| root.sqrt() + a) }
+    fn far_from_one([a, b, c, _]: f32, _) {
+        (1.0 / (1.0 + (60.0 - a).exp())).ln() + 60.0 + (b * 1e-10).powi(-2) * 1e-20 + (c * 1e32).rsqrt() * 1e16
+    }
+    fn rules_that_test_the_change([a, b, _, _]: f64, _) {
+        ad::rule(a, |x| x.sqrt(), |_, y, &dx| if dx == 0.0 { 0.0 } else { 0.5 * dx / y })
+            * ad::rule(b, |&x| x, |_, _, dx| dx.max(0.0) + dx.min(0.0))
+    }
     fn own_rule([a, b, c, d]: f32, _) {
         let next = |x: &f32| f32::from_bits(x.to_bits() + 1) * c;
         let polar = |&[r, angle]: &[f32; 2]| (r * angle.cos(), r * angle.sin());
@@ -237,6 +269,20 @@ pub fn short_floats(x: &[f32], mut out: Disjoint<f32>) {
         let (half, brain, pair) = (F16::from_f32(x), Bf16::from_f32(x), F16x2::from_f32([x, 1.0]));
         let [square, one] = (pair * pair).to_f32();
         (half * half).to_f32() + brain.to_f32() * x + square * one + f32::from_bits(x.to_bits() & 0xffff_0000)
+    };
+    *out = ad::jvp(f, x[i], 1.0).1;
+}
+
+#[derive(Clone, Copy, ad::Differentiable)]
+struct Parts(f32, #[inactive] f32, #[inactive] Option<u8>);
+
+/// Gives the derivative of `x` and some constants.
+#[kernel]
+pub fn constant_parts(x: &[f32], mut out: Disjoint<f32>) {
+    let Some((i, out)) = out.own() else { return };
+    let f = |&x: &f32| {
+        let Parts(a, b, c) = ad::constant(Parts(x, x, None));
+        x + a + b + f32::from(c.unwrap_or(0)) + f32::from_bits(ad::constant(x.to_bits()))
     };
     *out = ad::jvp(f, x[i], 1.0).1;
 }
