@@ -15,6 +15,7 @@ mod reverse;
 use warpsmith_abi::marker::{BEGIN_DERIVATIVE, DERIVATIVE_PREFIX};
 
 use self::activity::Activity;
+use self::linear::rules::Rule;
 use self::region::Region;
 use crate::analysis::symbols::HELD_ATTRIBUTE;
 use crate::job::Compilation;
@@ -60,6 +61,9 @@ fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>) -> Res
             break (region, activity);
         }
     };
+    if let Some(rule) = region.instructions().into_iter().find(|&it| ignores_change(it)) {
+        return Err(refusal::rule_without_change(cx, &region, rule));
+    }
     let enzyme = job.settings.additions.enzyme.as_ref().filter(|_| region.is_reverse);
     if region.is_reverse && enzyme.is_none() {
         return Err(refusal::without_enzyme(cx, &region));
@@ -69,6 +73,11 @@ fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>) -> Res
     let markers = region.instructions().into_iter().filter(|&it| is_marker(it) && reverse::tape_bytes(it).is_none());
     markers.for_each(remove_marker);
     enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &steady_loads, &linear))
+}
+
+/// `ad::rule` joins the results of two calls of its derivative, which are one value if that ignores `dx`.
+fn ignores_change(call: Value) -> bool {
+    Rule::of(call) == Some(Rule::Follow) && call.operand(0) == call.operand(1) && call.operand(0).float() != Some(0.0)
 }
 
 fn markers<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {

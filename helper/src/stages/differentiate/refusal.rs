@@ -27,14 +27,18 @@ fn at<'c>(cx: &PassContext<'_, 'c>, begin: Value<'c>, culprit: Value<'c>, messag
 
 pub fn lost<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, Loss { culprit, cause }: Loss<'c>) -> Error {
     let (place, help) = match cause {
-        Cause::Bits => ("where a float's bits are used as an integer".into(), RULE_OR_CONSTANT),
+        Cause::Bits => (
+            "where a float's bits may be used as an integer".into(),
+            "give it a derivative with `ad::rule`, or pass its input through `ad::constant`; if an enum or an iterator keeps \
+            floats beside integers here, use a struct or a plain loop",
+        ),
         Cause::Mixed => (
             "where the same bytes can hold floats of different types or at different offsets".into(),
             "keep each float in a variable or a field of its own type, not in an enum or in words",
         ),
         Cause::ShortFloat => ("where a 16-bit float is kept in memory".into(), "keep it there as an `f32`"),
         Cause::Outside => (
-            "in global or dynamic shared memory, which is written here and may be read again".into(),
+            "on the heap or in global or dynamic shared memory, which is written here and may be read again".into(),
             "keep the value in a local array or in `shared!`; if it is only reported, write `ad::constant` of it",
         ),
         Cause::Escape => (
@@ -79,6 +83,12 @@ pub fn nested<'c>(cx: &PassContext<'_, 'c>, outer: Value<'c>, inner: Value<'c>) 
     at(cx, outer, inner, "a derivative is taken inside another", help)
 }
 
+pub fn rule_without_change<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, rule: Value<'c>) -> Error {
+    let help =
+        "it returns the result's change, not the slope: multiply the slope by the last parameter, as in `2.0 * x * dx`";
+    at(cx, region.begin, rule, "the derivative in this `ad::rule` does not depend on `dx`", help)
+}
+
 pub fn too_large<'c>(cx: &PassContext<'_, 'c>, begin: Value<'c>, limit: usize) -> Error {
     let message = format!("with all of its calls inlined, this has more than {limit} instructions to differentiate");
     at(cx, begin, begin, &message, "call large functions from a loop, not from many places")
@@ -92,7 +102,7 @@ pub fn tangled<'c>(cx: &PassContext<'_, 'c>, begin: Value<'c>) -> Error {
 pub fn without_enzyme<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>) -> Error {
     let llvm = llvm::loaded_version().major();
     let help = format!(
-        "get `LLVMEnzyme-{llvm}.so` from https://github.com/EnzymeAD/Enzyme/releases, and add \
+        "build `LLVMEnzyme-{llvm}.so` from https://github.com/EnzymeAD/Enzyme/releases, and add \
         `.plugin(Plugin::enzyme(path))` to the build script; `ad::jvp` works without it"
     );
     at(

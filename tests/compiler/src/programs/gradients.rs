@@ -1,6 +1,7 @@
 //! Programs of mostly floats, each a function of four variables, with kernels that differentiate it.
 
 use super::program::Program;
+use super::{FIRST_INDEX_SEED, loop_nests};
 
 /// The ends of the kernels' names. Each takes the address of four `f64`s and then [`Input`](super::Input), and that of five results:
 /// the gradient and the value.
@@ -8,7 +9,10 @@ pub const DIRECTIONS: [&str; 3] = ["value", "forwards", "reverse"];
 
 /// The source of one program, as a module.
 pub fn program(seed: u64) -> String {
-    let text = Program::write_smooth(seed).replace("Cell<u64>", "Cell<f64>");
+    let text = match seed {
+        FIRST_INDEX_SEED.. => loop_nests::program(seed),
+        _ => Program::write_smooth(seed).replace("Cell<u64>", "Cell<f64>"),
+    };
     format!("mod p{seed} {{\nuse super::*;\n{text}}}\n")
 }
 

@@ -6,6 +6,7 @@
 pub mod expressions;
 pub mod gradients;
 mod indices;
+mod loop_nests;
 mod program;
 mod statement;
 mod types;
@@ -15,7 +16,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-/// The programs from this seed on are all index arithmetic.
+/// The programs from this seed on are all index arithmetic, and those for gradients are nests of loops.
 const FIRST_INDEX_SEED: u64 = 1_000_000;
 
 /// What a program is given.

@@ -11,3 +11,9 @@ fn derivatives_agree_with_finite_differences_or_are_refused() {
         assert!(printed.lines().any(|it| it.starts_with(line)), "{printed}");
     }
 }
+
+#[test]
+fn nests_of_loops_have_right_derivatives() {
+    let (status, printed) = run(&mut generator("gradients 1000075 5"));
+    assert!(status == Some(0) && printed.contains("\n5 programs agree"), "{printed}");
+}

@@ -5,6 +5,7 @@
 mod enzyme;
 mod outline;
 pub mod repeats;
+mod shape;
 mod tape;
 
 use rustc_hash::FxHashSet;

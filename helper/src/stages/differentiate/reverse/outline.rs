@@ -11,12 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::linear::Linear;
 use super::super::linear::operations::ADJOINT;
 use super::super::region::Region;
+use super::shape;
 use crate::llvm::{Builder, Ir, Linkage, Opcode, Value};
 use crate::support::error::Result;
 
 /// The function that Enzyme's marker is in.
 pub const ENTRY: &str = warpsmith_abi::symbol!("reverse");
 const HIDDEN: &str = warpsmith_abi::symbol!("hidden.");
+pub const OPAQUE: &str = r#"nofree "enzyme_inactive" "enzyme_no_escaping_allocation""#;
 const REGION: &str = warpsmith_abi::symbol!("region");
 
 /// An instruction that Enzyme sees as a call.
@@ -84,7 +86,7 @@ fn is_visible(instruction: Value) -> bool {
         )
 }
 
-fn type_of(value: Value) -> String {
+pub fn type_of(value: Value) -> String {
     match value.ty() {
         // A struct's name is not known in the other module.
         AnyTypeEnum::StructType(it) if it.get_name().is_some() => {
@@ -146,7 +148,7 @@ impl<'c> Outline<'c> {
             hidden.push(Hidden { original, passed: (0..original.operand_count()).filter(is_passed).collect(), role });
         }
 
-        let module = ir.session().parse(&declarations(&hidden, &params))?;
+        let module = ir.session().parse(&(declarations(&hidden, &params) + &shape::identities(&instructions)))?;
         let function = module.function(REGION).expect("it has been declared");
         let mut copies = FxHashMap::from_iter(params.iter().copied().zip(function.params()));
         let builders = Vec::from_iter(blocks.iter().map(|_| Builder::in_new_block(function)));
@@ -176,6 +178,7 @@ impl<'c> Outline<'c> {
                 false => (0..copy.operand_count()).for_each(|index| copy.set_operand(index, of(copy.operand(index)))),
             }
         }
+        shape::simplify(&module, function);
         module.verify()?;
         Ok(Self { text: module.text(), arguments: params, hidden })
     }
@@ -197,6 +200,7 @@ impl<'c> Outline<'c> {
 
     /// Returns the entry, which will be inlined.
     pub fn link(&self, ir: &Ir<'c>, derivative: Ir<'c>) -> Result<Value<'c>> {
+        shape::remove_identities(&derivative);
         derivative.adopt_target(ir);
         ir.link(derivative)?;
         let entry = ir.function(ENTRY).expect("it has been linked");
@@ -246,10 +250,7 @@ fn declarations(hidden: &[Hidden], params: &[Value]) -> String {
     for (number, Hidden { original, passed, role }) in hidden.iter().enumerate() {
         let (name, result) = (format!("{HIDDEN}{number}"), type_of(*original));
         let types = Vec::from_iter(passed.iter().map(|&index| type_of(original.operand(index))));
-        let plain = format!(
-            "declare {result} @{name}({}) nofree \"enzyme_inactive\" \"enzyme_no_escaping_allocation\"",
-            types.join(", ")
-        );
+        let plain = format!("declare {result} @{name}({}) {OPAQUE}", types.join(", "));
         // Without `nounwind`, no pass may delete the call before an `unreachable`, even once Enzyme has marked it `willreturn`.
         match role {
             Role::Pure => writeln!(text, "{plain} memory(none) nounwind willreturn \"enzyme_shouldrecompute\""),

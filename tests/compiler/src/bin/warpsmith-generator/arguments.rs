@@ -13,6 +13,7 @@ depends on its seed alone, so a COUNT of 1 repeats one. Programs from seed 10000
 With `export` it runs nothing on the device, and writes files for `warpsmith-replay`.
 With `launches` it compares typed launches of COUNT safe kernels with those of a reference build, on the emulator.
 With `gradients` it compares derivatives with finite differences; in reverse too, if WARPSMITH_ENZYME names Enzyme.
+There the programs from seed 1000000 on are nests of loops.
 
 The seed chooses the settings that no option does:
   --target=sm_90

@@ -241,6 +241,26 @@ functions! {
             }
         }
     }
+    fn return_from_two_loops(x: f64, n) {
+        let mut total = 0.0;
+        for i in 0..n {
+            let mut j = i;
+            while (j * j + n) % 5 != 0 && j < 12 {
+                (total, j) = (total + x[j % 4], j + 1);
+                if j * i > 11 {
+                    return total * total;
+                }
+            }
+        }
+        total
+    }
+    fn filtered_loop(x: f64, n) {
+        let mut all = x;
+        for (i, k) in (0..n).filter(|k| (k * k + n) % 3 != 0).enumerate() {
+            all[i % 4] *= all[k % 4];
+        }
+        all.iter().sum()
+    }
     fn steep_at_a_constant_start([a, _, _, _]: f32, n) { (0..n).fold(0.0, |root: f32, _| root.sqrt() + a) }
     fn far_from_one([a, b, c, _]: f32, _) {
         (1.0 / (1.0 + (60.0 - a).exp())).ln() + 60.0 + (b * 1e-10).powi(-2) * 1e-20 + (c * 1e32).rsqrt() * 1e16
