@@ -9,9 +9,8 @@ use super::{ROUNDER, polynomial, power_of_two};
 /// ln 2 - `LN_2`.
 const LN_2_LOW: f32 = -1.904_654_2e-9;
 
-/// For a negative argument, an H100's `ex2` is up to 2.06 ulp too low. Raising those results by this share keeps `exp` within
-/// 1.89 ulp. For a positive one it would cost as much as it gains.
-const BIAS: f32 = 0.35 * power_of_two(-23);
+/// An H100's `ex2` is more often too low than too high. Raising each result by this share gives `exp` its least error there, 2.17 ulp.
+const BIAS: f32 = 0.2 * power_of_two(-23);
 
 #[inline]
 pub fn exp(x: f32) -> f32 {
@@ -29,8 +28,7 @@ pub fn exp(x: f32) -> f32 {
     // e^x = 2^t e^rest. `ex2` reads all of so short a `t`, and `rest` is so small that e^rest is 1 + rest. With `t`
     // below 128 the power is finite, and the last step decides whether the result overflows.
     let t = (fma(x, LOG2_E, TO_GRID) - TO_GRID).min(128.0 - power_of_two(-12));
-    let rest = fma(t, -LN_2_LOW, fma(t, -LN_2, x));
-    let rest = select_unpredictable(x < 0.0, rest + BIAS, rest);
+    let rest = fma(t, -LN_2_LOW, fma(t, -LN_2, x)) + BIAS;
     with_subnormals(t, |power| fma(power, rest, power))
 }
 

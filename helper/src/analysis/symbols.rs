@@ -48,3 +48,6 @@ pub fn is_build_constant(name: &str) -> bool {
 pub fn plain_name(entry: &str) -> &str {
     entry.split_once(warpsmith_abi::variant::SEPARATOR).map_or(entry, |(kernel, _)| kernel)
 }
+
+/// The function that holds the counting barrier. All parts of a program have the same one, under this name.
+pub const COUNT_VOTES: &str = "__warpsmith_count_votes";

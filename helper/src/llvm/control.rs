@@ -125,6 +125,7 @@ impl<'c> Value<'c> {
         Vec::from_iter(successors(Some(self), |it| it.next())).into_iter().for_each(|it| it.move_before(placeholder));
         placeholder.erase();
         let new = self.block();
+        self.note_edit();
         // SAFETY: both are blocks of one function.
         unsafe { LLVMMoveBasicBlockAfter(new.as_block(), old.as_block()) };
         new.successors().into_iter().for_each(|next| next.replace_predecessor(old, new));

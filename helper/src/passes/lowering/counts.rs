@@ -3,12 +3,12 @@
 //! From sm_90, the lanes of a warp that wait at different copies of it all execute one copy. `ptxas` 13.0 gives the copies
 //! different registers for the result, so some lanes get no count.
 
+use crate::analysis::symbols::COUNT_VOTES;
 use crate::analysis::{BarrierKind, GpuOp};
 use crate::llvm::{Builder, Value};
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
-const COUNT: &str = "__warpsmith_count_votes";
 /// It is assembly because LLVM 21 lacks the intrinsic.
 const BODY: &str = r#"
 define linkonce_odr i32 @__warpsmith_count_votes(i1 %vote) noinline nounwind convergent {
@@ -27,7 +27,7 @@ pub fn lower(cx: &PassContext) -> Result<()> {
         return Ok(());
     }
     let context = cx.ir.context();
-    let function = cx.ir.declare(COUNT, context.i32_type().fn_type(&[context.bool_type().into()], false));
+    let function = cx.ir.declare(COUNT_VOTES, context.i32_type().fn_type(&[context.bool_type().into()], false));
     counts.into_iter().for_each(|call| call.replace(Builder::before(call).call(function, &[call.operand(1)])));
     cx.ir.link_text(BODY)
 }

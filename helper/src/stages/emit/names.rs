@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::analysis::symbols::COUNT_VOTES;
 use crate::artifacts::{MAX_COPIED_BYTES, Symbols};
 use crate::llvm::{Ir, Space, Value};
 
@@ -19,7 +20,7 @@ pub fn name_internals(ir: &Ir, parts: &[Symbols]) {
     let members = parts.iter().flat_map(|part| part.iter().map(move |symbol| (symbol, part)));
     let mut owners = members.filter_map(|(symbol, part)| Some((ir.global(symbol)?, part.first()?.as_str()))).collect();
     let mut counts = HashMap::new();
-    for global in others {
+    for global in others.into_iter().filter(|it| it.name() != COUNT_VOTES) {
         let owner = find_owner(global, &mut owners);
         let index = counts.entry(owner).and_modify(|count| *count += 1).or_insert(0);
         global.rename(&format!("_{}${owner}${index}", stem(global)));

@@ -134,7 +134,7 @@ fn a_plugins_pass_can_be_named_and_a_stock_pipeline_has_its_points() {
 
 #[test]
 fn a_plugin_can_be_turned_off() {
-    let undefined = ["`__enzyme_autodiff` is used on the GPU, but no crate defines it"];
+    let undefined = ["`__enzyme_autodiff` is used on the GPU, but no plugin has replaced it"];
     assert_fails(&kernels(&["marker"]).plugin(like_enzyme().enabled(false)), &undefined);
     assert_fails(&kernels(&["marker"]).plugin(like_enzyme()).disable_pass("toy"), &undefined);
     assert_fails(&kernels(&["marker"]).plugin(like_enzyme().targets(["sm_90"])), &undefined);

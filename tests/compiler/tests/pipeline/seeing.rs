@@ -31,7 +31,8 @@ fn each_point_is_printed_between_its_neighbours() {
     }
     let untuned = format!(" {} ", untuned.join(" "));
     for neighbours in [
-        " frontend early-as-possible link link-time-early reflect after-reflect optimize module annotation2metadata ",
+        " frontend early-as-possible link link-time-early reflect differentiate after-reflect optimize module ",
+        " optimize module annotation2metadata ",
         " lower-constant-intrinsics chr vectorizer-start dce tidy function sroa dce function loop loop-rotate ",
         " loop-deletion loop-distribute inject-tli-mappings loop-vectorize ",
         " annotation-remarks optimizer-end lower validate emit ",

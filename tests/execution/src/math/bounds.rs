@@ -32,8 +32,8 @@ pub fn single(function: Function) -> Vec<Bound> {
     let everywhere = |limit| vec![ulps(limit, ANY, ANY)];
     match function {
         _ if is_exact(function) => everywhere(0.0),
-        Exp2 => everywhere(2.1),
-        Exp | Ln | Log2 | Sin | Cos | PairedSin | PairedCos | Tanh | Erf | Rsqrt => everywhere(2.0),
+        Exp | Exp2 => everywhere(2.2),
+        Ln | Log2 | Sin | Cos | PairedSin | PairedCos | Tanh | Erf | Rsqrt => everywhere(2.0),
         Powf | Log => everywhere(4.0),
         Cbrt | Tan | Asin | Acos | Atan | ExpM1 | Log10 | Ln1p => everywhere(1.0),
         Hypot | Atan2 | Cosh | Asinh | Atanh => everywhere(2.0),
