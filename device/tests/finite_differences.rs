@@ -59,3 +59,10 @@ fn a_small_slope_is_no_zero_but_a_minimum_has_one() {
     ad::check(|x: &f32| 1.0 + (x - 2.0) * (x - 2.0), 2.0, 0.0).unwrap();
     ad::check(|_: &f32| 3.0, 2.0, 0.0).unwrap();
 }
+
+#[test]
+fn terms_that_cancel_raise_no_alarm() {
+    let x = [-0.9560329914093018, 0.2967052459716797, 1.147477626800537, -0.9509646892547607];
+    let f = |x: &[f64; 4]| x[0] + 0.5 * x[1] - x[2] * x[3] + x[0] * x[1];
+    ad::check(f, x, [1.0 + x[1], 0.5 + x[0], -x[3], -x[2]]).unwrap();
+}

@@ -127,8 +127,11 @@ fn differentiate(x: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (
     let mut step = if x == 0.0 { 0.25 } else { 0.25 * x.abs().max(0.01) };
     for row in &mut rows {
         let [(low, below), (high, above)] = [at(x - step), at(x + step)];
-        let noise = NOISE * epsilon * center.abs().max(below.abs()).max(above.abs()) / (high - low);
-        *row = [(above - below) / (high - low), noise, (above - center) / (high - x) - (center - below) / (x - low)];
+        // Near a root the value is a difference of terms that are about as large as `x` times the slope.
+        let slope = (above - below) / (high - low);
+        let noise = NOISE * epsilon * center.abs().max(below.abs()).max(above.abs()).max((x * slope).abs() / 16.0)
+            / (high - low);
+        *row = [slope, noise, (above - center) / (high - x) - (center - below) / (x - low)];
         step /= 2.0;
     }
     // The error of a central difference falls with the square of the step, so two of them give a better one.
