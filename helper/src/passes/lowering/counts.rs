@@ -1,11 +1,11 @@
-//! Gives all threads one instruction for a counting barrier that they may reach in different places.
+//! Gives all threads one instruction for the barriers that vote, if they may reach them in different places.
 //!
-//! From sm_90, the lanes of a warp that wait at different copies of it all execute one copy. `ptxas` 13.0 gives the copies
-//! different registers for the result, so some lanes get no count.
+//! From sm_90, the lanes of a warp that wait at different copies of such a barrier all execute one copy. `ptxas` 13.0 gives the copies
+//! different registers for the result, so some lanes get none.
 
 use crate::analysis::symbols::COUNT_VOTES;
 use crate::analysis::{BarrierKind, GpuOp};
-use crate::llvm::{Builder, Value};
+use crate::llvm::Builder;
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
@@ -18,16 +18,26 @@ define linkonce_odr i32 @__warpsmith_count_votes(i1 %vote) noinline nounwind con
 
 pub fn lower(cx: &PassContext) -> Result<()> {
     // Barriers with other numbers are unsafe code's.
-    let is_count = |call: &Value| {
-        matches!(GpuOp::to_read(*call), Some(GpuOp::Barrier { kind: BarrierKind::Count, is_aligned: false }))
-            && call.operand(0).integer() == Some(1)
+    let vote = |call| match GpuOp::to_read(call)? {
+        GpuOp::Barrier { kind, is_aligned: false } if kind != BarrierKind::Plain => {
+            (call.operand(0).integer() == Some(1)).then_some((call, kind))
+        }
+        _ => None,
     };
-    let counts = Vec::from_iter(cx.ir.functions().into_iter().flat_map(Value::instructions).filter(is_count));
+    let counts = Vec::from_iter(cx.ir.instructions().into_iter().filter_map(vote));
     if counts.is_empty() {
         return Ok(());
     }
     let context = cx.ir.context();
     let function = cx.ir.declare(COUNT_VOTES, context.i32_type().fn_type(&[context.bool_type().into()], false));
-    counts.into_iter().for_each(|call| call.replace(Builder::before(call).call(function, &[call.operand(1)])));
+    for (call, kind) in counts {
+        let (at, vote) = (Builder::before(call), call.operand(1));
+        let count = |vote| at.call(function, &[vote]);
+        call.replace(match kind {
+            BarrierKind::All => at.equal(count(at.equal(vote, at.boolean(false))), at.u32(0)),
+            BarrierKind::Any => at.below(at.u32(0), count(vote)),
+            _ => count(vote),
+        });
+    }
     cx.ir.link_text(BODY)
 }

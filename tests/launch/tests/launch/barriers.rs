@@ -120,10 +120,10 @@ fn threads_meet_in_different_calls_on_every_target() {
 }
 
 #[test]
-fn toolkit_has_one_instruction_for_counts_in_different_calls() {
+fn toolkit_has_one_instruction_for_votes_in_different_calls() {
     let cubin = toolkit::try_assemble_with(OPTIMIZED.images().last().unwrap().ptx(), &["-arch", "sm_90"]);
     let code = cubin.unwrap().unwrap().kernels().remove("votes_in_each_arm").unwrap().instructions;
-    assert_eq!(code.iter().filter(|it| it.contains("BAR.RED.POPC")).count(), 1, "{code:#?}");
+    assert_eq!(code.iter().filter(|it| it.contains("BAR.RED")).count(), 1, "{code:#?}");
 }
 
 #[test]

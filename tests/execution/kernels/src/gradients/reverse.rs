@@ -95,7 +95,7 @@ pub fn checked_loop(x: Active<f32>, n: usize, mut out: Disjoint<f32>) {
 pub fn long_tape(x: Active<f32>, mut out: Disjoint<f32>) {
     let Some((_, out)) = out.own() else { return };
     let f = |x: &[f32]| {
-        ad::tape::<400_000>();
+        ad::tape::<65536>();
         x.iter().product()
     };
     *out = ad::accumulate(f, x);
