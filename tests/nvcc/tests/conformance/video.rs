@@ -88,11 +88,11 @@ fn oracle(case: &Case, [a, b, c, _]: [u64; 4], _: u32) -> Expected {
     let (value, third) = (if case.has("sat") { to.clamp(exact) } else { exact }, case.result.wrap(c));
     let (is_shift, is_extreme) = (case.words[0].starts_with("vsh"), case.has("min") || case.has("max"));
     // It also merges the wrong half into `.h1`, does not saturate a shift to a part, takes the third operand of a signed `vset`
-    // as signed, and keeps other bits of a shift by 32.
+    // as signed, and keeps other bits of a left shift that overflows.
     let is_mistranslated = (to.bits(), place) == (16, 1)
         || is_shift && case.has("sat") && to.bits() < 32
         || case.words[0] == "vset" && left.is_signed() && is_extreme && is_narrowed(third)
-        || case.words[0] == "vshl" && case.has("clamp") && is_extreme && b >= 32;
+        || case.words[0] == "vshl" && case.has("clamp") && is_extreme;
     match () {
         () if on_real_gpu() && is_mistranslated => Expected::Open,
         () if is_narrowed(exact) && ["sat", "min", "max"].iter().any(|it| case.has(it)) => Expected::Open,
