@@ -87,7 +87,7 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
     gradient: &[X],
 ) -> Result<(), Mismatch> {
     assert!(x.len() == gradient.len(), "the gradient and the slice differ in length");
-    let (mut index, mut largest, mut coarsest, center) = (0, 0.0_f64, None::<Mismatch>, f(x).as_f64());
+    let (mut index, mut largest, mut coarsest, center) = (0, 0.0_f64, None::<Mismatch>, f(x).to_wide());
     let mut steepest = 0.0_f64;
     for (element, mut entry) in gradient.iter().copied().enumerate() {
         for float in 0.. {
@@ -97,7 +97,7 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
             let (epsilon, mut wide) = (epsilon.max(S::EPSILON), 0..2);
             let (estimate, error) = differentiate(value, center, epsilon, |moved| {
                 let rounded = nth(&mut x[element], float, Some(moved)).map_or(moved, |(value, _)| value);
-                let result = f(x).as_f64();
+                let result = f(x).to_wide();
                 // The first two steps are the widest.
                 steepest = steepest.max(wide.next().map_or(0.0, |_| ((result - center) / (rounded - value)).abs()));
                 (rounded, result)
@@ -162,7 +162,7 @@ fn nth<X: Differentiable>(x: &mut X, index: usize, new: Option<f64>) -> Option<(
         fn float<S: Scalar>(&mut self, value: &mut S, _: &mut S) {
             if self.to_skip == Some(0) {
                 *value = self.new.map_or(*value, S::from_f64);
-                self.found = Some((value.as_f64(), S::EPSILON));
+                self.found = Some((value.to_wide(), S::EPSILON));
             }
             self.to_skip = self.to_skip.and_then(|count| count.checked_sub(1));
         }

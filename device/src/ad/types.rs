@@ -132,7 +132,7 @@ pub(super) mod markers {
         unsafe fn output(self, slot: *mut Self);
         fn constant(self) -> Self;
         fn follow(self, of: Self, slope: Self) -> Self;
-        fn as_f64(self) -> f64;
+        fn to_wide(self) -> f64;
     }
 }
 
@@ -183,7 +183,7 @@ macro_rules! scalars {
             }
 
             #[inline(always)]
-            fn as_f64(self) -> f64 {
+            fn to_wide(self) -> f64 {
                 self.into()
             }
         }

@@ -1,5 +1,6 @@
-// A plugin for any extension point, with a marker of its own: it replaces `__enzyme_autodiff(f, x)` with the derivative of `f` at
-// `x`. It knows products, `sinf` and `expf`, so it fails where the math functions have been inlined.
+// A plugin for any extension point, with a marker of its own: it replaces `__enzyme_autodiff(f, x)` with the
+// derivative of `f` at `x`. It knows products, `sinf` and `expf`, so it fails where the math functions have been
+// inlined.
 
 #include <csignal>
 #include <fstream>

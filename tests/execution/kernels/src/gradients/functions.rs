@@ -1,4 +1,5 @@
 //! Functions of four floats that one thread differentiates. The build does not know `n`, which is from 0 to 8.
+#![allow(clippy::eq_op, reason = "terms that cancel have derivatives too")]
 
 use core::cell::Cell;
 
@@ -245,7 +246,7 @@ functions! {
         let mut total = 0.0;
         for i in 0..n {
             let mut j = i;
-            while (j * j + n) % 5 != 0 && j < 12 {
+            while !(j * j + n).is_multiple_of(5) && j < 12 {
                 (total, j) = (total + x[j % 4], j + 1);
                 if j * i > 11 {
                     return total * total;
@@ -256,7 +257,7 @@ functions! {
     }
     fn filtered_loop(x: f64, n) {
         let mut all = x;
-        for (i, k) in (0..n).filter(|k| (k * k + n) % 3 != 0).enumerate() {
+        for (i, k) in (0..n).filter(|k| !(k * k + n).is_multiple_of(3)).enumerate() {
             all[i % 4] *= all[k % 4];
         }
         all.iter().sum()

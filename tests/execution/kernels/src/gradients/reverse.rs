@@ -130,6 +130,7 @@ pub fn long_arrays(x: &[[f32; 200]], weights: &[[f32; 200]], mut out: Disjoint<[
 }
 
 /// The inner loop's count is the same in each round, and is read only in the rounds from `first` on.
+#[allow(clippy::needless_range_loop, reason = "the index is to be checked")]
 #[kernel]
 pub fn guarded_count(x: Active<f32>, counts: &[u32], [rounds, first, which]: [usize; 3]) {
     let f = |x: &[f32]| {
