@@ -29,6 +29,7 @@ fn has_reverse() -> bool {
         "toy" => "the tests of real Enzyme; a toy stands in for it",
         _ => "the tests of gradients in reverse; even the toy needs llvm-22-dev",
     };
+    #[allow(clippy::explicit_write, reason = "the test harness would capture `eprintln!`")]
     TOLD.call_once(|| writeln!(std::io::stderr(), "SKIPPED without WARPSMITH_ENZYME: {note}").unwrap());
     env!("GRADIENTS_BY") == "toy"
 }

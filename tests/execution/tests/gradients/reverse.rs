@@ -94,7 +94,7 @@ fn a_gradient_of_another_length_is_refused() {
 fn assert_panics(
     comment: &str,
     words: &str,
-    launch: fn(&Module, (&Buffer<f32>, &mut Buffer<f32>)) -> warpsmith::Result<()>,
+    launch: impl Fn(&Module, (&Buffer<f32>, &mut Buffer<f32>)) -> warpsmith::Result<()> + Sync,
 ) {
     if has_reverse() {
         on_disposable_devices(|device| {
