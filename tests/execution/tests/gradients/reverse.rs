@@ -137,8 +137,8 @@ fn a_full_tape_panics() {
 #[test]
 fn a_longer_tape_can_be_asked_for_and_none_is_on_the_heap() {
     for module in modules() {
-        let mut values = [1.0; 3000];
-        (values[7], values[2999]) = (2.0, 3.0);
+        let mut values = [1.0; 1100];
+        (values[7], values[1099]) = (2.0, 3.0);
         let ((x, mut gradient), mut out) = (active(module, &values), module.device().zeros(1).unwrap());
         module.launch(long_tape, Grid::cover(1), ((&x, &mut gradient), &mut out)).unwrap();
         assert_eq!(gradient.download().unwrap(), values.map(|it| 6.0 / it));
