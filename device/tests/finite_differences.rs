@@ -66,3 +66,11 @@ fn terms_that_cancel_raise_no_alarm() {
     let f = |x: &[f64; 4]| x[0] + 0.5 * x[1] - x[2] * x[3] + x[0] * x[1];
     ad::check(f, x, [1.0 + x[1], 0.5 + x[0], -x[3], -x[2]]).unwrap();
 }
+
+#[test]
+fn a_saw_with_teeth_between_the_floats_refutes_no_gradient() {
+    for x in [0.547_942_4_f32, 1.941_615_6, 0.208_569_4, 0.9, 1.3] {
+        let found = ad::check(|x: &f32| x + 4e9 % x, x, 1.0 - (4e9 / x).trunc()).unwrap_err();
+        assert!(found.is_inconclusive(), "{found} at {x}");
+    }
+}

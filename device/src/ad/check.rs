@@ -10,6 +10,9 @@ const STEPS: usize = 22;
 const NOISE: f64 = 4.0;
 /// The share of the gradient's largest entry by which an estimate may be uncertain, and still confirm one.
 const COARSEST: f64 = 0.05;
+/// A smooth function changes a million times less over the narrowest step than over the widest. One that changes by this share has
+/// details that no step resolves.
+const ROUGH: f64 = 1e-3;
 
 /// An entry of a gradient that finite differences do not confirm.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,7 +98,7 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
             let original = x[element];
             let value = nth(&mut x[element], float, None).map_or(0.0, |(value, _)| value);
             let (epsilon, mut wide) = (epsilon.max(S::EPSILON), 0..2);
-            let (estimate, error) = differentiate(value, center, epsilon, |moved| {
+            let Slope { estimate, error, is_rough } = differentiate(value, center, epsilon, |moved| {
                 let rounded = nth(&mut x[element], float, Some(moved)).map_or(moved, |(value, _)| value);
                 let result = f(x).to_wide();
                 // The first two steps are the widest.
@@ -106,11 +109,14 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
 
             // The gradient has rounding errors of its own.
             let tolerance = 4.0 * error + 1000.0 * epsilon * estimate.abs();
-            let found = Mismatch { index, given, estimate, tolerance };
+            let mut found = Mismatch { index, given, estimate, tolerance };
             if !found.is_inconclusive() {
-                return Err(found);
+                if !is_rough {
+                    return Err(found);
+                }
+                found.tolerance = f64::INFINITY;
             }
-            coarsest = coarsest.filter(|it| it.tolerance >= tolerance).or(Some(found));
+            coarsest = coarsest.filter(|it| it.tolerance >= found.tolerance).or(Some(found));
             (index, largest) = (index + 1, largest.max(estimate.abs()));
         }
     }
@@ -120,13 +126,23 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
     coarsest.filter(|it| !it.tolerance.is_finite() || it.tolerance > COARSEST * scale(it)).map_or(Ok(()), Err)
 }
 
-/// The slope at `x` and its error. `at` returns its argument as it was rounded, and the function's value there.
-fn differentiate(x: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (f64, f64)) -> (f64, f64) {
+struct Slope {
+    estimate: f64,
+    error: f64,
+    /// Whether the estimate is only the function's trend, which says nothing against a derivative.
+    is_rough: bool,
+}
+
+/// `at` returns its argument as it was rounded, and the function's value there.
+fn differentiate(x: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (f64, f64)) -> Slope {
     // Each row has a central difference, its noise, and how much the slopes on the two sides differ.
     let mut rows = [[0.0; 3]; STEPS];
     let mut step = if x == 0.0 { 0.25 } else { 0.25 * x.abs().max(0.01) };
+    let (mut change, mut largest_change) = (0.0, 0.0_f64);
     for row in &mut rows {
         let [(low, below), (high, above)] = [at(x - step), at(x + step)];
+        change = (above - center).abs().max((below - center).abs());
+        largest_change = largest_change.max(change);
         // Near a root the value is a difference of terms that are about as large as `x` times the slope.
         let slope = (above - below) / (high - low);
         let noise = NOISE * epsilon * center.abs().max(below.abs()).max(above.abs()).max((x * slope).abs() / 16.0)
@@ -148,7 +164,8 @@ fn differentiate(x: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (
             best = (fine, error);
         }
     }
-    best
+    let is_rough = change > ROUGH * largest_change && ROUGH * change > epsilon * center.abs();
+    Slope { estimate: best.0, error: best.1, is_rough }
 }
 
 /// One float of a value, after it has been set to `new`, with its type's epsilon.

@@ -22,7 +22,7 @@ pub fn loaded_version() -> Version {
 }
 
 /// A handle by which to look up the library's own symbols.
-#[cfg(any(llvm = "older", llvm = "newer"))]
+#[cfg(llvm = "newer")]
 pub(super) fn open() -> Option<libloading::Library> {
     // SAFETY: the process has loaded it already, so none of its code runs.
     unsafe { libloading::Library::new(option_env!("WARPSMITH_LINKED_PATH")?) }.ok()

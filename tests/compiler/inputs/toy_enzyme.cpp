@@ -7,10 +7,11 @@
 // - A float that goes through an integer or through memory has the derivative zero.
 // - Its tape comes from `malloc`, and its arithmetic is `fast` unless an option says no.
 // - It fails at great length on a call without a rule, and aborts on a barrier.
-// Where the real one would read ahead of a loop's checks, this one fails.
+// Where the real one would read ahead of a loop's checks, or reverse a jump wrongly, this one fails.
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -104,6 +105,36 @@ class Reverser {
       adjoints[value] = zeroed(value->getType());
   }
 
+  void checkControlFlow() {
+    DominatorTree dominators(function);
+    LoopInfo loops(dominators);
+    if (readsAhead && !loops.empty())
+      fail(function, "it would read ahead");
+    SetVector<BasicBlock *> canReturn;
+    for (BasicBlock &block : function)
+      if (isa<ReturnInst>(block.getTerminator()))
+        canReturn.insert(&block);
+    for (size_t next = 0; next < canReturn.size(); ++next)
+      canReturn.insert_range(predecessors(canReturn[next]));
+
+    for (BasicBlock *block : canReturn) {
+      if (SetVector<BasicBlock *>(pred_begin(block), pred_end(block)).size() == 3)
+        fail(function, "it would confuse three ways into a block");
+      for (PHINode &phi : block->phis())
+        if (!loops.isLoopHeader(block) && !active.contains(&phi) && !all_of(phi.users(), IsaPred<CallInst>))
+          fail(function, "it would compute a phi again");
+      Loop *loop = loops.getLoopFor(block);
+      for (BasicBlock *to : successors(block)) {
+        if (!loop || loop->contains(to) || !canReturn.contains(to))
+          continue;
+        if (loop->getParentLoop() && !loop->getParentLoop()->contains(to))
+          fail(function, "it would miscount a loop that is left with the one around it");
+        if (auto *test = dyn_cast<ICmpInst>(block->getTerminator()->getOperand(0)); test && test->isRelational())
+          fail(function, "it would turn a loop's `<` into `!=`");
+      }
+    }
+  }
+
   // The code is linear, so of a product only one factor is active.
   void reverse(Instruction *instruction, function_ref<Value *(Value *)> kept) {
     Value *adjoint = take(instruction), *zero = Constant::getNullValue(adjoint->getType());
@@ -195,12 +226,11 @@ public:
   explicit Reverser(Function &function) : function(function), builder(function.getContext()) {}
 
   void run() {
-    SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
-    FindFunctionBackedges(function, loops);
-    if ((readsAhead && !loops.empty()) || fault == "fail")
-      fail(function, "the toy was told to fail, or would read ahead");
+    if (fault == "fail")
+      fail(function, "the toy was told to fail");
     dropPanics(function);
     findActive();
+    checkControlFlow();
     top = zeroed(builder.getPtrTy());
     if (fastMath)
       builder.setFastMathFlags(FastMathFlags::getFast());

@@ -5,9 +5,9 @@
 //! different calls pair up, as they do from sm_70.
 
 use super::meetings::Meetings;
-use super::{FOLD, refusal};
+use super::{FOLD, refusal, votes};
 use crate::analysis::{BarrierKind, GpuOp, Scope, reachable};
-use crate::llvm::{Builder, Predicate, Value};
+use crate::llvm::{Builder, Value};
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
@@ -80,9 +80,7 @@ pub fn merge<'c>(cx: &PassContext<'_, 'c>, barriers: &[Value<'c>]) -> Result<()>
         dispatch = others;
         match site.kind {
             BarrierKind::Plain => site.barrier.erase(),
-            BarrierKind::Count => site.barrier.replace(count),
-            BarrierKind::All => site.barrier.replace(after.equal(count, after.u32(0))),
-            BarrierKind::Any => site.barrier.replace(after.compare(Predicate::LLVMIntNE, count, after.u32(0))),
+            kind => site.barrier.replace(votes::outcome(&after, kind, count)),
         }
     }
     dispatch.unreachable();
@@ -105,7 +103,7 @@ struct SplitBarrier<'c> {
     kind: BarrierKind,
     /// The only branch to that block.
     branch: Value<'c>,
-    /// What the thread adds to the count. For [`BarrierKind::All`] the threads that vote `false` are counted.
+    /// What the thread adds to the count.
     vote: Value<'c>,
 }
 
@@ -115,8 +113,7 @@ impl<'c> SplitBarrier<'c> {
         let (head, tail) = (Builder::before(barrier), Builder::in_new_block(barrier.function()));
         let vote = match kind {
             BarrierKind::Plain => head.u32(0),
-            BarrierKind::Count | BarrierKind::Any => head.select(barrier.operand(1), head.u32(1), head.u32(0)),
-            BarrierKind::All => head.select(barrier.operand(1), head.u32(0), head.u32(1)),
+            _ => head.select(votes::is_counted(&head, kind, barrier), head.u32(1), head.u32(0)),
         };
         let (branch, placeholder) = (head.branch_to(&tail), tail.branch_to(&tail));
         let rest = Vec::from_iter(std::iter::successors(Some(barrier), |previous| previous.next()));

@@ -7,6 +7,7 @@ mod barriers;
 mod masks;
 mod meetings;
 mod roles;
+pub mod votes;
 mod whole;
 
 use rustc_hash::{FxHashMap, FxHashSet};

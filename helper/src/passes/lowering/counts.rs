@@ -6,6 +6,7 @@
 use crate::analysis::symbols::COUNT_VOTES;
 use crate::analysis::{BarrierKind, GpuOp};
 use crate::llvm::Builder;
+use crate::passes::collectives::votes;
 use crate::passes::context::PassContext;
 use crate::support::error::Result;
 
@@ -31,13 +32,9 @@ pub fn lower(cx: &PassContext) -> Result<()> {
     let context = cx.ir.context();
     let function = cx.ir.declare(COUNT_VOTES, context.i32_type().fn_type(&[context.bool_type().into()], false));
     for (call, kind) in counts {
-        let (at, vote) = (Builder::before(call), call.operand(1));
-        let count = |vote| at.call(function, &[vote]);
-        call.replace(match kind {
-            BarrierKind::All => at.equal(count(at.equal(vote, at.boolean(false))), at.u32(0)),
-            BarrierKind::Any => at.below(at.u32(0), count(vote)),
-            _ => count(vote),
-        });
+        let at = Builder::before(call);
+        let count = at.call(function, &[votes::is_counted(&at, kind, call)]);
+        call.replace(votes::outcome(&at, kind, count));
     }
     cx.ir.link_text(BODY)
 }

@@ -48,13 +48,11 @@ impl<'a, 'c> Meetings<'a, 'c> {
         };
         let publishes = all.iter().any(is_published);
         for &call in all.iter().filter(|it| it.is_call()) {
-            let scope = match GpuOp::to_read(call) {
-                Some(GpuOp::Barrier { .. }) if publishes => Scope::Block,
-                Some(GpuOp::Warp(WarpOp::Sync)) if publishes => Scope::Warp,
-                Some(GpuOp::Warp(_)) if call.operands().any(|it| activity.varies(it)) => Scope::Warp,
-                _ => continue,
-            };
-            self.prove(call, call, scope)?;
+            let sends =
+                matches!(GpuOp::to_read(call), Some(GpuOp::Warp(_))) && call.operands().any(|it| activity.varies(it));
+            if let Some(scope) = barrier_scope(call).filter(|_| publishes).or(sends.then_some(Scope::Warp)) {
+                self.prove(call, call, scope)?;
+            }
         }
         Ok(())
     }
@@ -69,13 +67,12 @@ impl<'a, 'c> Meetings<'a, 'c> {
         self.prove(self.region.begin, access, Scope::Block)?;
         let mut barriers = Vec::new();
         for &call in all.iter().filter(|it| it.is_call()) {
-            let (scope, operation, arguments) = match GpuOp::to_read(call) {
-                Some(GpuOp::Barrier { .. }) => (Scope::Block, Operation::Barrier, vec![]),
-                Some(GpuOp::Warp(WarpOp::Sync)) => (Scope::Warp, Operation::WarpBarrier, vec![call.operand(0)]),
-                _ => continue,
-            };
+            let Some(scope) = barrier_scope(call) else { continue };
             self.prove(call, call, scope)?;
-            barriers.push((call, operation, arguments));
+            barriers.push(match scope {
+                Scope::Warp => (call, Operation::WarpBarrier, vec![call.operand(0)]),
+                _ => (call, Operation::Barrier, vec![]),
+            });
         }
         Ok(barriers)
     }
@@ -94,5 +91,13 @@ impl<'a, 'c> Meetings<'a, 'c> {
             uniformity.filter(|it| flow.block_of(instruction).is_some_and(|block| !it.is_divergent(block)));
         uniformity
             .ok_or_else(|| refusal::divergent(self.cx, self.region, culprit, if is_block { "block" } else { "warp" }))
+    }
+}
+
+fn barrier_scope(call: Value) -> Option<Scope> {
+    match GpuOp::to_read(call)? {
+        GpuOp::Barrier { .. } => Some(Scope::Block),
+        GpuOp::Warp(WarpOp::Sync) => Some(Scope::Warp),
+        _ => None,
     }
 }

@@ -6,7 +6,7 @@ use inkwell::types::BasicTypeEnum;
 use rustc_hash::FxHashSet;
 
 use super::outline::{OPAQUE, type_of};
-use crate::analysis::{Flow, Loop, reachable};
+use crate::analysis::{Flow, Loop};
 use crate::llvm::{Builder, Ir, Opcode, Value};
 
 /// An identity for each type, which Enzyme cannot repeat.
@@ -18,8 +18,7 @@ pub fn simplify<'c>(module: &Ir<'c>, function: Value<'c>) {
         function.run_without_target("loop-simplify,lcssa");
         let flow = Flow::of(function);
         // Enzyme ignores the blocks that only lead to a panic.
-        let returns = (0..flow.blocks.len()).filter(|&block| flow.blocks[block].value.end().is(Opcode::LLVMRet));
-        let can_return = reachable(flow.blocks.len(), returns, |block| flow.blocks[block].predecessors.clone());
+        let can_return = flow.leads_to(|block| flow.blocks[block].value.end().is(Opcode::LLVMRet));
         if let Some((edge, outer)) = far_exit(&flow, &can_return) {
             leave_one_by_one(&flow, edge, outer);
         } else if !join_in_pairs(&flow, &can_return) {
