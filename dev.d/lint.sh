@@ -6,11 +6,14 @@ lint() {
     # Not `cargo fmt`, which misses the files that no crate of the workspace has as a module.
     sources '.*\.rs' | xargs -0 rustfmt --check --edition 2024
 
+    # One real build leaves the sysroot for `clippy_for_gpu`. The tests compile all other kernels.
+    cargo build --locked -p example-host
+    local -x WARPSMITH_SKIP_BUILD=1
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked -p warpsmith --all-targets --no-default-features -- -D warnings
     cargo clippy --locked -p example-llm --all-targets --features hub -- -D warnings
     cargo clippy --locked -p warpsmith-nvcc --test foreign --features foreign -- -D warnings
-    WARPSMITH_SKIP_BUILD=1 in_gradients_example clippy -- -D warnings
+    in_gradients_example clippy -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps \
         -p warpsmith -p warpsmith-abi -p warpsmith-build -p warpsmith-device -p warpsmith-emulator \
         -p warpsmith-macros -p warpsmith-ptx
@@ -46,8 +49,8 @@ lint_other_languages() {
     sources '(bench|tests/execution|tests/nvcc/cuda)/.*\.cu' | xargs -0 -n 1 -P "$(nproc)" nvcc -ptx -std=c++17 -arch=compute_100 -Werror all-warnings -o /dev/null
 }
 
-# The build scripts that clippy has run by now have left a sysroot in the cache. Other versions of Warpsmith may have left
-# theirs beside it, without `alloc`.
+# The example's build has left a sysroot in the cache. Other versions of Warpsmith may have left theirs beside it, without
+# `alloc`.
 clippy_for_gpu() {
     local alloc=lib/rustlib/nvptx64-nvidia-cuda/lib/liballoc.rlib
     local found=("${WARPSMITH_CACHE_DIR:-${cache:?}/warpsmith}/sysroot-$(rustc_release)"-????????????????/"$alloc")

@@ -39,3 +39,8 @@ run_unclaimed_tests() {
     TEST_LOGS=$1 cargo test --locked --quiet --workspace --no-fail-fast --tests \
         --config "target.'cfg(all())'.runner = ['$PWD/dev.d/run-once']"
 }
+
+# These tests use nothing that the package's build script compiles.
+test_foreign() {
+    WARPSMITH_SKIP_BUILD=1 cargo test --locked -p warpsmith-nvcc --features foreign --test foreign
+}

@@ -2,7 +2,7 @@
 
 use warpsmith::Bundle;
 use warpsmith_bench::pairs::suite;
-use warpsmith_test_support::devices;
+use warpsmith_test_support::{devices, on_real_gpu};
 
 #[test]
 fn both_sides_match_the_cpu() {
@@ -15,8 +15,12 @@ fn both_sides_match_the_cpu() {
 fn every_fact_of_the_passes_holds_at_run_time() {
     static AUDITED: Bundle = warpsmith::include_kernels!(pairs_audited);
     suite().audit(&AUDITED, &devices().pop().unwrap()).unwrap();
+    // The GPU pack has no build folder.
+    if on_real_gpu() {
+        return;
+    }
     // A test that is in the code has its message in the bundle.
-    let bundle = include_str!(concat!(env!("OUT_DIR"), "/warpsmith/pairs_audited/bundle.rs"));
+    let bundle = std::fs::read_to_string(concat!(env!("OUT_DIR"), "/warpsmith/pairs_audited/bundle.rs")).unwrap();
     let early = ["link", "prover", "thread-jumps", "step-without-division", "decide-checks"];
     for pass in early.into_iter().chain(["narrow-indices", "shorten-idioms", "spell-out-multiplies"]) {
         assert!(bundle.contains(&format!("audit of `{pass}`")), "nothing of `{pass}` is tested");

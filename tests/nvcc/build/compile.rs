@@ -19,13 +19,18 @@ pub struct Job {
     pub output: PathBuf,
 }
 
-/// Does the jobs in parallel and returns them. Without nvcc on `PATH` it returns none, so the workspace still builds.
+/// Does the jobs in parallel and returns them. Without nvcc on `PATH` it returns none, so the workspace still builds. Nor
+/// does it compile under `WARPSMITH_SKIP_BUILD=1`.
 ///
 /// The caller tells Cargo about its sources.
 ///
 /// # Panics
 /// If nvcc fails, or outside a build script.
 pub fn compile_if_installed(jobs: Vec<Job>) -> Vec<Job> {
+    println!("cargo::rerun-if-env-changed=WARPSMITH_SKIP_BUILD");
+    if env::var_os("WARPSMITH_SKIP_BUILD").is_some_and(|value| value == "1") {
+        return Vec::new();
+    }
     let path = env::var_os("PATH").unwrap_or_default();
     let Some(nvcc) = env::split_paths(&path).map(|folder| folder.join("nvcc")).find(|nvcc| nvcc.is_file()) else {
         // Cargo takes a missing file for a changed one, so it looks for nvcc again at every build.
