@@ -130,10 +130,10 @@ macro_rules! with_markers {
             /// `values`, as variables whose gradient is added at the same offsets in global memory. Their layout repeats after
             /// `period` bytes, and the masks have a bit for each 4 bytes at which an `f32` or an `f64` starts. Those three are constants.
             INPUT_SLICE = "ad.slice" fn input_slice(values: *const u8, gradient: *mut u8, period: usize, singles: u64, doubles: u64) -> *const u8;
-            /// The value, without a derivative.
-            CONSTANT_F32 = "ad.constant.f32" fn constant_f32(value: f32) -> f32;
-            /// The same for an `f64`.
-            CONSTANT_F64 = "ad.constant.f64" fn constant_f64(value: f64) -> f64;
+            /// Any four bytes, without a derivative.
+            CONSTANT_F32 = "ad.constant.f32" fn constant_f32(value: core::mem::MaybeUninit<f32>) -> core::mem::MaybeUninit<f32>;
+            /// The same for eight.
+            CONSTANT_F64 = "ad.constant.f64" fn constant_f64(value: core::mem::MaybeUninit<f64>) -> core::mem::MaybeUninit<f64>;
             /// The value, with `slope` times the derivative of `of` added to its own.
             FOLLOW_F32 = "ad.follow.f32" fn follow_f32(value: f32, of: f32, slope: f32) -> f32;
             /// The same for an `f64`.

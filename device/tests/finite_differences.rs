@@ -74,3 +74,12 @@ fn a_saw_with_teeth_between_the_floats_refutes_no_gradient() {
         assert!(found.is_inconclusive(), "{found} at {x}");
     }
 }
+
+#[test]
+fn a_small_value_may_be_a_small_scale_or_nearly_zero() {
+    let steep = |x: &f64| (3e-10 / x).powi(6);
+    ad::check(steep, 3e-10, -2e10).unwrap();
+    assert!(!ad::check(steep, 3e-10, -2.001e10).unwrap_err().is_inconclusive());
+    ad::check(|x: &f32| x.exp(), 1e-9, 1.0).unwrap();
+    assert!(ad::check(|x: &f32| x.exp(), 1e-9, 0.0).is_err());
+}

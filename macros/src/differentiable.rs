@@ -36,7 +36,6 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
         generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound));
         if mark.is_some() {
             zeros.push(quote!(#member: <#ty as #bound>::default()));
-            visits.push(quote!(::warpsmith_device::ad::__private::Inactive(&mut __a.#member).visit(__visitor);));
         } else {
             zeros.push(quote!(#member: <#ty as #bound>::zero()));
             floats.push(quote!(.with::<#ty>(::core::mem::offset_of!(Self, #member))));
@@ -62,8 +61,6 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
 
             #[inline(always)]
             fn visit(__a: &mut Self, __b: &mut Self, __visitor: &mut impl #private::Visitor) {
-                #[allow(unused_imports)]
-                use #private::Opaque as _;
                 #(#visits)*
             }
         }

@@ -13,6 +13,8 @@ const COARSEST: f64 = 0.05;
 /// A smooth function changes a million times less over the narrowest step than over the widest. One that changes by this share has
 /// details that no step resolves.
 const ROUGH: f64 = 1e-3;
+/// The steps of a smaller value may be too narrow to change the function.
+const SMALL: f64 = 0.01;
 
 /// An entry of a gradient that finite differences do not confirm.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +62,7 @@ impl fmt::Debug for Mismatch {
 impl core::error::Error for Mismatch {}
 
 /// Compares a gradient with finite differences of `f` around `x`. It runs on the host too, so a test can check what a kernel
-/// has computed. It chooses the steps and the tolerance, and calls `f` 44 times for each float.
+/// has computed. It chooses the steps and the tolerance, and calls `f` up to 88 times for each float.
 ///
 /// ```
 /// use warpsmith_device::ad;
@@ -97,14 +99,23 @@ pub fn check_slice<X: Differentiable, S: Scalar>(
             let Some((given, epsilon)) = nth(&mut entry, float, None) else { break };
             let original = x[element];
             let value = nth(&mut x[element], float, None).map_or(0.0, |(value, _)| value);
-            let (epsilon, mut wide) = (epsilon.max(S::EPSILON), 0..2);
-            let Slope { estimate, error, is_rough } = differentiate(value, center, epsilon, |moved| {
-                let rounded = nth(&mut x[element], float, Some(moved)).map_or(moved, |(value, _)| value);
-                let result = f(x).to_wide();
-                // The first two steps are the widest.
-                steepest = steepest.max(wide.next().map_or(0.0, |_| ((result - center) / (rounded - value)).abs()));
-                (rounded, result)
-            });
+            let epsilon = epsilon.max(S::EPSILON);
+            let mut from_step = |widest: f64| {
+                let mut wide = 0..2;
+                differentiate(value, widest, center, epsilon, |moved| {
+                    let rounded = nth(&mut x[element], float, Some(moved)).map_or(moved, |(value, _)| value);
+                    let result = f(x).to_wide();
+                    // The first two steps are the widest.
+                    steepest = steepest.max(wide.next().map_or(0.0, |_| ((result - center) / (rounded - value)).abs()));
+                    (rounded, result)
+                })
+            };
+            // A small value may be near zero by chance, or be on a small scale.
+            let mut slope = from_step(if value == 0.0 { 0.25 } else { 0.25 * value.abs() });
+            if value != 0.0 && value.abs() < SMALL && !slope.is_precise() {
+                slope = core::cmp::min_by(slope, from_step(0.25 * SMALL), |a, b| a.error.total_cmp(&b.error));
+            }
+            let Slope { estimate, error, is_rough } = slope;
             x[element] = original;
 
             // The gradient has rounding errors of its own.
@@ -133,11 +144,16 @@ struct Slope {
     is_rough: bool,
 }
 
+impl Slope {
+    fn is_precise(&self) -> bool {
+        self.error < COARSEST * COARSEST * self.estimate.abs()
+    }
+}
+
 /// `at` returns its argument as it was rounded, and the function's value there.
-fn differentiate(x: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (f64, f64)) -> Slope {
+fn differentiate(x: f64, mut step: f64, center: f64, epsilon: f64, mut at: impl FnMut(f64) -> (f64, f64)) -> Slope {
     // Each row has a central difference, its noise, and how much the slopes on the two sides differ.
     let mut rows = [[0.0; 3]; STEPS];
-    let mut step = if x == 0.0 { 0.25 } else { 0.25 * x.abs().max(0.01) };
     let (mut change, mut largest_change) = (0.0, 0.0_f64);
     for row in &mut rows {
         let [(low, below), (high, above)] = [at(x - step), at(x + step)];

@@ -36,6 +36,7 @@ mod rules;
 mod slices;
 mod types;
 
+use core::mem::MaybeUninit;
 use core::panic::Location;
 
 pub use check::{Mismatch, check, check_slice};
@@ -44,7 +45,6 @@ pub use types::{Differentiable, Scalar};
 pub use warpsmith_macros::Differentiable;
 
 use self::types::Visitor;
-use self::types::markers::Markers;
 use crate::sys;
 
 /// For the derive and the build helper. Not part of the API.
@@ -52,7 +52,7 @@ use crate::sys;
 pub mod __private {
     #[cfg(target_arch = "nvptx64")]
     pub use super::rules::Rules;
-    pub use super::types::{Floats, Inactive, Opaque, Visitor};
+    pub use super::types::{Floats, Visitor};
 }
 
 /// `f(&x)` and its gradient: the derivative by each float of `x`, in that float's place.
@@ -107,35 +107,38 @@ pub fn accumulate<A: Slices, S: Scalar>(f: impl for<'v> FnOnce(A::Values<'v>) ->
     differentiate(true, &mut S::from_f64(1.0), || f(unsafe { slices.variables() }))
 }
 
-/// The same value, with a derivative of zero. Only a field that is `#[inactive]`, and whose type is not [`Differentiable`], is left
-/// as it is.
+/// The same value, with a derivative of zero.
 #[inline(always)]
-pub fn constant<X: Differentiable>(mut x: X) -> X {
-    struct Constant;
-    impl Visitor for Constant {
-        #[inline(always)]
-        fn float<S: Scalar>(&mut self, value: &mut S, _: &mut S) {
-            *value = value.constant();
+pub fn constant<X: Differentiable>(x: X) -> X {
+    /// It goes by bytes, since any field may hold a float's bits.
+    #[inline(always)]
+    fn by_words<X: Copy, S: Scalar>(x: X) -> X {
+        let (mut copy, mut done) = (MaybeUninit::<X>::uninit(), 0);
+        while done < size_of::<X>() {
+            let (mut word, bytes) = (MaybeUninit::<S>::uninit(), size_of::<S>().min(size_of::<X>() - done));
+            // SAFETY: the bytes are within both values and the word, whose type allows any.
+            unsafe {
+                word.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping((&raw const x).cast::<u8>().add(done), bytes);
+                word = S::constant(word);
+                copy.as_mut_ptr().cast::<u8>().add(done).copy_from_nonoverlapping(word.as_ptr().cast(), bytes);
+            }
+            done += size_of::<S>();
         }
-
-        #[inline(always)]
-        fn integer(&mut self, bits: u64) -> u64 {
-            f64::from_bits(bits).constant().to_bits()
-        }
-
-        #[inline(always)]
-        fn inactive<T: Differentiable>(&mut self, field: &mut T) {
-            *field = constant(*field);
-        }
+        // SAFETY: it has all the bytes of `x`.
+        unsafe { copy.assume_init() }
     }
-    X::visit(&mut x, &mut X::zero(), &mut Constant);
-    x
+    match align_of::<X>() {
+        _ if !sys::ON_DEVICE => x,
+        ..8 => by_words::<X, f32>(x),
+        _ => by_words::<X, f64>(x),
+    }
 }
 
 /// `value(&x)`, with a derivative of your own. `derivative(&x, &y, &dx)` returns the change of the result `y` for a small
 /// change `dx` of `x`, so it is linear in `dx`. It serves both directions.
 ///
-/// `value` may do anything with `x`, as may `derivative` with `x` and `y`.
+/// `value` may do anything with `x`, as may `derivative` with `x` and `y`. A varying value that `value` captures is followed as
+/// usual; `derivative` must use [`constant`] of it.
 ///
 /// ```
 /// use warpsmith_device::ad;
@@ -173,13 +176,14 @@ pub fn rule<X: Differentiable, Y: Differentiable>(
     let fixed = constant(x);
     let mut y = value(&fixed);
     if sys::ON_DEVICE {
-        // A linear function has the same slopes everywhere. The second call cancels the derivative of what it captures.
+        // A linear function has the same slopes everywhere. By the second call, the build sees whether the first
+        // depends on `dx`, and on nothing else that varies.
         let (result, mut anywhere) = (constant(y), X::zero());
         X::visit(&mut anywhere, &mut X::zero(), &mut Scatter(core::f64::consts::PI));
         let mut dx = anywhere;
         X::visit(&mut dx, &mut x, &mut Follow(1.0));
         let mut dy = derivative(&fixed, &result, &dx);
-        Y::visit(&mut dy, &mut derivative(&fixed, &result, &anywhere), &mut Follow(-1.0));
+        Y::visit(&mut dy, &mut derivative(&fixed, &result, &anywhere), &mut Follow(0.0));
         Y::visit(&mut y, &mut dy, &mut Follow(1.0));
     }
     y
@@ -208,6 +212,7 @@ fn differentiate<Y: Differentiable>(is_reverse: bool, slots: &mut Y, f: impl FnO
             unsafe { value.output(slot) }
         }
     }
+    assert!(sys::ON_DEVICE, "only a kernel can take a derivative; on the host, `ad::check` tests one");
     // SAFETY: the location is static, and the end is given what the start returned.
     unsafe {
         let start = sys::begin_derivative(is_reverse.into(), core::ptr::from_ref(Location::caller()).cast());

@@ -1,7 +1,7 @@
 //! The types that can vary, and where their floats are.
 
 use core::marker::PhantomData;
-use core::mem::offset_of;
+use core::mem::{MaybeUninit, offset_of};
 
 use crate::declaration::require;
 use crate::math::Float;
@@ -52,38 +52,7 @@ pub unsafe trait Differentiable: Copy {
 pub trait Visitor {
     /// Takes one float of each value.
     fn float<S: Scalar>(&mut self, a: &mut S, b: &mut S);
-
-    /// Takes an integer of the first value, and returns it.
-    #[inline(always)]
-    fn integer(&mut self, bits: u64) -> u64 {
-        bits
-    }
-
-    /// Takes a field of the first value that is `#[inactive]`.
-    #[inline(always)]
-    fn inactive<T: Differentiable>(&mut self, _: &mut T) {}
 }
-
-/// A field that is `#[inactive]`. A call of `visit` finds its own method if the type allows, and else that of [`Opaque`].
-#[derive(Debug)]
-pub struct Inactive<'a, T>(pub &'a mut T);
-
-impl<T: Differentiable> Inactive<'_, T> {
-    /// Passes the field on.
-    #[inline(always)]
-    pub fn visit(self, visitor: &mut impl Visitor) {
-        visitor.inactive(self.0);
-    }
-}
-
-/// See [`Inactive`].
-pub trait Opaque: Sized {
-    /// Does nothing.
-    #[inline(always)]
-    fn visit(self, _: &mut impl Visitor) {}
-}
-
-impl<T> Opaque for Inactive<'_, T> {}
 
 /// Where a type's floats are, as the marker for a slice takes that. Only the elements of a slice are asked for it.
 #[derive(Clone, Copy, Debug)]
@@ -130,7 +99,7 @@ pub(super) mod markers {
         /// # Safety
         /// As for `input`.
         unsafe fn output(self, slot: *mut Self);
-        fn constant(self) -> Self;
+        fn constant(bytes: core::mem::MaybeUninit<Self>) -> core::mem::MaybeUninit<Self>;
         fn follow(self, of: Self, slope: Self) -> Self;
         fn to_wide(self) -> f64;
     }
@@ -171,9 +140,9 @@ macro_rules! scalars {
             }
 
             #[inline(always)]
-            fn constant(self) -> Self {
+            fn constant(bytes: MaybeUninit<Self>) -> MaybeUninit<Self> {
                 // SAFETY: the marker has no precondition.
-                if sys::ON_DEVICE { unsafe { sys::$constant(self) } } else { self }
+                unsafe { sys::$constant(bytes) }
             }
 
             #[inline(always)]
@@ -196,7 +165,7 @@ scalars! {
 }
 
 macro_rules! constants {
-    (|$value:pat_param, $visitor:pat_param| $visit:expr; $($type:ty $(where $generic:ident)?),*) => {$(
+    ($($type:ty $(where $generic:ident)?),*) => {$(
         // SAFETY: it has no floats.
         unsafe impl $(<$generic>)? Differentiable for $type {
             const FLOATS: Floats = Floats::empty::<Self>();
@@ -207,15 +176,11 @@ macro_rules! constants {
             }
 
             #[inline(always)]
-            fn visit($value: &mut Self, _: &mut Self, $visitor: &mut impl Visitor) {
-                $visit
-            }
+            fn visit(_: &mut Self, _: &mut Self, _: &mut impl Visitor) {}
         }
     )*};
 }
-constants!(|_, _| (); (), bool, PhantomData<T> where T);
-constants!(|it, visitor| *it = visitor.integer(*it as _) as _; u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
-constants!(|it, visitor| *it = Self::from(visitor.integer((*it >> 64) as _)) << 64 | Self::from(visitor.integer(*it as _)); u128, i128);
+constants!((), bool, PhantomData<T> where T, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 
 // SAFETY: it is its elements, one after the other.
 unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {

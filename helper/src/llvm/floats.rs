@@ -41,6 +41,12 @@ impl<'c> Builder<'c> {
         self.emit(|builder| unsafe { LLVMBuildFCmp(builder, predicate, a.raw, b.raw, UNNAMED) })
     }
 
+    /// The float with these bits.
+    pub fn to_float(&self, bits: Value<'c>, ty: FloatType<'c>) -> Value<'c> {
+        // SAFETY: the operand is alive.
+        self.emit(|builder| unsafe { LLVMBuildBitCast(builder, bits.raw, ty.as_type_ref(), UNNAMED) })
+    }
+
     /// The nearest float of a type. It is the value itself if that has the type.
     pub fn convert(&self, float: Value<'c>, ty: FloatType<'c>) -> Value<'c> {
         // SAFETY: the operand is alive.

@@ -21,6 +21,7 @@ using namespace llvm;
 namespace {
 
 cl::opt<bool> readsAhead("enzyme-loop-invariant-cache", cl::init(true));
+cl::opt<bool> skipsRounds("enzyme-inactive-dynamic", cl::init(true));
 cl::opt<bool> fastMath("enzyme-fast-math", cl::init(true));
 cl::opt<bool> simplifies("enzyme-preopt", cl::init(true));
 cl::opt<bool> detectsThrows("enzyme-detect-readthrow", cl::init(true));
@@ -117,6 +118,20 @@ class Reverser {
     for (size_t next = 0; next < canReturn.size(); ++next)
       canReturn.insert_range(predecessors(canReturn[next]));
 
+    auto isCounter = [](Value *value) {
+      auto *sum = dyn_cast<BinaryOperator>(value);
+      auto *step = sum && isa<PHINode>(sum->getOperand(0)) ? dyn_cast<ConstantInt>(sum->getOperand(1)) : nullptr;
+      return isa<PHINode, GetElementPtrInst>(value) || (step && step->getValue().abs().isOne());
+    };
+    for (Loop *loop : loops.getLoopsInPreorder()) {
+      auto isInside = [&](Value *it) { return isa<Instruction>(it) && loop->contains(cast<Instruction>(it)); };
+      if (canReturn.contains(loop->getHeader()) && (skipsRounds || none_of(active, isInside)))
+        fail(function, "it would skip a loop without a tangent, or keep a tape for it");
+      for (PHINode &phi : loop->getHeader()->phis())
+        if (auto *next = dyn_cast<Instruction>(phi.getIncomingValueForBlock(loop->getLoopLatch())))
+          if (active.contains(next) && (isa<SelectInst>(next) || next->getOpcode() == Instruction::FDiv))
+            fail(function, "it would take a wrong shortcut for a carried float");
+    }
     for (BasicBlock *block : canReturn) {
       if (SetVector<BasicBlock *>(pred_begin(block), pred_end(block)).size() == 3)
         fail(function, "it would confuse three ways into a block");
@@ -129,8 +144,11 @@ class Reverser {
           continue;
         if (loop->getParentLoop() && !loop->getParentLoop()->contains(to))
           fail(function, "it would miscount a loop that is left with the one around it");
-        if (auto *test = dyn_cast<ICmpInst>(block->getTerminator()->getOperand(0)); test && test->isRelational())
-          fail(function, "it would turn a loop's `<` into `!=`");
+        Value *test = block->getTerminator()->getOperand(0);
+        auto *comparison = dyn_cast<ICmpInst>(test);
+        if (!isa<CallInst>(test) &&
+            !(comparison && comparison->isEquality() && any_of(comparison->operands(), isCounter)))
+          fail(function, "it would guess a loop's count");
       }
     }
   }

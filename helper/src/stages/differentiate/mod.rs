@@ -11,6 +11,7 @@ mod linear;
 mod refusal;
 mod region;
 mod reverse;
+mod signs;
 
 use warpsmith_abi::marker::{BEGIN_DERIVATIVE, DERIVATIVE_PREFIX};
 
@@ -33,8 +34,9 @@ pub fn differentiate(cx: &PassContext, job: &Compilation) -> Result<()> {
     flatten::flatten(cx)?;
     let mut problems = Vec::new();
     for function in holders(cx.ir, &cx.ir.calls(BEGIN_DERIVATIVE)) {
+        let tape_bytes = reverse::usual_tape_bytes(cx, function);
         while let Some(begin) = function.instructions().into_iter().find(|&it| region::is_begin(it)) {
-            match one(cx, job, begin) {
+            match one(cx, job, begin, tape_bytes) {
                 Err(Error::Invalid(found)) => {
                     problems.extend(found);
                     break;
@@ -53,17 +55,15 @@ pub fn differentiate(cx: &PassContext, job: &Compilation) -> Result<()> {
     release(cx)
 }
 
-fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>) -> Result<()> {
+fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>, tape_bytes: u64) -> Result<()> {
     let (region, activity) = loop {
         let Some(region) = Region::isolate(cx, begin)? else { return Ok(()) };
         let activity = Activity::of(cx.ir, &region);
-        if !copies::spell_out(cx, &region, &activity)? {
+        if !signs::spell_out(cx.ir, &region, &activity) && !copies::spell_out(cx, &region, &activity)? {
             break (region, activity);
         }
     };
-    if let Some(rule) = region.instructions().into_iter().find(|&it| ignores_change(it)) {
-        return Err(refusal::rule_without_change(cx, &region, rule));
-    }
+    check_rules(cx, &region, &activity)?;
     let enzyme = job.settings.additions.enzyme.as_ref().filter(|_| region.is_reverse);
     if region.is_reverse && enzyme.is_none() {
         return Err(refusal::without_enzyme(cx, &region));
@@ -72,12 +72,22 @@ fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>) -> Res
     let linear = linear::add(cx, &region, &activity, job.settings.fma)?;
     let markers = region.instructions().into_iter().filter(|&it| is_marker(it) && reverse::tape_bytes(it).is_none());
     markers.for_each(remove_marker);
-    enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &steady_loads, &linear))
+    enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &steady_loads, &linear, tape_bytes))
 }
 
-/// `ad::rule` joins the results of two calls of its derivative, which are one value if that ignores `dx`.
-fn ignores_change(call: Value) -> bool {
-    Rule::of(call) == Some(Rule::Follow) && call.operand(0) == call.operand(1) && call.operand(0).float() != Some(0.0)
+/// `ad::rule` calls its derivative twice, and has the first result follow the second with a slope of zero. The second call's
+/// arguments are all constant.
+fn check_rules<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, activity: &Activity<'_, 'c>) -> Result<()> {
+    let is_pair = |call: &Value| Rule::of(*call) == Some(Rule::Follow) && call.operand(2).float() == Some(0.0);
+    for pair in region.instructions().into_iter().filter(is_pair) {
+        if pair.operand(0) == pair.operand(1) && pair.operand(0).float() != Some(0.0) {
+            return Err(refusal::rule_without_change(cx, region, pair));
+        }
+        if activity.varies(pair.operand(1)) {
+            return Err(refusal::rule_with_capture(cx, region, pair));
+        }
+    }
+    Ok(())
 }
 
 fn markers<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {

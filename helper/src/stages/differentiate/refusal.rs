@@ -29,8 +29,8 @@ pub fn lost<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, Loss { culprit, c
     let (place, help) = match cause {
         Cause::Bits => (
             "where a float's bits may be used as an integer".into(),
-            "give it a derivative with `ad::rule`, or pass its input through `ad::constant`; if an enum or an iterator keeps \
-            floats beside integers here, use a struct or a plain loop",
+            "give it a derivative with `ad::rule`, or pass its input through `ad::constant`; if an enum, an iterator or a \
+            `dyn` keeps floats beside integers here, use a struct, a plain loop or a generic",
         ),
         Cause::Mixed => (
             "where the same bytes can hold floats of different types or at different offsets".into(),
@@ -74,7 +74,8 @@ pub fn divergent<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, meeting: Val
     let message =
         format!("a derivative passes between threads here, and not all of the {threads} may come here together");
     let help = "let every thread take the derivative and make this call, with zeros if it has no work; \
-        declare the kernel's `block`, and call it directly from the kernel";
+        declare the kernel's `block`, and call it directly from the kernel; leave a loop by a vote, as with `warp::all` or \
+        `thread::sync_block_all`";
     at(cx, region.begin, meeting, &message, help)
 }
 
@@ -87,6 +88,11 @@ pub fn rule_without_change<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, ru
     let help =
         "it returns the result's change, not the slope: multiply the slope by the last parameter, as in `2.0 * x * dx`";
     at(cx, region.begin, rule, "the derivative in this `ad::rule` does not depend on `dx`", help)
+}
+
+pub fn rule_with_capture<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, rule: Value<'c>) -> Error {
+    let help = "let it use `ad::constant` of that value, or make the value a part of the rule's `x`";
+    at(cx, region.begin, rule, "the derivative in this `ad::rule` captures a value that varies", help)
 }
 
 pub fn too_large<'c>(cx: &PassContext<'_, 'c>, begin: Value<'c>, limit: usize) -> Error {

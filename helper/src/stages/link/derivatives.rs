@@ -43,6 +43,18 @@ pub fn prepare(ir: &Ir) {
     }
     let rules = ir.defined_functions().filter(|&function| is_rule(function)).map(|rule| (rule.path(), rule)).collect();
     let mut math = Math { ir, rules, stand_ins: FxHashMap::default() };
+    // A call through a pointer may turn out to call any of these.
+    let is_pointed_to = |it: &Value| !it.is_kernel() && !is_rule(*it) && it.users().len() > it.calls().len();
+    for function in Vec::from_iter(ir.functions().into_iter().filter(is_pointed_to)) {
+        match math.stand_in(function, true) {
+            Some(stand_in) => {
+                let calls = function.calls();
+                function.replace_uses(stand_in);
+                calls.into_iter().for_each(|call| call.set_operand(call.operand_count() - 1, function));
+            }
+            None => pending.push(function),
+        }
+    }
     let mut seen = FxHashSet::default();
     while let Some(function) = pending.pop() {
         if seen.insert(function) {

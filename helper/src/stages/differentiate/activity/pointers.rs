@@ -1,7 +1,7 @@
 //! Where each pointer of a function may point.
 
 use inkwell::types::{AnyType, AnyTypeEnum};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_abi::marker::INPUT_SLICE;
 
 use super::super::region::{Region, is_call_of};
@@ -212,5 +212,19 @@ pub fn step_of(integer: Value) -> u64 {
             _ => 1,
         }
     }
-    within(integer, 0)
+    // LLVM turns a pointer that walks through a local array into such a sum of offsets.
+    let (mut step, mut seen, mut pending) = (0, FxHashSet::default(), vec![integer]);
+    while let Some(part) = pending.pop() {
+        match part.opcode() {
+            _ if !seen.insert(part) => {}
+            Some(Opcode::LLVMPHI) => pending.extend(part.operands()),
+            Some(Opcode::LLVMSelect) => pending.extend(part.operands().skip(1)),
+            Some(Opcode::LLVMAdd) if part.bits() == Some(64) && (part.never_wraps() || part.never_wraps_signed()) => {
+                pending.extend(part.operands())
+            }
+            _ if part.is_undefined() => {}
+            _ => step = gcd(step, within(part, 0)),
+        }
+    }
+    step
 }

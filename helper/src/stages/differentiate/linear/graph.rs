@@ -3,7 +3,7 @@
 use inkwell::types::FloatType;
 
 use super::operations::Operation;
-use crate::llvm::{Builder, Ir, Opcode, Value};
+use crate::llvm::{Builder, FloatPredicate, Ir, Opcode, Value};
 
 pub type Id = usize;
 
@@ -45,8 +45,17 @@ pub enum Factor<'c> {
     /// A factor that can be infinite where the function's value is not.
     Steep(Value<'c>),
     Over(Value<'c>),
+    /// A steep factor that a loop has built up. Where it is zero the tangent may never have been used, so the term is zero.
+    Carried(Value<'c>),
     /// One if the condition has this outcome, and else zero.
     When(Value<'c>, bool),
+}
+
+impl Factor<'_> {
+    /// Whether it can make a term zero, whatever that is.
+    pub fn can_drop(self) -> bool {
+        matches!(self, Self::When(..) | Self::Carried(_))
+    }
 }
 
 #[derive(Default)]
@@ -130,6 +139,10 @@ impl<'c> Writer<'_, 'c> {
             Factor::Over(by) if can_spoil(by) => guarded(Operation::Over, by),
             Factor::Times(by) | Factor::Steep(by) => self.times(value, by),
             Factor::Over(by) => self.binary(Opcode::LLVMFDiv, value, by),
+            Factor::Carried(by) => {
+                let is_zero = self.at.compare_floats(FloatPredicate::LLVMRealOEQ, by, by.float_constant(0.0));
+                self.apply(Factor::Steep(by), self.at.select(is_zero, zero, value), is_guarded)
+            }
             Factor::When(condition, true) => self.at.select(condition, value, zero),
             Factor::When(condition, false) => self.at.select(condition, zero, value),
         }

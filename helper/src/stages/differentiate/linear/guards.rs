@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::region::Region;
-use super::graph::{Factor, Graph, Id, Step};
+use super::graph::{Graph, Id, Step};
 use super::operations::Operation;
 
 /// A use at the end of a block's edge to another, or in a block.
@@ -18,9 +18,7 @@ pub fn may_be_unused(region: &Region, graph: &Graph, nodes: &[Id], results: &[Id
     for &id in nodes {
         let mut note = |input: Id, from| uses.entry(input).or_default().push((id, from, number(id)));
         match &graph.nodes[id].step {
-            Step::Sum(terms) => {
-                terms.iter().filter(|it| !matches!(it.1, Factor::When(..))).for_each(|it| note(it.0, None))
-            }
+            Step::Sum(terms) => terms.iter().filter(|it| !it.1.can_drop()).for_each(|it| note(it.0, None)),
             Step::Phi(edges) => edges
                 .iter()
                 .filter_map(|it| Some((it.0?, it.1)))

@@ -90,7 +90,7 @@ fn rewrite<'c>(
         }
     }
     for (phi, own) in Vec::from_iter(phis.into_iter().filter(|&(phi, _)| !is_inside(phi))) {
-        graph.nodes[phi].step = Step::Sum(own.into_iter().map(|(id, number)| (id, Factor::Steep(number))).collect());
+        graph.nodes[phi].step = Step::Sum(own.into_iter().map(|(id, number)| (id, Factor::Carried(number))).collect());
     }
 }
 
@@ -122,7 +122,7 @@ fn sweep<'c>(
                 let zero = number.float_constant(0.0);
                 term = write.at.select(write.at.compare_floats(FloatPredicate::LLVMRealOEQ, number, zero), zero, term);
             }
-            let may_vanish = may_vanish || matches!(factor, Factor::When(..));
+            let may_vanish = may_vanish || factor.can_drop();
             let add = |(sum, could): &mut (Value<'c>, bool)| {
                 (*sum, *could) = (write.sum([*sum, term]).unwrap_or(term), *could && may_vanish)
             };

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use super::super::refusal;
 use super::super::region::Region;
+use super::idle;
 use super::outline::{ENTRY, Outline};
 use crate::job::{Compilation, Enzyme};
 use crate::llvm::{self, Ir, Linkage, Value};
@@ -11,9 +12,11 @@ use crate::passes::context::PassContext;
 use crate::support::error::{Error, Result};
 use crate::support::system::{files, toolchain};
 
-const OPTIONS: [&str; 4] = [
+const OPTIONS: [&str; 5] = [
     // It would fill the tape ahead of a loop, and so read ahead of the loop's bounds checks.
     "-enzyme-loop-invariant-cache=0",
+    // It would go back through one round of a loop that it takes for constant, on a path that was never taken.
+    "-enzyme-inactive-dynamic=0",
     // Its flags would make a NaN undefined behaviour.
     "-enzyme-fast-math=0",
     // These two would simplify the code on the belief that nothing panics.
@@ -75,6 +78,7 @@ pub fn run<'c>(
     if let Some(fault) = outline.fault_in(&derivative) {
         return Err(fail(fault));
     }
+    idle::close(&derivative, outline.cuts)?;
     derivative.run_without_target("always-inline,globaldce")?;
     for instruction in derivative.instructions() {
         NOTES.into_iter().for_each(|kind| instruction.forget(kind));

@@ -3,6 +3,7 @@
 //! Enzyme writes that. It reverses the control flow, and decides which values to compute again and which to keep on a tape.
 
 mod enzyme;
+mod idle;
 mod outline;
 pub mod repeats;
 mod shape;
@@ -13,7 +14,7 @@ use warpsmith_abi::marker;
 
 use self::outline::Outline;
 use super::linear::Linear;
-use super::region::{Region, is_call_of};
+use super::region::{Region, is_begin, is_call_of};
 use crate::analysis::reachable;
 use crate::job::{Compilation, Enzyme};
 use crate::llvm::{Builder, Opcode, Value};
@@ -27,6 +28,14 @@ pub fn tape_bytes(call: Value) -> Option<u64> {
     is_call_of(call, marker::TAPE).then(|| call.operand(0).integer())?
 }
 
+/// A call of `ad::tape` that is in no closure counts for each derivative of its function that has none.
+pub fn usual_tape_bytes<'c>(cx: &PassContext<'_, 'c>, function: Value<'c>) -> u64 {
+    let all = function.instructions();
+    let regions = all.iter().filter(|&&it| is_begin(it)).filter_map(|&begin| Region::around(cx, begin).ok()?);
+    let inside = FxHashSet::from_iter(regions.flat_map(|region| region.instructions()));
+    all.into_iter().filter(|it| !inside.contains(it)).filter_map(tape_bytes).max().unwrap_or(DEFAULT_TAPE_BYTES)
+}
+
 pub fn reverse<'c>(
     cx: &PassContext<'_, 'c>,
     job: &Compilation,
@@ -34,8 +43,9 @@ pub fn reverse<'c>(
     region: &Region<'c>,
     steady_loads: &FxHashSet<Value<'c>>,
     linear: &Linear<'c>,
+    usual_bytes: u64,
 ) -> Result<()> {
-    let bytes = region.instructions().into_iter().filter_map(tape_bytes).max().unwrap_or(DEFAULT_TAPE_BYTES);
+    let bytes = region.instructions().into_iter().filter_map(tape_bytes).max().unwrap_or(usual_bytes);
     forget_times(region);
     pass_results_in_memory(region);
     let outline = Outline::of(cx.ir, region, steady_loads, &repeats::pin_counts(region), linear)?;

@@ -11,14 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::linear::Linear;
 use super::super::linear::operations::ADJOINT;
 use super::super::region::Region;
-use super::shape;
+use super::{idle, shape};
 use crate::llvm::{Builder, Ir, Linkage, Opcode, Value};
 use crate::support::error::Result;
 
 /// The function that Enzyme's marker is in.
 pub const ENTRY: &str = warpsmith_abi::symbol!("reverse");
 const HIDDEN: &str = warpsmith_abi::symbol!("hidden.");
-pub const OPAQUE: &str = r#"nofree "enzyme_inactive" "enzyme_no_escaping_allocation""#;
+const OPAQUE: &str = r#"nofree "enzyme_inactive" "enzyme_no_escaping_allocation""#;
 const REGION: &str = warpsmith_abi::symbol!("region");
 
 /// An instruction that Enzyme sees as a call.
@@ -43,6 +43,8 @@ pub struct Outline<'c> {
     pub text: String,
     /// What the entry is to be given.
     pub arguments: Vec<Value<'c>>,
+    /// How many loops are [cut](idle::cut).
+    pub cuts: usize,
     hidden: Vec<Hidden<'c>>,
 }
 
@@ -148,7 +150,7 @@ impl<'c> Outline<'c> {
             hidden.push(Hidden { original, passed: (0..original.operand_count()).filter(is_passed).collect(), role });
         }
 
-        let module = ir.session().parse(&(declarations(&hidden, &params) + &shape::identities(&instructions)))?;
+        let module = ir.session().parse(&declarations(&hidden, &params))?;
         let function = module.function(REGION).expect("it has been declared");
         let mut copies = FxHashMap::from_iter(params.iter().copied().zip(function.params()));
         let builders = Vec::from_iter(blocks.iter().map(|_| Builder::in_new_block(function)));
@@ -178,9 +180,9 @@ impl<'c> Outline<'c> {
                 false => (0..copy.operand_count()).for_each(|index| copy.set_operand(index, of(copy.operand(index)))),
             }
         }
-        shape::simplify(&module, function);
+        let cuts = shape::simplify(&module, function);
         module.verify()?;
-        Ok(Self { text: module.text(), arguments: params, hidden })
+        Ok(Self { text: module.text(), arguments: params, cuts, hidden })
     }
 
     /// What Enzyme's result lacks or repeats of the instructions that must run exactly so, if anything.
@@ -195,7 +197,8 @@ impl<'c> Outline<'c> {
             }
             _ => None,
         };
-        self.hidden.iter().enumerate().find_map(fault)
+        let loops = (!idle::are_intact(derivative, self.cuts)).then_some("it has dropped or repeated a loop");
+        self.hidden.iter().enumerate().find_map(fault).or(loops)
     }
 
     /// Returns the entry, which will be inlined.

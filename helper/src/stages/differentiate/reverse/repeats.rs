@@ -7,8 +7,9 @@ use rustc_hash::FxHashSet;
 use super::super::activity::{Activity, Object, Storage};
 use super::super::copies::is_copy;
 use super::super::region::Region;
+use super::shape::is_equality;
 use crate::analysis::reachable;
-use crate::llvm::{Builder, Opcode, Predicate, Value};
+use crate::llvm::{Builder, Opcode, Value};
 
 /// The loads that give the same value at any later time in the region.
 pub fn steady_loads<'c>(region: &Region<'c>, activity: &Activity<'_, 'c>) -> FxHashSet<Value<'c>> {
@@ -40,8 +41,7 @@ pub fn steady_loads<'c>(region: &Region<'c>, activity: &Activity<'_, 'c>) -> FxH
 /// Returns the instructions that must stay in their place because a loop's count is made from them.
 ///
 /// To size a tape, Enzyme computes the count of an inner loop ahead of the outer one. A load would then come before its bounds
-/// check, and on a phi it can crash. So it is shown only plain arithmetic there. It also turns an exit's `<` into `!=`, even if the
-/// bound moves or is passed at the start, so it is shown no such test.
+/// check, and on a phi it can crash. So it is shown only plain arithmetic there.
 pub fn pin_counts<'c>(region: &Region<'c>) -> FxHashSet<Value<'c>> {
     let (flow, mut pending, mut seen, mut pinned) =
         (&region.flow, Vec::new(), FxHashSet::default(), FxHashSet::default());
@@ -51,10 +51,7 @@ pub fn pin_counts<'c>(region: &Region<'c>) -> FxHashSet<Value<'c>> {
         let exits = which.blocks.iter().map(|&block| &flow.blocks[block]).filter(|it| it.successors.iter().any(leaves));
         pending.extend(exits.filter_map(|block| block.value.condition()));
     }
-    let is_order = |test: &mut Value| {
-        test.predicate().is_some_and(|it| !matches!(it, Predicate::LLVMIntEQ | Predicate::LLVMIntNE))
-    };
-    pinned.extend(pending.extract_if(.., is_order));
+    pending.retain(|&test| is_equality(test));
     while let Some(value) = pending.pop() {
         if !region.has(value) || !seen.insert(value) || value.is(Opcode::LLVMFCmp) {
             continue;

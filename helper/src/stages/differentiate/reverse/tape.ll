@@ -1,6 +1,6 @@
 ; `realloc` in a stack slot. Nothing is freed, but the newest tape grows in place.
 
-@__warpsmith_tape.full = linkonce_odr constant [80 x i8] c"the derivative's tape is full; give it more bytes with `ad::tape` in the closure"
+@__warpsmith_tape.full = linkonce_odr constant [101 x i8] c"the derivative's tape is full; give it more bytes with `ad::tape`, or use `ad::jvp`, which needs none"
 
 declare void @PANIC(ptr, ptr, i64) noreturn nounwind
 
@@ -13,7 +13,7 @@ define linkonce_odr void @__warpsmith_tape.check(ptr %place, ptr %memory, i64 %c
 done:
   ret void
 fail:
-  call void @PANIC(ptr %location, ptr @__warpsmith_tape.full, i64 80)
+  call void @PANIC(ptr %location, ptr @__warpsmith_tape.full, i64 101)
   unreachable
 }
 

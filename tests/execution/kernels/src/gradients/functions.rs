@@ -262,6 +262,69 @@ functions! {
         }
         all.iter().sum()
     }
+    fn exit_by_a_remainder(x: f32, n) { (6..20 + n).take_while(|k| k % 8 != n).map(|k| x[k % 4] * x[0]).sum() }
+    fn exit_that_a_step_may_miss(x: f32, n) {
+        let (mut total, mut k, mut small) = (0.0, 0, 250_u8);
+        loop {
+            (total, k) = (total + x[k % 4] * x[0], k + 2);
+            if k == n || k == 30 {
+                break;
+            }
+        }
+        while usize::from(small) != n {
+            (total, small) = (0.9 * total + x[usize::from(small % 4)], small.wrapping_add(1));
+        }
+        total
+    }
+    fn carried_quotient_and_maximum(x: f32, n) {
+        let (mut shrinking, mut largest, mut total) = (x[0], x[1], 0.0);
+        for k in 0..n {
+            (shrinking, largest) = (shrinking / 1.5, largest.max(0.21 * k as f32));
+            total += (shrinking + largest) * x[k % 4];
+        }
+        total
+    }
+    fn long_nest_without_a_tape([a, b, _, _]: f64, n) {
+        let mut product = a;
+        for i in 0..600 * n {
+            let mut j = 0;
+            while b > 0.07 * j as f64 {
+                j += 1;
+                if j > 2 + i % 2 {
+                    product *= 0.9999;
+                    break;
+                }
+            }
+            if product < 0.19 {
+                return product * b;
+            }
+        }
+        product
+    }
+    fn unused_infinities_around_a_loop([a, b, c, _]: f64, n) {
+        let root = (a - 0.5).abs().sqrt();
+        let squares: f64 = (0..n).map(|k| c - 2.0 - k as f64).filter(|&gap| gap > 0.0).map(|gap| gap * gap).sum();
+        (0..n).fold(b, |most, k| most.max(root - 1.0 - k as f64) * 1.1) + squares.sqrt()
+    }
+    fn through_a_table([a, b, _, _]: f32, _) {
+        static TABLE: [fn(f32) -> f32; 3] = [|x| if x == 0.5 { x } else { x * 1.0 + (x - x) }, libm::expf, libm::cosf];
+        TABLE[0](a) + TABLE[1](b) * TABLE[2](a)
+    }
+    fn signs_by_masks(x: f32, n) {
+        let mut all = x.map(|x| x - 0.7);
+        all[n % 4] = libm::fabsf(all[n % 4]);
+        all[n / 4] = f32::from_bits(all[n / 4].to_bits() ^ 1 << 31);
+        all[n % 4] * all[n / 4] + all[n % 3]
+    }
+    fn structs_changed_in_place([a, b, c, d]: f32, n) {
+        let mut all = [(a, b, 1), (c, d, 0), (b, c, n as u32), (d, a, 2), (a, a, 0)];
+        for _ in 0..n {
+            for (place, speed, age) in all.iter_mut().filter(|it| it.2 > 0) {
+                (*place, *age) = (*place + 0.4 * *speed * *place, *age + 1);
+            }
+        }
+        all[n % 5].0
+    }
     fn steep_at_a_constant_start([a, _, _, _]: f32, n) { (0..n).fold(0.0, |root: f32, _| root.sqrt() + a) }
     fn far_from_one([a, b, c, _]: f32, _) {
         (1.0 / (1.0 + (60.0 - a).exp())).ln() + 60.0 + (b * 1e-10).powi(-2) * 1e-20 + (c * 1e32).rsqrt() * 1e16
@@ -274,7 +337,16 @@ functions! {
         let next = |x: &f32| f32::from_bits(x.to_bits() + 1) * c;
         let polar = |&[r, angle]: &[f32; 2]| (r * angle.cos(), r * angle.sin());
         let (x, y) = ad::rule([a, b], polar, |&[r, _], &(x, y), &[dr, da]| (x / r * dr - y * da, y / r * dr + x * da));
-        x + 3.0 * y + ad::rule(d, next, |_, _, dx| c * dx)
+        x + 3.0 * y + ad::rule(d, next, |_, _, dx| ad::constant(c) * dx)
+    }
+    fn rules_with_a_capture_and_within_rules([a, b, c, _]: f32, _) {
+        let scale = ad::constant(b.exp());
+        let double = |x: f32| ad::rule(x, |x| x + x, |_, _, dx| 2.0 * dx);
+        1e9 * ad::rule(a * 1e-9, |x| x * b.exp(), |_, _, dx| scale * dx) + ad::rule(c, |x| x * x, |x, _, &dx| x * double(dx))
+    }
+    fn rule_for_a_long_array(x: f32, n) {
+        let all: [f32; 80] = core::array::from_fn(|k| x[k % 4]);
+        ad::rule(all, |all| all[n] * all[n + 41], |all, _, change| change[n] * all[n + 41] + all[n] * change[n + 41])
     }
     fn beside_what_has_no_derivative([a, b, c, _]: f32, n) {
         let mixed = a.to_bits().wrapping_mul(0x9e37_79b9);
@@ -295,15 +367,15 @@ pub fn short_floats(x: &[f32], mut out: Disjoint<f32>) {
 }
 
 #[derive(Clone, Copy, ad::Differentiable)]
-struct Parts(f32, #[inactive] f32, #[inactive] Option<u8>);
+struct Parts<T>(f32, #[inactive] T, #[inactive] Option<f64>, u8);
 
 /// Gives the derivative of `x` and some constants.
 #[kernel]
 pub fn constant_parts(x: &[f32], mut out: Disjoint<f32>) {
     let Some((i, out)) = out.own() else { return };
     let f = |&x: &f32| {
-        let Parts(a, b, c) = ad::constant(Parts(x, x, None));
-        x + a + b + f32::from(c.unwrap_or(0)) + f32::from_bits(ad::constant(x.to_bits()))
+        let Parts(a, b, c, d) = ad::constant(Parts(x, x, Some(x.into()), 0));
+        x + a + b + c.unwrap_or(0.0) as f32 + f32::from(d) + f32::from_bits(ad::constant(x.to_bits()))
     };
     *out = ad::jvp(f, x[i], 1.0).1;
 }

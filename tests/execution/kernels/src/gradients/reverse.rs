@@ -94,11 +94,8 @@ pub fn checked_loop(x: Active<f32>, n: usize, mut out: Disjoint<f32>) {
 #[kernel]
 pub fn long_tape(x: Active<f32>, mut out: Disjoint<f32>) {
     let Some((_, out)) = out.own() else { return };
-    let f = |x: &[f32]| {
-        ad::tape::<65536>();
-        x.iter().product()
-    };
-    *out = ad::accumulate(f, x);
+    ad::tape::<65536>();
+    *out = ad::accumulate(|x| x.iter().product(), x);
 }
 
 /// Takes `steps` steps down the gradient, and writes what the closure computes on the way.
