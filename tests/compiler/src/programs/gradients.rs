@@ -17,12 +17,13 @@ pub fn program(seed: u64) -> String {
 }
 
 /// The files of a kernel crate, each with its name. `device` is the folder of the device library.
-pub fn kernel_crate(seeds: &[u64], device: &str, with_reverse: bool) -> [(&'static str, String); 2] {
+pub fn kernel_crate(seeds: &[u64], device: &str, with_reverse: bool, tape_bytes: usize) -> [(&'static str, String); 2] {
     let manifest = format!(
         "[package]\nname = \"gradients\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n\
          [dependencies]\nwarpsmith-device = {{ path = {device:?} }}\n[workspace]\n"
     );
     let mut text = format!("#![no_std]\n#![allow(warnings)]\n{}", include_str!("gradients_prelude.rs"));
+    text += &format!("const TAPE_BYTES: usize = {tape_bytes};\n");
     for &seed in seeds {
         text += &program(seed);
         for direction in &DIRECTIONS[..2 + usize::from(with_reverse)] {

@@ -29,7 +29,7 @@ fn forwards(f: impl Fn(&[f64; 4]) -> f64, x: [f64; 4]) -> [f64; 5] {
 
 fn reverse(f: impl Fn(&[f64; 4]) -> f64, x: [f64; 4]) -> [f64; 5] {
     let with_tape = |x: &[f64; 4]| {
-        ad::tape::<100_000>();
+        ad::tape::<TAPE_BYTES>();
         f(x)
     };
     let (value, [a, b, c, d]) = ad::value_and_grad(with_tape, x);

@@ -73,8 +73,10 @@ fn build(
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
     // With the checkout's versions, cargo has nothing to download.
     fs::write(work.join("Cargo.lock"), fs::read(checkout.join("Cargo.lock"))?)?;
+    // A GPU reserves a tape for each thread that it can hold, so there the longest nests may not fit.
+    let (device, tape_bytes) = (checkout.join("device"), if on_real_gpu() { 100_000 } else { 480_000 });
     loop {
-        for (name, text) in gradients::kernel_crate(&seeds, &checkout.join("device").to_string_lossy(), with_reverse) {
+        for (name, text) in gradients::kernel_crate(&seeds, &device.to_string_lossy(), with_reverse, tape_bytes) {
             fs::write(work.join(name), text)?;
         }
         let problems = match kernels.try_compile() {
