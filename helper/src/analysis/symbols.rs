@@ -37,6 +37,10 @@ pub const GROUP_ATTRIBUTE: &str = "warpsmith.group";
 pub const HELD_ATTRIBUTE: &str = "warpsmith.held";
 pub const HAS_RULE: &str = "rule";
 
+/// The markers of derivatives that only pass a float on.
+pub const PURE_MARKERS: [&str; 4] =
+    [marker::CONSTANT_F32, marker::CONSTANT_F64, marker::FOLLOW_F32, marker::FOLLOW_F64];
+
 /// Whether the reflect stage replaces each call of this function with a constant.
 pub fn is_build_constant(name: &str) -> bool {
     [marker::SM, marker::FTZ].contains(&name)

@@ -13,7 +13,7 @@ use self::memory::Locals;
 pub use self::memory::is_immutable;
 use self::strays::Strays;
 use super::SpecialRegister::{Ctaid, DynamicSharedSize, InCluster, Nctaid, Ntid, OfCluster, Tid};
-use super::symbols::is_build_constant;
+use super::symbols::{HELD_ATTRIBUTE, PURE_MARKERS, is_build_constant};
 use super::{BarrierKind, Flow, GpuOp, PostDominators, WarpOp};
 use crate::llvm::{Opcode, Space, Value};
 
@@ -214,7 +214,10 @@ impl<'c> Values<'c> {
             None => {
                 // LLVM's own intrinsics are arithmetic, but for those that read a counter or the stack pointer.
                 let is_generic = |name: &str| name.starts_with("llvm.") && !name.starts_with("llvm.nvvm.");
-                let is_arithmetic = call.callee().is_some_and(|it| it.with_name(is_generic));
+                let is_arithmetic = call.callee().is_some_and(|it| {
+                    it.with_name(|name| is_generic(name) || PURE_MARKERS.contains(&name))
+                        || it.text(HELD_ATTRIBUTE).is_some()
+                });
                 !is_arithmetic || has_divergent_operand || call.arguments().is_empty()
             }
         }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_abi::marker::{self, BEGIN_DERIVATIVE, DERIVATIVE_PREFIX, END_DERIVATIVE};
 
 use super::math;
-use crate::analysis::symbols::{HAS_RULE, HELD_ATTRIBUTE};
+use crate::analysis::symbols::{HAS_RULE, HELD_ATTRIBUTE, PURE_MARKERS};
 use crate::llvm::{Builder, Ir, Opcode, Value};
 
 /// In the path of a rule, between its type and its name.
@@ -69,7 +69,6 @@ pub fn prepare(ir: &Ir) {
 }
 
 fn describe_markers(ir: &Ir) {
-    const PURE: [&str; 4] = [marker::CONSTANT_F32, marker::CONSTANT_F64, marker::FOLLOW_F32, marker::FOLLOW_F64];
     for float in [ir.context().f32_type(), ir.context().f64_type()].into_iter().filter(|_| are_taken(ir)) {
         ir.declare(constant_marker(float.get_bit_width()), float.fn_type(&[float.into()], false));
     }
@@ -78,7 +77,7 @@ fn describe_markers(ir: &Ir) {
             // A start and its end must stay one pair.
             BEGIN_DERIVATIVE | END_DERIVATIVE => &["convergent", "nomerge"],
             // A `memory` attribute of zero is `memory(none)`.
-            name if PURE.contains(&name) => &["memory", "speculatable", "willreturn"],
+            name if PURE_MARKERS.contains(&name) => &["memory", "speculatable", "willreturn"],
             _ => &["nomerge"],
         };
         attributes.iter().for_each(|attribute| function.add(attribute));

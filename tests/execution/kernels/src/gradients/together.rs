@@ -113,6 +113,17 @@ functions! {
         }
         value
     }
+    #[block = 64, partial = false]
+    fn steps_until_a_time(x: f32, t) {
+        let (tile, mut value, mut time) = (shared!([f32; 64]), x, thread::block_idx().x as f32);
+        while time < 1.0 {
+            tile[t].set(value);
+            thread::sync_block();
+            (value, time) = (0.5 * value + x * tile[(t + 1) % 64].get(), time + 0.3 * time.exp());
+            thread::sync_block();
+        }
+        value
+    }
     #[block = 32, partial = false]
     fn shared_vectors(x: f32, t) {
         let tile = shared!([F32x4; 32]);
