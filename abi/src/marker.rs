@@ -138,6 +138,9 @@ macro_rules! with_markers {
             FOLLOW_F32 = "ad.follow.f32" fn follow_f32(value: f32, of: f32, slope: f32) -> f32;
             /// The same for an `f64`.
             FOLLOW_F64 = "ad.follow.f64" fn follow_f64(value: f64, of: f64, slope: f64) -> f64;
+            /// The results of a rule's derivative for a change that varies and for one that does not. The build fails if they are
+            /// one value, or if the second varies.
+            CHANGES = "ad.changes" fn changes(varying: f64, fixed: f64);
             /// Gives the reverse derivative around it a tape of this constant size.
             TAPE = "ad.tape" fn tape(bytes: usize);
         }

@@ -156,12 +156,21 @@ pub fn rule<X: Differentiable, Y: Differentiable>(
     value: impl FnOnce(&X) -> Y,
     derivative: impl Fn(&X, &Y, &X) -> Y,
 ) -> Y {
-    /// Adds the second value's derivative, times a factor, to the first one's.
-    struct Follow(f64);
+    /// Adds the second value's derivative to the first one's.
+    struct Follow;
     impl Visitor for Follow {
         #[inline(always)]
         fn float<S: Scalar>(&mut self, value: &mut S, of: &mut S) {
-            *value = value.follow(*of, S::from_f64(self.0));
+            *value = value.follow(*of, S::from_f64(1.0));
+        }
+    }
+    /// Shows the build the results of both calls of `derivative`.
+    struct Compare;
+    impl Visitor for Compare {
+        #[inline(always)]
+        fn float<S: Scalar>(&mut self, varying: &mut S, fixed: &mut S) {
+            // SAFETY: the marker has no precondition.
+            unsafe { sys::changes(varying.to_wide(), fixed.to_wide()) }
         }
     }
     /// Gives each float another value, so that no test for zero in `derivative` holds.
@@ -176,15 +185,14 @@ pub fn rule<X: Differentiable, Y: Differentiable>(
     let fixed = constant(x);
     let mut y = value(&fixed);
     if sys::ON_DEVICE {
-        // A linear function has the same slopes everywhere. By the second call, the build sees whether the first
-        // depends on `dx`, and on nothing else that varies.
+        // A linear function has the same slopes everywhere.
         let (result, mut anywhere) = (constant(y), X::zero());
         X::visit(&mut anywhere, &mut X::zero(), &mut Scatter(core::f64::consts::PI));
         let mut dx = anywhere;
-        X::visit(&mut dx, &mut x, &mut Follow(1.0));
+        X::visit(&mut dx, &mut x, &mut Follow);
         let mut dy = derivative(&fixed, &result, &dx);
-        Y::visit(&mut dy, &mut derivative(&fixed, &result, &anywhere), &mut Follow(0.0));
-        Y::visit(&mut y, &mut dy, &mut Follow(1.0));
+        Y::visit(&mut dy, &mut derivative(&fixed, &result, &anywhere), &mut Compare);
+        Y::visit(&mut y, &mut dy, &mut Follow);
     }
     y
 }

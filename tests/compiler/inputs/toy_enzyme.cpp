@@ -133,7 +133,7 @@ class Reverser {
             fail(function, "it would take a wrong shortcut for a carried float");
     }
     for (BasicBlock *block : canReturn) {
-      if (SetVector<BasicBlock *>(pred_begin(block), pred_end(block)).size() == 3)
+      if (SetVector<BasicBlock *>(pred_begin(block), pred_end(block)).size() >= 3)
         fail(function, "it would confuse three ways into a block");
       for (PHINode &phi : block->phis())
         if (!loops.isLoopHeader(block) && !active.contains(&phi) && !all_of(phi.users(), IsaPred<CallInst>))

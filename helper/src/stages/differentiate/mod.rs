@@ -13,10 +13,9 @@ mod region;
 mod reverse;
 mod signs;
 
-use warpsmith_abi::marker::{BEGIN_DERIVATIVE, DERIVATIVE_PREFIX};
+use warpsmith_abi::marker::{BEGIN_DERIVATIVE, CHANGES, DERIVATIVE_PREFIX};
 
 use self::activity::Activity;
-use self::linear::rules::Rule;
 use self::region::Region;
 use crate::analysis::symbols::HELD_ATTRIBUTE;
 use crate::job::Compilation;
@@ -75,11 +74,9 @@ fn one<'c>(cx: &PassContext<'_, 'c>, job: &Compilation, begin: Value<'c>, tape_b
     enzyme.map_or(Ok(()), |enzyme| reverse::reverse(cx, job, enzyme, &region, &steady_loads, &linear, tape_bytes))
 }
 
-/// `ad::rule` calls its derivative twice, and has the first result follow the second with a slope of zero. The second call's
-/// arguments are all constant.
+/// The derivative of an `ad::rule` must depend on `dx`, and on nothing else that varies.
 fn check_rules<'c>(cx: &PassContext<'_, 'c>, region: &Region<'c>, activity: &Activity<'_, 'c>) -> Result<()> {
-    let is_pair = |call: &Value| Rule::of(*call) == Some(Rule::Follow) && call.operand(2).float() == Some(0.0);
-    for pair in region.instructions().into_iter().filter(is_pair) {
+    for pair in region.instructions().into_iter().filter(|&it| region::is_call_of(it, CHANGES)) {
         if pair.operand(0) == pair.operand(1) && pair.operand(0).float() != Some(0.0) {
             return Err(refusal::rule_without_change(cx, region, pair));
         }

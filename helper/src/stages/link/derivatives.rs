@@ -130,6 +130,10 @@ impl<'c> Math<'_, 'c> {
         let BasicMetadataTypeEnum::FloatType(float) = *signature.get_param_types().first()? else { return None };
         let (name, bits) = (name_in_c(function)?, float.get_bit_width());
         let is_it = |known: &str| name == format!("{known}{}", if bits == 32 { "f" } else { "" }) || name == known;
+        // Their own code can be followed, and unlike the intrinsics it does not order the two zeros.
+        if function.path().starts_with("libm::") && (is_it("fmax") || is_it("fmin")) {
+            return None;
+        }
         let takes = |rule: &Value| {
             let (own, mut params) = (rule.value_type().into_function_type(), signature.get_param_types());
             params.insert(0, self.ir.pointer_type(crate::llvm::Space::Generic).into());

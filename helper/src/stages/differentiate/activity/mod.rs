@@ -136,6 +136,10 @@ impl<'a, 'c> Activity<'a, 'c> {
         use Opcode::*;
         let size = width(instruction.ty());
         let fresh = || Vec::from_iter(Format::of(instruction).into_iter().flat_map(Format::labels).cycle().take(size));
+        // `ad::constant` reads in words that need not fit the floats.
+        if instruction.is(LLVMLoad) && instruction.is_plain_access() && is_made_constant(instruction) {
+            return Vec::new();
+        }
         if let Some((_, pointer)) = instruction.address() {
             return self.access(instruction, pointer);
         }
@@ -246,6 +250,13 @@ impl<'a, 'c> Activity<'a, 'c> {
         self.memory.write_elsewhere(call, true, result);
         result
     }
+}
+
+fn is_made_constant(value: Value) -> bool {
+    value.users().into_iter().all(|user| {
+        [marker::CONSTANT_F32, marker::CONSTANT_F64].iter().any(|name| is_call_of(user, name))
+            || user.is(Opcode::LLVMBitCast) && is_made_constant(user)
+    })
 }
 
 /// Whether a call only informs the optimizer, or is a marker, and so keeps no pointer that it is given.

@@ -23,11 +23,15 @@ pub fn cut<'c>(module: &Ir<'c>, flow: &Flow<'c>, which: &Loop, exit: usize, numb
     let phis = header.phis();
     let start = Builder::before(header.body().nth(phis.len()).expect("a block has an end"));
     opaque_call(module, &start, &format!("{ROUND}{number}"), None, &[]);
-    for (index, phi) in phis.into_iter().enumerate() {
+    let get = |(index, phi): (usize, &Value<'c>)| {
+        opaque_call(module, &start, &format!("{GET}{number}.{index}"), Some(phi.ty()), &[])
+    };
+    let gets = Vec::from_iter(phis.iter().enumerate().map(get));
+    for (index, (phi, get)) in phis.into_iter().zip(gets).enumerate() {
         for (value, from) in phi.incoming() {
             opaque_call(module, &Builder::before(from.end()), &format!("{PUT}{number}.{index}"), None, &[value]);
         }
-        phi.replace(opaque_call(module, &start, &format!("{GET}{number}.{index}"), Some(phi.ty()), &[]));
+        phi.replace(get);
     }
     let again = Builder::in_new_block(header.end().function());
     opaque_call(module, &again, &format!("{AGAIN}{number}"), None, &[]);

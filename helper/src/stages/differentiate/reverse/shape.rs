@@ -138,11 +138,11 @@ fn leave_one_by_one(flow: &Flow, exit: (usize, usize), outer: &Loop) {
 }
 
 /// To tell three ways into a block apart, Enzyme computes two conditions, although the second may never have been reached. So two of
-/// the ways join first. Returns whether there was such a block.
+/// the ways join first. It takes more ways for three, if some bring only zeros. Returns whether there was such a block.
 fn join_in_pairs(flow: &Flow, can_return: &[bool]) -> bool {
     let mut found = false;
     for (block, _) in flow.blocks.iter().zip(can_return).filter(|it| *it.1) {
-        let [other, first, second] = Vec::from_iter(BTreeSet::from_iter(block.predecessors.iter().copied()))[..] else {
+        let [_, .., first, second] = Vec::from_iter(BTreeSet::from_iter(block.predecessors.iter().copied()))[..] else {
             continue;
         };
         let (to, join) = (block.value, Builder::in_new_block(block.value.end().function()));
@@ -152,7 +152,7 @@ fn join_in_pairs(flow: &Flow, can_return: &[bool]) -> bool {
         for (phi, inner) in phis {
             let outer = Builder::before(phi).empty_phi_like(phi);
             for (value, from) in phi.incoming() {
-                if from == flow.blocks[other].value { outer } else { inner }.add_incoming(value, from);
+                if pair.contains(&from) { inner } else { outer }.add_incoming(value, from);
             }
             outer.add_incoming(inner, join);
             phi.replace(outer);

@@ -72,7 +72,7 @@ fn turn(v: [f32; 2], by: f32) -> [f32; 2] {
     [v[0] * by - v[1], v[1] * by + v[0]]
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, ad::Differentiable)]
 struct Mixed {
     wide: f64,
     narrow: f32,
@@ -325,6 +325,22 @@ functions! {
         }
         all[n % 5].0
     }
+    fn powers_from_the_zeroth([a, b, _, _]: f32, _) { (0..3).map(|k| b * a.powf(k as f32)).sum::<f32>() + 1.0_f32.powf(a) }
+    fn loop_that_only_shifts([a, b, _, _]: f32, n) {
+        let (mut first, mut second, mut flags) = (2.0, n as f32, core::array::from_fn::<_, 12, _>(|k| k < n));
+        loop {
+            (first, second) = (second, first);
+            if !flags[0] {
+                return a * first + b * second;
+            }
+            flags = core::array::from_fn(|k| flags[(k + 1) % 12]);
+        }
+    }
+    fn beside_a_constant_copy(x: f32, n) {
+        let all: [_; 10] = core::array::from_fn(|k| Mixed { wide: x[k % 4].into(), narrow: x[k % 3], is_on: k % 2 == 0 });
+        all[n + 1].narrow * all[n].wide as f32 + f32::from(ad::constant(all)[n].is_on)
+    }
+    fn larger_of_two_zeros([a, _, _, _]: f32, n) { a * 1.0_f32.copysign(libm::fmaxf(-0.0 * n as f32, 0.0 * n as f32)) }
     fn steep_at_a_constant_start([a, _, _, _]: f32, n) { (0..n).fold(0.0, |root: f32, _| root.sqrt() + a) }
     fn far_from_one([a, b, c, _]: f32, _) {
         (1.0 / (1.0 + (60.0 - a).exp())).ln() + 60.0 + (b * 1e-10).powi(-2) * 1e-20 + (c * 1e32).rsqrt() * 1e16
