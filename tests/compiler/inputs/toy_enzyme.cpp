@@ -6,7 +6,7 @@
 // - It marks calls `willreturn`, and then drops those that are `nounwind` before an `unreachable`.
 // - A float that goes through an integer or through memory has the derivative zero.
 // - Its tape comes from `malloc`, and its arithmetic is `fast` unless an option says no.
-// - It fails at great length on a call without a rule, and aborts on a barrier.
+// - It fails at great length on a call without a rule, and aborts on a barrier or an integer of an odd size.
 // Where the real one would read ahead of a loop's checks, or reverse a jump wrongly, this one fails.
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -22,6 +22,7 @@ namespace {
 
 cl::opt<bool> readsAhead("enzyme-loop-invariant-cache", cl::init(true));
 cl::opt<bool> skipsRounds("enzyme-inactive-dynamic", cl::init(true));
+cl::opt<bool> keepsOddIntegers("enzyme-non-power2-cache", cl::init(false));
 cl::opt<bool> fastMath("enzyme-fast-math", cl::init(true));
 cl::opt<bool> simplifies("enzyme-preopt", cl::init(true));
 cl::opt<bool> detectsThrows("enzyme-detect-readthrow", cl::init(true));
@@ -55,7 +56,8 @@ void dropPanics(Function &function) {
       auto *call = dyn_cast<CallInst>(&instruction);
       if (!call)
         continue;
-      if (call->getCalledFunction()->getName().contains("barrier") || fault == "abort")
+      bool isOdd = call->getType()->isIntegerTy() && !isPowerOf2_32(call->getType()->getIntegerBitWidth());
+      if (call->getCalledFunction()->getName().contains("barrier") || (isOdd && !keepsOddIntegers) || fault == "abort")
         abort();
       call->addFnAttr(Attribute::WillReturn);
       if (isa<UnreachableInst>(call->getNextNode()) && (call->doesNotThrow() || fault == "drop-effect"))

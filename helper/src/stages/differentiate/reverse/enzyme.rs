@@ -12,11 +12,13 @@ use crate::passes::context::PassContext;
 use crate::support::error::{Error, Result};
 use crate::support::system::{files, toolchain};
 
-const OPTIONS: [&str; 5] = [
+const OPTIONS: [&str; 6] = [
     // It would fill the tape ahead of a loop, and so read ahead of the loop's bounds checks.
     "-enzyme-loop-invariant-cache=0",
     // It would go back through one round of a loop that it takes for constant, on a path that was never taken.
     "-enzyme-inactive-dynamic=0",
+    // It would abort where it must keep an integer such as an `i48`, in which rustc passes a small struct.
+    "-enzyme-non-power2-cache=1",
     // Its flags would make a NaN undefined behaviour.
     "-enzyme-fast-math=0",
     // These two would simplify the code on the belief that nothing panics.

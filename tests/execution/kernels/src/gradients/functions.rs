@@ -341,6 +341,19 @@ functions! {
         all[n + 1].narrow * all[n].wide as f32 + f32::from(ad::constant(all)[n].is_on)
     }
     fn larger_of_two_zeros([a, _, _, _]: f32, n) { a * 1.0_f32.copysign(libm::fmaxf(-0.0 * n as f32, 0.0 * n as f32)) }
+    fn three_bytes_on_the_tape(x: f32, n) {
+        #[inline(never)]
+        fn stirred(mut bytes: [u8; 3], by: usize) -> [u8; 3] {
+            bytes[by % 3] += 5;
+            bytes
+        }
+        let (mut bytes, mut product) = ([1, 2, n as u8], 1.0);
+        for k in 0..n {
+            bytes = stirred(bytes, k * k + n);
+            product = product * x[usize::from(bytes[0] ^ bytes[2]) % 4] + x[usize::from(bytes[1]) % 4];
+        }
+        product
+    }
     fn steep_at_a_constant_start([a, _, _, _]: f32, n) { (0..n).fold(0.0, |root: f32, _| root.sqrt() + a) }
     fn far_from_one([a, b, c, _]: f32, _) {
         (1.0 / (1.0 + (60.0 - a).exp())).ln() + 60.0 + (b * 1e-10).powi(-2) * 1e-20 + (c * 1e32).rsqrt() * 1e16
