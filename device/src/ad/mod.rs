@@ -220,7 +220,9 @@ fn differentiate<Y: Differentiable>(is_reverse: bool, slots: &mut Y, f: impl FnO
             unsafe { value.output(slot) }
         }
     }
-    assert!(sys::ON_DEVICE, "only a kernel can take a derivative; on the host, `ad::check` tests one");
+    if !sys::ON_DEVICE {
+        panic!("only a kernel can take a derivative; on the host, `ad::check` tests one");
+    }
     // SAFETY: the location is static, and the end is given what the start returned.
     unsafe {
         let start = sys::begin_derivative(is_reverse.into(), core::ptr::from_ref(Location::caller()).cast());
