@@ -83,3 +83,9 @@ fn a_small_value_may_be_a_small_scale_or_nearly_zero() {
     ad::check(|x: &f32| x.exp(), 1e-9, 1.0).unwrap();
     assert!(ad::check(|x: &f32| x.exp(), 1e-9, 0.0).is_err());
 }
+
+#[test]
+#[should_panic = "only a kernel can take a derivative"]
+fn the_host_has_only_differences() {
+    ad::grad(|x: &f32| x * x, 1.0);
+}
