@@ -3,9 +3,7 @@
 //! It is shown the last round alone: the values that a round starts with come from calls, and the edge to the next round leads
 //! out of the loop. Afterwards that edge is put back.
 
-use inkwell::types::BasicTypeEnum;
-
-use super::shape::{opaque_call, redirect};
+use super::shape::{opaque_call, redirect, zero_like};
 use crate::analysis::{Flow, Loop};
 use crate::llvm::{Builder, Ir, Value};
 use crate::support::error::Result;
@@ -38,7 +36,7 @@ pub fn cut<'c>(module: &Ir<'c>, flow: &Flow<'c>, which: &Loop, exit: usize, numb
     let again = again.branch_to(&Builder::in_block(exit)).block();
     redirect(latch, header, again);
     for phi in exit.phis() {
-        phi.add_incoming(Value::of(BasicTypeEnum::try_from(phi.ty()).expect("it is a value").const_zero()), again);
+        phi.add_incoming(zero_like(phi), again);
     }
 }
 

@@ -18,7 +18,8 @@ use crate::support::error::Result;
 /// The function that Enzyme's marker is in.
 pub const ENTRY: &str = warpsmith_abi::symbol!("reverse");
 const HIDDEN: &str = warpsmith_abi::symbol!("hidden.");
-const OPAQUE: &str = r#"nofree "enzyme_inactive" "enzyme_no_escaping_allocation""#;
+/// With `nofree`, these tell Enzyme that a call has no derivative and leaves its memory alone.
+pub const OPAQUE: [&str; 2] = ["enzyme_inactive", "enzyme_no_escaping_allocation"];
 const REGION: &str = warpsmith_abi::symbol!("region");
 
 /// An instruction that Enzyme sees as a call.
@@ -253,7 +254,7 @@ fn declarations(hidden: &[Hidden], params: &[Value]) -> String {
     for (number, Hidden { original, passed, role }) in hidden.iter().enumerate() {
         let (name, result) = (format!("{HIDDEN}{number}"), type_of(*original));
         let types = Vec::from_iter(passed.iter().map(|&index| type_of(original.operand(index))));
-        let plain = format!("declare {result} @{name}({}) {OPAQUE}", types.join(", "));
+        let plain = format!("declare {result} @{name}({}) nofree {:?} {:?}", types.join(", "), OPAQUE[0], OPAQUE[1]);
         // Without `nounwind`, no pass may delete the call before an `unreachable`, even once Enzyme has marked it `willreturn`.
         match role {
             Role::Pure => writeln!(text, "{plain} memory(none) nounwind willreturn \"enzyme_shouldrecompute\""),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::super::linear::operations;
 use super::idle;
-use super::outline::type_of;
+use super::outline::{OPAQUE, type_of};
 use crate::analysis::{Flow, Loop};
 use crate::llvm::{Builder, Ir, Opcode, Predicate, Value};
 
@@ -123,10 +123,9 @@ fn leave_one_by_one(flow: &Flow, exit: (usize, usize), outer: &Loop) {
         leaves.add_incoming(fork.boolean(index == 0), from);
         for phi in to.phis() {
             let edge = phi.incoming().iter().position(|it| it.1 == from).expect("it has that edge");
-            let unused = Value::of(BasicTypeEnum::try_from(phi.ty()).expect("it is a value").const_zero());
             let passed = fork.empty_phi_like(phi);
             passed.add_incoming(phi.operand(edge), from);
-            passed.add_incoming(unused, ways[1 - index].0);
+            passed.add_incoming(zero_like(phi), ways[1 - index].0);
             phi.set_operand(edge, passed);
         }
     }
@@ -163,6 +162,11 @@ fn join_in_pairs(flow: &Flow, can_return: &[bool]) -> bool {
     found
 }
 
+/// What a phi gets on an edge whose value nothing uses.
+pub fn zero_like(phi: Value) -> Value {
+    Value::of(BasicTypeEnum::try_from(phi.ty()).expect("it is a value").const_zero())
+}
+
 pub fn redirect<'c>(from: Value<'c>, old: Value<'c>, new: Value<'c>) {
     let jump = from.end();
     (0..jump.operand_count())
@@ -196,7 +200,7 @@ pub fn opaque_call<'c>(
     let call = operations::call(module, at, name, result, arguments);
     let callee = call.callee().expect("it is a direct call");
     callee.add("nofree");
-    ["enzyme_inactive", "enzyme_no_escaping_allocation"].into_iter().for_each(|key| callee.set_text(key, Some("")));
+    OPAQUE.into_iter().for_each(|key| callee.set_text(key, Some("")));
     call
 }
 
