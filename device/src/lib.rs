@@ -24,7 +24,7 @@
 //! | use another crate's generic kernel, or pass one an operation | [`instantiate!`], [`Closure`] |
 //! | let the host set a static | [`#[constant]`](constant), [`#[global]`](global) |
 //! | find a thread's place | [`thread`] |
-//! | work together in a block | [`shared!`], [`thread::sync_block`], [`block`] |
+//! | work together in a block | [`shared!`], [`thread::sync_block`], [`block`], [`staging!`] |
 //! | work together in a warp | [`warp`], and [`mma`] for tensor cores |
 //! | work together in a cluster, or in the whole grid | [`cluster`], [`grid`] |
 //! | run an H100's tensor cores at full speed | [`pipeline`], with [`tma`], [`wgmma`] and [`mbarrier`] |
@@ -101,7 +101,7 @@ pub mod vector;
 pub mod warp;
 pub mod wgmma;
 
-pub use bytemuck::{Pod, Zeroable};
+pub use bytemuck::{NoUninit, Pod, Zeroable};
 pub use closure::{Closure, Function};
 pub use copy::DeviceCopy;
 pub use disjoint::Disjoint;

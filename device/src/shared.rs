@@ -76,7 +76,7 @@ pub(crate) unsafe fn allocate<T: 'static, Site: FnOnce()>(site: Site) -> &'stati
 /// # Safety
 /// Any bits are a valid `T`.
 #[inline(never)]
-unsafe fn allocate_at<T: 'static, Site: FnOnce(), const ALIGN: usize>(_: Site) -> &'static Shared<T> {
+pub(crate) unsafe fn allocate_at<T: 'static, Site: FnOnce(), const ALIGN: usize>(_: Site) -> &'static Shared<T> {
     // SAFETY: the marker gives memory of this size and alignment, any bits are valid, and the reference is not
     // `Send`, so it cannot outlive the block.
     unsafe {
@@ -272,6 +272,15 @@ impl<T, const N: usize> Deref for Shared<[T; N]> {
     fn deref(&self) -> &Self::Target {
         // SAFETY: `Shared` is transparent, and both views allow the same shared mutation.
         unsafe { &*self.0.get().cast() }
+    }
+}
+
+impl<T, const N: usize, const M: usize> Shared<[[T; N]; M]> {
+    /// The cells of all rows, one after the other. Generic code cannot write the length `N * M` in a type.
+    #[inline(always)]
+    pub fn as_flattened(&self) -> &[Shared<T>] {
+        // SAFETY: a cell of arrays is an array of cells. The product could overflow only for cells without bytes.
+        unsafe { core::slice::from_raw_parts(self.0.get().cast(), N.saturating_mul(M)) }
     }
 }
 

@@ -27,8 +27,8 @@ impl Drop for Abandon<'_> {
 
 impl Device {
     /// Makes a graph of the launches, [`Stream::copy`]s and [`Stream::zero`]s that `work` asks for on the stream that
-    /// it is given. None of them runs now. The stream refuses all else with [`Error::Capturing`], which leaves the
-    /// capture intact.
+    /// it is given. None of them runs now. [`Stream::uninit`] gives memory that the graph keeps. The stream refuses all
+    /// else with [`Error::Capturing`], which leaves the capture intact.
     ///
     /// ```
     /// # if !cfg!(feature = "emulator") { return Ok(()) }

@@ -87,7 +87,7 @@ pub use cudarc;
 /// The derive expands to paths in `warpsmith_device`, so a crate that uses it depends on that crate too.
 pub use warpsmith_device::DeviceCopy;
 pub use warpsmith_device::launch::{Finding, Handle, KernelInfo, MissingInstance, UnsafeHandle};
-pub use warpsmith_device::{Pod, Resident, Variable, VariableInfo, Zeroable};
+pub use warpsmith_device::{NoUninit, Pod, Resident, Variable, VariableInfo, Zeroable};
 #[cfg(feature = "emulator")]
 pub use warpsmith_emulator::{Check as EmulatorCheck, Options as EmulatorOptions, Profile};
 pub use warpsmith_ptx::Version;

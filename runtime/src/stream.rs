@@ -4,8 +4,8 @@ use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use crate::backend::Backend;
-use crate::stream_state::StreamState;
+use crate::backend::{Backend, Capture};
+use crate::stream_state::{Origin, StreamState};
 use crate::{Buffer, Device, DeviceCopy, Event, Pinned, Result, Transfer, ViewMut, Zeroable};
 
 /// A queue of work on a device, made by [`Device::new_stream`]. Any thread may use it. Dropping it lets its work finish.
@@ -62,8 +62,18 @@ impl Stream {
     }
 
     /// A new buffer of `len` elements that nothing has written, for a kernel's `Disjoint<MaybeUninit<T>>`.
+    ///
+    /// In a [capture](Device::capture) it is allocated once, at this call, and the graph keeps it alive.
     pub fn uninit<T: DeviceCopy>(&self, len: usize) -> Result<Buffer<MaybeUninit<T>>> {
-        Buffer::allocate(self, len)
+        match self.state.origin {
+            Origin::Recording(_) => self.device.uninit(len),
+            _ => Buffer::allocate(self, len),
+        }
+    }
+
+    /// Whether its work goes into a graph, by [`Device::capture`] or by another library, and so does not run now.
+    pub fn is_capturing(&self) -> Result<bool> {
+        self.device.run(|_| Ok(self.state.capture()? != Capture::None))
     }
 
     /// Starts to set all bytes of a `&mut Buffer` or a [`ViewMut`] to zero.

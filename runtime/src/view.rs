@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ops::{Bound, Deref, Range, RangeBounds};
 use std::{any, fmt, ptr};
 
-use crate::{Buffer, DeviceCopy, Error, Pod, Result, Stream};
+use crate::{Buffer, DeviceCopy, Error, NoUninit, Pod, Result, Stream};
 
 /// Elements of a [`Buffer`], borrowed to read. It dereferences to a `Buffer`, and a launch takes `&view`.
 ///
@@ -102,7 +102,7 @@ impl<T: DeviceCopy> Buffer<T> {
 
     /// The same bytes as elements of another type. They must be aligned for it, and make a whole number of elements.
     ///
-    /// Both types are [`Pod`], so that no element can be invalid:
+    /// The new type is [`Pod`], so that no element can be invalid. The old one has no padding, and may be `bool`:
     ///
     /// ```compile_fail,E0277
     /// # fn f(bytes: warpsmith::Buffer<u8>) {
@@ -111,7 +111,7 @@ impl<T: DeviceCopy> Buffer<T> {
     /// ```
     pub fn cast<U: DeviceCopy + Pod>(&self) -> Result<View<'_, U>>
     where
-        T: Pod,
+        T: NoUninit,
     {
         let (element, bytes, element_bytes) = (any::type_name::<U>(), self.bytes(), size_of::<U>());
         if !self.address.is_multiple_of(align_of::<U>() as u64) {
@@ -137,7 +137,7 @@ macro_rules! mutable_views {
             self.split_at(middle).map(|(low, high)| (ViewMut(low), ViewMut(high)))
         }
 
-        /// Like [`Buffer::cast`], to write.
+        /// Like [`Buffer::cast`], to write. Both types are [`Pod`].
         pub fn cast_mut<U: DeviceCopy + Pod>(&mut self) -> Result<ViewMut<'_, U>>
         where
             T: Pod,

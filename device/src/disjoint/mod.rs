@@ -7,6 +7,7 @@
 //! | [`PerThread`] | one element | 1-D |
 //! | [`Chunks<N>`] | `N` neighbouring elements | 1-D |
 //! | [`GridStride`] | every `n`th element, for a grid of `n` threads | 1-D |
+//! | [`BlockChunks<N>`] | its share of its block's `N` neighbouring elements | 1-D |
 //! | [`RowPerBlock`] | every `n`th element of its block's row, for a block of `n` threads | 1-D |
 //! | [`RowPerWarp`] | every 32nd element of its warp's row | 1-D |
 //! | [`PerThread2d`] | one element of a matrix | 2-D |
@@ -36,6 +37,7 @@
 //! }
 //! ```
 
+mod chunk;
 mod cut;
 mod flat;
 mod mma;
@@ -48,6 +50,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
+pub use chunk::{BlockChunk, BlockChunks};
 #[doc(hidden)]
 pub use cut::{Cut, Owner};
 pub use flat::{Chunks, GridStride, PerThread};
@@ -162,6 +165,7 @@ partitions! {
     PerThread: Some(1), 1, Thread, as Disjoint by identity;
     Chunks<N>: Some(N), 1, ThreadAsArray, as Disjoint by identity;
     GridStride: Some(1), 1, ThreadInTurns, as Disjoint by identity;
+    BlockChunks<N>: Some(N), 1, Block, as Disjoint by identity;
     RowPerBlock: None, 1, Block, as NeedsWidthAttribute by NeedsWidthAttribute;
     RowPerWarp: None, 1, Warp, as NeedsWidthAttribute by NeedsWidthAttribute;
     PerThread2d: Some(1), 1, Thread2d, as NeedsWidthAttribute by NeedsWidthAttribute;

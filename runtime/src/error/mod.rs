@@ -611,6 +611,10 @@ pub enum Error {
         problem: GridError,
     },
 
+    /// A library that is built on the runtime refused a call. Its own error converts into this, so that `?` passes it on.
+    #[error("{0}")]
+    Library(String),
+
     /// A kernel panicked. Every later call on the device returns this error.
     #[error("{0}\n{CONTEXT_LOST}")]
     Panic(Box<KernelPanic>),

@@ -1,5 +1,6 @@
 //! Capturing work, and launching it again.
 
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use warpsmith::{Error, Grid, Result};
@@ -63,6 +64,24 @@ fn what_a_graph_cannot_hold_is_refused_and_does_no_harm() {
         // SAFETY: there is no other thread.
         unsafe { graph.unwrap().launch(&device.default_stream()) }.unwrap();
         assert_eq!(target.download().unwrap(), [7]);
+    });
+}
+
+#[test]
+fn a_graph_keeps_the_memory_that_its_capture_allocates() {
+    on_each_device(|device| {
+        let (mut source, mut target) = (device.upload(&[MaybeUninit::new(0)]).unwrap(), device.uninit(1).unwrap());
+        let graph = device.capture(|stream| {
+            assert!(stream.is_capturing()? && !device.default_stream().is_capturing()?);
+            let mut between = stream.uninit::<u32>(1)?;
+            stream.copy(&source, &mut between)?;
+            stream.copy(&between, &mut target)
+        });
+        source.copy_from_slice(&[MaybeUninit::new(7)]).unwrap();
+        // SAFETY: there is no other thread.
+        unsafe { graph.unwrap().launch(&device.new_stream().unwrap()) }.unwrap();
+        // SAFETY: the graph has written it.
+        assert_eq!(unsafe { target.assume_init() }.download().unwrap(), [7]);
     });
 }
 

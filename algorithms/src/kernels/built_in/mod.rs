@@ -1,0 +1,64 @@
+//! The kernels of the prebuilt bundle. A group holds what one call needs for one type.
+//!
+//! Types share a kernel where the host can cast: signed integers are added, compared for equality and moved as unsigned ones.
+
+pub mod histogram;
+pub mod reduce;
+pub mod select;
+pub mod sort;
+
+use warpsmith_device::kernel;
+use warpsmith_device::op::{Max, Min, Operation, Sum};
+
+use super::Element;
+use super::prefixes::Scan;
+
+/// A number for which there are kernels.
+pub trait Primitive: Element + PartialOrd {
+    /// What a minimum starts from. For floats that is NaN, which loses against every number.
+    const ABOVE_ALL: Self;
+    /// What a maximum starts from.
+    const BELOW_ALL: Self;
+
+    fn sum(self, other: Self) -> Self;
+    fn least(self, other: Self) -> Self;
+    fn greatest(self, other: Self) -> Self;
+    /// Inverts the bits that `mask` has.
+    fn flip(self, mask: Self) -> Self;
+}
+
+macro_rules! primitives {
+    ($($type:ty as $bits:ty),* => $above:ident, $below:ident) => {$(
+        impl Primitive for $type {
+            const ABOVE_ALL: Self = Self::$above;
+            const BELOW_ALL: Self = Self::$below;
+
+            #[inline(always)]
+            fn sum(self, other: Self) -> Self {
+                Sum.combine(self, other)
+            }
+
+            #[inline(always)]
+            fn least(self, other: Self) -> Self {
+                Min.combine(self, other)
+            }
+
+            #[inline(always)]
+            fn greatest(self, other: Self) -> Self {
+                Max.combine(self, other)
+            }
+
+            #[inline(always)]
+            fn flip(self, mask: Self) -> Self {
+                bytemuck::cast(bytemuck::cast::<_, $bits>(self) ^ bytemuck::cast::<_, $bits>(mask))
+            }
+        }
+    )*};
+}
+primitives!(u8 as u8, u16 as u16, u32 as u32, u64 as u64, i8 as u8, i16 as u16, i32 as u32, i64 as u64 => MAX, MIN);
+primitives!(f32 as u32, f64 as u64 => NAN, NAN);
+
+#[kernel(block = 256, dims = 1, group = "scan_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
+pub fn scan_sum<T: Primitive>(scan: Scan<T>) {
+    scan.run(T::zeroed(), T::sum);
+}

@@ -1,0 +1,161 @@
+//! Selections and runs: each tile gathers the elements that it keeps, and writes them behind those of earlier tiles.
+
+use warpsmith_device::atomic::AtomicU64;
+use warpsmith_device::block::Staging;
+use warpsmith_device::{Params, Scatter, shared, staging, thread, unroll, warp};
+
+use super::Element;
+use super::look_back::Progress;
+use super::tile::{self, THREADS, with_items};
+
+/// A launch has a block for each tile.
+#[derive(Debug, Params)]
+pub struct Selection<'a, T: Element> {
+    pub values: &'a [T],
+    pub selected: Scatter<'a, T>,
+    pub rejected: Option<Scatter<'a, T>>,
+    pub count: Scatter<'a, u32>,
+    /// How many of `values` count as one.
+    pub width: u32,
+    pub progress: &'a [AtomicU64],
+}
+
+/// A launch has a block for each tile.
+#[derive(Debug, Params)]
+pub struct Runs<'a, T: Element> {
+    pub values: &'a [T],
+    pub firsts: Scatter<'a, T>,
+    pub lengths: Option<Scatter<'a, u32>>,
+    pub count: Scatter<'a, u32>,
+    pub progress: &'a [AtomicU64],
+}
+
+struct Tile<T: 'static, const ITEMS: usize> {
+    staging: Staging<T, THREADS, ITEMS>,
+    /// The index of its first element.
+    first: u32,
+    len: u32,
+    /// The place in it of this thread's first item.
+    own: u32,
+    items: [T; ITEMS],
+}
+
+impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
+    const LEN: u32 = (THREADS * ITEMS) as u32;
+
+    #[inline(always)]
+    fn load(values: &[T], number: u32) -> Self {
+        let (staging, first) = (staging!(T, THREADS, ITEMS), number * Self::LEN);
+        let rest = &values[first as usize..];
+        let len = rest.len().min(Self::LEN as usize) as u32;
+        // The padding is a real element, since the user's operation sees it.
+        let items = staging.load(rest, if len < Self::LEN { rest[0] } else { T::zeroed() });
+        Self { staging, first, len, own: thread::index_in_block() * ITEMS as u32, items }
+    }
+
+    /// A bit for each of this thread's items that is no padding.
+    #[inline(always)]
+    fn real(&self) -> u32 {
+        !(u32::MAX << self.len.saturating_sub(self.own).min(ITEMS as u32))
+    }
+}
+
+/// This thread's numbers below `count`. A warp's are aligned to 32 once `start` is added, so that its stores fill whole sectors.
+#[inline(always)]
+fn places(start: u32, count: u32, mut visit: impl FnMut(u32)) {
+    let mut place = thread::index_in_block().wrapping_sub(start % warp::SIZE) % THREADS as u32;
+    while place < count {
+        visit(place);
+        place += THREADS as u32;
+    }
+}
+
+impl<T: Element> Selection<'_, T> {
+    /// `choose` gets the index of the tile's first element and this thread's items, and gives a bit for each that is selected.
+    #[inline(always)]
+    pub(crate) fn run<const ITEMS: usize>(&self, choose: impl FnOnce(u32, &[T; ITEMS]) -> u32) {
+        let progress = Progress::start(self.progress);
+        let tile = Tile::<T, ITEMS>::load(self.values, progress.tile);
+        let chosen = choose(tile.first, &tile.items) & tile.real();
+        let prefix = progress.scan(chosen.count_ones(), 0, u32::wrapping_add);
+        let (start, count) = (prefix.before_tile, prefix.tile_total);
+
+        // The rejected follow the selected, and the padding comes last.
+        let mut next = prefix.in_tile;
+        for item in 0..ITEMS {
+            unroll!();
+            let bit = chosen >> item & 1;
+            let place = if bit != 0 { next } else { count + tile.own + item as u32 - next };
+            tile.staging[place as usize].set(tile.items[item]);
+            next += bit;
+        }
+        thread::sync_block();
+
+        let write = |output: Scatter<T>, start: u32, from: u32, count: u32| {
+            let cells = &tile.staging[from as usize..][..count as usize];
+            places(start, count, |place| output.set((start + place) as usize, cells[place as usize].get()));
+        };
+        write(self.selected, start, 0, count);
+        if let Some(rejected) = self.rejected {
+            write(rejected, tile.first - start, count, tile.len - count);
+        }
+        if progress.is_last() && thread::index_in_block() == 0 {
+            self.count.set(0, (start + count) / self.width);
+        }
+    }
+}
+
+impl<T: Element> Runs<'_, T> {
+    #[inline(always)]
+    pub(crate) fn run(&self, is_same: impl Fn(T, T) -> bool) {
+        with_items!(T, ITEMS => self.find_runs::<ITEMS>(is_same));
+    }
+
+    #[inline(always)]
+    fn find_runs<const ITEMS: usize>(&self, is_same: impl Fn(T, T) -> bool) {
+        let progress = Progress::start(self.progress);
+        let tile = Tile::<T, ITEMS>::load(self.values, progress.tile);
+        let previous = match tile.own {
+            0 => self.values[tile.first.saturating_sub(1) as usize],
+            own => tile.staging[own as usize - 1].get(),
+        };
+        let before = |item: usize| if item == 0 { previous } else { tile.items[item - 1] };
+        let differing = tile::mask::<ITEMS>(|item| !is_same(before(item), tile.items[item]));
+        let heads = (differing | u32::from(tile.first + tile.own == 0)) & tile.real();
+
+        // How many runs have begun, and where the latest did.
+        let own = [heads.count_ones(), heads.checked_ilog2().map_or(0, |item| tile.first + tile.own + item)];
+        let prefix = progress.scan(own, [0; 2], |a, b| [a[0] + b[0], a[1].max(b[1])]);
+        let ([start, latest], [count, latest_here]) = (prefix.before_tile, prefix.tile_total);
+
+        let origins = shared!([[u16; THREADS]; ITEMS]).as_flattened();
+        let mut next = prefix.in_tile[0] as usize;
+        for item in 0..ITEMS {
+            unroll!();
+            if heads >> item & 1 != 0 {
+                tile.staging[next].set(tile.items[item]);
+                origins[next].set((tile.own + item as u32) as u16);
+                next += 1;
+            }
+        }
+        thread::sync_block();
+
+        let (cells, origins) = (&tile.staging[..count as usize], &origins[..count as usize]);
+        places(start, count, |place| self.firsts.set((start + place) as usize, cells[place as usize].get()));
+        if let Some(lengths) = self.lengths {
+            // A run's length is known where the next one begins.
+            let origin = |place: u32| tile.first + u32::from(origins[place as usize].get());
+            places(start.wrapping_sub(1), count, |place| {
+                if let Some(run) = (start + place).checked_sub(1) {
+                    lengths.set(run as usize, origin(place) - place.checked_sub(1).map_or(latest, origin));
+                }
+            });
+        }
+        if progress.is_last() && thread::index_in_block() == 0 {
+            self.count.set(0, start + count);
+            if let Some(lengths) = self.lengths {
+                lengths.set((start + count - 1) as usize, tile.first + tile.len - latest.max(latest_here));
+            }
+        }
+    }
+}
