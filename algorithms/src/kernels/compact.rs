@@ -81,13 +81,12 @@ impl<T: Element> Selection<'_, T> {
         let (start, count) = (prefix.before_tile, prefix.tile_total);
 
         // The rejected follow the selected, and the padding comes last.
-        let mut next = prefix.in_tile;
+        let (mut next, rejected) = (prefix.in_tile, count + tile.own);
         for item in 0..ITEMS {
             unroll!();
-            let bit = chosen >> item & 1;
-            let place = if bit != 0 { next } else { count + tile.own + item as u32 - next };
-            tile.staging[place as usize].set(tile.items[item]);
-            next += bit;
+            let is_chosen = chosen & 1 << item != 0;
+            tile.staging[if is_chosen { next } else { rejected + item as u32 - next } as usize].set(tile.items[item]);
+            next += u32::from(is_chosen);
         }
         thread::sync_block();
 
@@ -132,7 +131,7 @@ impl<T: Element> Runs<'_, T> {
         let mut next = prefix.in_tile[0] as usize;
         for item in 0..ITEMS {
             unroll!();
-            if heads >> item & 1 != 0 {
+            if heads & 1 << item != 0 {
                 tile.staging[next].set(tile.items[item]);
                 origins[next].set((tile.own + item as u32) as u16);
                 next += 1;

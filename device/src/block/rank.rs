@@ -2,8 +2,8 @@
 
 use crate::op::Sum;
 use crate::thread::{block_size, index_in_block, sync_block};
-use crate::warp::{self, Lanes, SIZE, highest};
-use crate::{Shared, bits, ptx, sys, unroll};
+use crate::warp::{self, SIZE};
+use crate::{Shared, bits, unroll};
 
 /// The place in its tile of this thread's `item` of `items`, where each warp holds a run of the tile, and its lanes take turns.
 /// Loads in this order are coalesced, and [`Ranking`] counts in it.
@@ -42,9 +42,8 @@ pub struct Bin {
 #[derive(Debug)]
 #[must_use]
 pub struct Ranking<'a, const BITS: u32, const ITEMS: usize> {
-    /// For each digit, the rank of this warp's next item.
-    next: &'a [Shared<u32>],
-    digits: [u32; ITEMS],
+    /// For each item, the rank of this warp's next one with its digit.
+    next: [&'a Shared<u32>; ITEMS],
     bin: Option<Bin>,
 }
 
@@ -55,24 +54,25 @@ impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
     /// Unless the block has whole warps and at least `1 << BITS` threads, and there are as many `counters` for each warp.
     #[inline(always)]
     #[track_caller]
-    pub fn count(counters: &'a [Shared<u32>], mut digits: [u32; ITEMS]) -> Self {
+    pub fn count(counters: &'a [Shared<u32>], digits: [u32; ITEMS]) -> Self {
         const { assert!(BITS <= 10, "a digit has at most 10 bits") };
         let (thread, threads, bins) = (index_in_block() as usize, block_size() as usize, 1 << BITS);
         let (warps, lanes) = (threads / SIZE as usize, SIZE as usize);
         assert!(threads == warps * lanes && threads >= bins, "ranking needs whole warps, and a thread for each digit");
         assert!(counters.len() >= warps * bins, "ranking needs a counter for each digit and each warp");
-        let next = &counters[thread / lanes * bins..][..bins];
+        let row = &counters[thread / lanes * bins..][..bins];
 
         sync_block();
         for round in 0..bins.div_ceil(lanes) {
             unroll!();
-            next.get(round * lanes + thread % lanes).inspect(|counter| counter.set(0));
+            row.get(round * lanes + thread % lanes).inspect(|counter| counter.set(0));
         }
         warp::sync();
-        for digit in &mut digits {
+        let mut next = [&row[0]; ITEMS];
+        for (next, digit) in next.iter_mut().zip(digits) {
             unroll!();
-            *digit %= bins as u32;
-            next[*digit as usize].fetch_add(1);
+            *next = &row[digit as usize % bins];
+            next.fetch_add(1);
         }
         sync_block();
 
@@ -92,7 +92,7 @@ impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
             }
         }
         sync_block();
-        Self { next, digits, bin: (thread < bins).then_some(Bin { digit: thread as u32, start, count }) }
+        Self { next, bin: (thread < bins).then_some(Bin { digit: thread as u32, start, count }) }
     }
 
     /// The bin whose digit is this thread's number, if there is one.
@@ -104,44 +104,39 @@ impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
     /// Each item's place in the tile after a stable sort by digit. Put a barrier before the counters are used again.
     #[inline(always)]
     pub fn ranks(self) -> [u32; ITEMS] {
-        let (lane, mut ranks) = (warp::lane_id(), [0; ITEMS]);
-        for (rank, digit) in ranks.iter_mut().zip(self.digits) {
+        let (below, mut ranks) = (!(u32::MAX << warp::lane_id()), [0; ITEMS]);
+        for (rank, next) in ranks.iter_mut().zip(self.next) {
             unroll!();
-            let peers = lanes_with_digit::<BITS>(digit);
-            let (last, earlier) = (highest(peers), (peers & !(u32::MAX << lane)).count_ones());
-            let mut first = 0;
-            if lane == last {
-                first = self.next[digit as usize % (1 << BITS)].fetch_add(earlier + 1);
-            }
-            *rank = Lanes::ALL.shuffle(first, last).wrapping_add(earlier);
+            // The counters' addresses differ as the digits do, which therefore need no registers of their own.
+            let (peers, first) = (lanes_with_same::<BITS>(next.address() / 4), next.get());
+            warp::sync();
+            next.set(first.wrapping_add(peers.count_ones()));
+            warp::sync();
+            *rank = first.wrapping_add((peers & below).count_ones());
         }
         ranks
     }
 }
 
-/// `warp::match_any`, by a vote for each bit. That instruction takes a step for each distinct value, and most of a warp's digits differ.
+/// The lanes whose `value` has the same low `BITS` bits as the caller's.
+///
+/// `warp::match_any` takes a step for each distinct value, and most of a warp's digits differ. Here there is a vote for each bit. From five of those,
+/// each lane finds the lanes whose bits spell its own number, and is then asked by them.
 #[inline(always)]
-fn lanes_with_digit<const BITS: u32>(digit: u32) -> u32 {
+fn lanes_with_same<const BITS: u32>(value: u32) -> u32 {
+    const LANE_BITS: u32 = SIZE.ilog2();
+    /// The table of `a & !(b ^ c)`.
+    const AND_EQUAL: u8 = 0x90;
     let mut peers = u32::MAX;
-    for pair in 0..BITS / 2 {
+    for part in 0..BITS.div_ceil(LANE_BITS) {
         unroll!();
-        peers = bits::lop3::<0x80>(peers, lanes_with_bit(digit, 2 * pair), lanes_with_bit(digit, 2 * pair + 1));
+        let (value, mut spelling) = (value >> (part * LANE_BITS), u32::MAX);
+        for bit in 0..LANE_BITS.min(BITS - part * LANE_BITS) {
+            unroll!();
+            let wanted = (warp::lane_id() >> bit & 1).wrapping_neg();
+            spelling = bits::lop3::<AND_EQUAL>(spelling, warp::ballot(value & 1 << bit != 0), wanted);
+        }
+        peers &= warp::shuffle(spelling, value);
     }
-    if BITS % 2 == 1 { peers & lanes_with_bit(digit, BITS - 1) } else { peers }
-}
-
-/// The lanes in which this bit is as in the caller's.
-#[inline(always)]
-fn lanes_with_bit(digit: u32, bit: u32) -> u32 {
-    if !sys::since(70) {
-        let is_set = digit >> bit & 1 != 0;
-        return warp::ballot(is_set) ^ if is_set { 0 } else { u32::MAX };
-    }
-    let lanes;
-    // SAFETY: it accesses no memory, and the mask includes the calling lane. LLVM would write a selection and an `xor` for the `not`.
-    unsafe {
-        ptx!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, 0xffffffff; @!p not.b32 {0}, {0}; }}",
-            lateout(reg32) lanes, in(reg32) digit & 1 << bit, options(nomem, nostack));
-    }
-    lanes
+    peers
 }

@@ -91,6 +91,9 @@ on_host! {
     fn dynamic_shared_memory(thread, align: usize, word_bytes: usize) -> *mut u8 {
         thread.block.memory.dynamic(thread.block.shape.shared_bytes as usize, align, word_bytes)
     }
+    fn shared_address(_, place: *const u8) -> u32 {
+        place.addr() as u32
+    }
     fn load_quad(_, to: *mut [u32; 4], from: *const [u32; 4]) {
         stop_if_failed();
         // SAFETY: both are aligned quads, and all access to shared memory is atomic.

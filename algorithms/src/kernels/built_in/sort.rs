@@ -4,8 +4,8 @@
 //! output, so they cost nothing. A negative float has its other bits inverted from the first pass to the last.
 
 use warpsmith_device::atomic::Ordering::Relaxed;
-use warpsmith_device::atomic::{AtomicU32, Scoped, WithScope};
-use warpsmith_device::block::{Bin, Ranking, warp_striped};
+use warpsmith_device::atomic::{AtomicU32, WithScope};
+use warpsmith_device::block::{Ranking, warp_striped};
 use warpsmith_device::disjoint::GridStride;
 use warpsmith_device::op::Sum;
 use warpsmith_device::vector::U32x4;
@@ -147,6 +147,9 @@ impl<K: Bits> Pass<'_, K> {
         let tile = draw_tile(|| self.progress[counter].device_scope().fetch_add(1, Relaxed));
         let (first, own) = (tile as usize * THREADS * ITEMS, thread::index_in_block() as usize);
         let len = self.keys[first..].len().min(THREADS * ITEMS);
+        // Checked here, since a check that only some threads make would have `ptxas` compile the ranking again for a warp that has parted.
+        let (earlier, states) = self.progress.as_chunks::<DIGITS>().0.split_at(tile as usize);
+        let state = states[0][own % DIGITS].device_scope();
 
         // The padding has the last digit, and so ranks behind all keys.
         let padding = if self.folds_input { K::ONES.fold_sign() } else { K::ONES };
@@ -155,13 +158,15 @@ impl<K: Bits> Pass<'_, K> {
         let ranking = Ranking::<8, ITEMS>::count(&counters, each(|item| keys[item].digit(self.shift)));
         let bin = ranking.bin();
         if let Some(bin) = bin {
-            self.state(tile, bin).store(bin.count + 1, Relaxed);
+            state.store(bin.count + 1, Relaxed);
         }
         let ranks = ranking.ranks();
         thread::sync_block();
         exchange(key_cells, keys, ranks);
         if let Some(bin) = bin {
-            offsets[own].set(self.look_back(tile, bin).wrapping_sub(bin.start));
+            let start = self.look_back(earlier, own);
+            state.store(start + bin.count + IS_END, Relaxed);
+            offsets[own].set(start.wrapping_sub(bin.start));
             self.next_progress.set(tile as usize * DIGITS + own, 0);
         } else if tile == 0 && own == DIGITS {
             self.next_progress.set(counter, 0);
@@ -187,25 +192,18 @@ impl<K: Bits> Pass<'_, K> {
         }
     }
 
-    #[inline(always)]
-    fn state(&self, tile: u32, bin: Bin) -> Scoped<'_, AtomicU32> {
-        self.progress[tile as usize * DIGITS + bin.digit as usize].device_scope()
-    }
-
     /// Where this tile's keys of a digit start. It adds up the counts of earlier tiles, back to one that knows its end.
     #[inline(always)]
-    fn look_back(&self, tile: u32, bin: Bin) -> u32 {
-        let (mut earlier, mut between) = (tile, 0);
-        let start = loop {
-            let Some(next) = earlier.checked_sub(1) else { break self.starts[bin.digit as usize] + between };
-            match self.state(next, bin).load(Relaxed) {
+    fn look_back(&self, mut earlier: &[[AtomicU32; DIGITS]], digit: usize) -> u32 {
+        let mut between = 0;
+        while let [rest @ .., nearest] = earlier {
+            match nearest[digit].device_scope().load(Relaxed) {
                 0 => {}
-                count @ ..IS_END => (earlier, between) = (next, between + count - 1),
-                end => break end - IS_END + between,
+                count @ ..IS_END => (earlier, between) = (rest, between + count - 1),
+                end => return end - IS_END + between,
             }
-        };
-        self.state(tile, bin).store(start + bin.count + IS_END, Relaxed);
-        start
+        }
+        self.starts[digit] + between
     }
 }
 
