@@ -1,7 +1,6 @@
 //! Builds the derivatives with the Enzyme that `WARPSMITH_ENZYME` names, or else with the toy that stands in for it.
 
-#[path = "../../compiler/inputs/enzyme.rs"]
-mod enzyme;
+use crate::enzyme;
 
 pub fn compile() {
     let kernels = match enzyme::plugin("../compiler/inputs/toy_enzyme.cpp") {

@@ -1,8 +1,12 @@
 //! Compiles the kernels of each suite whose feature is on. All suites share `OUT_DIR`, so their output names differ.
 
+mod blocks;
 mod checks;
 mod differential;
+#[path = "../../compiler/inputs/enzyme.rs"]
+mod enzyme;
 mod gradients;
+mod guide;
 mod heap;
 mod hopper;
 mod intrinsics;
@@ -22,9 +26,10 @@ fn main() {
         if cfg!(feature = "differential") {
             scope.spawn(differential::compile);
         }
-        let others: [(bool, fn()); 7] = [
+        let others: [(bool, fn()); 8] = [
             (cfg!(feature = "checks"), checks::compile),
             (cfg!(feature = "gradients"), gradients::compile),
+            (cfg!(feature = "guide"), guide::compile),
             (cfg!(feature = "heap"), heap::compile),
             (cfg!(feature = "hopper"), hopper::compile),
             (cfg!(feature = "intrinsics"), intrinsics::compile),

@@ -1,6 +1,6 @@
 //! Makes a module of each of the guide's kernel examples, so that each needs its own imports.
 
-#[path = "../blocks.rs"]
+#[path = "../build/blocks.rs"]
 mod blocks;
 
 fn main() {

@@ -1,11 +1,9 @@
 //! Compiles the guide's kernels, makes a test of each of its host examples, a function of each fragment of the other
 //! pages, and a module of each file that they show.
 
-mod blocks;
-#[path = "../compiler/inputs/enzyme.rs"]
-mod enzyme;
-
 use warpsmith_build::Kernels;
+
+use crate::{blocks, enzyme};
 
 /// Pages whose blocks are fragments, each with the variables that they take for granted.
 const FRAGMENTS: [(&str, &str); 4] = [("device-library", KERNEL), ("math", ""), ("runtime", HOST), ("testing", HOST)];
@@ -18,7 +16,7 @@ const HOST: &str = "device: Device, module: Module, stream: Stream, cuda_stream:
     x_slice: CudaSlice<f32>, mut y_slice: CudaSlice<f32>";
 const KERNEL: &str = "x: f32, key: u32";
 
-fn main() {
+pub fn compile() {
     let mut examples = String::new();
     for page in ["writing-kernels", "tensors", "generic-kernels", "hopper", "variants"] {
         examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust host", |line, code| {
@@ -30,8 +28,8 @@ fn main() {
     let (bundle, attribute) = match enzyme::plugin("../compiler/inputs/toy_enzyme.cpp") {
         Some(plugin) => {
             let kernels = Kernels::new("guide-kernels").features(["gradients"]).plugin(plugin);
-            kernels.targets(["sm_75"]).output_name("gradients").compile();
-            ("gradients", "")
+            kernels.targets(["sm_75"]).output_name("guide_gradients").compile();
+            ("guide_gradients", "")
         }
         None => ("guide_kernels", "#[ignore = \"needs WARPSMITH_ENZYME, or llvm-config-22 for the toy\"]"),
     };

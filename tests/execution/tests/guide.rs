@@ -1,5 +1,5 @@
 //! Runs the examples of `docs/writing-kernels.md`. Each test is named after its line there. The fragments and files
-//! of the pages that `build.rs` lists are only compiled.
+//! of the pages that `build/guide.rs` lists are only compiled.
 
 use guide_kernels::*;
 use warpsmith::{Bundle, Device, Grid, Module, Result, include_kernels};
