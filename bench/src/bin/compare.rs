@@ -8,8 +8,8 @@ use clap::{Args, Parser, Subcommand};
 use warpsmith_bench::compare::plan::{Choice, Set};
 use warpsmith_bench::compare::timing::Mode;
 use warpsmith_bench::compare::{Result, details, measure, publish, report, timing, verdicts};
-use warpsmith_bench::hopper;
 use warpsmith_bench::twins::Build;
+use warpsmith_bench::{algorithms, hopper};
 
 /// Compares Warpsmith's code with nvcc's, and checks the results of both. With no command it prints the counts, which
 /// need no GPU.
@@ -62,6 +62,8 @@ enum Command {
         #[arg(long, requires = "time")]
         rehearse: bool,
     },
+    /// Compare warpsmith-algorithms with CUB
+    Algorithms(algorithms::command::Options),
     /// Rewrite bench/counts.csv, and the tables and the chart of docs/performance.md
     Publish,
 }
@@ -72,6 +74,7 @@ fn main() -> ExitCode {
         None => count(&arguments.counts).and_then(print),
         Some(Command::Hopper { time: true, rehearse }) => hopper::timing::print(rehearse),
         Some(Command::Hopper { .. }) => hopper::code::table().and_then(print),
+        Some(Command::Algorithms(options)) => algorithms::command::run(&options).and_then(print),
         Some(Command::Publish) => publish::publish().and_then(print),
         Some(Command::Time { choice, rehearse, results }) => {
             let mode = if rehearse { Mode::Rehearsal } else { Mode::Full };

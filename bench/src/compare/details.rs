@@ -23,7 +23,7 @@ pub fn opcodes(rows: &[Row]) -> String {
 }
 
 /// The two compilers spell the same move of bits as `f32`, `u32` or `b32`.
-fn without_sign(opcode: &str) -> String {
+pub(crate) fn without_sign(opcode: &str) -> String {
     match opcode.rsplit_once('.') {
         Some((start, kind)) if ["ld", "st", "selp"].iter().any(|it| start.split('.').next() == Some(it)) => {
             format!("{start}.b{}", kind.trim_start_matches(char::is_alphabetic))

@@ -131,7 +131,7 @@ fn ptx(set: Set, build: Build, sm: u32) -> Result<&'static str> {
     Ok(set.suite().ptx(build, sm).ok_or_else(|| format!("{}'s PTX for sm_{sm} was not built", build.name()))?)
 }
 
-fn assemble(ptx: &str, entries: BTreeSet<&str>) -> Result<BTreeMap<String, (MachineCode, Usage)>> {
+pub(crate) fn assemble(ptx: &str, entries: BTreeSet<&str>) -> Result<BTreeMap<String, (MachineCode, Usage)>> {
     let cubin = toolkit::try_assemble_with(ptx, &["-v", "--entry", &Vec::from_iter(entries).join(",")]);
     let cubin = cubin.map_err(|log| format!("ptxas refuses it:\n{log}"))?.ok_or("ptxas lacks the target")?;
     let usages = usage::parse(&cubin.log);

@@ -22,11 +22,11 @@ pub fn read_baseline() -> Result<String> {
 pub fn publish() -> Result<String> {
     let rows = measure::measure_all(&Build::ALL)?;
     let (tools, verdicts) = (baseline::tools()?, verdicts::text(&rows));
-    let page = replace(&read(PAGE)?, "verdicts", &format!("These counts are for {tools}.\n\n{verdicts}"))?;
+    let page = with_part(PAGE, "verdicts", &format!("These counts are for {tools}.\n\n{verdicts}"))?;
     let (unseen, seen): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.set == Set::Unseen);
     let baselines = [(BASELINE, baseline::text(&seen, &tools)), (UNSEEN_BASELINE, baseline::text(&unseen, &tools))];
     for (file, text) in [(PAGE, page), (CHART, chart::svg(&seen))].into_iter().chain(baselines) {
-        fs::write(path(file), text).map_err(|error| format!("cannot write {file}: {error}"))?;
+        write(file, &text)?;
     }
     Ok(verdicts)
 }
@@ -35,15 +35,20 @@ fn path(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(file)
 }
 
-fn read(file: &str) -> Result<String> {
+pub(crate) fn read(file: &str) -> Result<String> {
     Ok(fs::read_to_string(path(file)).map_err(|error| format!("cannot read {file} in the checkout: {error}"))?)
 }
 
-/// Puts `text` between the two comments that name a part of the page.
-fn replace(page: &str, part: &str, text: &str) -> Result<String> {
-    let (start, end) =
-        (format!("<!-- begin {part}: `./dev compare publish` writes it -->"), format!("<!-- end {part} -->"));
-    let around = page.split_once(&start).and_then(|(before, rest)| Some((before, rest.split_once(&end)?.1)));
-    let (before, after) = around.ok_or_else(|| format!("{PAGE} needs the lines {start} and {end}"))?;
-    Ok(format!("{before}{start}\n\n{text}\n{end}{after}"))
+pub(crate) fn write(file: &str, text: &str) -> Result<()> {
+    Ok(fs::write(path(file), text).map_err(|error| format!("cannot write {file}: {error}"))?)
+}
+
+/// The page in `file`, with `text` between the two comments that name a part of it.
+pub(crate) fn with_part(file: &str, part: &str, text: &str) -> Result<String> {
+    let (page, start, end) = (read(file)?, format!("<!-- begin {part}:"), format!("<!-- end {part} -->"));
+    let around = page.split_once(&start).and_then(|(before, rest)| {
+        let (remark, rest) = rest.split_once("-->")?;
+        Some(format!("{before}{start}{remark}-->\n\n{text}\n{end}{}", rest.split_once(&end)?.1))
+    });
+    Ok(around.ok_or_else(|| format!("{file} needs the lines {start} ... --> and {end}"))?)
 }

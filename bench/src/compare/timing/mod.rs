@@ -40,7 +40,7 @@ pub enum Mode {
 
 impl Mode {
     /// How long the device works before a kernel is timed, so that its clocks have risen, and then the rounds.
-    fn effort(self) -> (Duration, usize) {
+    pub(crate) fn effort(self) -> (Duration, usize) {
         if self == Self::Full { (Duration::from_millis(100), 15) } else { (Duration::ZERO, 2) }
     }
 }
