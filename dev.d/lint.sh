@@ -41,7 +41,7 @@ lint_other_languages() {
     # PyTorch is too large to install for its types.
     sources '.*\.py' | xargs -0 python3 -m mypy --strict --ignore-missing-imports --cache-dir "${target:?}/mypy"
     if have clang-format-22 || from_debian clang-format-22; then
-        sources '.*\.(c|cpp|h)|(tests/compiler|tests/nvcc/foreign|bench/cuda/(natural|hopper))/.*\.cuh?' | xargs -0 clang-format-22 --dry-run -Werror
+        sources '.*\.(c|cpp|h)|(tests/compiler|tests/nvcc/foreign|bench/cuda/(algorithms|natural|hopper))/.*\.cuh?' | xargs -0 clang-format-22 --dry-run -Werror
     else
         skip_without clang-format-22 "the format check of the C and C++ sources"
     fi

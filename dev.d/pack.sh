@@ -8,7 +8,7 @@ gpu_programs=(example-host warpsmith-replay)
 gpu_benchmarks=(warpsmith-compare warpsmith-bench-launch warpsmith-bench-decode)
 pack_limit_mib=60
 
-# With --rehearse it makes no release build, and few generated programs.
+# With --rehearse it makes no release build, few generated programs, and one library of CUB's calls.
 build_pack() {
     local pack=${target:?}/gpu-pack profile=debug name executable package artifacts
     rm -rf "$pack"
@@ -27,8 +27,10 @@ build_pack() {
     done
     if [ "${1:-}" = --rehearse ]; then
         export_generated "$pack/generated" 100 1
+        "$target/debug/warpsmith-compare" algorithms --export "$pack/bin/cub" --rehearse --case inclusive_sum_u32
     else
         export_generated "$pack/generated" 10000 20
+        "$target/debug/warpsmith-compare" algorithms --export "$pack/bin/cub"
         cargo build --locked --release -p warpsmith-bench "${gpu_benchmarks[@]/#/--bin=}"
         profile=release
     fi
@@ -67,6 +69,8 @@ rehearse_pack() {
     (cd "$pack/checkout" && "$pack/run" record --rehearse "$pack/results")
     grep -q '^| block_minima ' "$pack/checkout/docs/gpu-results.md" ||
         fail "the rehearsal's page lacks the last kernel's time" "see $pack/checkout/docs/gpu-results.md"
+    grep -q '^| inclusive_sum_u32 ' "$pack/checkout/docs/gpu-results.md" ||
+        fail "the rehearsal's page lacks the time beside CUB" "see $pack/checkout/docs/gpu-results.md"
 }
 
 record_pack() {

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, ensure};
 
 /// The step that times the kernels. It also names that step's folder among the results.
 pub const TIMES: &str = "times";
+/// The step that times `warpsmith-algorithms` beside CUB.
+pub const ALGORITHMS: &str = "algorithms";
 /// The step that times a launch on the host.
 pub const LAUNCH_COST: &str = "launch-cost";
 /// The step that times the kernels for an H100.
@@ -20,6 +22,9 @@ pub const DECODE: &str = "decode";
 pub const MATH_ERRORS: &str = "math-errors";
 /// The step that prints the [samples](crate::samples).
 pub const SAMPLES: &str = "samples";
+
+/// The one case that a rehearsal times beside CUB. `dev.d/pack.sh` compiles only its library for that.
+const REHEARSED_ALGORITHM: &str = "--case=inclusive_sum_u32";
 
 /// Tests with one of these in their names need NVIDIA's tools, or use no GPU.
 const NOT_FOR_A_GPU: &[&str] = &["toolkit", "damage::", "accuracy::on_the_host"];
@@ -88,8 +93,11 @@ pub fn steps(pack: &Path, results: &Path, extent: Extent) -> Result<Vec<Step>> {
         let rehearse = (extent != Extent::Full).then(|| "--rehearse".into());
         Step::new(name, program(file), arguments.iter().cloned().chain(rehearse))
     };
+    let mut algorithms = vec!["algorithms".into(), "--time".into(), "--libraries".into(), program("cub").into()];
+    algorithms.extend((extent != Extent::Full).then(|| REHEARSED_ALGORITHM.into()));
     let first = [
         Step::new("example", program("example-host"), [results.join("mandelbrot.png")]),
+        measure(ALGORITHMS, "warpsmith-compare", &algorithms),
         measure(TIMES, "warpsmith-compare", &["time".into(), "--results".into(), results.join(TIMES).into()]),
         measure(HOPPER, "warpsmith-compare", &["hopper".into(), "--time".into()]),
         measure(DECODE, "warpsmith-bench-decode", &[]),

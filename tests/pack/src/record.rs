@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::plan::{self, DECODE, HOPPER, LAUNCH_COST, MATH_ERRORS, SAMPLES, TIMES};
+use crate::plan::{self, ALGORITHMS, DECODE, HOPPER, LAUNCH_COST, MATH_ERRORS, SAMPLES, TIMES};
 use crate::results::{Entry, Origin, Outcome, Results};
 use crate::samples;
 
@@ -77,6 +77,9 @@ fn section(results: &Results) -> Result<String> {
         let has_ended = matches!(results.outcome(step), Outcome::Passed | Outcome::Failed);
         has_ended.then(|| read(&results.log(step))).transpose()
     };
+    if let Some(log) = log(ALGORITHMS)? {
+        write!(text, "\n### Time beside CUB\n\n{log}")?;
+    }
     if let Some(log) = log(HOPPER)? {
         write!(text, "\n### TMA and `wgmma`\n\n```text\n{log}```\n")?;
     }

@@ -85,7 +85,7 @@ unsafe fn as_argument<'a>(start: *const u8, size: usize) -> Result<&'a dyn RawAr
             }
         };
     }
-    one_of!(1 2 4 8 12 16 20 24 32 40 48 56 64)
+    one_of!(1 2 4 8 12 16 20 24 32 40 48 56 64 72 80 88 96)
 }
 
 extern "C" fn zero(context: &mut Context, address: u64, bytes: usize) -> bool {
