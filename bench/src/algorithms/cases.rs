@@ -31,7 +31,7 @@ pub struct Case {
     pub name: &'static str,
     pub shape: Shape,
     pub inputs: fn(&Device, usize) -> Result<Inputs>,
-    pub ours: fn(&Algorithms, &Inputs, &mut Outputs) -> Result<()>,
+    pub ours: fn(&Algorithms, &Inputs, &mut Outputs) -> warpsmith_algorithms::Result<()>,
     pub expected: fn(&Inputs) -> Result<Results>,
 }
 

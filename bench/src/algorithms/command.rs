@@ -18,7 +18,7 @@ pub struct Options {
     /// Take 2 to this power elements [default: 20, and 28 with --time]
     #[arg(short, long, value_name = "POWER", value_parser = value_parser!(u32).range(..=30))]
     size: Option<u32>,
-    /// Tell CUB of so many multiprocessors; our side sees the emulator's one
+    /// Tell CUB of so many multiprocessors, by which it sizes some grids
     #[arg(short, long, value_name = "COUNT", default_value_t = Scale::USUAL.multiprocessors)]
     #[arg(conflicts_with = "task", value_parser = value_parser!(u32).range(1..=1024))]
     multiprocessors: u32,

@@ -22,7 +22,7 @@ const SECTOR_BYTES: usize = 32;
 pub struct Scale {
     /// The inputs have 2 to this power elements.
     pub log_len: u32,
-    /// How many CUB is told of. Our side sees the emulator's one.
+    /// How many CUB is told of. Our grids depend only on the length.
     pub multiprocessors: u32,
 }
 
