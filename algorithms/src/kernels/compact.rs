@@ -2,7 +2,7 @@
 
 use warpsmith_device::atomic::AtomicU64;
 use warpsmith_device::block::Staging;
-use warpsmith_device::{Params, Scatter, shared, staging, thread, unroll, warp};
+use warpsmith_device::{Params, Scatter, Shared, shared, staging, thread, unroll, warp};
 
 use super::Element;
 use super::look_back::Progress;
@@ -60,13 +60,14 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
     }
 }
 
-/// This thread's numbers below `count`. A warp's are aligned to 32 once `start` is added, so that its stores fill whole sectors.
+/// Writes what `make` gives for each cell, from `start` on. A warp's places are aligned to 32, so that its stores fill whole sectors.
 #[inline(always)]
-fn places(start: u32, count: u32, mut visit: impl FnMut(u32)) {
-    let mut place = thread::index_in_block().wrapping_sub(start % warp::SIZE) % THREADS as u32;
-    while place < count {
-        visit(place);
-        place += THREADS as u32;
+fn write_run<C: Element, T: Element>(output: Scatter<T>, start: u32, cells: &[Shared<C>], make: impl Fn(usize, C) -> T) {
+    assert!(output.strides() == [1] && start as usize + cells.len() <= output.len(), "an output is as long as the input");
+    let mut place = thread::index_in_block().wrapping_sub(start % warp::SIZE) as usize % THREADS;
+    while let Some(cell) = cells.get(place) {
+        output.set(start as usize + place, make(place, cell.get()));
+        place += THREADS;
     }
 }
 
@@ -85,14 +86,14 @@ impl<T: Element> Selection<'_, T> {
         for item in 0..ITEMS {
             unroll!();
             let is_chosen = chosen & 1 << item != 0;
-            tile.staging[if is_chosen { next } else { rejected + item as u32 - next } as usize].set(tile.items[item]);
+            let place = if is_chosen { next } else { rejected + item as u32 - next };
+            tile::cell(&tile.staging, place).set(tile.items[item]);
             next += u32::from(is_chosen);
         }
         thread::sync_block();
 
-        let write = |output: Scatter<T>, start: u32, from: u32, count: u32| {
-            let cells = &tile.staging[from as usize..][..count as usize];
-            places(start, count, |place| output.set((start + place) as usize, cells[place as usize].get()));
+        let write = |output, start, from: u32, count: u32| {
+            write_run(output, start, &tile.staging[from as usize..][..count as usize], |_, value| value);
         };
         write(self.selected, start, 0, count);
         if let Some(rejected) = self.rejected {
@@ -127,28 +128,23 @@ impl<T: Element> Runs<'_, T> {
         let prefix = progress.scan(own, [0; 2], |a, b| [a[0] + b[0], a[1].max(b[1])]);
         let ([start, latest], [count, latest_here]) = (prefix.before_tile, prefix.tile_total);
 
+        // Where in the tile each run begins.
         let origins = shared!([[u16; THREADS]; ITEMS]).as_flattened();
-        let mut next = prefix.in_tile[0] as usize;
-        for item in 0..ITEMS {
-            unroll!();
-            if heads & 1 << item != 0 {
-                tile.staging[next].set(tile.items[item]);
-                origins[next].set((tile.own + item as u32) as u16);
-                next += 1;
-            }
+        let (mut rest, mut next) = (heads, prefix.in_tile[0] + heads.count_ones());
+        while let Some(item) = rest.checked_ilog2() {
+            (rest, next) = (rest ^ 1 << item, next - 1);
+            tile::cell(origins, next).set((tile.own + item) as u16);
         }
         thread::sync_block();
 
-        let (cells, origins) = (&tile.staging[..count as usize], &origins[..count as usize]);
-        places(start, count, |place| self.firsts.set((start + place) as usize, cells[place as usize].get()));
-        if let Some(lengths) = self.lengths {
-            // A run's length is known where the next one begins.
-            let origin = |place: u32| tile.first + u32::from(origins[place as usize].get());
-            places(start.wrapping_sub(1), count, |place| {
-                if let Some(run) = (start + place).checked_sub(1) {
-                    lengths.set(run as usize, origin(place) - place.checked_sub(1).map_or(latest, origin));
-                }
-            });
+        let origins = &origins[..count as usize];
+        write_run(self.firsts, start, origins, |_, origin| tile::cell(&tile.staging, origin.into()).get());
+        // A run's length is known where the next one begins.
+        if let (Some(lengths), [first, later @ ..]) = (self.lengths, origins) {
+            write_run(lengths, start, later, |run, origin| u32::from(origin - origins[run].get()));
+            if start > 0 && thread::index_in_block() == 0 {
+                lengths.set(start as usize - 1, tile.first + u32::from(first.get()) - latest);
+            }
         }
         if progress.is_last() && thread::index_in_block() == 0 {
             self.count.set(0, start + count);

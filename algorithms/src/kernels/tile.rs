@@ -1,6 +1,6 @@
 //! The tile that a block of a scan or a selection works on.
 
-use warpsmith_device::unroll;
+use warpsmith_device::{Shared, unroll};
 
 /// The threads of a block. Each kernel's attribute repeats it.
 pub const THREADS: usize = 256;
@@ -30,6 +30,12 @@ macro_rules! with_items {
     };
 }
 pub(crate) use with_items;
+
+/// The cell at an index that is known to be among them. A clamp is cheaper than a check.
+#[inline(always)]
+pub fn cell<T>(cells: &[Shared<T>], index: u32) -> &Shared<T> {
+    &cells[index.min(cells.len() as u32 - 1) as usize]
+}
 
 /// A word whose bit `item` is `is_set(item)`.
 #[inline(always)]

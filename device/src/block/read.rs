@@ -35,26 +35,31 @@ pub fn for_each<T: Pod>(values: &[T], mut visit: impl FnMut(usize, T)) {
         let is_aligned = values.as_ptr().addr().is_multiple_of(16);
         while let Some((tile, after)) = rest.split_at_checked(threads * quads * per_quad) {
             unroll!(1);
-            let (first, mut held) = (|quad| (quad * threads + thread) * per_quad, [U32x4::splat(0); MOST_QUADS]);
-            let items = (&raw mut held).cast::<T>();
+            let (done, first) = (values.len() - rest.len(), |quad| (quad * threads + thread) * per_quad);
             if is_aligned {
+                let mut held = [U32x4::splat(0); MOST_QUADS];
                 for (quad, held) in held[..quads].iter_mut().enumerate() {
                     unroll!();
                     // SAFETY: the tile has this quad. It is aligned as the slice is, and a `Pod` has no padding.
                     *held = unsafe { tile.as_ptr().add(first(quad)).cast::<U32x4>().read() };
                 }
-            } else {
                 for item in 0..quads * per_quad {
                     unroll!();
-                    // SAFETY: the tile has this element, and `held` has room for it.
-                    unsafe { items.add(item).write(*tile.get_unchecked(first(item / per_quad) + item % per_quad)) };
+                    // SAFETY: `held` has so many elements, and any bits are valid.
+                    let value = unsafe { (&raw const held).cast::<T>().add(item).read() };
+                    visit(done + first(item / per_quad) + item % per_quad, value);
                 }
-            }
-            for item in 0..quads * per_quad {
-                unroll!();
-                // SAFETY: `held` has so many elements, and any bits are valid.
-                let value = unsafe { items.add(item).read() };
-                visit(values.len() - rest.len() + first(item / per_quad) + item % per_quad, value);
+            } else {
+                // This stays a loop. Unrolled, it would be merged with the code above, which would lose its alignment.
+                for start in (0..quads).map(first) {
+                    unroll!(1);
+                    let mut held = [T::zeroed(); 16];
+                    held[..per_quad].copy_from_slice(&tile[start..][..per_quad]);
+                    for (item, &value) in held[..per_quad].iter().enumerate() {
+                        unroll!();
+                        visit(done + start + item, value);
+                    }
+                }
             }
             rest = after;
         }

@@ -110,13 +110,9 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
                 }
             });
         } else {
-            for round in 0..ITEMS {
-                unroll!(4);
-                let index = round * THREADS + thread;
-                if index < target.len {
-                    // SAFETY: the run has this element, and this thread owns it.
-                    unsafe { target.start.add(index).write(self[index].get()) };
-                }
+            for index in (0..Self::rounds(thread, target.len).min(ITEMS)).map(|round| round * THREADS + thread) {
+                // SAFETY: the run has this element, and this thread owns it.
+                unsafe { target.start.add(index).write(self[index].get()) };
             }
         }
     }
@@ -146,8 +142,8 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     unsafe fn load_from(&self, start: *const T, len: usize, padding: T) -> [T; ITEMS] {
         let thread = Self::thread();
         sync_block();
+        // All loads come before the first store, so that they are in flight together.
         if Self::is_wide(start, len) {
-            // All loads come before the first store, so that they are in flight together.
             let mut held = MaybeUninit::<Aligned<[T; ITEMS]>>::uninit();
             let mut spare = MaybeUninit::<Aligned<Quad>>::uninit();
             let (held, spare) = (held.as_mut_ptr().cast::<Aligned<Quad>>(), spare.as_mut_ptr());
@@ -166,11 +162,17 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
                 });
             }
         } else {
-            for round in 0..ITEMS {
-                unroll!(4);
-                let index = round * THREADS + thread;
-                // SAFETY: the tile has this element.
-                self[index].set(if index < len { unsafe { start.add(index).read() } } else { padding });
+            let mut held = [padding; ITEMS];
+            for (round, held) in held.iter_mut().enumerate() {
+                unroll!();
+                if round < Self::rounds(thread, len) {
+                    // SAFETY: the tile has this element.
+                    *held = unsafe { start.add(thread).add(round * THREADS).read() };
+                }
+            }
+            for (round, &held) in held.iter().enumerate() {
+                unroll!();
+                self[round * THREADS + thread].set(held);
             }
         }
         sync_block();
@@ -236,6 +238,12 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     fn is_wide(start: *const T, len: usize) -> bool {
         let fits = sys::ON_DEVICE && (Self::LEN * size_of::<T>()).is_multiple_of(16);
         fits && len == Self::LEN && start.addr().is_multiple_of(16)
+    }
+
+    /// How many of `len` elements a thread gets, if they all take turns.
+    #[inline(always)]
+    fn rounds(thread: usize, len: usize) -> usize {
+        ((len + THREADS - 1 - thread) as u32 / THREADS as u32) as usize
     }
 
     #[inline(always)]

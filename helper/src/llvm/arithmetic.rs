@@ -266,20 +266,24 @@ impl<'c> Builder<'c> {
 
     /// One PTX instruction that does nothing but compute an integer of 32 or 64 bits from others.
     pub fn ptx(&self, opcode: &str, bits: u32, operands: &[Value<'c>]) -> Value<'c> {
+        let places = String::from_iter((1..=operands.len()).map(|place| format!(", ${place}")));
+        self.ptx_text(&format!("{opcode} $0{places};"), bits, operands)
+    }
+
+    /// The same from its text, in which `$0` is the result.
+    pub fn ptx_text(&self, text: &str, bits: u32, operands: &[Value<'c>]) -> Value<'c> {
         let register = |bits| if bits == Some(64) { "l" } else { "r" };
-        let (mut text, mut constraints) = (format!("{opcode} $0"), format!("={}", register(Some(bits))));
-        for (index, operand) in operands.iter().enumerate() {
-            text += &format!(", ${}", index + 1);
+        let mut constraints = format!("={}", register(Some(bits)));
+        for operand in operands {
             constraints += &format!(",{}", if operand.integer().is_some() { "n" } else { register(operand.bits()) });
         }
-        text += ";";
         let mut arguments: Vec<_> = operands.iter().map(|operand| operand.raw).collect();
         // SAFETY: the signature is made from the arguments, and each list and text is passed with its length.
         let call = self.emit(|builder| unsafe {
             let mut types: Vec<_> = arguments.iter().map(|&argument| LLVMTypeOf(argument)).collect();
             let (result, count) = (LLVMIntTypeInContext(self.function.context().raw(), bits), types.len() as u32);
             let signature = LLVMFunctionType(result, types.as_mut_ptr(), count, 0);
-            let (dialect, [a, b]) = (LLVMInlineAsmDialect::LLVMInlineAsmDialectATT, [&text, &constraints]);
+            let (dialect, [a, b]) = (LLVMInlineAsmDialect::LLVMInlineAsmDialectATT, [text, &constraints]);
             let code =
                 LLVMGetInlineAsm(signature, a.as_ptr().cast(), a.len(), b.as_ptr().cast(), b.len(), 0, 0, dialect, 0);
             LLVMBuildCall2(builder, signature, code, arguments.as_mut_ptr(), count, UNNAMED)

@@ -43,11 +43,12 @@ macro_rules! samples {
 }
 
 samples!(u8, u16, u32 => Ratio, |sample, low, last, ratio, _| {
-    let distance = u32::from(sample.wrapping_sub(low));
+    #[allow(clippy::useless_conversion, reason = "one of the types is `u32`")]
+    let [distance, span] = [sample, last].map(|end| u32::from(end.wrapping_sub(low)));
     let carry = distance.mul_high(ratio.fraction_high as u32);
     let part = (u64::from(distance) * (ratio.fraction_high >> 32) + u64::from(carry)) >> 32;
     let bin = distance.wrapping_mul(ratio.whole as u32).wrapping_add(part as u32);
-    if distance <= last.wrapping_sub(low).into() { bin } else { OUTSIDE }
+    if distance <= span { bin } else { OUTSIDE }
 });
 
 samples!(u64 => Ratio, |sample, low, last, ratio, _| {

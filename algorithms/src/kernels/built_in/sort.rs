@@ -17,6 +17,7 @@ use crate::MAX_LEN;
 use crate::kernels::Element;
 use crate::kernels::look_back::draw_tile;
 use crate::kernels::shares::own_share;
+use crate::kernels::tile::cell;
 
 /// The values of a digit.
 pub const DIGITS: usize = 256;
@@ -56,7 +57,7 @@ macro_rules! bits {
 
             #[inline(always)]
             fn fold_sign(self) -> Self {
-                self ^ (self as $signed >> (Self::BITS - 1)) as Self >> 1
+                self ^ (self as $signed >> (Self::BITS - 1) & <$signed>::MAX) as Self
             }
         }
     )*};
@@ -178,7 +179,8 @@ impl<K: Bits> Pass<'_, K> {
             offsets[keys[item].digit(self.shift) as usize].get().wrapping_add((item * THREADS + own) as u32)
         });
         if len < THREADS * ITEMS {
-            places = each(|item| if item * THREADS + own < len { places[item] } else { u32::MAX });
+            let real = len.saturating_sub(own).div_ceil(THREADS);
+            places = each(|item| if item < real { places[item] } else { u32::MAX });
         }
         fold_signs(&mut keys, self.folds_output);
         store(self.sorted, places, keys);
@@ -232,12 +234,11 @@ fn fold_signs<K: Bits, const ITEMS: usize>(keys: &mut [K; ITEMS], is_wanted: boo
     }
 }
 
-/// No rank reaches the tile's end, but a clamp is cheaper than a check.
 #[inline(always)]
 fn exchange<T: Element, const ITEMS: usize>(cells: &[Shared<T>], items: [T; ITEMS], ranks: [u32; ITEMS]) {
     for item in 0..ITEMS {
         unroll!();
-        cells[(ranks[item] as usize).min(THREADS * ITEMS - 1)].set(items[item]);
+        cell(cells, ranks[item]).set(items[item]);
     }
 }
 

@@ -19,8 +19,9 @@ pub fn shorten<'c>(ir: &Ir<'c>, mut replace: impl FnMut(Value<'c>, Value<'c>)) {
         let shorter = match instruction.opcode() {
             Some(Opcode::LLVMZExt) => short_distance(instruction),
             Some(Opcode::LLVMShl | Opcode::LLVMLShr) => wrapping_shift(instruction),
-            Some(Opcode::LLVMICmp) => test_of_ordering(instruction),
+            Some(Opcode::LLVMICmp) => test_of_ordering(instruction).or_else(|| vote_on_bit(instruction)),
             Some(Opcode::LLVMOr) => joined_halves(instruction),
+            Some(Opcode::LLVMExtractElement) => pair_of_vector(instruction),
             _ => None,
         };
         shorter.into_iter().for_each(|shorter| replace(instruction, shorter));
@@ -71,6 +72,18 @@ fn test_of_ordering(test: Value) -> Option<Value> {
     Some(Builder::before(test).compare(predicates[usize::from(is_signed)], ordering.operand(0), ordering.operand(1)))
 }
 
+/// A test of one bit that a vote takes. The back end would shift the bit down first, and `ptxas` could then not test several at once.
+fn vote_on_bit(test: Value) -> Option<Value> {
+    let masked = Some(test.operand(0)).filter(|it| it.is(Opcode::LLVMAnd) && it.bits() == Some(32))?;
+    let is_bit = masked.operand(1).integer().is_some_and(|mask| mask > 1 && mask.is_power_of_two());
+    let is_set = test.predicate() == Some(Predicate::LLVMIntNE) && test.operand(1).integer() == Some(0);
+    (is_bit && is_set && test.users().iter().all(|user| user.callee().is_some())).then(|| {
+        let builder = Builder::before(test);
+        let opaque = builder.ptx("and.b32", 32, &[masked.operand(0), masked.operand(1)]);
+        builder.compare(Predicate::LLVMIntNE, opaque, test.operand(1))
+    })
+}
+
 /// `high << 32 | low`, which is how rustc passes a pair of words. A `mov` of the pair costs no machine instruction.
 fn joined_halves(or: Value) -> Option<Value> {
     let word = |value: Value<'_>| value.is(Opcode::LLVMZExt) && value.operand(0).bits() == Some(32);
@@ -79,6 +92,15 @@ fn joined_halves(or: Value) -> Option<Value> {
         (high.is(Opcode::LLVMShl) && high.operand(1).integer() == Some(32) && word(high.operand(0)) && word(low))
             .then(|| Builder::before(or).join(low.operand(0), high.operand(0).operand(0)))
     })
+}
+
+/// An element of 64 bits in a vector of words, as from a wide load. The back end would join its halves by shifting.
+fn pair_of_vector(extraction: Value) -> Option<Value> {
+    let cast = Some(extraction.operand(0)).filter(|it| it.is(Opcode::LLVMBitCast))?;
+    let index = extraction.operand(1).integer().filter(|_| extraction.bits() == Some(64))?;
+    let builder = Builder::before(extraction);
+    let &[low, high] = builder.elements(cast.operand(0)).as_chunks().0.get(index as usize)?;
+    (low.bits() == Some(32)).then(|| builder.ptx_text("mov.b64 $0, {$1, $2};", 64, &[low, high]))
 }
 
 /// Rust takes a shift's amount modulo 32. So does the funnel shift, where `shl` and `shr` need a mask.
