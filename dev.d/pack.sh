@@ -2,7 +2,7 @@
 # Gathers the programs that test and measure a GPU. They embed their PTX, and need only the C library and the driver.
 
 # The test targets that take their device from WARPSMITH_DEVICE.
-gpu_tests=(conformance device differential gradients heap hopper intrinsics launch loading math natural pairs twins)
+gpu_tests=(algorithms conformance device differential gradients heap hopper intrinsics launch loading math natural pairs twins)
 gpu_programs=(example-host warpsmith-replay)
 # These are optimized, since they make gigabytes of input or time the host.
 gpu_benchmarks=(warpsmith-compare warpsmith-bench-launch warpsmith-bench-decode)

@@ -1,5 +1,6 @@
 //! The built-in kernels against `std`, on seeded inputs, with the emulator's checks on.
 
+mod assembled;
 mod calls;
 mod histogram;
 mod large;

@@ -12,9 +12,11 @@ use crate::support::{Case, around, for_each_len};
 type Order<K> = fn(&K, &K) -> Ordering;
 
 fn tile<K, V>() -> usize {
-    384 * match size_of::<K>().max(size_of::<V>()) {
-        ..=4 => 23,
-        5..=8 => 15,
+    384 * match (size_of::<K>(), size_of::<V>()) {
+        (..=4, 0) => 23,
+        (4, 4) => 20,
+        (..=4, ..=4) => 18,
+        (..=8, ..=8) => 15,
         _ => 7,
     }
 }

@@ -27,8 +27,9 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// That of the published table. The multiprocessors are an H100's.
-    pub const USUAL: Self = Self { log_len: 20, multiprocessors: 132 };
+    /// That of the published table. At this size CUB's grids for an H100's 132 multiprocessors would be largely overhead,
+    /// which a large input does not have and which would hide a loss of ours. So it is told of one.
+    pub const USUAL: Self = Self { log_len: 20, multiprocessors: 1 };
 }
 
 /// One side's call, summed over its launches.

@@ -87,7 +87,7 @@ pub fn text(rows: &[Row], scale: Scale) -> String {
     format!(
         "These are counts, not times, for 2^{log_len} elements on the emulator as sm_{SM}. A cell is Warpsmith / CUB, summed over a\n\
          call's launches. Registers are the most of any launch, and spills are in bytes. The emulator counts only kernels, so\n\
-         neither side's sectors include a memset or a memcpy. CUB sizes its grids for {multiprocessors} multiprocessors.\n\n{table}\n{}- No spills. {}\n",
+         neither side's sectors include a memset or a memcpy. CUB is told that the number of multiprocessors is {multiprocessors}.\n\n{table}\n{}- No spills. {}\n",
         verdicts.concat(),
         outcome(&Vec::from_iter(spilling)),
     )

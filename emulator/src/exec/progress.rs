@@ -17,6 +17,8 @@ pub(crate) struct Activity {
     pub is_waiting: bool,
     pub polled_global: bool,
     pub wrote_global: bool,
+    /// Whether global memory was read in a way that could be a poll.
+    has_read_global: bool,
     /// Whether a warp has come to an instruction that needs the block's turn.
     pub is_at_gate: bool,
     /// The last addresses that were read in a way that could be a poll.
@@ -28,12 +30,15 @@ impl Activity {
     pub fn poll(&mut self, is_global: bool) {
         self.polls = self.polls.saturating_add(SURE_POLLS);
         self.is_waiting = true;
-        self.polled_global |= is_global;
+        self.polled_global |= is_global || self.has_read_global;
     }
 
-    /// A volatile or atomic read, which is a poll if it repeats a recent one.
+    /// A volatile or atomic read, which is a poll if it repeats a recent one. Beside a sleep it is one too, since a loop may
+    /// poll more addresses than are remembered.
     #[inline]
     pub fn read(&mut self, is_global: bool, address: u64) {
+        self.has_read_global |= is_global;
+        self.polled_global |= is_global && self.is_waiting;
         let [a, b, c, _] = self.recent;
         if self.recent.contains(&address) {
             self.polls = self.polls.saturating_add(1);

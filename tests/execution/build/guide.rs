@@ -18,7 +18,7 @@ const KERNEL: &str = "x: f32, key: u32";
 
 pub fn compile() {
     let mut examples = String::new();
-    for page in ["writing-kernels", "tensors", "generic-kernels", "hopper", "variants"] {
+    for page in ["writing-kernels", "tensors", "generic-kernels", "hopper", "variants", "algorithms"] {
         examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust host", |line, code| {
             let name = format!("{}_at_line_{line}", page.replace('-', "_"));
             format!("#[test]\nfn {name}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")

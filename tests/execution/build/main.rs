@@ -1,5 +1,6 @@
 //! Compiles the kernels of each suite whose feature is on. All suites share `OUT_DIR`, so their output names differ.
 
+mod algorithms;
 mod blocks;
 mod checks;
 mod differential;
@@ -26,7 +27,8 @@ fn main() {
         if cfg!(feature = "differential") {
             scope.spawn(differential::compile);
         }
-        let others: [(bool, fn()); 8] = [
+        let others: [(bool, fn()); 9] = [
+            (cfg!(feature = "algorithms"), algorithms::compile),
             (cfg!(feature = "checks"), checks::compile),
             (cfg!(feature = "gradients"), gradients::compile),
             (cfg!(feature = "guide"), guide::compile),

@@ -64,7 +64,7 @@ samples!(f32, f64 => Self, |sample, low, last, scale, bins| {
     if (sample >= low) & (sample <= last) { bin } else { OUTSIDE }
 });
 
-#[kernel(block = 256, dims = 1, group = "even_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
+#[kernel(block = 256, min_blocks = 4, dims = 1, group = "even_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
 pub fn count_evenly<T: Sample>(histogram: Histogram<T>, low: T, last: T, scale: T::Scale) {
     histogram.run::<true>(|sample| sample.bin(low, last, scale, histogram.bins.len() as u32));
 }

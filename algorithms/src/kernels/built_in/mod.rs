@@ -1,6 +1,7 @@
 //! The kernels of the prebuilt bundle. A group holds what one call needs for one type.
 //!
 //! Types share a kernel where the host can cast: signed integers are added, compared for equality and moved as unsigned ones.
+//! Where `min_blocks` is 4, `ptxas` would otherwise spill a register to fit one more block.
 
 pub mod histogram;
 pub mod reduce;
@@ -58,7 +59,7 @@ macro_rules! primitives {
 primitives!(u8 as u8, u16 as u16, u32 as u32, u64 as u64, i8 as u8, i16 as u16, i32 as u32, i64 as u64 => MAX, MIN);
 primitives!(f32 as u32, f64 as u64 => NAN, NAN);
 
-#[kernel(block = 256, dims = 1, group = "scan_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
+#[kernel(block = 256, min_blocks = 4, dims = 1, group = "scan_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
 pub fn scan_sum<T: Primitive>(scan: Scan<T>) {
     scan.run(T::zeroed(), T::sum);
 }

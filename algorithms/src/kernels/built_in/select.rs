@@ -9,7 +9,7 @@ use crate::kernels::compact::{Runs, Selection};
 use crate::kernels::tile::{self, THREADS, with_items};
 
 /// Each flag decides about `selection.width` values. So elements of any size move as words.
-#[kernel(block = 256, dims = 1, group = "select_{T}", instances(T = [u8, u16, u32, u64, U32x4]))]
+#[kernel(block = 256, min_blocks = 4, dims = 1, group = "select_{T}", instances(T = [u8, u16, u32, u64, U32x4]))]
 pub fn select_flagged<T: Element>(selection: Selection<T>, flags: &[u8]) {
     with_items!(T, ITEMS => selection.run::<ITEMS>(|first, _| {
         if selection.width == 1 {
@@ -25,7 +25,7 @@ pub fn select_flagged<T: Element>(selection: Selection<T>, flags: &[u8]) {
     }));
 }
 
-#[kernel(block = 256, dims = 1, group = "runs_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
+#[kernel(block = 256, min_blocks = 4, dims = 1, group = "runs_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
 pub fn equal_runs<T: Primitive>(runs: Runs<T>) {
     runs.run(|a, b| a == b);
 }

@@ -27,11 +27,13 @@ pub const THREADS: usize = 384;
 /// What a tile publishes for a digit is 0 at first, then 1 more than its count, and then this much more than where its keys end.
 const IS_END: u32 = 1 << 14;
 
-/// The keys that a thread holds, which with their values' size fill most of a block's shared memory.
+/// The keys that a thread holds: as many as its 80 registers and a block's shared memory allow. Keys alone have values of no bytes.
 pub const fn items(key_bytes: usize, value_bytes: usize) -> usize {
-    match if key_bytes > value_bytes { key_bytes } else { value_bytes } {
-        ..=4 => 23,
-        5..=8 => 15,
+    match (key_bytes, value_bytes) {
+        (..=4, 0) => 23,
+        (4, 4) => 20,
+        (..=4, ..=4) => 18,
+        (..=8, ..=8) => 15,
         _ => 7,
     }
 }
@@ -116,7 +118,7 @@ pub struct Pass<'a, K: Bits> {
 #[kernel(block = 384, min_blocks = 2, dims = 1, group = "sort_{K}", instances(K = [u8, u16, u32, u64, u128]),
     requires(pass.sorted.strides()[0] == 1, pass.sorted.len() == pass.keys.len(), pass.keys.len() <= MAX_LEN))]
 pub fn sort_keys<K: Bits>(pass: Pass<K>) {
-    pass.run::<K>(None);
+    pass.run::<()>(None);
 }
 
 #[kernel(block = 384, min_blocks = 2, dims = 1, group = "sort_{K}_{V}",
@@ -132,6 +134,8 @@ impl<K: Bits> Pass<'_, K> {
     fn run<V: Element>(&self, values: Option<(&[V], Scatter<V>)>) {
         match const { items(size_of::<K>(), size_of::<V>()) } {
             23 => self.sort_tile::<V, 23, 23>(values),
+            20 => self.sort_tile::<V, 20, 20>(values),
+            18 => self.sort_tile::<V, 18, 18>(values),
             15 => self.sort_tile::<V, 15, 30>(values),
             _ => self.sort_tile::<V, 7, 28>(values),
         }
@@ -143,7 +147,8 @@ impl<K: Bits> Pass<'_, K> {
         let (counters, offsets) = (staging!(u32, THREADS, WORDS), shared!([u32; DIGITS]));
         // SAFETY: all threads take the same barriers, and one lies between the counters, the keys and the values. The safe API has no
         // way to give one memory to types of different sizes in turn, and the three would not fit side by side.
-        let (key_cells, value_cells) = unsafe { (counters.cast::<K>(), counters.cast::<V>()) };
+        let (key_cells, value_cells) =
+            unsafe { (counters.cast::<K>(), values.map_or(&[][..], |_| counters.cast::<V>())) };
         let counter = thread::grid_dim().x as usize * DIGITS;
         let tile = draw_tile(|| self.progress[counter].device_scope().fetch_add(1, Relaxed));
         let (first, own) = (tile as usize * THREADS * ITEMS, thread::index_in_block() as usize);
