@@ -36,6 +36,8 @@ impl Nightly {
     fn cargo(&self, project: &Project, arguments: &[&str]) -> Command {
         let mut cargo = project.command(&self.0);
         cargo.arg(NEW_LAYOUT).args(arguments).env("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"));
+        // A later `--config` or an alias would lose the option, and build the helper again in the old layout.
+        cargo.env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
         cargo.env("CARGO_TARGET_DIR", Self::target_dir()).env_remove("WARPSMITH_BUILD_DIR");
         cargo
     }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::process::Command;
 
-use crate::harness::{Project, package, run};
+use crate::harness::{HELPER_ALONE, Project, package, run};
 
 /// Stores `NUMBER`. The flags of the host's build would change its code.
 pub const KERNEL: &str = r#"#![no_std]
@@ -34,7 +34,7 @@ impl Plain {
         let project = Project::new(name);
         let host = format!(
             "[dependencies]\ngpu = {{ package = '{name}-kernels', path = 'kernels' }}\n\
-             [build-dependencies]\nwarpsmith-build = '0.1'\n\
+             {HELPER_ALONE}\
              [patch.crates-io]\n{name}-numbers.path = 'numbers'\n\
              [workspace]\n"
         );

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{Project, fails, package, run};
+use crate::harness::{HELPER_ALONE, Project, fails, package, run};
 
 const FILE: &str = "prebuilt/kernels.rs";
 
@@ -23,7 +23,7 @@ pub fn add(term: Number, mut out: warpsmith_device::Disjoint<Number>) {
 const MANIFEST: &str = "[features]\nrebuild = ['dep:warpsmith-build']\nwide = ['kernels/wide']\n\
     [dependencies]\nkernels = { package = 'shipped-kernels', version = '=0.1.0', path = 'kernels' }\nwarpsmith = '0.1'\n\
     [build-dependencies]\nwarpsmith-build = { version = '0.1', optional = true }\n\
-    [dev-dependencies]\nwarpsmith-build = '0.1'\n[workspace]\n";
+    [dev-dependencies]\nwarpsmith-build = '0.1'\nshipped-features.path = 'features'\n[workspace]\n";
 
 const SCRIPT: &str = r#"fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -79,6 +79,9 @@ fn a_library_writes_checks_and_ships_its_bundle() {
     library.write("kernels/Cargo.toml", package("shipped-kernels") + manifest);
     library.write("kernels/src/lib.rs", KERNELS);
     library.write("prebuilt/README", "mine");
+    // With the helper among some crate's build dependencies, cargo gives the test the one that other projects have built.
+    library.write("features/Cargo.toml", package("shipped-features") + HELPER_ALONE);
+    library.write("features/src/lib.rs", "");
 
     let command = "WARPSMITH_UPDATE_PREBUILT=1 cargo test -p shipped is_current";
     assert_has(&fails(&mut check(&library)).stdout, &[FILE, "no such file", command]);

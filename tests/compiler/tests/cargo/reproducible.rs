@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Project, builds, outside, package, run, snapshot};
+use crate::harness::{HELPER_ALONE, Project, builds, outside, package, run, snapshot};
 
 /// Each line brings a name or a path of another origin into the PTX or the panic tables.
 const KERNELS: &str = r#"#![no_std]
@@ -43,7 +43,7 @@ const GENERATOR: &str = r##"fn main() {
 fn build(name: &str, depth: &str, jobs: &str) -> Vec<(String, String)> {
     let project = Project::new(name);
     let write = |file: &str, text: &str| project.write(&format!("{depth}/{file}"), text);
-    write("host/Cargo.toml", &(package(name) + "[build-dependencies]\nwarpsmith-build = '0.1'\n[workspace]\n"));
+    write("host/Cargo.toml", &(package(name) + HELPER_ALONE + "[workspace]\n"));
     write("host/build.rs", "fn main() { warpsmith_build::Kernels::at(\"kernels\").compile(); }");
     write("host/src/main.rs", "fn main() { print!(\"{}\", env!(\"OUT_DIR\")); }");
     let beside = project.root.join("beside");

@@ -55,6 +55,11 @@ pub fn package(name: &str) -> String {
     format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2024'\n")
 }
 
+/// The build dependencies of a project that has no `warpsmith-device`. It asks of `syn` what the macros would, or cargo
+/// would compile the helper again for it.
+pub const HELPER_ALONE: &str =
+    "[build-dependencies]\nwarpsmith-build = '0.1'\nsyn = { version = '3', features = ['visit-mut'] }\n";
+
 /// A folder whose path has a space and an accent.
 pub struct Project {
     pub root: PathBuf,
