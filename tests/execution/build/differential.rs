@@ -7,15 +7,14 @@ fn part(feature: &str, name: &str) -> Kernels {
 }
 
 pub fn compile() {
-    println!("cargo::rerun-if-env-changed=WARPSMITH_THOROUGH");
-    let is_thorough = std::env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1");
+    let is_thorough = crate::is_thorough();
     for feature in ["integers", "floats", "calls", "memory", "text", "atomics", "libraries", "reports"] {
         for level in [0, 3] {
             let targets: &[_] = match (feature, level) {
                 // Before sm_70, PTX has no orderings, and the helper expresses them in another way.
                 ("atomics", _) => &["sm_60", "sm_75", "sm_90"],
                 // This code is megabytes long, and nearly the same for both.
-                (_, 0) if !is_thorough => &["sm_75"],
+                (_, 0) | ("calls" | "memory" | "text" | "libraries", _) if !is_thorough => &["sm_75"],
                 _ => &["sm_75", "sm_90"],
             };
             part(feature, &format!("{feature}_o{level}")).targets(targets).opt_level(level).compile();

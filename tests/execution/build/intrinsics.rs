@@ -6,5 +6,6 @@ pub fn compile() {
         kernels.clone().targets([target]).output_name(format!("intrinsics_{target}")).compile();
     }
     kernels.clone().targets(["sm_90"]).audit(true).output_name("intrinsics_audited").compile();
-    kernels.targets(["sm_52", "sm_90"]).opt_level(0).output_name("intrinsics_unoptimized").compile();
+    let targets: &[_] = if crate::is_thorough() { &["sm_52", "sm_90"] } else { &["sm_90"] };
+    kernels.targets(targets).opt_level(0).output_name("intrinsics_unoptimized").compile();
 }

@@ -13,6 +13,9 @@ mod intrinsics;
 mod loading;
 mod math;
 
+use std::sync::Mutex;
+use std::thread;
+
 use warpsmith_build::Kernels;
 
 /// The kernel crate with one feature, in place of all those that the host has.
@@ -20,22 +23,31 @@ fn with_feature(feature: &str) -> Kernels {
     Kernels::new("execution-kernels").inherit_features(false).features([feature])
 }
 
+/// Whether `WARPSMITH_THOROUGH=1` asks for the builds that mostly repeat others.
+fn is_thorough() -> bool {
+    println!("cargo::rerun-if-env-changed=WARPSMITH_THOROUGH");
+    std::env::var_os("WARPSMITH_THOROUGH").is_some_and(|value| value == "1")
+}
+
 fn main() {
-    std::thread::scope(|scope| {
-        // It takes as long as the others together.
-        if cfg!(feature = "differential") {
-            scope.spawn(differential::compile);
+    // The slowest come first.
+    let suites: [(bool, fn()); 9] = [
+        (cfg!(feature = "intrinsics"), intrinsics::compile),
+        (cfg!(feature = "differential"), differential::compile),
+        (cfg!(feature = "gradients"), gradients::compile),
+        (cfg!(feature = "math"), math::compile),
+        (cfg!(feature = "hopper"), hopper::compile),
+        (cfg!(feature = "heap"), heap::compile),
+        (cfg!(feature = "guide"), guide::compile),
+        (cfg!(feature = "checks"), checks::compile),
+        (cfg!(feature = "loading"), loading::compile),
+    ];
+    // A bundle for one target keeps only one core busy, and this script is the last of the workspace to end.
+    let queue = Mutex::new(suites.into_iter().filter_map(|(is_on, compile)| is_on.then_some(compile)));
+    let next = || queue.lock().unwrap().next();
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| std::iter::from_fn(next).for_each(|compile| compile()));
         }
-        let others: [(bool, fn()); 8] = [
-            (cfg!(feature = "checks"), checks::compile),
-            (cfg!(feature = "gradients"), gradients::compile),
-            (cfg!(feature = "guide"), guide::compile),
-            (cfg!(feature = "heap"), heap::compile),
-            (cfg!(feature = "hopper"), hopper::compile),
-            (cfg!(feature = "intrinsics"), intrinsics::compile),
-            (cfg!(feature = "loading"), loading::compile),
-            (cfg!(feature = "math"), math::compile),
-        ];
-        others.into_iter().filter(|&(is_on, _)| is_on).for_each(|(_, compile)| compile());
     });
 }

@@ -17,7 +17,9 @@ static AUDITED: Bundle = include_kernels!(intrinsics_audited);
 /// The optimized builds come first.
 static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
     let optimized = [(&SM_52, 52), (&SM_61, 61), (&SM_75, 75), (&SM_80, 80), (&SM_90, 90)];
-    let builds = optimized.into_iter().chain([(&UNOPTIMIZED, 52), (&UNOPTIMIZED, 90), (&AUDITED, 90)]);
+    // Only a thorough build has the first image.
+    let unoptimized = [(&UNOPTIMIZED, 52), (&UNOPTIMIZED, 90)].into_iter().skip(2 - UNOPTIMIZED.images().len());
+    let builds = optimized.into_iter().chain(unoptimized).chain([(&AUDITED, 90)]);
     let load = |(bundle, sm): (&Bundle, u32)| {
         let device =
             if on_real_gpu() { Device::auto() } else { Device::emulator(format!("sm_{sm}").as_str()) }.unwrap();
