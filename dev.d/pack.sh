@@ -7,6 +7,8 @@ gpu_programs=(example-host warpsmith-replay)
 # These are optimized, since they make gigabytes of input or time the host.
 gpu_benchmarks=(warpsmith-compare warpsmith-bench-launch warpsmith-bench-decode)
 pack_limit_mib=60
+# Their tests spend most of a process's time in loading megabytes of PTX, which only a real driver caches.
+slow_to_load=(execution-differential execution-gradients execution-heap execution-intrinsics launch-launch)
 
 # With --rehearse it makes no release build, and few generated programs.
 build_pack() {
@@ -61,12 +63,31 @@ rehearse_pack() {
     local pack=$target/gpu-pack
     local run=("$target/debug/with-stand-in-driver" "$pack/run" --rehearse)
     "${run[@]}" --minutes 0.1 >/dev/null
-    "${run[@]}"
+    if is_thorough; then
+        "${run[@]}"
+    else
+        rehearse_in_few_processes "${run[@]}"
+    fi
     mkdir -p "$pack/checkout/tests/pack"
     cp tests/pack/unconfirmed.txt "$pack/checkout/tests/pack/"
     (cd "$pack/checkout" && "$pack/run" record --rehearse "$pack/results")
     grep -q '^| block_minima ' "$pack/checkout/docs/gpu-results.md" ||
         fail "the rehearsal's page lacks the last kernel's time" "see $pack/checkout/docs/gpu-results.md"
+}
+
+# A program that is slow to load has one step run by the pack, and then all of its steps in one process.
+rehearse_in_few_processes() {
+    local pack=$target/gpu-pack steps program others
+    steps=$(sed -n 's/^ *"name": "\(.*\)",$/\1/p' "$pack/results/results.json")
+    "$@" --only "$(awk -F / -v slow=" ${slow_to_load[*]} " '!index(slow, " " $1 " ") || !seen[$1]++' <<<"$steps" | paste -sd ,)"
+    for program in "${slow_to_load[@]}"; do
+        grep -q "^$program/" <<<"$steps" || fail "the pack has no steps of $program" "correct the list in dev.d/pack.sh"
+        # Some test programs take only one filter, but any number of tests to skip.
+        mapfile -t others < <("$pack/tests/$program" --list --format=terse | sed -n "s|^\(.*\): test$|$program/\1|p" |
+            grep -vxF "$steps" | sed 's|^[^/]*/|--skip=|')
+        echo "== $program, on the stand-in driver"
+        WARPSMITH_DEVICE=cuda "$target/debug/with-stand-in-driver" "$pack/tests/$program" --quiet --exact "${others[@]}"
+    done
 }
 
 record_pack() {

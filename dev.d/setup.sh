@@ -13,8 +13,18 @@ have() {
     command -v "$1" >/dev/null
 }
 
+is_thorough() {
+    [ "${WARPSMITH_THOROUGH:-}" = 1 ]
+}
+
 rustc_release() {
     rustc -vV | sed -n 's/^release: //p'
+}
+
+# Runs an installer when no other is at work, since `./dev toolchains` runs two cases at once.
+in_turn() {
+    mkdir -p "$cache"
+    flock --close "$cache/warpsmith-install.lock" "$@"
 }
 
 # Installs conda-forge's packages into a folder, which comes first.
@@ -23,7 +33,7 @@ from_conda_forge() {
     for tool in micromamba mamba conda; do
         if have "$tool"; then
             rm -rf "$1"
-            "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+            in_turn "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
             return
         fi
     done
@@ -78,7 +88,8 @@ need_foreign_compilers() {
 }
 
 from_debian() {
-    [ "$(id -u)" -eq 0 ] && have apt-get && apt-get update -qq && apt-get install -qq --yes --no-install-recommends "$@" >&2
+    [ "$(id -u)" -eq 0 ] && have apt-get && in_turn apt-get update -qq &&
+        in_turn apt-get install -qq --yes --no-install-recommends "$@" >&2
 }
 
 # Says what is skipped for want of some packages, or fails if nothing may be.
