@@ -40,6 +40,11 @@ run_unclaimed_tests() {
         --config "target.'cfg(all())'.runner = ['$PWD/dev.d/run-once']"
 }
 
+# With the features of the whole workspace, it takes the helper that `./dev test` has compiled.
+test_llm() {
+    cargo test --locked --workspace --features example-llm/hub --test llm smollm2 -- --test-threads 1 --nocapture
+}
+
 # These tests use nothing that the package's build script compiles.
 test_foreign() {
     WARPSMITH_SKIP_BUILD=1 cargo test --locked -p warpsmith-nvcc --features foreign --test foreign

@@ -1,40 +1,65 @@
 # shellcheck shell=bash
 # Tests Warpsmith with other versions of Rust and LLVM. docs/toolchains.md has the list.
 
+# The cases of a line share folders, and so run one after the other. The slowest lines come first.
 toolchain_cases=(
-    stable system-llvm llvm-23 llvm-23-bindings no-llvm
-    conda-1.94 conda-1.96 other-platforms debian nightly
+    "conda-1.94"
+    "stable system-llvm llvm-23 no-llvm llvm-23-bindings"
+    "conda-1.96 other-platforms"
+    "debian"
+    "nightly"
 )
 # Outside the checkout, and apart from the machine's own Rust, which stays as it is.
 toolchain_root=${cache:?}/warpsmith-toolchains
 
 test_toolchains() {
-    local name failed=() names=("$@")
-    [ $# -gt 0 ] || names=("${toolchain_cases[@]}")
-    for name in "${names[@]}"; do
+    local name failed=() logs=${target:?}/toolchains/logs
+    for name; do
         [[ " ${toolchain_cases[*]} " == *" $name "* ]] || fail "there is no case \`$name\`" "choose from ${toolchain_cases[*]}"
     done
     unset WARPSMITH_LLVM_LIB WARPSMITH_SKIP_BUILD RUSTFLAGS
-    for name in "${names[@]}"; do
-        echo "==== $name" >&2
-        # Bash would ignore `set -e` inside a condition.
-        set +e
-        (
-            set -e
-            "case_${name//[-.]/_}"
-        )
-        # shellcheck disable=SC2181
-        [ $? -eq 0 ] || failed+=("$name")
-        set -e
+    rm -rf "$logs"
+    mkdir -p "$logs"
+    # A case often has work for only one core. So two shells share out the lines.
+    run_unclaimed_cases "$logs" "$@" &
+    run_unclaimed_cases "$logs" "$@" &
+    wait
+    # shellcheck disable=SC2048
+    for name in ${*:-${toolchain_cases[*]}}; do
+        [ -e "$logs/$name.passed" ] || failed+=("$name")
     done
     [ ${#failed[@]} -eq 0 ] || fail "these failed: ${failed[*]}" "run one again with \`./dev toolchains ${failed[0]}\`"
+}
+
+# Takes a folder for the output and the chosen cases, if not all. It prints each case's output in one piece.
+run_unclaimed_cases() {
+    local logs=$1 line name start
+    shift
+    trap - INT
+    # Bash would ignore `set -e` inside a condition.
+    set +e
+    for line in "${toolchain_cases[@]}"; do
+        mkdir "$logs/${line%% *}.claimed" 2>/dev/null || continue
+        for name in $line; do
+            [[ $# -eq 0 || " $* " == *" $name "* ]] || continue
+            echo "Started $name, whose output is in $logs/$name.log" >&2
+            start=$SECONDS
+            (
+                set -e
+                "case_${name//[-.]/_}"
+            ) >"$logs/$name.log" 2>&1
+            # shellcheck disable=SC2181
+            [ $? -ne 0 ] || : >"$logs/$name.passed"
+            printf '==== %s (%s s)\n%s\n' "$name" $((SECONDS - start)) "$(<"$logs/$name.log")" >&2
+        done
+    done
 }
 
 # ---- The cases
 
 case_stable() {
     build_in_place
-    run_example
+    run_example --test fixtures
 }
 
 case_system_llvm() {
@@ -43,7 +68,7 @@ case_system_llvm() {
     library=/usr/lib/$(uname -m)-linux-gnu/libLLVM.so.22.1
     [ -e "$library" ] || from_debian libllvm22 || leave_out "Debian's libllvm22"
     export WARPSMITH_LLVM_LIB=$library
-    run_example
+    run_example --test fixtures
     linked_with "$library"
     run_barriers
 }
@@ -51,7 +76,7 @@ case_system_llvm() {
 case_llvm_23() {
     build_in_place
     use_llvm_23
-    run_example
+    run_example --test fixtures
     printed "is not tested with LLVM 23"
     linked_with "$WARPSMITH_LLVM_LIB/lib/libLLVM.so.23.1"
     logged run_kernel_tests
@@ -59,7 +84,8 @@ case_llvm_23() {
 }
 
 case_llvm_23_bindings() {
-    build_in bindings
+    # It launches next to nothing.
+    build_in bindings 0
     use_llvm_23
     RUSTFLAGS=--cfg=warpsmith_llvm23 cargo test --locked "${profile[@]}" -p warpsmith-compiler-tests -p warpsmith-build \
         --features warpsmith-build/llvm23 --test toolchains user_pass
@@ -69,25 +95,25 @@ case_no_llvm() {
     build_in_place
     # It holds no LLVM, like a toolchain that ships none.
     export WARPSMITH_LLVM_LIB=$PWD/dev.d
-    refused cargo_for_all build
+    refused cargo_for_all build --bin example-host --test toolchains
     printed "kernels cannot be compiled here" "holds no libLLVM"
-    WARPSMITH_SKIP_BUILD=1 cargo_for_all build --bins --test toolchains
+    WARPSMITH_SKIP_BUILD=1 cargo_for_all build --bin example-host --test toolchains
 }
 
 case_conda_1_94() {
     use_conda_rust 1.94.0
-    run_example
+    packages+=(-p warpsmith-execution-tests --no-default-features --features intrinsics)
+    run_example --test fixtures
     run_kernel_tests
     # LLVM 21 lacks some of the intrinsics that these cover. It also spells out the `min` and `max` of short floats.
-    cargo_for_all test -p warpsmith-execution-tests --no-default-features --features intrinsics \
-        --test intrinsics -- --skip each_target_uses_the_instructions
+    cargo_for_all test --test intrinsics -- --skip each_target_uses_the_instructions
 }
 
 case_conda_1_96() {
     use_conda_rust 1.96.0
-    run_example
+    run_example --test fixtures
     run_barriers
-    cargo_for_all test --test launch
+    ! is_thorough || cargo_for_all test --test launch
 }
 
 # Only a compile check: nothing is linked or run.
@@ -107,7 +133,7 @@ case_debian() {
     if [ ! -e "$root/installed" ]; then
         from_debian libllvm22 libcurl4 libgit2-1.5 libsqlite3-0 libssh2-1 || leave_out "Debian 12, as root"
         rm -rf "$root" && mkdir -p "$root"
-        (cd "$root" && apt-get download -qq rustc-web cargo-web rust-web-src libstd-rust-web-dev \
+        (cd "$root" && in_turn apt-get download -qq rustc-web cargo-web rust-web-src libstd-rust-web-dev \
             "$(apt-cache depends libstd-rust-web-dev | grep -om1 'libstd-rust-web-1\.[0-9]*')") || leave_out "rustc-web"
         for package in "$root"/*.deb; do
             dpkg-deb --extract "$package" "$root" && rm "$package"
@@ -119,7 +145,8 @@ case_debian() {
     export LD_LIBRARY_PATH
     run_example
     linked_with "$(ldd "$root/usr/bin/rustc" | awk '/libLLVM/ { print $3 }')"
-    run_barriers
+    # `system-llvm` runs them with this LLVM, and `conda-1.96` with this Rust.
+    ! is_thorough || run_barriers
 }
 
 case_nightly() {
@@ -131,7 +158,7 @@ case_nightly() {
     fi
     use_rust nightly "$(dirname "$rustc")"
     if [ -d "$(rustc --print sysroot)/lib/rustlib/src/rust/library" ]; then
-        run_example
+        run_example --test fixtures
         run_kernel_tests
     else
         echo "warning: nightly has no rust-src, so no kernel is built with it" >&2
@@ -150,12 +177,16 @@ published_crates=(
 
 # With one set of packages, their dependencies' features stay the same from command to command.
 cargo_for_all() {
-    cargo "$1" --locked "${profile[@]}" -p example-host -p warpsmith-compiler-tests -p warpsmith-launch-tests "${@:2}"
+    cargo "$1" --locked "${profile[@]}" "${packages[@]}" "${@:2}"
 }
 
-# It compares its results with the CPU's.
+# It compares its results with the CPU's. Its kernels are built in the default place, as a user's are.
+# A case that goes on to tests names one, so that the dependencies get the tests' features from the start.
 run_example() {
-    logged cargo_for_all build --bin example-host
+    (
+        unset WARPSMITH_BUILD_DIR
+        logged cargo_for_all build --bin example-host "$@"
+    )
     "$CARGO_TARGET_DIR/debug/example-host" "$CARGO_TARGET_DIR/mandelbrot.png"
 }
 
@@ -200,12 +231,15 @@ linked_with() {
 build_in_place() {
     export CARGO_TARGET_DIR=${target:?}
     profile=()
+    packages=(--workspace)
 }
 
-# Compiles everything again, in the quickest way that still lets the emulator run.
+# Compiles everything again, in the quickest way that still lets the emulator run. The second argument is its opt-level.
 build_in() {
     export CARGO_TARGET_DIR=${target:?}/toolchains/$1 CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
-    profile=(--config profile.dev.package.warpsmith-emulator.opt-level=1)
+    export WARPSMITH_BUILD_DIR=$CARGO_TARGET_DIR/device
+    profile=(--config profile.dev.package.warpsmith-emulator.opt-level="${2:-1}")
+    packages=(-p example-host -p warpsmith-compiler-tests -p warpsmith-launch-tests)
 }
 
 use_rust() {
