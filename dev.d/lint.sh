@@ -15,11 +15,11 @@ lint() {
     cargo clippy --locked -p warpsmith-nvcc --test foreign --features foreign -- -D warnings
     in_gradients_example clippy -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps \
-        -p warpsmith -p warpsmith-abi -p warpsmith-build -p warpsmith-device -p warpsmith-emulator \
-        -p warpsmith-macros -p warpsmith-ptx
+        -p warpsmith -p warpsmith-abi -p warpsmith-algorithms -p warpsmith-build -p warpsmith-device \
+        -p warpsmith-emulator -p warpsmith-macros -p warpsmith-ptx
 
     local manifest
-    for manifest in device/Cargo.toml example-kernel/Cargo.toml example-llm/kernels/Cargo.toml {tests,bench}/*/kernel*/Cargo.toml; do
+    for manifest in {algorithms,device,example-kernel,example-llm/kernels}/Cargo.toml {tests,bench}/*/kernel*/Cargo.toml; do
         clippy_each_feature "$manifest" --locked
     done
     copy_pipeline_crate "${target:?}/lint-pipeline"

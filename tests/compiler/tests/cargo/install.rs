@@ -7,18 +7,23 @@ use crate::harness::{CRATES, Project, archive, builds, checkout, commit, run};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Saves each block of the README whose first line names a file of `hello/`, and runs the result.
-fn follow_the_readme(name: &str, source: &str) -> Project {
+/// Saves each block of the README whose first line names a file of `folder`.
+fn save_from_the_readme(folder: &str, name: &str, source: &str) -> Project {
     let project = Project::new(name);
     let readme = fs::read_to_string(checkout().join("README.md")).unwrap();
     for block in readme.split("```").skip(1).step_by(2) {
         let Some((_language, code)) = block.split_once('\n') else { continue };
-        if let Some(file) = code.lines().next().unwrap().trim_start_matches(['#', '/', ' ']).strip_prefix("hello/") {
+        if let Some(file) = code.lines().next().unwrap().trim_start_matches(['#', '/', ' ']).strip_prefix(&format!("{folder}/")) {
             // Only the package's name differs, for the shared target folder.
-            let code = code.replace("git = \"<URL>\"", source).replace("name = \"hello\"", &format!("name = {name:?}"));
+            let code = code.replace("git = \"<URL>\"", source).replace(&format!("name = {folder:?}"), &format!("name = {name:?}"));
             project.write(file, code);
         }
     }
+    project
+}
+
+fn follow_the_readme(name: &str, source: &str) -> Project {
+    let project = save_from_the_readme("hello", name, source);
     let printed = run(project.cargo(&["run"]).env_remove("WARPSMITH_DEVICE").env_remove("WARPSMITH_BUILD_DIR"));
     assert_eq!(printed.stdout, "[12.0, 24.0, 36.0]\n");
     assert!(!printed.stderr.contains("generated"), "there are warnings:\n{}", printed.stderr);
@@ -28,7 +33,7 @@ fn follow_the_readme(name: &str, source: &str) -> Project {
 #[track_caller]
 fn assert_all_come_from(project: &Project, source: &str) {
     let lock = project.read("Cargo.lock");
-    for name in CRATES {
+    for name in CRATES.into_iter().filter(|&name| name != "warpsmith-algorithms") {
         assert!(lock.contains(&format!("name = \"{name}\"\nversion = \"{VERSION}\"\nsource = \"{source}")), "{lock}");
     }
 }
@@ -36,6 +41,17 @@ fn assert_all_come_from(project: &Project, source: &str) {
 #[test]
 fn from_the_archives() {
     assert_all_come_from(&follow_the_readme("hello-registry", "version = \"0.1\""), "registry+");
+}
+
+#[test]
+fn the_algorithms_run_from_their_archive_with_no_helper_and_no_sources_of_rust() {
+    let project = save_from_the_readme("sorted", "sorted", "version = \"0.1\"");
+    let mut cargo = project.cargo(&["run"]);
+    cargo.env("WARPSMITH_RUST_SRC", "/dev/null/nothing").env("WARPSMITH_CACHE_DIR", "/dev/null/nothing");
+    assert_eq!(run(cargo.env_remove("WARPSMITH_DEVICE")).stdout, "[-1.0, 2.0, 3.5], 4.5\n");
+    assert!(!project.read("Cargo.lock").contains("warpsmith-build"));
+    // The most that crates.io takes.
+    assert!(fs::metadata(archive("warpsmith-algorithms", VERSION)).unwrap().len() < 10_000_000);
 }
 
 #[test]

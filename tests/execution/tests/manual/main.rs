@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The folders of the published crates.
-const CRATES: [&str; 7] = ["abi", "device", "emulator", "helper", "macros", "ptx", "runtime"];
+const CRATES: [&str; 8] = ["abi", "algorithms", "device", "emulator", "helper", "macros", "ptx", "runtime"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()

@@ -1,6 +1,6 @@
 //! Projects outside this workspace, and the real cargo that builds them.
 //!
-//! They have a Cargo home of their own, in which a local registry stands in for crates.io. It holds the five crates as
+//! They have a Cargo home of their own, in which a local registry stands in for crates.io. It holds the crates as
 //! `cargo package` makes them, so a manifest says `warpsmith = "0.1"` and nothing reaches the network.
 //!
 //! All projects share one target folder, because building the helper takes most of the time. Cargo tells packages apart
@@ -54,6 +54,11 @@ pub fn fact(name: &str) -> String {
 pub fn package(name: &str) -> String {
     format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2024'\n")
 }
+
+/// The build dependencies of a project that has no `warpsmith-device`. It asks of `syn` what the macros would, or cargo
+/// would compile the helper again for it.
+pub const HELPER_ALONE: &str =
+    "[build-dependencies]\nwarpsmith-build = '0.1'\nsyn = { version = '3', features = ['visit-mut'] }\n";
 
 /// A folder whose path has a space and an accent.
 pub struct Project {

@@ -10,9 +10,10 @@ use walkdir::WalkDir;
 
 use super::{builds, checkout, home, run, write};
 
-pub const CRATES: [&str; 7] = [
+pub const CRATES: [&str; 8] = [
     "warpsmith",
     "warpsmith-abi",
+    "warpsmith-algorithms",
     "warpsmith-build",
     "warpsmith-device",
     "warpsmith-emulator",
