@@ -7,6 +7,8 @@ use std::hash::Hasher;
 const SURE_POLLS: u32 = 4;
 /// A block that only polls global memory for this many time slices may be waiting for one that has not started.
 const PATIENCE: u32 = 4;
+/// The most addresses in global memory that a loop is seen to poll.
+const POLLED_ADDRESSES: usize = 64;
 
 /// Signs of progress, and of waiting, in one time slice.
 #[derive(Default)]
@@ -17,12 +19,12 @@ pub(crate) struct Activity {
     pub is_waiting: bool,
     pub polled_global: bool,
     pub wrote_global: bool,
-    /// Whether global memory was read in a way that could be a poll.
-    has_read_global: bool,
     /// Whether a warp has come to an instruction that needs the block's turn.
     pub is_at_gate: bool,
     /// The last addresses that were read in a way that could be a poll.
     recent: [u64; 4],
+    /// The first such addresses in global memory, of which a loop may poll many.
+    global: Vec<u64>,
 }
 
 impl Activity {
@@ -30,21 +32,21 @@ impl Activity {
     pub fn poll(&mut self, is_global: bool) {
         self.polls = self.polls.saturating_add(SURE_POLLS);
         self.is_waiting = true;
-        self.polled_global |= is_global || self.has_read_global;
+        self.polled_global |= is_global;
     }
 
-    /// A volatile or atomic read, which is a poll if it repeats a recent one. Beside a sleep it is one too, since a loop may
-    /// poll more addresses than are remembered.
+    /// A volatile or atomic read, which is a poll if it repeats a recent one.
     #[inline]
     pub fn read(&mut self, is_global: bool, address: u64) {
-        self.has_read_global |= is_global;
-        self.polled_global |= is_global && self.is_waiting;
         let [a, b, c, _] = self.recent;
-        if self.recent.contains(&address) {
+        if self.recent.contains(&address) || (is_global && self.global.contains(&address)) {
             self.polls = self.polls.saturating_add(1);
             self.polled_global |= is_global;
         } else {
             self.recent = [address, a, b, c];
+            if is_global && self.global.len() < POLLED_ADDRESSES {
+                self.global.push(address);
+            }
         }
     }
 }

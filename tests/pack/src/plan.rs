@@ -40,6 +40,7 @@ const ARITHMETIC: &[&str] = &[
     "_opt_level_",
     "for_sm_50",
     "with_ftz",
+    "-algorithms/",
 ];
 
 /// One run of a program, which passes if it exits with 0. A fault that ruins its process so spoils no other step.
@@ -109,7 +110,8 @@ pub fn steps(pack: &Path, results: &Path, extent: Extent) -> Result<Vec<Step>> {
     }
     for (name, file) in files(&pack.join("tests"))? {
         let skipped = NOT_FOR_A_GPU.iter().chain(if extent == Extent::Rehearsal { ARITHMETIC } else { &[] });
-        for test in tests(&file)?.iter().filter(|test| !skipped.clone().any(|word| test.contains(word))) {
+        let is_skipped = |test| skipped.clone().any(|word| format!("{name}/{test}").contains(word));
+        for test in tests(&file)?.iter().filter(|test| !is_skipped(test.to_string())) {
             rest.push(Step::new(&format!("{name}/{test}"), file.clone(), [test, "--exact", "--nocapture"]));
         }
     }

@@ -88,11 +88,12 @@ fn tiles_that_wait_for_each_other_combine_in_order() {
             .inclusive_scan_into(&module(case), &data.view(), identity, Multiply, output.view_mut())
             .unwrap();
         output.holds(&running(&values, identity, multiply)[1..]);
-        waits.set(waits.get() + case.device.take_profile().map_or(1, |profile| profile.count("nanosleep")));
+        let profile = case.device.take_profile();
+        waits.set(waits.get() + profile.as_ref().map_or(1, |profile| profile.count("nanosleep")));
+        let instructions = profile.map_or(0, |profile| profile.warp_instructions);
+        assert!(instructions < 30_000_000, "the emulator takes waiting tiles for working ones");
     });
     assert!(waits.get() > 0, "no schedule made a tile wait");
-    assert!(waits.get() < 1_000_000, "{} pauses: the emulator takes waiting tiles for working ones", waits.get());
-    println!("WAITS {}", waits.get());
 }
 
 fn particles(case: &mut Case) -> Vec<Particle> {
