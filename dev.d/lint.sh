@@ -2,22 +2,41 @@
 # Formatting and lints, for the host and for the GPU.
 
 lint() {
-    lint_other_languages
     # Not `cargo fmt`, which misses the files that no crate of the workspace has as a module.
     sources '.*\.rs' | xargs -0 rustfmt --check --edition 2024
 
     # One real build leaves the sysroot for `clippy_for_gpu`. The tests compile all other kernels.
     cargo build --locked -p example-host
     local -x WARPSMITH_SKIP_BUILD=1
+    # Each half often has work for only one core.
+    (
+        trap - INT
+        lint_other_languages
+        lint_for_gpu
+    ) &
+    local other=$! failed=
+    (
+        trap - INT
+        lint_for_host
+    ) &
+    wait $! || failed=1
+    wait "$other" || failed=1
+    [ -z "$failed" ] || fail "some lints failed" "look above for \`error\`"
+}
+
+lint_for_host() {
     cargo clippy --locked --workspace --all-targets -- -D warnings
     cargo clippy --locked -p warpsmith --all-targets --no-default-features -- -D warnings
-    cargo clippy --locked -p example-llm --all-targets --features hub -- -D warnings
+    # With the features of the whole workspace, the helper is not compiled again.
+    cargo clippy --locked --workspace --features example-llm/hub --bin example-llm --test llm -- -D warnings
     cargo clippy --locked -p warpsmith-nvcc --test foreign --features foreign -- -D warnings
     in_gradients_example clippy -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps \
         -p warpsmith -p warpsmith-abi -p warpsmith-algorithms -p warpsmith-build -p warpsmith-device \
         -p warpsmith-emulator -p warpsmith-macros -p warpsmith-ptx
+}
 
+lint_for_gpu() {
     local manifest
     for manifest in {algorithms,device,example-kernel,example-llm/kernels}/Cargo.toml {tests,bench}/*/kernel*/Cargo.toml; do
         clippy_each_feature "$manifest" --locked
