@@ -12,8 +12,8 @@
 //! # Ok::<(), warpsmith::Error>(())
 //! ```
 //!
-//! [`OnStream`] has all the calls. Their kernels for the built-in types come with the crate, for sm_75 and later, so it needs no
-//! build script. For a type or an operation of your own, instantiate one of [`kernels`] in your kernel crate.
+//! [`OnStream`] has all the calls. Their kernels for the built-in types come with the crate, for sm_75 and later, so it
+//! needs no build script. For a type or an operation of your own, instantiate one of [`kernels`] in your kernel crate.
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![warn(missing_debug_implementations)]
 
@@ -24,5 +24,6 @@ pub mod kernels;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use host::{Algorithms, Error, Flag, KERNELS, Key, Number, OnStream, Result, scratch};
 
-/// The most elements of any input: 2^32 - 2^16. Indices and counts are `u32`s, and the sort keeps a flag among their values.
+/// The most elements of any input: 2^32 - 2^16. Indices and counts are `u32`s, and the sort keeps a flag among their
+/// values.
 pub const MAX_LEN: usize = (u32::MAX - 0xffff) as usize;

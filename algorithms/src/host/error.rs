@@ -5,7 +5,8 @@ use std::fmt;
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// An error of a call. It converts to and from [`warpsmith::Error`], and its `Debug` prints the same message as `Display`.
+/// An error of a call. It converts to and from [`warpsmith::Error`], and its `Debug` prints the same message as
+/// `Display`.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

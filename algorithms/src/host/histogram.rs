@@ -22,8 +22,8 @@ type HistogramOf<'a, 'b, T> = HistogramArgs<&'a Buffer<T>, u32, &'a mut ViewMut<
 
 /// A sample whose range the host can divide.
 pub trait Ranged: Sample {
-    /// The least and the greatest value in a range, and the scale of so many bins, or else what is wrong with the range. A signed
-    /// integer comes as its bits, with `sign`.
+    /// The least and the greatest value in a range, and the scale of so many bins, or else what is wrong with the
+    /// range. A signed integer comes as its bits, with `sign`.
     fn divide(ends: [Bound<Self>; 2], sign: Self, bins: u32) -> Result<(Self, Self, Self::Scale), &'static str>;
 }
 
@@ -86,10 +86,12 @@ floats!(f32, f64);
 ///
 /// Each overwrites `bins` with the counts, and leaves out the samples that are in no bin.
 impl OnStream<'_> {
-    /// Counts in bins of one width, which together are `range`, such as `0.0..1.0`, `1..=6`, or `..` for all values of an integer.
+    /// Counts in bins of one width, which together are `range`, such as `0.0..1.0`, `1..=6`, or `..` for all values of
+    /// an integer.
     ///
-    /// An integer's bin is exactly `(x - low) * bins / width`, where the width is the number of values in the range. A float's is
-    /// computed in its own type, so one within a rounding error of an edge can be on its other side. The end of a `..=` is in the last bin.
+    /// An integer's bin is exactly `(x - low) * bins / width`, where the width is the number of values in the range. A
+    /// float's is computed in its own type, so one within a rounding error of an edge can be on its other side. The end
+    /// of a `..=` is in the last bin.
     pub fn histogram_even<'b, T: Number>(
         &self,
         samples: &Buffer<T>,
@@ -106,7 +108,8 @@ impl OnStream<'_> {
         })
     }
 
-    /// Counts in the bins `edges[i]..edges[i + 1]`, so there is one more edge than bins. The edges must not decrease, which is not checked.
+    /// Counts in the bins `edges[i]..edges[i + 1]`, so there is one more edge than bins. The edges must not decrease,
+    /// which is not checked.
     pub fn histogram_edges<'b, T: Number>(
         &self,
         samples: &Buffer<T>,

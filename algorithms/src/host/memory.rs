@@ -50,8 +50,8 @@ impl<'a> Memory<'a> {
                 _ => {
                     // The old memory goes first, to make room.
                     *held = Held::Nothing;
-                    // SAFETY: each call writes what it reads, and only such bytes reach the host. A safe buffer would have to be
-                    // cleared, which a capture would repeat in each launch.
+                    // SAFETY: each call writes what it reads, and only such bytes reach the host. A safe buffer would
+                    // have to be cleared, which a capture would repeat in each launch.
                     *held = Held::Own(unsafe { owner.stream().uninit(needed)?.assume_init() });
                     continue;
                 }

@@ -58,7 +58,8 @@ impl Algorithms {
         Ok(Self(OnStream::new(Arc::new(loaded), None, Memory::default())))
     }
 
-    /// The same on another stream, which may be that of a capture. It has scratch memory of its own, so keep it to reuse that.
+    /// The same on another stream, which may be that of a capture. It has scratch memory of its own, so keep it to
+    /// reuse that.
     pub fn on<'a>(&self, stream: &'a Stream) -> OnStream<'a> {
         OnStream::new(self.loaded.clone(), Some(stream), Memory::default())
     }
@@ -142,6 +143,14 @@ impl<'a> OnStream<'a> {
         })
     }
 }
+
+/// A link to a method, in the documentation that a macro writes.
+macro_rules! link_to {
+    ($method:ident) => {
+        concat!("[`", stringify!($method), "`](Self::", stringify!($method), ")")
+    };
+}
+use link_to;
 
 /// What an output of one element must be, for [`OnStream::require_len`].
 const ONE: (usize, &str) = (1, "for the result");

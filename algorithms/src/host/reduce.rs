@@ -7,7 +7,7 @@ use warpsmith_device::{Closure, Function};
 
 use super::memory::parts;
 use super::types::sealed::Kind;
-use super::{Division, Error, Number, ONE, OnStream, Result, grid, scratch};
+use super::{Division, Error, Number, ONE, OnStream, Result, grid, link_to, scratch};
 use crate::kernels::built_in::Primitive;
 use crate::kernels::built_in::reduce::{Fold, NO_INDEX, find, find_in_segments, fold, fold_segments};
 use crate::kernels::shares::{SegmentsArgs, SharesArgs, WARPS};
@@ -35,8 +35,12 @@ struct Indices<'a, 'b> {
 }
 
 macro_rules! extremes {
-    ($($least:literal: $fold:ident, $value:ident, $value_into:ident, $arg:ident, $arg_into:ident, $segmented:ident, $segmented_arg:ident, $empty:literal;)*) => {$(
-        #[doc = concat!("The ", $least, " value, or `None` if there is none. It is NaN only if all are, and -0 is less than 0.")]
+    ($(
+        $least:literal: $fold:ident, $value:ident, $value_into:ident, $arg:ident, $arg_into:ident,
+        $segmented:ident, $segmented_arg:ident, $empty:literal;
+    )*) => {$(
+        #[doc = concat!("The ", $least, " value, or `None` if there is none.")]
+        /// It is NaN only if all are, and -0 is less than 0.
         pub fn $value<T: Number>(&self, values: &Buffer<T>) -> Result<Option<T>> {
             self.with_results(|mut result, _| {
                 self.$value_into(values, &mut result)?;
@@ -44,12 +48,13 @@ macro_rules! extremes {
             })
         }
 
-        #[doc = concat!("As [`", stringify!($value), "`](Self::", stringify!($value), "), into one element. Of no values it is `", $empty, "`, or NaN.")]
+        #[doc = concat!("As ", link_to!($value), ", into one element. Of no values it is `", $empty, "`, or NaN.")]
         pub fn $value_into<'b, T: Number>(&self, values: &Buffer<T>, result: impl Into<ViewMut<'b, T>>) -> Result<()> {
             self.fold::<T::Exact, $fold>(&*values.cast()?, result.into().cast_mut()?)
         }
 
-        #[doc = concat!("The first index of the ", $least, " value, and that value. It is NaN only if all are, and -0 equals 0.")]
+        #[doc = concat!("The first index of the ", $least, " value, and that value.")]
+        /// It is NaN only if all are, and -0 equals 0.
         pub fn $arg<T: Number>(&self, values: &Buffer<T>) -> Result<Option<(usize, T)>> {
             self.with_results(|mut result, mut index| {
                 self.$arg_into(values, &mut result, &mut index)?;
@@ -58,7 +63,7 @@ macro_rules! extremes {
             })
         }
 
-        #[doc = concat!("As [`", stringify!($arg), "`](Self::", stringify!($arg), "), into one element each. Of no values the index is `u32::MAX`.")]
+        #[doc = concat!("As ", link_to!($arg), ", into one element each. Of no values the index is `u32::MAX`.")]
         pub fn $arg_into<'b, T: Number>(
             &self,
             values: &Buffer<T>,
@@ -68,7 +73,7 @@ macro_rules! extremes {
             self.find(&*values.cast()?, flip::<T, $fold>(), result.into().cast_mut()?, index.into())
         }
 
-        #[doc = concat!("As [`", stringify!($value_into), "`](Self::", stringify!($value_into), "), for each [segment](Self::segmented_sum).")]
+        #[doc = concat!("As ", link_to!($value_into), ", for each [segment](Self::segmented_sum).")]
         pub fn $segmented<'b, T: Number>(
             &self,
             values: &Buffer<T>,
@@ -78,7 +83,8 @@ macro_rules! extremes {
             self.fold_segments::<T::Exact, $fold>(&*values.cast()?, offsets, results.into().cast_mut()?)
         }
 
-        #[doc = concat!("As [`", stringify!($arg_into), "`](Self::", stringify!($arg_into), "), for each [segment](Self::segmented_sum). An index counts from its segment's start.")]
+        #[doc = concat!("As ", link_to!($arg_into), ", for each [segment](Self::segmented_sum).")]
+        /// An index counts from its segment's start.
         pub fn $segmented_arg<'b, T: Number>(
             &self,
             values: &Buffer<T>,
@@ -109,7 +115,8 @@ fn flip<T: Number, F: Fold>() -> T::Unsigned {
 impl OnStream<'_> {
     /// The sum, which is 0 for no values. Integers wrap.
     ///
-    /// The order in which floats are added depends only on their number. So the result has the same bits in every run, on every GPU.
+    /// The order in which floats are added depends only on their number. So the result has the same bits in every run,
+    /// on every GPU.
     pub fn sum<T: Number>(&self, values: &Buffer<T>) -> Result<T> {
         self.with_results(|mut result, _| {
             self.sum_into(values, &mut result)?;
@@ -122,7 +129,8 @@ impl OnStream<'_> {
         self.fold::<T::Unsigned, Sum>(&*values.cast()?, result.into().cast_mut()?)
     }
 
-    /// The sum of each segment. Segment `i` is `values[offsets[i]..offsets[i + 1]]`, so there is one more offset than results.
+    /// The sum of each segment. Segment `i` is `values[offsets[i]..offsets[i + 1]]`, so there is one more offset than
+    /// results.
     ///
     /// The host does not see the offsets. If they decrease or pass the end, the kernel panics, which ends the device.
     pub fn segmented_sum<'b, T: Number>(
@@ -139,8 +147,8 @@ impl OnStream<'_> {
         "greatest": Max, max, max_into, arg_max, arg_max_into, segmented_max, segmented_arg_max, "T::MIN";
     }
 
-    /// Combines the values in their order, by [`kernels::reduce`]. The operation is associative, and need not be commutative. It leaves any value
-    /// as it is when the other is `identity`.
+    /// Combines the values in their order, by [`kernels::reduce`]. The operation is associative, and need not be
+    /// commutative. It leaves any value as it is when the other is `identity`.
     pub fn reduce<T: Element, F: Function<(T, T), Output = T>, K>(
         &self,
         module: &Module,

@@ -29,7 +29,8 @@ struct Outputs<'a, T: Element> {
 ///
 /// An output is as long as `values`, and its elements past the count stay as they were.
 impl OnStream<'_> {
-    /// Copies the first of each run of equal neighbours to the start of `firsts`, and returns their number. As in `Vec::dedup`,
+    /// Copies the first of each run of equal neighbours to the start of `firsts`, and returns their number. As in
+    /// `Vec::dedup`,
     /// -0 equals 0, and NaN equals nothing.
     pub fn unique<'b, T: Number>(&self, values: &Buffer<T>, firsts: impl Into<ViewMut<'b, T>>) -> Result<usize> {
         let mut firsts = firsts.into();
@@ -68,7 +69,8 @@ impl OnStream<'_> {
         self.by_equality(values, firsts.into(), Some(lengths.into()), count.into())
     }
 
-    /// As [`unique`](Self::unique), by [`kernels::unique_by`]. The operation gets a value and the next one, as in `chunk_by`.
+    /// As [`unique`](Self::unique), by [`kernels::unique_by`]. The operation gets a value and the next one, as in
+    /// `chunk_by`.
     pub fn unique_by<'b, T: Element, F: Function<(T, T), Output = bool>, K>(
         &self,
         module: &Module,

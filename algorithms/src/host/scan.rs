@@ -5,7 +5,7 @@ use warpsmith::{Buffer, Grid, Module, ViewMut};
 use warpsmith_device::{Closure, Function};
 
 use super::memory::parts;
-use super::{Number, OnStream, Result, grid, scratch, tiles};
+use super::{Number, OnStream, Result, grid, link_to, scratch, tiles};
 use crate::kernels::built_in::scan_sum;
 use crate::kernels::look_back::progress_len;
 use crate::kernels::prefixes::ScanArgs;
@@ -15,12 +15,13 @@ type ScanOf<'a, 'b, 'c, T> = ScanArgs<Option<&'a Buffer<T>>, &'a mut ViewMut<'b,
 
 macro_rules! scans {
     ($($is_exclusive:literal, $which:literal: $sum:ident, $sum_into:ident, $scan:ident, $scan_into:ident;)*) => {$(
-        #[doc = concat!("Replaces each value by the sum of ", $which, ". Integers wrap, and floats repeat as in [`sum`](Self::sum).")]
+        #[doc = concat!("Replaces each value by the sum of ", $which, ".")]
+        /// Integers wrap, and floats repeat as in [`sum`](Self::sum).
         pub fn $sum<'b, T: Number>(&self, values: impl Into<ViewMut<'b, T>>) -> Result<()> {
             self.add_up::<T>(None, values.into().cast_mut()?, $is_exclusive)
         }
 
-        #[doc = concat!("As [`", stringify!($sum), "`](Self::", stringify!($sum), "), into an output of the same length.")]
+        #[doc = concat!("As ", link_to!($sum), ", into an output of the same length.")]
         pub fn $sum_into<'b, T: Number>(&self, values: &Buffer<T>, output: impl Into<ViewMut<'b, T>>) -> Result<()> {
             self.add_up::<T>(Some(&*values.cast()?), output.into().cast_mut()?, $is_exclusive)
         }
@@ -36,7 +37,7 @@ macro_rules! scans {
             self.combine_up(module, None, values.into(), $is_exclusive, identity, operation)
         }
 
-        #[doc = concat!("As [`", stringify!($scan), "`](Self::", stringify!($scan), "), into an output of the same length.")]
+        #[doc = concat!("As ", link_to!($scan), ", into an output of the same length.")]
         pub fn $scan_into<'b, T: Element, F: Function<(T, T), Output = T>, K>(
             &self,
             module: &Module,

@@ -1,4 +1,5 @@
-//! The bytes of scratch memory that each call needs for `len` elements, for [`OnStream::with_scratch`](super::OnStream::with_scratch).
+//! The bytes of scratch memory that each call needs for `len` elements, for
+//! [`OnStream::with_scratch`](super::OnStream::with_scratch).
 //!
 //! A size also serves every shorter input. Histograms and reductions by segments need none.
 

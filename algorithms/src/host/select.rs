@@ -42,9 +42,11 @@ struct Outputs<'a, T: Element> {
 
 /// # Selections
 ///
-/// Each keeps the order of the values. An output is as long as `values`, and its elements past the count stay as they were.
+/// Each keeps the order of the values. An output is as long as `values`, and its elements past the count stay as they
+/// were.
 impl OnStream<'_> {
-    /// Copies the values whose flag is set to the start of `selected`, and returns their number. The values may be of any size.
+    /// Copies the values whose flag is set to the start of `selected`, and returns their number. The values may be of
+    /// any size.
     pub fn select<'b, T: Element>(
         &self,
         values: &Buffer<T>,

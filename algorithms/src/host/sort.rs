@@ -9,7 +9,7 @@ use warpsmith_device::{Closure, Function};
 use super::memory::{parts, total};
 use super::types::sealed::Kind;
 use super::types::with_word;
-use super::{Division, Key, OnStream, Result, grid, scratch};
+use super::{Division, Key, OnStream, Result, grid, link_to, scratch};
 use crate::kernels::built_in::sort::{
     Bits, DIGITS, PassArgs, THREADS, count_digits, gather, items, number, place_digits, sort_keys, sort_pairs,
 };
@@ -54,7 +54,8 @@ macro_rules! sorts {
             })
         }
 
-        #[doc = concat!("As [`", stringify!($sort), "`](Self::", stringify!($sort), "), and moves a value of any size with each key. Those of equal keys keep their order.")]
+        #[doc = concat!("As ", link_to!($sort), ", and moves a value of any size with each key.")]
+        /// Those of equal keys keep their order.
         pub fn $pairs<'b, K: Key, V: Element>(
             &self,
             keys: impl Into<ViewMut<'b, K>>,
@@ -69,7 +70,7 @@ macro_rules! sorts {
             self.scratch.with(self, scratch::sort_pairs::<K, V>(len), |memory| self.pairs(keys, values, $is_descending, memory))
         }
 
-        #[doc = concat!("As [`", stringify!($pairs), "`](Self::", stringify!($pairs), "), with the keys that [`kernels::sort_by_key`] computes, once for each value.")]
+        #[doc = concat!("As ", link_to!($pairs), ", with the keys that [`kernels::sort_by_key`] computes, once for each value.")]
         pub fn $by_key<'b, V: Element, F: Function<V, Output: Key>, K>(
             &self,
             module: &Module,

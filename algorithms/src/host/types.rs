@@ -101,7 +101,8 @@ numbers! {
     isize as i64, u64, 1 << 63;
 }
 
-/// Evaluates `$body` with `$word` as the widest word that divides `$bytes`, which has the bits of some sizes and addresses.
+/// Evaluates `$body` with `$word` as the widest word that divides `$bytes`, which has the bits of some sizes and
+/// addresses.
 macro_rules! with_word {
     ($bytes:expr, $word:ident => $body:expr) => {
         with_word!(@among $bytes, $word, $body, 0: u8, 1: u16, 2: u32, 3: u64, _: warpsmith_device::vector::U32x4)

@@ -60,10 +60,19 @@ impl<T: Element, const ITEMS: usize> Tile<T, ITEMS> {
     }
 }
 
-/// Writes what `make` gives for each cell, from `start` on. A warp's places are aligned to 32, so that its stores fill whole sectors.
+/// Writes what `make` gives for each cell, from `start` on. A warp's places are aligned to 32, so that its stores fill
+/// whole sectors.
 #[inline(always)]
-fn write_run<C: Element, T: Element>(output: Scatter<T>, start: u32, cells: &[Shared<C>], make: impl Fn(usize, C) -> T) {
-    assert!(output.strides() == [1] && start as usize + cells.len() <= output.len(), "an output is as long as the input");
+fn write_run<C: Element, T: Element>(
+    output: Scatter<T>,
+    start: u32,
+    cells: &[Shared<C>],
+    make: impl Fn(usize, C) -> T,
+) {
+    assert!(
+        output.strides() == [1] && start as usize + cells.len() <= output.len(),
+        "an output is as long as the input"
+    );
     let mut place = thread::index_in_block().wrapping_sub(start % warp::SIZE) as usize % THREADS;
     while let Some(cell) = cells.get(place) {
         output.set(start as usize + place, make(place, cell.get()));

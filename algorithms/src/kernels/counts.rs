@@ -16,7 +16,8 @@ pub struct Histogram<'a, T: Element> {
 }
 
 impl<T: Element> Histogram<'_, T> {
-    /// A sample whose bin is past the last is left out. With `IS_CHEAP`, `bin_of` is copied for each sample of a wide access.
+    /// A sample whose bin is past the last is left out. With `IS_CHEAP`, `bin_of` is copied for each sample of a wide
+    /// access.
     #[inline(always)]
     pub(crate) fn run<const IS_CHEAP: bool>(&self, bin_of: impl Fn(T) -> u32) {
         let (samples, bins) = (own_share(self.samples, self.share).1, self.bins.len() as u32);

@@ -1,8 +1,9 @@
 //! How a block learns, within one launch, what all earlier tiles come to.
 //!
-//! Each tile publishes its total. The last of a group of 32 also publishes the group's total, and then the total of all groups so
-//! far. A tile combines the totals of its group in a fixed tree, and those of earlier groups from left to right, starting at the
-//! latest running total that it finds. Whichever that is, the operations are the same, so a sum of floats has the same bits in each run.
+//! Each tile publishes its total. The last of a group of 32 also publishes the group's total, and then the total of all
+//! groups so far. A tile combines the totals of its group in a fixed tree, and those of earlier groups from left to
+//! right, starting at the latest running total that it finds. Whichever that is, the operations are the same, so a sum
+//! of floats has the same bits in each run.
 
 use warpsmith_device::atomic::Ordering::Relaxed;
 use warpsmith_device::atomic::{AtomicU64, WithScope};
@@ -33,7 +34,8 @@ pub const fn progress_len<T>(tiles: usize) -> usize {
 
 /// The number of this block's tile, which no other block of the launch gets.
 ///
-/// A block waits only for earlier tiles. CUDA does not promise to start blocks in order, but one that has drawn a number is running.
+/// A block waits only for earlier tiles. CUDA does not promise to start blocks in order, but one that has drawn a
+/// number is running.
 #[inline(always)]
 pub fn draw_tile(next: impl FnOnce() -> u32) -> u32 {
     let cell = shared!(u32);

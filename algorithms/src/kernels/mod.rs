@@ -1,7 +1,7 @@
 //! The kernels that a kernel crate instantiates for its own types and operations.
 //!
-//! Each takes the type of the elements and a [`closure!`](warpsmith_device::closure). The host then passes that crate's module,
-//! and the closure's captures, to the call of the same name.
+//! Each takes the type of the elements and a [`closure!`](warpsmith_device::closure). The host then passes that crate's
+//! module, and the closure's captures, to the call of the same name.
 //!
 //! ```
 //! use warpsmith_algorithms::kernels;

@@ -27,8 +27,8 @@ impl<T: Element> Scan<'_, T> {
     fn scan_tile<const ITEMS: usize>(mut self, identity: T, combine: impl Fn(T, T) -> T + Copy) {
         let (staging, progress) = (staging!(T, THREADS, ITEMS), Progress::start(self.progress));
         let first = progress.tile as usize * THREADS * ITEMS;
-        // SAFETY: all threads of the block have this tile's number, and no other block has. A partition goes by the block's
-        // index, and so cannot express a number that is drawn from a counter.
+        // SAFETY: all threads of the block have this tile's number, and no other block has. A partition goes by the
+        // block's index, and so cannot express a number that is drawn from a counter.
         let mut output = unsafe { self.output.block_chunk(first, THREADS * ITEMS) };
         let mut items = match self.input {
             Some(input) => staging.load(&input[first..], identity),

@@ -48,8 +48,8 @@ pub struct Segments<'a, T: Element> {
 }
 
 impl<'a, T: Element> Segments<'a, T> {
-    /// A warp calls `of_part` with some neighbours and the place of the first in their segment. One thread for each segment
-    /// gets its number, its values, and the results of all lanes combined.
+    /// A warp calls `of_part` with some neighbours and the place of the first in their segment. One thread for each
+    /// segment gets its number, its values, and the results of all lanes combined.
     #[inline(always)]
     pub(crate) fn reduce<A: Shareable<S>, S>(
         &self,

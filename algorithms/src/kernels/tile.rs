@@ -5,7 +5,8 @@ use warpsmith_device::{Shared, unroll};
 /// The threads of a block. Each kernel's attribute repeats it.
 pub const THREADS: usize = 256;
 
-/// The elements that a thread holds. The usual sizes fill 112 bytes, which as an odd multiple of 16 have no bank conflicts.
+/// The elements that a thread holds. The usual sizes fill 112 bytes, which as an odd multiple of 16 have no bank
+/// conflicts.
 pub const fn items<T>() -> usize {
     match size_of::<T>() {
         1..=4 => 28,
@@ -17,7 +18,8 @@ pub const fn items<T>() -> usize {
     }
 }
 
-/// Evaluates `$body` with `$items` as a constant of the value [`items`], which an array's length cannot call in generic code.
+/// Evaluates `$body` with `$items` as a constant of the value [`items`], which an array's length cannot call in generic
+/// code.
 macro_rules! with_items {
     ($type:ty, $items:ident => $body:expr) => {
         with_items!(@among $type, $items, $body, 28 14 7 3 1)

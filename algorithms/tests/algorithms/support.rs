@@ -27,7 +27,8 @@ static DEVICES: LazyLock<Vec<(Device, Algorithms)>> = LazyLock::new(|| {
     devices.into_iter().map(|device| (device.clone(), Algorithms::new(&device).unwrap())).collect()
 });
 
-/// Runs `body` for each length, with the devices taking turns. With `WARPSMITH_THOROUGH=1` each device takes each length.
+/// Runs `body` for each length, with the devices taking turns. With `WARPSMITH_THOROUGH=1` each device takes each
+/// length.
 pub fn for_each_len<T>(lens: impl IntoIterator<Item = usize>, body: impl Fn(&mut Case)) {
     let seed = type_name::<T>().bytes().map(usize::from).sum::<usize>();
     for (turn, len) in lens.into_iter().enumerate() {

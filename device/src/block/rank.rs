@@ -5,8 +5,8 @@ use crate::thread::{block_size, index_in_block, sync_block};
 use crate::warp::{self, SIZE};
 use crate::{Shared, bits, unroll};
 
-/// The place in its tile of this thread's `item` of `items`, where each warp holds a run of the tile, and its lanes take turns.
-/// Loads in this order are coalesced, and [`Ranking`] counts in it.
+/// The place in its tile of this thread's `item` of `items`, where each warp holds a run of the tile, and its lanes
+/// take turns. Loads in this order are coalesced, and [`Ranking`] counts in it.
 #[inline(always)]
 pub fn warp_striped(item: usize, items: usize) -> usize {
     let thread = index_in_block();
@@ -26,8 +26,8 @@ pub struct Bin {
 
 /// The digits of `BITS` bits that a block holds, `ITEMS` in each thread, once they have been counted.
 ///
-/// The two steps let a kernel publish its [counts](Self::bin) to other blocks before it spends time on the [ranks](Self::ranks).
-/// All threads of the block take both.
+/// The two steps let a kernel publish its [counts](Self::bin) to other blocks before it spends time on the
+/// [ranks](Self::ranks). All threads of the block take both.
 ///
 /// ```
 /// use warpsmith_device::block::{Ranking, warp_striped};
@@ -48,10 +48,12 @@ pub struct Ranking<'a, const BITS: u32, const ITEMS: usize> {
 }
 
 impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
-    /// Counts the low `BITS` bits of each thread's `digits`, whose order is that of [`warp_striped`]. It starts and ends with a barrier.
+    /// Counts the low `BITS` bits of each thread's `digits`, whose order is that of [`warp_striped`]. It starts and
+    /// ends with a barrier.
     ///
     /// # Panics
-    /// Unless the block has whole warps and at least `1 << BITS` threads, and there are as many `counters` for each warp.
+    /// Unless the block has whole warps and at least `1 << BITS` threads, and there are as many `counters` for each
+    /// warp.
     #[inline(always)]
     #[track_caller]
     pub fn count(counters: &'a [Shared<u32>], digits: [u32; ITEMS]) -> Self {

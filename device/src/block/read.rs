@@ -11,11 +11,11 @@ const MOST_QUADS: usize = 8;
 /// The most elements that those hold, since each gets a copy of the caller's code.
 const MOST_ELEMENTS: usize = 32;
 
-/// Calls `visit` with this thread's share of the elements and their indices, in rising order. The block's threads cover the slice
-/// between them, with accesses of 16 bytes where it is aligned for those and an element's size divides 16.
+/// Calls `visit` with this thread's share of the elements and their indices, in rising order. The block's threads cover
+/// the slice between them, with accesses of 16 bytes where it is aligned for those and an element's size divides 16.
 ///
-/// Which thread gets an element depends only on the lengths of the slice and the block, and not on the alignment. So a sum of floats has the
-/// same bits wherever its values lie. There is no barrier.
+/// Which thread gets an element depends only on the lengths of the slice and the block, and not on the alignment. So a
+/// sum of floats has the same bits wherever its values lie. There is no barrier.
 ///
 /// ```
 /// use warpsmith_device::{block, op::Sum};

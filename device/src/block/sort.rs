@@ -7,9 +7,11 @@ use crate::thread::sync_block;
 use crate::{Shared, shared, unroll};
 
 impl<K: Key, const THREADS: usize, const ITEMS: usize> Staging<K, THREADS, ITEMS> {
-    /// Sorts the block's keys, stably. Thread `t` passes those from `t * ITEMS` on, and gets those that are there afterwards.
+    /// Sorts the block's keys, stably. Thread `t` passes those from `t * ITEMS` on, and gets those that are there
+    /// afterwards.
     ///
-    /// A pass takes 8 bits in a block of 256 threads or more, and otherwise 5. Its counters have 32 bytes of shared memory for each thread.
+    /// A pass takes 8 bits in a block of 256 threads or more, and otherwise 5. Its counters have 32 bytes of shared
+    /// memory for each thread.
     ///
     /// ```
     /// use warpsmith_device::disjoint::BlockChunks;

@@ -22,14 +22,15 @@ macro_rules! staging {
     };
 }
 
-/// Shared memory through which a block of `THREADS` threads loads and stores a tile, of which thread `t` holds the `ITEMS`
-/// neighbours from `t * ITEMS` on. [`staging!`](crate::staging) makes one.
+/// Shared memory through which a block of `THREADS` threads loads and stores a tile, of which thread `t` holds the
+/// `ITEMS` neighbours from `t * ITEMS` on. [`staging!`](crate::staging) makes one.
 ///
-/// A whole tile that is aligned to 16 bytes moves in accesses of that size. Any other moves by elements, with neighbouring
-/// threads at neighbouring ones. There are no bank conflicts if a thread's values fill an odd multiple of 16 bytes.
+/// A whole tile that is aligned to 16 bytes moves in accesses of that size. Any other moves by elements, with
+/// neighbouring threads at neighbouring ones. There are no bank conflicts if a thread's values fill an odd multiple of
+/// 16 bytes.
 ///
-/// All threads of the block make each call, which has two barriers. The staging dereferences to its cells, which hold the tile
-/// after a load.
+/// All threads of the block make each call, which has two barriers. The staging dereferences to its cells, which hold
+/// the tile after a load.
 ///
 /// ```
 /// use warpsmith_device::disjoint::BlockChunks;
@@ -120,8 +121,8 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     /// The same memory as cells of another type, as many as fit, so that one phase of a kernel can reuse another's.
     ///
     /// # Safety
-    /// Where a byte is accessed both through these cells and through those of a type with another alignment, and one of the
-    /// two accesses writes, a barrier lies between them or one thread makes both.
+    /// Where a byte is accessed both through these cells and through those of a type with another alignment, and one of
+    /// the two accesses writes, a barrier lies between them or one thread makes both.
     ///
     /// # Panics
     /// If `U` has no bytes, or is aligned to more than 16.
@@ -131,7 +132,8 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
             size_of::<U>() != 0 && align_of::<U>() <= 16,
             "a cell has at least one byte, and is aligned to at most 16"
         );
-        // SAFETY: the memory is that large and that well aligned, any bits are valid, and the rest is the caller's promise.
+        // SAFETY: the memory is that large and that well aligned, any bits are valid, and the rest is the caller's
+        // promise.
         unsafe { core::slice::from_raw_parts(self.cells.as_ptr().cast(), Self::LEN * size_of::<T>() / size_of::<U>()) }
     }
 

@@ -6,15 +6,15 @@ use core::marker::PhantomData;
 use super::Disjoint;
 use crate::thread::block_idx;
 
-/// Block `b` owns the `N` elements from `b * N` on, and moves them with a [`Staging`](crate::block::Staging). `N` is from 1 to
-/// 65,536.
+/// Block `b` owns the `N` elements from `b * N` on, and moves them with a [`Staging`](crate::block::Staging). `N` is
+/// from 1 to 65,536.
 #[derive(Debug)]
 pub enum BlockChunks<const N: usize> {}
 
 /// A block's run of an output, which a [`Staging`](crate::block::Staging) reads and writes.
 //
-// Of a block's `n` threads, thread `t` owns pieces `t`, `t + n` and so on. A piece is 16 bytes if the run is whole and fits those,
-// and otherwise an element. All threads see the same run, and so agree on that.
+// Of a block's `n` threads, thread `t` owns pieces `t`, `t + n` and so on. A piece is 16 bytes if the run is whole and
+// fits those, and otherwise an element. All threads see the same run, and so agree on that.
 pub struct BlockChunk<'a, T> {
     pub(crate) start: *mut T,
     pub(crate) len: usize,
@@ -48,17 +48,19 @@ impl<T, const N: usize> Disjoint<'_, T, BlockChunks<N>> {
     #[inline(always)]
     pub fn own(&mut self) -> (usize, BlockChunk<'_, T>) {
         let first = block_idx().x as usize * N;
-        // SAFETY: the blocks of a one-dimensional launch have different numbers, and this partition has no other way in.
+        // SAFETY: the blocks of a one-dimensional launch have different numbers, and this partition has no other way
+        // in.
         (first, unsafe { self.block_chunk(first, N) })
     }
 }
 
 impl<T, P> Disjoint<'_, T, P> {
-    /// As much as the buffer has of the `len` elements from `first` on. It is for blocks that choose their runs as they go, as by
-    /// drawing numbers from a counter.
+    /// As much as the buffer has of the `len` elements from `first` on. It is for blocks that choose their runs as they
+    /// go, as by drawing numbers from a counter.
     ///
     /// # Safety
-    /// All threads of the block that access these elements do so through a call with the same arguments, and no other block does.
+    /// All threads of the block that access these elements do so through a call with the same arguments, and no other
+    /// block does.
     #[inline(always)]
     pub unsafe fn block_chunk(&mut self, first: usize, len: usize) -> BlockChunk<'_, T> {
         let first = first.min(self.len());

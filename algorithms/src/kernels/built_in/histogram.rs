@@ -10,8 +10,8 @@ const OUTSIDE: u32 = u32::MAX;
 
 /// The bins for each unit of an integer's range: `whole + fraction / 2^128`, rounded up.
 ///
-/// The error stays below one part in the range's width, so every sample gets its exact bin. For samples of 32 bits that holds
-/// with the high half of the fraction alone, if the host rounds that up.
+/// The error stays below one part in the range's width, so every sample gets its exact bin. For samples of 32 bits that
+/// holds with the high half of the fraction alone, if the host rounds that up.
 #[derive(Clone, Copy, Debug, DeviceCopy)]
 #[repr(C)]
 pub struct Ratio {
@@ -24,7 +24,8 @@ pub struct Ratio {
 pub trait Sample: Primitive {
     type Scale: DeviceCopy;
 
-    /// Its bin of `bins`, or a number past them unless it lies from `low` to `last`. An integer's range may wrap around.
+    /// Its bin of `bins`, or a number past them unless it lies from `low` to `last`. An integer's range may wrap
+    /// around.
     fn bin(self, low: Self, last: Self, scale: Self::Scale, bins: u32) -> u32;
 }
 

@@ -1,7 +1,7 @@
 //! The kernels of the prebuilt bundle. A group holds what one call needs for one type.
 //!
-//! Types share a kernel where the host can cast: signed integers are added, compared for equality and moved as unsigned ones.
-//! Where `min_blocks` is 4, `ptxas` would otherwise spill a register to fit one more block.
+//! Types share a kernel where the host can cast: signed integers are added, compared for equality and moved as unsigned
+//! ones. Where `min_blocks` is 4, `ptxas` would otherwise spill a register to fit one more block.
 
 pub mod histogram;
 pub mod reduce;

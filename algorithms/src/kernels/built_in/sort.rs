@@ -1,7 +1,8 @@
 //! A radix sort that reads and writes the keys once for each byte, after one launch has counted all their bytes.
 //!
-//! A tile ranks its keys by their bytes as they are. The sign and the direction change only where each byte's keys start in the
-//! output, so they cost nothing. A negative float has its other bits inverted from the first pass to the last.
+//! A tile ranks its keys by their bytes as they are. The sign and the direction change only where each byte's keys
+//! start in the output, so they cost nothing. A negative float has its other bits inverted from the first pass to the
+//! last.
 
 use warpsmith_device::atomic::Ordering::Relaxed;
 use warpsmith_device::atomic::{AtomicU32, WithScope};
@@ -24,10 +25,12 @@ pub const DIGITS: usize = 256;
 /// The threads of a pass's block. The kernels' attributes repeat it.
 pub const THREADS: usize = 384;
 
-/// What a tile publishes for a digit is 0 at first, then 1 more than its count, and then this much more than where its keys end.
+/// What a tile publishes for a digit is 0 at first, then 1 more than its count, and then this much more than where its
+/// keys end.
 const IS_END: u32 = 1 << 14;
 
-/// The keys that a thread holds: as many as its 80 registers and a block's shared memory allow. Keys alone have values of no bytes.
+/// The keys that a thread holds: as many as its 80 registers and a block's shared memory allow. Keys alone have values
+/// of no bytes.
 pub const fn items(key_bytes: usize, value_bytes: usize) -> usize {
     match (key_bytes, value_bytes) {
         (..=4, 0) => 23,
@@ -71,7 +74,8 @@ const fn may_be_float<K>() -> bool {
     matches!(size_of::<K>(), 2..=8)
 }
 
-/// Adds each block's share to `counts`, which has a row of digits for each byte of a key. So has its dynamic shared memory.
+/// Adds each block's share to `counts`, which has a row of digits for each byte of a key. So has its dynamic shared
+/// memory.
 #[kernel(block = 256, dims = 1, group = "digits_{K}", instances(K = [u8, u16, u32, u64, u128]))]
 pub fn count_digits<K: Bits>(keys: &[K], share: u32, is_float: bool, counts: &[AtomicU32]) {
     let (cells, own) = (&dynamic_shared::<u32>()[..size_of::<K>() * DIGITS], thread::index_in_block() as usize);
@@ -90,7 +94,8 @@ pub fn count_digits<K: Bits>(keys: &[K], share: u32, is_float: bool, counts: &[A
     }
 }
 
-/// Finds where each digit's keys start. A block takes a row, in the order of the digits with the bits of `flip` inverted, or those of
+/// Finds where each digit's keys start. A block takes a row, in the order of the digits with the bits of `flip`
+/// inverted, or those of
 /// `last_flip` in the last row.
 #[kernel(block = 256, dims = 1, group = "sort")]
 pub fn place_digits(counts: &[u32], flip: u8, last_flip: u8, starts: Scatter<u32>) {
@@ -145,15 +150,17 @@ impl<K: Bits> Pass<'_, K> {
     #[inline(always)]
     fn sort_tile<V: Element, const ITEMS: usize, const WORDS: usize>(&self, values: Option<(&[V], Scatter<V>)>) {
         let (counters, offsets) = (staging!(u32, THREADS, WORDS), shared!([u32; DIGITS]));
-        // SAFETY: all threads take the same barriers, and one lies between the counters, the keys and the values. The safe API has no
-        // way to give one memory to types of different sizes in turn, and the three would not fit side by side.
+        // SAFETY: all threads take the same barriers, and one lies between the counters, the keys and the values. The
+        // safe API has no way to give one memory to types of different sizes in turn, and the three would not fit side
+        // by side.
         let (key_cells, value_cells) =
             unsafe { (counters.cast::<K>(), values.map_or(&[][..], |_| counters.cast::<V>())) };
         let counter = thread::grid_dim().x as usize * DIGITS;
         let tile = draw_tile(|| self.progress[counter].device_scope().fetch_add(1, Relaxed));
         let (first, own) = (tile as usize * THREADS * ITEMS, thread::index_in_block() as usize);
         let len = self.keys[first..].len().min(THREADS * ITEMS);
-        // Checked here, since a check that only some threads make would have `ptxas` compile the ranking again for a warp that has parted.
+        // Checked here, since a check that only some threads make would have `ptxas` compile the ranking again for a
+        // warp that has parted.
         let (earlier, states) = self.progress.as_chunks::<DIGITS>().0.split_at(tile as usize);
         let state = states[0][own % DIGITS].device_scope();
 

@@ -72,7 +72,8 @@ fn test_of_ordering(test: Value) -> Option<Value> {
     Some(Builder::before(test).compare(predicates[usize::from(is_signed)], ordering.operand(0), ordering.operand(1)))
 }
 
-/// A test of one bit that a vote takes. The back end would shift the bit down first, and `ptxas` could then not test several at once.
+/// A test of one bit that a vote takes. The back end would shift the bit down first, and `ptxas` could then not test
+/// several at once.
 fn vote_on_bit(test: Value) -> Option<Value> {
     let masked = Some(test.operand(0)).filter(|it| it.is(Opcode::LLVMAnd) && it.bits() == Some(32))?;
     let is_bit = masked.operand(1).integer().is_some_and(|mask| mask > 1 && mask.is_power_of_two());

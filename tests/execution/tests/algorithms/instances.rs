@@ -73,10 +73,11 @@ fn a_scan_takes_an_odd_size_and_a_capture() {
     });
 }
 
-/// Its tiles are small, so that there are several groups of them, and a total has nine words, which may be read while they are written.
+/// Its tiles are small, so that there are several groups of them, and a total has nine words, which may be read while
+/// they are written.
 #[test]
 fn tiles_that_wait_for_each_other_combine_in_order() {
-    let waits = std::cell::Cell::new(0);
+    let profiles = std::cell::RefCell::new(Vec::new());
     for_each_len::<Matrix>([130 * tile::<Matrix>() + 1; 5], |case| {
         // Neither loses anything of its operand, since each has a determinant of 1.
         let lower = |[a, b, c]: [u32; 3]| [1, 0, 0, a, 1, 0, b, c, 1];
@@ -88,12 +89,16 @@ fn tiles_that_wait_for_each_other_combine_in_order() {
             .inclusive_scan_into(&module(case), &data.view(), identity, Multiply, output.view_mut())
             .unwrap();
         output.holds(&running(&values, identity, multiply)[1..]);
-        let profile = case.device.take_profile();
-        waits.set(waits.get() + profile.as_ref().map_or(1, |profile| profile.count("nanosleep")));
-        let instructions = profile.map_or(0, |profile| profile.warp_instructions);
-        assert!(instructions < 30_000_000, "the emulator takes waiting tiles for working ones");
+        profiles.borrow_mut().extend(case.device.take_profile());
     });
-    assert!(waits.get() > 0, "no schedule made a tile wait");
+    if let profiles @ [_, ..] = &profiles.borrow()[..] {
+        assert!(profiles.iter().any(|it| it.count("nanosleep") > 0), "no schedule made a tile wait");
+        // Only the loop over the groups that have no running total yet varies in its shuffles.
+        let shuffles = Vec::from_iter(profiles.iter().map(|it| it.count("shfl.sync.idx")));
+        assert!(shuffles.iter().any(|&it| it != shuffles[0]), "no tile looked past the nearest group: {shuffles:?}");
+        let most = profiles.iter().map(|it| it.warp_instructions).max();
+        assert!(most < Some(30_000_000), "the emulator takes waiting tiles for working ones");
+    }
 }
 
 fn particles(case: &mut Case) -> Vec<Particle> {
