@@ -48,3 +48,18 @@ pub use rank::{Bin, Ranking, warp_striped};
 pub use read::for_each;
 pub use scan::{exclusive_scan, exclusive_scan_in, inclusive_scan, inclusive_scan_in, reduce, reduce_in};
 pub use staging::Staging;
+
+use crate::{sys, thread};
+
+/// A barrier before work of which each thread has a share. It counts them unless the build can prove that all are there.
+#[inline(always)]
+#[track_caller]
+fn meet() {
+    // SAFETY: the marker has no precondition.
+    if unsafe { sys::is_whole_block() } {
+        thread::sync_block();
+    } else {
+        let is_whole = thread::sync_block_count(true) == thread::block_size();
+        assert!(is_whole, "a staging or a ranking needs every thread of the block; let none return before it");
+    }
+}

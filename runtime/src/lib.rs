@@ -110,7 +110,7 @@ pub use crate::pinned::{Pinned, Transfer};
 pub use crate::properties::{DeviceLimits, DeviceProperties, HostAtomics, KernelProperties};
 pub use crate::raw_module::RawModule;
 pub use crate::signature::{Parameter, Signature};
-pub use crate::stream::Stream;
+pub use crate::stream::{CaptureStatus, Stream};
 pub use crate::tensor::{TensorView, TensorViewMut};
 pub use crate::tensor_map::{EncodedTensorMap, TensorMap, TensorMapElement, TensorMapMut};
 pub use crate::view::{View, ViewMut};

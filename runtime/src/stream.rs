@@ -33,6 +33,17 @@ pub struct Stream {
     state: Arc<StreamState>,
 }
 
+/// Who is capturing a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaptureStatus {
+    /// Nobody.
+    None,
+    /// [`Device::capture`], whose graph keeps the memory that it uses alive.
+    Own,
+    /// Another library, whose graph does not.
+    Foreign,
+}
+
 impl Stream {
     pub(crate) fn new(device: &Device, state: Arc<StreamState>) -> Self {
         Self { device: device.clone(), state }
@@ -71,9 +82,13 @@ impl Stream {
         }
     }
 
-    /// Whether its work goes into a graph, by [`Device::capture`] or by another library, and so does not run now.
-    pub fn is_capturing(&self) -> Result<bool> {
-        self.device.run(|_| Ok(self.state.capture()? != Capture::None))
+    /// Whether its work goes into a graph, and so does not run now.
+    pub fn capture_status(&self) -> Result<CaptureStatus> {
+        Ok(match (self.device.run(|_| self.state.capture())?, &self.state.origin) {
+            (Capture::None, _) => CaptureStatus::None,
+            (_, Origin::Recording(_)) => CaptureStatus::Own,
+            _ => CaptureStatus::Foreign,
+        })
     }
 
     /// Starts to set all bytes of a `&mut Buffer` or a [`ViewMut`] to zero.

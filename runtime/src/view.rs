@@ -203,6 +203,18 @@ impl<T: DeviceCopy> Deref for ViewMut<'_, T> {
     }
 }
 
+/// So that a library's function can take any of the three, owned or borrowed, as an `impl AsRef<Buffer<T>>`.
+macro_rules! as_buffer {
+    ($($type:ty),*) => {$(
+        impl<T: DeviceCopy> AsRef<Buffer<T>> for $type {
+            fn as_ref(&self) -> &Buffer<T> {
+                self
+            }
+        }
+    )*};
+}
+as_buffer!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
+
 impl<T: DeviceCopy> fmt::Debug for View<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("View").field(&**self).finish()

@@ -63,16 +63,20 @@ pub enum Error {
     },
 
     /// A histogram's range cannot be divided into bins.
-    #[error("a histogram's range {problem}; give a low end, and a high end above it")]
+    #[error("a histogram's range {problem}")]
     #[non_exhaustive]
     Range {
-        /// What is wrong with it, in words.
+        /// What is wrong with it, and the cure.
         problem: &'static str,
     },
 
     /// A call that returns a value was made in a capture, where nothing runs.
     #[error("cannot return a result while the stream is being captured into a graph; use the call's `_into` form")]
     Capturing,
+
+    /// Another library is capturing the stream. Its graph would use the call's own scratch memory after that is freed.
+    #[error("another library's graph cannot keep scratch memory alive; pass your own to `with_scratch`, and keep it")]
+    ForeignCapture,
 
     /// The runtime failed, or reported a kernel that did.
     #[error(transparent)]

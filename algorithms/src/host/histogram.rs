@@ -27,7 +27,7 @@ pub trait Ranged: Sample {
     fn divide(ends: [Bound<Self>; 2], sign: Self, bins: u32) -> Result<(Self, Self, Self::Scale), &'static str>;
 }
 
-const EMPTY: &str = "is empty";
+const EMPTY: &str = "is empty; put its low end first";
 
 macro_rules! integers {
     ($($type:ty),*) => {$(
@@ -62,20 +62,20 @@ macro_rules! floats {
         impl Ranged for $type {
             fn divide(ends: [Bound<Self>; 2], _: Self, bins: u32) -> Result<(Self, Self, Self), &'static str> {
                 let [Bound::Included(low) | Bound::Excluded(low), Bound::Included(high) | Bound::Excluded(high)] = ends else {
-                    return Err("of floats lacks an end");
+                    return Err("of floats lacks an end; give both");
                 };
                 let low = if let Bound::Excluded(_) = ends[0] { low.next_up() } else { low };
                 let last = if let Bound::Excluded(_) = ends[1] { high.next_down() } else { high };
                 let (width, bins) = (high - low, bins as Self);
                 if !width.is_finite() {
-                    return Err("has no finite width");
+                    return Err("has no finite width; narrow it, or use `histogram_edges`");
                 } else if width <= 0.0 {
-                    return Err(EMPTY);
+                    return Err("of floats has no width; give a high end above the low one");
                 }
                 // Rounded up, so that a sample on an edge is in the bin above.
                 let scale = bins / width;
                 let scale = if scale.mul_add(width, -bins) < 0.0 { scale.next_up() } else { scale };
-                if scale.is_finite() { Ok((low, last, scale)) } else { Err("is too narrow for so many bins") }
+                if scale.is_finite() { Ok((low, last, scale)) } else { Err("is too narrow for so many bins; scale the samples, or use `histogram_edges`") }
             }
         }
     )*};
@@ -94,10 +94,11 @@ impl OnStream<'_> {
     /// of a `..=` is in the last bin.
     pub fn histogram_even<'b, T: Number>(
         &self,
-        samples: &Buffer<T>,
+        samples: impl AsRef<Buffer<T>>,
         range: impl RangeBounds<T>,
         bins: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let samples = samples.as_ref();
         let (ends, bins) =
             ([range.start_bound(), range.end_bound()].map(|end| end.map(|&end| bytemuck::cast(end))), bins.into());
         let count = self.checked_len("bins", &bins)? as u32;
@@ -112,10 +113,11 @@ impl OnStream<'_> {
     /// which is not checked.
     pub fn histogram_edges<'b, T: Number>(
         &self,
-        samples: &Buffer<T>,
-        edges: &Buffer<T>,
+        samples: impl AsRef<Buffer<T>>,
+        edges: impl AsRef<Buffer<T>>,
         bins: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let (samples, edges) = (samples.as_ref(), edges.as_ref());
         let (bins, edges) = (bins.into(), edges.cast()?);
         self.require_len("edges", &edges, (bins.len() + 1, "one more than `bins` has"))?;
         self.module().preload(count_between::<T::Exact>)?;
@@ -128,15 +130,20 @@ impl OnStream<'_> {
     pub fn histogram_by<'b, T: Element, F: Function<T, Output = u32>, K>(
         &self,
         module: &Module,
-        samples: &Buffer<T>,
-        bin_of: impl Argument<Closure<'static, F>, K>,
+        samples: impl AsRef<Buffer<T>>,
+        bin_of: impl Argument<Closure<'static, F>, K> + Copy,
         bins: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let samples = samples.as_ref();
         self.require_own("module", module.device())?;
-        module.preload(kernels::histogram_by::<T, F>)?;
-        self.count(samples, bins.into(), |grid, histogram| {
+        let launch = |grid, histogram: HistogramOf<T>| {
             module.launch_on(self.stream(), kernels::histogram_by::<T, F>, grid, (histogram, bin_of))
-        })
+        };
+        // Only a launch checks the captures, so one without work comes before the bins are cleared.
+        let mut bins = bins.into();
+        self.checked_len("samples", samples).and(self.checked_len("bins", &bins))?;
+        launch(grid(1), HistogramArgs { samples, share: 0, bins: &mut bins })?;
+        self.count(samples, bins, launch)
     }
 
     /// The kernel is already loaded, so that the bins are not cleared for nothing.

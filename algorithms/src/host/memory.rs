@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use warpsmith::{Buffer, ViewMut};
+use warpsmith::{Buffer, CaptureStatus, ViewMut};
 
 use super::{Error, OnStream, Result};
 
@@ -40,6 +40,9 @@ impl<'a> Memory<'a> {
     /// Runs `work` on aligned memory of any contents. `needed` comes from [`total`].
     pub fn with<R>(&self, owner: &OnStream, needed: usize, work: impl FnOnce(ViewMut<u8>) -> Result<R>) -> Result<R> {
         let mut held = self.lock();
+        if !matches!(*held, Held::Given(_)) && owner.stream().capture_status()? == CaptureStatus::Foreign {
+            return Err(Error::ForeignCapture);
+        }
         loop {
             let mut memory = match &mut *held {
                 Held::Given(memory) if memory.len() < needed => {

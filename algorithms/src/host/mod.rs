@@ -14,7 +14,7 @@ mod types;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use warpsmith::{Buffer, Bundle, Device, DeviceCopy, Grid, Module, Stream, ViewMut};
+use warpsmith::{Buffer, Bundle, CaptureStatus, Device, DeviceCopy, Grid, Module, Stream, ViewMut};
 
 pub use self::error::{Error, Result};
 use self::memory::{Memory, parts};
@@ -32,7 +32,7 @@ pub struct Algorithms(OnStream<'static>);
 
 /// The algorithms on one stream, with their scratch memory.
 ///
-/// - An input is a `&Buffer` or a `&View`. An output is a `&mut Buffer` or a `ViewMut`.
+/// - An input is a `&Buffer` or a view, borrowed or not. An output is a `&mut Buffer` or a `ViewMut`.
 /// - A call returns at once, unless it returns a value. Those calls have an `_into` form, which leaves the value on the device.
 /// - An error from the call's own checks comes before any work, so all buffers are as they were.
 /// - A call that takes a `module` runs [your instance](crate::kernels) of a kernel. Its operation is a `closure!` with its captures.
@@ -133,7 +133,7 @@ impl<'a> OnStream<'a> {
 
     /// Runs `work` with places for a value and a number that it downloads.
     fn with_results<T: Element, R>(&self, work: impl FnOnce(ViewMut<T>, ViewMut<u32>) -> Result<R>) -> Result<R> {
-        if self.stream().is_capturing()? {
+        if self.stream().capture_status()? != CaptureStatus::None {
             return Err(Error::Capturing);
         }
         self.require_own("stream", self.stream().device())?;

@@ -41,7 +41,8 @@ macro_rules! extremes {
     )*) => {$(
         #[doc = concat!("The ", $least, " value, or `None` if there is none.")]
         /// It is NaN only if all are, and -0 is less than 0.
-        pub fn $value<T: Number>(&self, values: &Buffer<T>) -> Result<Option<T>> {
+        pub fn $value<T: Number>(&self, values: impl AsRef<Buffer<T>>) -> Result<Option<T>> {
+            let values = values.as_ref();
             self.with_results(|mut result, _| {
                 self.$value_into(values, &mut result)?;
                 Ok(Some(result.download()?[0]).filter(|_| !values.is_empty()))
@@ -49,13 +50,15 @@ macro_rules! extremes {
         }
 
         #[doc = concat!("As ", link_to!($value), ", into one element. Of no values it is `", $empty, "`, or NaN.")]
-        pub fn $value_into<'b, T: Number>(&self, values: &Buffer<T>, result: impl Into<ViewMut<'b, T>>) -> Result<()> {
+        pub fn $value_into<'b, T: Number>(&self, values: impl AsRef<Buffer<T>>, result: impl Into<ViewMut<'b, T>>) -> Result<()> {
+            let values = values.as_ref();
             self.fold::<T::Exact, $fold>(&*values.cast()?, result.into().cast_mut()?)
         }
 
         #[doc = concat!("The first index of the ", $least, " value, and that value.")]
         /// It is NaN only if all are, and -0 equals 0.
-        pub fn $arg<T: Number>(&self, values: &Buffer<T>) -> Result<Option<(usize, T)>> {
+        pub fn $arg<T: Number>(&self, values: impl AsRef<Buffer<T>>) -> Result<Option<(usize, T)>> {
+            let values = values.as_ref();
             self.with_results(|mut result, mut index| {
                 self.$arg_into(values, &mut result, &mut index)?;
                 let (index, result) = (index.download()?[0], result.download()?[0]);
@@ -66,20 +69,22 @@ macro_rules! extremes {
         #[doc = concat!("As ", link_to!($arg), ", into one element each. Of no values the index is `u32::MAX`.")]
         pub fn $arg_into<'b, T: Number>(
             &self,
-            values: &Buffer<T>,
+            values: impl AsRef<Buffer<T>>,
             result: impl Into<ViewMut<'b, T>>,
             index: impl Into<ViewMut<'b, u32>>,
         ) -> Result<()> {
+            let values = values.as_ref();
             self.find(&*values.cast()?, flip::<T, $fold>(), result.into().cast_mut()?, index.into())
         }
 
         #[doc = concat!("As ", link_to!($value_into), ", for each [segment](Self::segmented_sum).")]
         pub fn $segmented<'b, T: Number>(
             &self,
-            values: &Buffer<T>,
-            offsets: &Buffer<u32>,
+            values: impl AsRef<Buffer<T>>,
+            offsets: impl AsRef<Buffer<u32>>,
             results: impl Into<ViewMut<'b, T>>,
         ) -> Result<()> {
+            let (values, offsets) = (values.as_ref(), offsets.as_ref());
             self.fold_segments::<T::Exact, $fold>(&*values.cast()?, offsets, results.into().cast_mut()?)
         }
 
@@ -87,11 +92,12 @@ macro_rules! extremes {
         /// An index counts from its segment's start.
         pub fn $segmented_arg<'b, T: Number>(
             &self,
-            values: &Buffer<T>,
-            offsets: &Buffer<u32>,
+            values: impl AsRef<Buffer<T>>,
+            offsets: impl AsRef<Buffer<u32>>,
             results: impl Into<ViewMut<'b, T>>,
             indices: impl Into<ViewMut<'b, u32>>,
         ) -> Result<()> {
+            let (values, offsets) = (values.as_ref(), offsets.as_ref());
             self.find_in_segments(&*values.cast()?, offsets, flip::<T, $fold>(), results.into().cast_mut()?, indices.into())
         }
     )*};
@@ -117,7 +123,8 @@ impl OnStream<'_> {
     ///
     /// The order in which floats are added depends only on their number. So the result has the same bits in every run,
     /// on every GPU.
-    pub fn sum<T: Number>(&self, values: &Buffer<T>) -> Result<T> {
+    pub fn sum<T: Number>(&self, values: impl AsRef<Buffer<T>>) -> Result<T> {
+        let values = values.as_ref();
         self.with_results(|mut result, _| {
             self.sum_into(values, &mut result)?;
             Ok(result.download()?[0])
@@ -125,7 +132,12 @@ impl OnStream<'_> {
     }
 
     /// As [`sum`](Self::sum), into one element.
-    pub fn sum_into<'b, T: Number>(&self, values: &Buffer<T>, result: impl Into<ViewMut<'b, T>>) -> Result<()> {
+    pub fn sum_into<'b, T: Number>(
+        &self,
+        values: impl AsRef<Buffer<T>>,
+        result: impl Into<ViewMut<'b, T>>,
+    ) -> Result<()> {
+        let values = values.as_ref();
         self.fold::<T::Unsigned, Sum>(&*values.cast()?, result.into().cast_mut()?)
     }
 
@@ -135,10 +147,11 @@ impl OnStream<'_> {
     /// The host does not see the offsets. If they decrease or pass the end, the kernel panics, which ends the device.
     pub fn segmented_sum<'b, T: Number>(
         &self,
-        values: &Buffer<T>,
-        offsets: &Buffer<u32>,
+        values: impl AsRef<Buffer<T>>,
+        offsets: impl AsRef<Buffer<u32>>,
         results: impl Into<ViewMut<'b, T>>,
     ) -> Result<()> {
+        let (values, offsets) = (values.as_ref(), offsets.as_ref());
         self.fold_segments::<T::Unsigned, Sum>(&*values.cast()?, offsets, results.into().cast_mut()?)
     }
 
@@ -152,10 +165,11 @@ impl OnStream<'_> {
     pub fn reduce<T: Element, F: Function<(T, T), Output = T>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         identity: T,
         operation: impl Argument<Closure<'static, F>, K> + Copy,
     ) -> Result<T> {
+        let values = values.as_ref();
         self.with_results(|mut result, _| {
             self.reduce_into(module, values, identity, operation, &mut result)?;
             Ok(result.download()?[0])
@@ -166,11 +180,12 @@ impl OnStream<'_> {
     pub fn reduce_into<'b, T: Element, F: Function<(T, T), Output = T>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         identity: T,
         operation: impl Argument<Closure<'static, F>, K> + Copy,
         result: impl Into<ViewMut<'b, T>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         self.require_own("module", module.device())?;
         self.by_shares(values, result.into(), |grid, shares, _| {
             module.launch_on(self.stream(), kernels::reduce::<T, F>, grid, (shares, identity, operation))
@@ -181,12 +196,13 @@ impl OnStream<'_> {
     pub fn segmented_reduce<'b, T: Element, F: Function<(T, T), Output = T>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
-        offsets: &Buffer<u32>,
+        values: impl AsRef<Buffer<T>>,
+        offsets: impl AsRef<Buffer<u32>>,
         identity: T,
         operation: impl Argument<Closure<'static, F>, K>,
         results: impl Into<ViewMut<'b, T>>,
     ) -> Result<()> {
+        let (values, offsets) = (values.as_ref(), offsets.as_ref());
         self.require_own("module", module.device())?;
         self.by_segments(values, offsets, results.into(), |grid, segments| {
             module.launch_on(self.stream(), kernels::segmented_reduce::<T, F>, grid, (segments, identity, operation))

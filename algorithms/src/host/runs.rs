@@ -32,7 +32,12 @@ impl OnStream<'_> {
     /// Copies the first of each run of equal neighbours to the start of `firsts`, and returns their number. As in
     /// `Vec::dedup`,
     /// -0 equals 0, and NaN equals nothing.
-    pub fn unique<'b, T: Number>(&self, values: &Buffer<T>, firsts: impl Into<ViewMut<'b, T>>) -> Result<usize> {
+    pub fn unique<'b, T: Number>(
+        &self,
+        values: impl AsRef<Buffer<T>>,
+        firsts: impl Into<ViewMut<'b, T>>,
+    ) -> Result<usize> {
+        let values = values.as_ref();
         let mut firsts = firsts.into();
         self.counted(|count| self.unique_into(values, &mut firsts, count))
     }
@@ -40,20 +45,22 @@ impl OnStream<'_> {
     /// As [`unique`](Self::unique), with the number in one element.
     pub fn unique_into<'b, T: Number>(
         &self,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         firsts: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         self.by_equality(values, firsts.into(), None, count.into())
     }
 
     /// As [`unique`](Self::unique), and writes the length of each run.
     pub fn run_lengths<'b, T: Number>(
         &self,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
     ) -> Result<usize> {
+        let values = values.as_ref();
         let (mut firsts, mut lengths) = (firsts.into(), lengths.into());
         self.counted(|count| self.run_lengths_into(values, &mut firsts, &mut lengths, count))
     }
@@ -61,11 +68,12 @@ impl OnStream<'_> {
     /// As [`run_lengths`](Self::run_lengths), with the number in one element.
     pub fn run_lengths_into<'b, T: Number>(
         &self,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         self.by_equality(values, firsts.into(), Some(lengths.into()), count.into())
     }
 
@@ -74,10 +82,11 @@ impl OnStream<'_> {
     pub fn unique_by<'b, T: Element, F: Function<(T, T), Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_same: impl Argument<Closure<'static, F>, K>,
         firsts: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
+        let values = values.as_ref();
         let mut firsts = firsts.into();
         self.counted(|count| self.unique_by_into(module, values, is_same, &mut firsts, count))
     }
@@ -86,11 +95,12 @@ impl OnStream<'_> {
     pub fn unique_by_into<'b, T: Element, F: Function<(T, T), Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_same: impl Argument<Closure<'static, F>, K>,
         firsts: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         self.by_relation(module, values, is_same, Outputs { firsts: firsts.into(), lengths: None, count: count.into() })
     }
 
@@ -98,11 +108,12 @@ impl OnStream<'_> {
     pub fn run_lengths_by<'b, T: Element, F: Function<(T, T), Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_same: impl Argument<Closure<'static, F>, K>,
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
     ) -> Result<usize> {
+        let values = values.as_ref();
         let (mut firsts, mut lengths) = (firsts.into(), lengths.into());
         self.counted(|count| self.run_lengths_by_into(module, values, is_same, &mut firsts, &mut lengths, count))
     }
@@ -111,12 +122,13 @@ impl OnStream<'_> {
     pub fn run_lengths_by_into<'b, T: Element, F: Function<(T, T), Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_same: impl Argument<Closure<'static, F>, K>,
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         let outputs = Outputs { firsts: firsts.into(), lengths: Some(lengths.into()), count: count.into() };
         self.by_relation(module, values, is_same, outputs)
     }

@@ -22,7 +22,8 @@ macro_rules! scans {
         }
 
         #[doc = concat!("As ", link_to!($sum), ", into an output of the same length.")]
-        pub fn $sum_into<'b, T: Number>(&self, values: &Buffer<T>, output: impl Into<ViewMut<'b, T>>) -> Result<()> {
+        pub fn $sum_into<'b, T: Number>(&self, values: impl AsRef<Buffer<T>>, output: impl Into<ViewMut<'b, T>>) -> Result<()> {
+            let values = values.as_ref();
             self.add_up::<T>(Some(&*values.cast()?), output.into().cast_mut()?, $is_exclusive)
         }
 
@@ -41,11 +42,12 @@ macro_rules! scans {
         pub fn $scan_into<'b, T: Element, F: Function<(T, T), Output = T>, K>(
             &self,
             module: &Module,
-            values: &Buffer<T>,
+            values: impl AsRef<Buffer<T>>,
             identity: T,
             operation: impl Argument<Closure<'static, F>, K>,
             output: impl Into<ViewMut<'b, T>>,
         ) -> Result<()> {
+            let values = values.as_ref();
             self.combine_up(module, Some(values), output.into(), $is_exclusive, identity, operation)
         }
     )*};

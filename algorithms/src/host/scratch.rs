@@ -25,7 +25,7 @@ pub const fn select<T>(len: usize) -> usize {
     total(&[8 * progress_len::<[u32; 2]>(len.saturating_mul(size_of::<T>()).div_ceil(LEAST_TILE_BYTES))])
 }
 
-/// For `sort` and `sort_descending`: a copy of the keys, and about a twentieth more.
+/// For `sort` and `sort_descending`: a copy of the keys, and 2 KiB for each few thousand.
 pub const fn sort<K>(len: usize) -> usize {
     sorts::scratch(len, size_of::<K>(), 0)
 }

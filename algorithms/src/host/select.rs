@@ -14,6 +14,10 @@ use crate::kernels::look_back::progress_len;
 use crate::kernels::{self, Element};
 
 /// A flag of a selection: a `bool`, or a `u8` that is set unless it is 0.
+#[diagnostic::on_unimplemented(
+    message = "flags are `bool`s or `u8`s, and not `{Self}`",
+    note = "`select_if` takes a condition"
+)]
 pub trait Flag: warpsmith::DeviceCopy + NoUninit + sealed::Flag {}
 
 mod sealed {
@@ -47,24 +51,26 @@ struct Outputs<'a, T: Element> {
 impl OnStream<'_> {
     /// Copies the values whose flag is set to the start of `selected`, and returns their number. The values may be of
     /// any size.
-    pub fn select<'b, T: Element>(
+    pub fn select<'b, T: Element, F: Flag>(
         &self,
-        values: &Buffer<T>,
-        flags: &Buffer<impl Flag>,
+        values: impl AsRef<Buffer<T>>,
+        flags: impl AsRef<Buffer<F>>,
         selected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
+        let (values, flags) = (values.as_ref(), flags.as_ref());
         let mut selected = selected.into();
         self.counted(|count| self.select_into(values, flags, &mut selected, count))
     }
 
     /// As [`select`](Self::select), with the number in one element.
-    pub fn select_into<'b, T: Element>(
+    pub fn select_into<'b, T: Element, F: Flag>(
         &self,
-        values: &Buffer<T>,
-        flags: &Buffer<impl Flag>,
+        values: impl AsRef<Buffer<T>>,
+        flags: impl AsRef<Buffer<F>>,
         selected: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let (values, flags) = (values.as_ref(), flags.as_ref());
         self.by_flags(
             values,
             &*flags.cast()?,
@@ -73,26 +79,28 @@ impl OnStream<'_> {
     }
 
     /// As [`select`](Self::select), and copies the other values to the start of `rejected`.
-    pub fn partition<'b, T: Element>(
+    pub fn partition<'b, T: Element, F: Flag>(
         &self,
-        values: &Buffer<T>,
-        flags: &Buffer<impl Flag>,
+        values: impl AsRef<Buffer<T>>,
+        flags: impl AsRef<Buffer<F>>,
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
+        let (values, flags) = (values.as_ref(), flags.as_ref());
         let (mut selected, mut rejected) = (selected.into(), rejected.into());
         self.counted(|count| self.partition_into(values, flags, &mut selected, &mut rejected, count))
     }
 
     /// As [`partition`](Self::partition), with the number of the selected in one element.
-    pub fn partition_into<'b, T: Element>(
+    pub fn partition_into<'b, T: Element, F: Flag>(
         &self,
-        values: &Buffer<T>,
-        flags: &Buffer<impl Flag>,
+        values: impl AsRef<Buffer<T>>,
+        flags: impl AsRef<Buffer<F>>,
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let (values, flags) = (values.as_ref(), flags.as_ref());
         let outputs = Outputs { selected: selected.into(), rejected: Some(rejected.into()), count: count.into() };
         self.by_flags(values, &*flags.cast()?, outputs)
     }
@@ -101,10 +109,11 @@ impl OnStream<'_> {
     pub fn select_if<'b, T: Element, F: Function<T, Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_wanted: impl Argument<Closure<'static, F>, K>,
         selected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
+        let values = values.as_ref();
         let mut selected = selected.into();
         self.counted(|count| self.select_if_into(module, values, is_wanted, &mut selected, count))
     }
@@ -113,11 +122,12 @@ impl OnStream<'_> {
     pub fn select_if_into<'b, T: Element, F: Function<T, Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_wanted: impl Argument<Closure<'static, F>, K>,
         selected: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         self.by_operation(
             module,
             values,
@@ -130,11 +140,12 @@ impl OnStream<'_> {
     pub fn partition_if<'b, T: Element, F: Function<T, Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_wanted: impl Argument<Closure<'static, F>, K>,
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
+        let values = values.as_ref();
         let (mut selected, mut rejected) = (selected.into(), rejected.into());
         self.counted(|count| self.partition_if_into(module, values, is_wanted, &mut selected, &mut rejected, count))
     }
@@ -143,12 +154,13 @@ impl OnStream<'_> {
     pub fn partition_if_into<'b, T: Element, F: Function<T, Output = bool>, K>(
         &self,
         module: &Module,
-        values: &Buffer<T>,
+        values: impl AsRef<Buffer<T>>,
         is_wanted: impl Argument<Closure<'static, F>, K>,
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
         count: impl Into<ViewMut<'b, u32>>,
     ) -> Result<()> {
+        let values = values.as_ref();
         let outputs = Outputs { selected: selected.into(), rejected: Some(rejected.into()), count: count.into() };
         self.by_operation(module, values, is_wanted, outputs)
     }

@@ -115,13 +115,14 @@ impl<T: Element> Selection<'_, T> {
 }
 
 impl<T: Element> Runs<'_, T> {
+    /// Unless `TAKES_ANY`, `is_same` is shown only neighbours, and never the padding.
     #[inline(always)]
-    pub(crate) fn run(&self, is_same: impl Fn(T, T) -> bool) {
-        with_items!(T, ITEMS => self.find_runs::<ITEMS>(is_same));
+    pub(crate) fn run<const TAKES_ANY: bool>(&self, is_same: impl Fn(T, T) -> bool) {
+        with_items!(T, ITEMS => self.find_runs::<ITEMS, TAKES_ANY>(is_same));
     }
 
     #[inline(always)]
-    fn find_runs<const ITEMS: usize>(&self, is_same: impl Fn(T, T) -> bool) {
+    fn find_runs<const ITEMS: usize, const TAKES_ANY: bool>(&self, is_same: impl Fn(T, T) -> bool) {
         let progress = Progress::start(self.progress);
         let tile = Tile::<T, ITEMS>::load(self.values, progress.tile);
         let previous = match tile.own {
@@ -129,8 +130,11 @@ impl<T: Element> Runs<'_, T> {
             own => tile.staging[own as usize - 1].get(),
         };
         let before = |item: usize| if item == 0 { previous } else { tile.items[item - 1] };
-        let differing = tile::mask::<ITEMS>(|item| !is_same(before(item), tile.items[item]));
-        let heads = (differing | u32::from(tile.first + tile.own == 0)) & tile.real();
+        let followers = tile.real() & !u32::from(tile.first + tile.own == 0);
+        let same = tile::mask::<ITEMS>(|item| {
+            (TAKES_ANY || followers & 1 << item != 0) && is_same(before(item), tile.items[item])
+        });
+        let heads = tile.real() & !(same & followers);
 
         // How many runs have begun, and where the latest did.
         let own = [heads.count_ones(), heads.checked_ilog2().map_or(0, |item| tile.first + tile.own + item)];

@@ -35,9 +35,16 @@ use self::prefixes::Scan;
 use self::shares::{Segments, Shares};
 use self::tile::{THREADS, with_items};
 
-/// What the algorithms can move: plain data of 1 to 128 bytes. A struct derives `DeviceCopy` and bytemuck's `Pod`.
+/// What the algorithms can move: plain data, of at most 128 bytes for the kernels that hold a tile of it. A struct derives
+/// `DeviceCopy` and bytemuck's `Pod`.
+#[diagnostic::on_unimplemented(
+    message = "the algorithms cannot move a `{Self}`",
+    note = "use numbers, arrays of them, or a `#[repr(C)]` struct without padding that derives `DeviceCopy`, `Pod` and `Zeroable`",
+    note = "for a key of several fields, pack them into one integer"
+)]
 pub trait Element: DeviceCopy + Pod {}
 
+#[diagnostic::do_not_recommend]
 impl<T: DeviceCopy + Pod> Element for T {}
 
 /// For `reduce` and `reduce_into`. `F` combines two values.
@@ -99,7 +106,7 @@ pub fn select_if<T: Element, F: Function<T, Output = bool>>(selection: Selection
 /// For `unique_by`, `run_lengths_by` and their `_into` forms. `F` says whether a value and the next are in one run.
 #[kernel(instances(), block = 256, dims = 1)]
 pub fn unique_by<T: Element, F: Function<(T, T), Output = bool>>(runs: Runs<T>, is_same: Closure<F>) {
-    runs.run(|a, b| is_same.call((a, b)));
+    runs.run::<false>(|a, b| is_same.call((a, b)));
 }
 
 /// For `histogram_by`. `F` gives a sample's bin.

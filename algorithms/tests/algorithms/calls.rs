@@ -1,8 +1,11 @@
 //! What all calls share: streams, graphs, scratch memory, loading and refusals.
 
-use warpsmith::{Buffer, Device};
+use warpsmith::cudarc::driver::CudaContext;
+use warpsmith::cudarc::driver::sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+use warpsmith::cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
+use warpsmith::{Buffer, Device, Stream};
 use warpsmith_algorithms::{Algorithms, Error, MAX_LEN, OnStream, Result, scratch};
-use warpsmith_test_support::{devices, on_disposable_devices, refused, words};
+use warpsmith_test_support::{StandIn, devices, in_child, on_disposable_devices, on_real_gpu, refused, words};
 
 const LEN: usize = 20_000;
 
@@ -75,6 +78,28 @@ fn calls_run_on_any_stream_and_in_a_graph() {
 }
 
 #[test]
+fn another_librarys_graph_gets_only_the_callers_scratch_memory() {
+    let body = || {
+        let context = CudaContext::new(0).unwrap();
+        let theirs = context.new_stream().unwrap();
+        let stream = Stream::from_cudarc(&theirs).unwrap();
+        let (mut keys, mut memory) =
+            (stream.upload(&[3_u8, 1, 2]).unwrap(), stream.zeros(scratch::sort::<u8>(3)).unwrap());
+        let algorithms = Algorithms::new(stream.device()).unwrap().on(&stream);
+        // Now there is scratch memory, which a later call could free.
+        algorithms.sort(&mut keys).unwrap();
+        theirs.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_eq!(refused(algorithms.sort(&mut keys), &["`with_scratch`"]), Error::ForeignCapture);
+        algorithms.with_scratch(&mut memory).sort_descending(&mut keys).unwrap();
+        let graph = theirs.end_capture(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH).unwrap().unwrap();
+        algorithms.release_scratch();
+        graph.launch().unwrap();
+        assert_eq!(keys.download().unwrap(), [3, 2, 1]);
+    };
+    in_child("", |command| if on_real_gpu() { command } else { StandIn::new().apply(command) }, body);
+}
+
+#[test]
 fn the_stated_scratch_memory_is_enough_at_any_address_and_less_is_refused() {
     let device = &devices()[0];
     let algorithms = Algorithms::new(device).unwrap();
@@ -123,7 +148,7 @@ fn the_driver_gets_only_the_kernels_that_are_called() {
     let algorithms = Algorithms::new(device).unwrap();
     let loaded = || Vec::from_iter(algorithms.module().loaded_groups().iter().filter_map(|group| group.name));
     assert_eq!(loaded(), [""; 0]);
-    assert_eq!(algorithms.sum(&device.upload(&[1_i32, -3]).unwrap()).unwrap(), -2);
+    assert_eq!(algorithms.sum(device.upload(&[1_i32, -3]).unwrap()).unwrap(), -2);
     assert_eq!(loaded(), ["Sum_u32"]);
 }
 

@@ -98,7 +98,7 @@ fn a_range_without_bins_is_refused() {
             (algorithms.histogram_even(&integers, 3..3, bins.view_mut()), "is empty"),
             (algorithms.histogram_even(&integers, 3..=-3, bins.view_mut()), "is empty"),
             (algorithms.histogram_even(&integers, ..i32::MIN, bins.view_mut()), "is empty"),
-            (algorithms.histogram_even(&floats, 1.0..1.0, bins.view_mut()), "is empty"),
+            (algorithms.histogram_even(&floats, 1.0..=1.0, bins.view_mut()), "has no width"),
             (algorithms.histogram_even(&floats, 0.0.., bins.view_mut()), "lacks an end"),
             (algorithms.histogram_even(&floats, 0.0..f32::NAN, bins.view_mut()), "no finite width"),
             (algorithms.histogram_even(&floats, f32::MIN..f32::MAX, bins.view_mut()), "no finite width"),

@@ -36,6 +36,20 @@ fn check<T: Tested>(case: &mut Case) {
 }
 
 #[test]
+fn negative_zeros_add_up_to_one() {
+    for_each_len::<f32>([1, 40_000], |case| {
+        let (zeros, algorithms) = (vec![-0.0_f32; case.len], case.algorithms);
+        let (mut data, offsets, mut sums) =
+            (case.place(&zeros), case.place(&[0, 0, case.len as u32]), case.place(&[1.0; 2]));
+        same(&[algorithms.sum(&data.view()).unwrap()], &[zeros.iter().sum()]);
+        algorithms.segmented_sum(&data.view(), &offsets.view(), sums.view_mut()).unwrap();
+        sums.holds(&[0.0, -0.0]);
+        algorithms.inclusive_sum(data.view_mut()).unwrap();
+        data.holds(&zeros);
+    });
+}
+
+#[test]
 fn sums_of_floats_have_the_same_bits_on_each_gpu_and_in_any_order_and_place() {
     let (len, mut random) = (70 * tile::<f64>() + 5, fastrand::Rng::with_seed(1));
     let (values, first) = (Vec::from_iter((0..len).map(|_| random.f64() - 0.49)), OnceCell::new());

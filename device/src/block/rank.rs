@@ -52,7 +52,7 @@ impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
     /// ends with a barrier.
     ///
     /// # Panics
-    /// Unless the block has whole warps and at least `1 << BITS` threads, and there are as many `counters` for each
+    /// If a thread has returned, and unless the block has whole warps and at least `1 << BITS` threads, and there are as many `counters` for each
     /// warp.
     #[inline(always)]
     #[track_caller]
@@ -64,7 +64,7 @@ impl<'a, const BITS: u32, const ITEMS: usize> Ranking<'a, BITS, ITEMS> {
         assert!(counters.len() >= warps * bins, "ranking needs a counter for each digit and each warp");
         let row = &counters[thread / lanes * bins..][..bins];
 
-        sync_block();
+        super::meet();
         for round in 0..bins.div_ceil(lanes) {
             unroll!();
             row.get(round * lanes + thread % lanes).inspect(|counter| counter.set(0));

@@ -15,7 +15,8 @@ const MOST_ELEMENTS: usize = 32;
 /// the slice between them, with accesses of 16 bytes where it is aligned for those and an element's size divides 16.
 ///
 /// Which thread gets an element depends only on the lengths of the slice and the block, and not on the alignment. So a
-/// sum of floats has the same bits wherever its values lie. There is no barrier.
+/// sum of floats has the same bits wherever its values lie. There is no barrier, and as with `block_stride`, nobody takes the
+/// share of a thread that has returned.
 ///
 /// ```
 /// use warpsmith_device::{block, op::Sum};

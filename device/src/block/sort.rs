@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Key, Ranking, Staging, warp_striped};
+use super::{Key, Ranking, Staging, meet, warp_striped};
 use crate::thread::sync_block;
 use crate::{Shared, shared, unroll};
 
@@ -32,7 +32,7 @@ impl<K: Key, const THREADS: usize, const ITEMS: usize> Staging<K, THREADS, ITEMS
     #[track_caller]
     pub fn sort(&self, keys: [K; ITEMS]) -> [K; ITEMS] {
         let thread = Self::thread();
-        sync_block();
+        meet();
         self.write_own(thread, &keys);
         self.sort_cells(|_| {});
         self.read_own(thread)
@@ -49,7 +49,7 @@ impl<K: Key, const THREADS: usize, const ITEMS: usize> Staging<K, THREADS, ITEMS
         value_staging: &Staging<V, THREADS, ITEMS>,
     ) -> ([K; ITEMS], [V; ITEMS]) {
         let thread = Self::thread();
-        sync_block();
+        meet();
         self.write_own(thread, &keys);
         value_staging.write_own(thread, &values);
         self.sort_cells(|ranks| {

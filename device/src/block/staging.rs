@@ -6,6 +6,7 @@ use core::ops::Deref;
 
 use bytemuck::Pod;
 
+use super::meet;
 use crate::disjoint::BlockChunk;
 use crate::thread::{block_size, index_in_block, sync_block};
 use crate::{Shared, sys, unroll};
@@ -29,7 +30,8 @@ macro_rules! staging {
 /// neighbouring threads at neighbouring ones. There are no bank conflicts if a thread's values fill an odd multiple of
 /// 16 bytes.
 ///
-/// All threads of the block make each call, which has two barriers. The staging dereferences to its cells, which hold
+/// All threads of the block make each call. A load or a store starts with a barrier and ends by reading the cells, so put
+/// a barrier before you write them. The staging dereferences to its cells, which hold
 /// the tile after a load.
 ///
 /// ```
@@ -48,7 +50,7 @@ macro_rules! staging {
 /// ```
 ///
 /// # Panics
-/// Each call does if the block has another number of threads.
+/// Each call does if the block has another number of threads, or if one has returned.
 pub struct Staging<T: 'static, const THREADS: usize, const ITEMS: usize> {
     /// It is aligned to 16 bytes.
     cells: &'static Shared<[[T; ITEMS]; THREADS]>,
@@ -98,7 +100,7 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     pub fn store(&self, items: [T; ITEMS], target: &mut BlockChunk<T>) {
         let thread = Self::thread();
         Self::check(target);
-        sync_block();
+        meet();
         self.write_own(thread, &items);
         sync_block();
         if Self::is_wide(target.start, target.len) {
@@ -143,7 +145,7 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     #[track_caller]
     unsafe fn load_from(&self, start: *const T, len: usize, padding: T) -> [T; ITEMS] {
         let thread = Self::thread();
-        sync_block();
+        meet();
         // All loads come before the first store, so that they are in flight together.
         if Self::is_wide(start, len) {
             let mut held = MaybeUninit::<Aligned<[T; ITEMS]>>::uninit();
@@ -226,14 +228,20 @@ impl<T: Pod, const THREADS: usize, const ITEMS: usize> Staging<T, THREADS, ITEMS
     #[inline(always)]
     #[track_caller]
     pub(super) fn thread() -> usize {
-        assert!(block_size() as usize == THREADS, "the staging is for a block of another size");
+        assert!(
+            block_size() as usize == THREADS,
+            "the staging is for a block of another size; give the kernel `block = THREADS`"
+        );
         index_in_block() as usize
     }
 
     #[inline(always)]
     #[track_caller]
     fn check(chunk: &BlockChunk<T>) {
-        assert!(chunk.capacity == Self::LEN, "the staging's tile and the partition's runs differ in length");
+        assert!(
+            chunk.capacity == Self::LEN,
+            "the staging's tile and the partition's runs differ in length; use `BlockChunks<{{ THREADS * ITEMS }}>`"
+        );
     }
 
     #[inline(always)]

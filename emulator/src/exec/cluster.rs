@@ -125,7 +125,7 @@ impl Cluster {
         workspace: &mut Workspace,
         signals: Option<&mut Signals>,
     ) -> Result<bool, Box<Fault>> {
-        let (mut activity, has_turn) = (Activity::default(), signals.is_some());
+        let (mut activity, has_turn) = (self.watch.begin_slice(), signals.is_some());
         let result = self.run_warps(plan, workspace, signals, &mut activity);
         self.needs_turn |= activity.is_at_gate;
         let is_finished = self.is_finished();
@@ -144,7 +144,7 @@ impl Cluster {
         if plan.block_step_limit.is_some_and(|limit| self.steps > limit) {
             return Err(self.runaway(plan, "its block has executed"));
         }
-        if self.watch.note(&activity, self.steps, STEPS_PER_HASHED_BYTE * plan.state_bytes) {
+        if self.watch.note(&mut activity, self.steps, STEPS_PER_HASHED_BYTE * plan.state_bytes) {
             self.watch.look(self.steps, self.fingerprint());
         }
         Ok(activity.wrote_global)

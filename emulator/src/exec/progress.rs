@@ -1,11 +1,11 @@
 //! Tells threads that wait from threads that work. It reads no clock, so it decides the same in every run.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::hash::Hasher;
 
 /// A poll that is surely part of a wait counts as this many.
 const SURE_POLLS: u32 = 4;
-/// A block that only polls global memory for this many time slices may be waiting for one that has not started.
+/// A block that polls global memory in this many time slices, and writes none, may be waiting for one that has not started.
 const PATIENCE: u32 = 4;
 /// The most addresses in global memory that a loop is seen to poll.
 const POLLED_ADDRESSES: usize = 64;
@@ -23,8 +23,8 @@ pub(crate) struct Activity {
     pub is_at_gate: bool,
     /// The last addresses that were read in a way that could be a poll.
     recent: [u64; 4],
-    /// The first such addresses in global memory, of which a loop may poll many.
-    global: Vec<u64>,
+    /// The latest such addresses in global memory. A loop may poll many, and one iteration may take several time slices.
+    global: VecDeque<u64>,
 }
 
 impl Activity {
@@ -44,8 +44,9 @@ impl Activity {
             self.polled_global |= is_global;
         } else {
             self.recent = [address, a, b, c];
-            if is_global && self.global.len() < POLLED_ADDRESSES {
-                self.global.push(address);
+            if is_global {
+                self.global.truncate(POLLED_ADDRESSES - 1);
+                self.global.push_front(address);
             }
         }
     }
@@ -55,6 +56,8 @@ impl Activity {
 #[derive(Default)]
 pub(super) struct Watch {
     polling_slices: u32,
+    /// What the last time slice left in [`Activity::global`].
+    global: VecDeque<u64>,
     /// How many instructions the block had executed at the last look, or when global memory changed.
     looked_at: u64,
     states: HashSet<u64>,
@@ -67,15 +70,21 @@ impl Watch {
     pub fn reset(&mut self, steps: u64) {
         (self.polling_slices, self.looked_at, self.is_circling, self.has_polled_global) = (0, steps, false, false);
         self.states.clear();
+        self.global.clear();
+    }
+
+    pub fn begin_slice(&mut self) -> Activity {
+        Activity { global: std::mem::take(&mut self.global), ..Activity::default() }
     }
 
     /// Records a time slice, and says whether [`look`](Self::look) is due, at most every `interval` instructions.
-    pub fn note(&mut self, activity: &Activity, steps: u64, interval: u64) -> bool {
+    pub fn note(&mut self, activity: &mut Activity, steps: u64, interval: u64) -> bool {
         if activity.wrote_global {
             self.reset(steps);
             return false;
         }
-        self.polling_slices = if activity.polled_global { self.polling_slices.saturating_add(1) } else { 0 };
+        self.global = std::mem::take(&mut activity.global);
+        self.polling_slices = self.polling_slices.saturating_add(activity.polled_global.into());
         self.has_polled_global |= activity.polled_global;
         steps - self.looked_at >= interval
     }

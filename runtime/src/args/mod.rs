@@ -168,7 +168,7 @@ mutable_memory! {
     message = "a kernel parameter of type `{P}` cannot be given `{Self}`",
     label = "this launch passes `{Self}` for `{P}`",
     note = "a value takes its own type; `&[T]` takes `&Buffer<T>`; `Disjoint<T>` and a slice of atomics take `&mut Buffer<T>`",
-    note = "`Tensor` and `Tiled` take `buffer.tensor(shape)?`, and `TensorMut` and `TiledMut` take `buffer.tensor_mut(shape)?`; a list takes a slice of buffers; a struct `Name` takes a `NameArgs`",
+    note = "`Tensor` and `Tiled` take `buffer.tensor(shape)?`, and `TensorMut` and `TiledMut` take `buffer.tensor_mut(shape)?`; a list takes a slice of buffers; a struct `Name` takes a `NameArgs`, and a `Closure` what `closure!` defines",
     note = "memory for an `Option` can be passed without `Some`; inside one, a tensor must be a view, and a list a slice of `Buffer`s",
     note = "a kernel cannot read the host's memory: copy it with `device.upload(..)` first"
 )]

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use warpsmith::{Error, Grid, Result};
+use warpsmith::{CaptureStatus, Error, Grid, Result};
 
 use crate::fixture::{self, KERNELS};
 use crate::on_each_device;
@@ -72,7 +72,8 @@ fn a_graph_keeps_the_memory_that_its_capture_allocates() {
     on_each_device(|device| {
         let (mut source, mut target) = (device.upload(&[MaybeUninit::new(0)]).unwrap(), device.uninit(1).unwrap());
         let graph = device.capture(|stream| {
-            assert!(stream.is_capturing()? && !device.default_stream().is_capturing()?);
+            let statuses = [stream.capture_status()?, device.default_stream().capture_status()?];
+            assert_eq!(statuses, [CaptureStatus::Own, CaptureStatus::None]);
             let mut between = stream.uninit::<u32>(1)?;
             stream.copy(&source, &mut between)?;
             stream.copy(&between, &mut target)

@@ -16,6 +16,8 @@ use super::prefixes::Scan;
 
 /// A number for which there are kernels.
 pub trait Primitive: Element + PartialOrd {
+    /// The zero that changes nothing when it is added. For floats that is -0.
+    const ZERO: Self;
     /// What a minimum starts from. For floats that is NaN, which loses against every number.
     const ABOVE_ALL: Self;
     /// What a maximum starts from.
@@ -29,8 +31,9 @@ pub trait Primitive: Element + PartialOrd {
 }
 
 macro_rules! primitives {
-    ($($type:ty as $bits:ty),* => $above:ident, $below:ident) => {$(
+    ($($type:ty as $bits:ty),* => $zero:expr, $above:ident, $below:ident) => {$(
         impl Primitive for $type {
+            const ZERO: Self = $zero;
             const ABOVE_ALL: Self = Self::$above;
             const BELOW_ALL: Self = Self::$below;
 
@@ -56,10 +59,12 @@ macro_rules! primitives {
         }
     )*};
 }
-primitives!(u8 as u8, u16 as u16, u32 as u32, u64 as u64, i8 as u8, i16 as u16, i32 as u32, i64 as u64 => MAX, MIN);
-primitives!(f32 as u32, f64 as u64 => NAN, NAN);
+primitives!(u8 as u8, u16 as u16, u32 as u32, u64 as u64, i8 as u8, i16 as u16, i32 as u32, i64 as u64 => 0, MAX, MIN);
+primitives!(f32 as u32, f64 as u64 => -0.0, NAN, NAN);
 
 #[kernel(block = 256, min_blocks = 4, dims = 1, group = "scan_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
 pub fn scan_sum<T: Primitive>(scan: Scan<T>) {
-    scan.run(T::zeroed(), T::sum);
+    // An exclusive scan shows its start.
+    let start = if scan.is_exclusive { T::zeroed() } else { T::ZERO };
+    scan.run(start, T::sum);
 }

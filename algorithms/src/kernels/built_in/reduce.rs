@@ -13,10 +13,12 @@ pub const NO_INDEX: u32 = u32::MAX;
 pub trait Fold: 'static {
     fn identity<T: Primitive>() -> T;
     fn combine<T: Primitive>(a: T, b: T) -> T;
+    /// The result of no values.
+    fn of_nothing<T: Primitive>() -> T;
 }
 
 macro_rules! folds {
-    ($($name:ident = $method:ident from $identity:expr;)*) => {$(
+    ($($name:ident = $method:ident from $identity:expr, or $nothing:expr;)*) => {$(
         impl Fold for $name {
             #[inline(always)]
             fn identity<T: Primitive>() -> T {
@@ -27,21 +29,26 @@ macro_rules! folds {
             fn combine<T: Primitive>(a: T, b: T) -> T {
                 a.$method(b)
             }
+
+            #[inline(always)]
+            fn of_nothing<T: Primitive>() -> T {
+                $nothing
+            }
         }
     )*};
 }
 
 folds! {
-    Sum = sum from T::zeroed();
-    Min = least from T::ABOVE_ALL;
-    Max = greatest from T::BELOW_ALL;
+    Sum = sum from T::ZERO, or T::zeroed();
+    Min = least from T::ABOVE_ALL, or T::ABOVE_ALL;
+    Max = greatest from T::BELOW_ALL, or T::BELOW_ALL;
 }
 
 #[kernel(block = 256, dims = 1, group = "{F}_{T}",
     instances(T = [u8, u16, u32, u64, f32, f64], F = Sum),
     instances(T = [u8, u16, u32, u64, i8, i16, i32, i64, f32, f64], F = [Min, Max]))]
 pub fn fold<T: Primitive, F: Fold>(shares: Shares<T>) {
-    let mut own = F::identity();
+    let mut own = if shares.values.is_empty() { F::of_nothing() } else { F::identity() };
     block::for_each(shares.own().1, |_, value| own = F::combine(own, value));
     shares.finish(block::reduce(own, F::combine));
 }
@@ -52,8 +59,8 @@ pub fn fold<T: Primitive, F: Fold>(shares: Shares<T>) {
 pub fn fold_segments<T: Primitive, F: Fold>(segments: Segments<T>) {
     let of_part =
         |_, part: &[T]| thread::warp_stride(part.len()).map(|index| part[index]).fold(F::identity(), F::combine);
-    if let Some((segment, _, result)) = segments.reduce(of_part, F::combine) {
-        segments.results.set(segment, result);
+    if let Some((segment, values, result)) = segments.reduce(of_part, F::combine) {
+        segments.results.set(segment, if values.is_empty() { F::of_nothing() } else { result });
     }
 }
 

@@ -27,5 +27,5 @@ pub fn select_flagged<T: Element>(selection: Selection<T>, flags: &[u8]) {
 
 #[kernel(block = 256, min_blocks = 4, dims = 1, group = "runs_{T}", instances(T = [u8, u16, u32, u64, f32, f64]))]
 pub fn equal_runs<T: Primitive>(runs: Runs<T>) {
-    runs.run(|a, b| a == b);
+    runs.run::<true>(|a, b| a == b);
 }

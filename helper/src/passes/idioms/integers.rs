@@ -78,7 +78,9 @@ fn vote_on_bit(test: Value) -> Option<Value> {
     let masked = Some(test.operand(0)).filter(|it| it.is(Opcode::LLVMAnd) && it.bits() == Some(32))?;
     let is_bit = masked.operand(1).integer().is_some_and(|mask| mask > 1 && mask.is_power_of_two());
     let is_set = test.predicate() == Some(Predicate::LLVMIntNE) && test.operand(1).integer() == Some(0);
-    (is_bit && is_set && test.users().iter().all(|user| user.callee().is_some())).then(|| {
+    let is_vote =
+        |user: &Value| user.callee().is_some_and(|it| it.with_name(|name| name.starts_with("llvm.nvvm.vote.")));
+    (is_bit && is_set && test.users().iter().all(is_vote)).then(|| {
         let builder = Builder::before(test);
         let opaque = builder.ptx("and.b32", 32, &[masked.operand(0), masked.operand(1)]);
         builder.compare(Predicate::LLVMIntNE, opaque, test.operand(1))

@@ -44,8 +44,12 @@ closure!(pub AddModulo { modulus: u16 } |a: [u8; 3], b: [u8; 3]| -> [u8; 3] {
 });
 // No cell is 0, so this panics if it is shown anything but a particle.
 closure!(pub IsInUse { cells: &[bool] } |it: Particle| -> bool { cells[it.cell as usize - 1] });
-closure!(pub Follows |a: Particle, b: Particle| -> bool { b.cell == a.cell + 1 });
+closure!(pub Follows |a: Particle, b: Particle| -> bool {
+    assert!(b.id == a.id + 1, "they are neighbours");
+    b.cell == a.cell + 1
+});
 closure!(pub CellOf |it: Particle| -> u32 { it.cell });
+closure!(pub BinOf { bins: &[u32] } |it: Particle| -> u32 { bins[it.cell as usize] });
 closure!(pub DepthOf |it: Particle| -> f32 { it.depth });
 
 instantiate!(kernels::reduce::<Affine, Compose>);
@@ -55,5 +59,5 @@ instantiate!(kernels::scan::<Matrix, Multiply>);
 instantiate!(kernels::scan::<[u8; 3], AddModulo>);
 instantiate!(kernels::select_if::<Particle, IsInUse>);
 instantiate!(kernels::unique_by::<Particle, Follows>);
-instantiate!(kernels::histogram_by::<Particle, CellOf>);
+instantiate!(kernels::histogram_by::<Particle, BinOf>);
 instantiate!(kernels::sort_by_key::<Particle, DepthOf>);

@@ -54,8 +54,11 @@ pub fn visit(values: &[u16], out: Scatter<[u16; 2]>) {
     block::for_each(values, |index, value| out.set(index, [value, thread::index_in_block() as u16]));
 }
 
-/// Uses a staging for 64 threads and 128 elements, in a block of any size and with runs of `LEN`.
+/// Uses a staging for 64 threads and 128 elements, in a block of any size and with runs of `LEN`. Only so many threads stay.
 #[kernel(instances(LEN = [128, 100]))]
-pub fn misuse<const LEN: usize>(mut out: Disjoint<u32, BlockChunks<LEN>>) {
+pub fn misuse<const LEN: usize>(staying: u32, mut out: Disjoint<u32, BlockChunks<LEN>>) {
+    if thread::index_in_block() >= staying {
+        return;
+    }
     staging!(u32, 64, 2).store([1; 2], &mut out.own().1);
 }

@@ -62,6 +62,18 @@ fn and_a_scan() {
     });
 }
 
+/// One round of a poll then takes the emulator several time slices.
+#[test]
+fn unoptimized_tiles_wait_for_each_other_under_any_schedule() {
+    for_each_len::<Affine>([14 * tile::<Affine>(); 5], |case| {
+        let (maps, module) =
+            (maps(case), case.device.load(&warpsmith::include_kernels!(algorithms_unoptimized)).unwrap());
+        let mut data = case.place(&maps);
+        case.algorithms.inclusive_scan(&module, data.view_mut(), SAME, Compose).unwrap();
+        data.holds(&running(&maps, SAME, compose)[1..]);
+    });
+}
+
 #[test]
 fn a_scan_takes_an_odd_size_and_a_capture() {
     for_each_len::<[u8; 3]>(around([tile::<[u8; 3]>(), 2 * tile::<[u8; 3]>()]), |case| {
@@ -157,7 +169,8 @@ fn an_operation_gives_bins_and_keys() {
     for_each_len::<Particle>([0, 1, 2, 700, 701], |case| {
         let (mut particles, module, mut bins) = (particles(case), module(case), case.place(&[9; 4]));
         let mut values = case.place(&particles);
-        case.algorithms.histogram_by(&module, &values.view(), CellOf, bins.view_mut()).unwrap();
+        let table = case.device.upload(&[0, 1, 2, 3, u32::MAX]).unwrap();
+        case.algorithms.histogram_by(&module, &values.view(), BinOf { bins: &table }, bins.view_mut()).unwrap();
         bins.holds(&[0, 1, 2, 3].map(|cell| particles.iter().filter(|it| it.cell == cell).count() as u32));
 
         case.algorithms.sort_by_key_descending(&module, values.view_mut(), DepthOf).unwrap();
@@ -170,7 +183,7 @@ fn an_operation_gives_bins_and_keys() {
 }
 
 #[test]
-fn a_missing_instance_is_an_error_that_changes_nothing() {
+fn a_missing_instance_or_a_captured_buffer_of_another_device_is_an_error_that_changes_nothing() {
     for_each_len::<Particle>([100], |case| {
         let particles = particles(case);
         let (mut values, mut bins) = (case.place(&particles), case.place(&[9; 4]));
@@ -179,8 +192,13 @@ fn a_missing_instance_is_an_error_that_changes_nothing() {
             &["sort_by_key", "instantiate!"],
         );
         refused(
-            case.algorithms.histogram_by(case.algorithms.module(), &values.view(), CellOf, bins.view_mut()),
+            case.algorithms.histogram_by(&module(case), &values.view(), CellOf, bins.view_mut()),
             &["histogram_by"],
+        );
+        let foreign = BinOf { bins: &warpsmith::Device::emulator(None).unwrap().zeros(5).unwrap() };
+        refused(
+            case.algorithms.histogram_by(&module(case), &values.view(), foreign, bins.view_mut()),
+            &["another device"],
         );
         values.holds(&particles);
         bins.holds(&[9; 4]);

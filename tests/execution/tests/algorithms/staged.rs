@@ -122,12 +122,16 @@ fn a_key_of_ones_own_sorts_on_the_host_too() {
 }
 
 #[test]
-fn a_staging_for_another_block_or_run_panics() {
+fn a_staging_for_another_block_or_run_or_with_threads_missing_panics() {
     let launch = |start: &dyn Fn(warpsmith::Module, &mut warpsmith::Buffer<u32>) -> warpsmith::Result<()>| {
         let device = Device::emulator(None)?;
         start(device.load(&KERNELS)?, &mut device.zeros(256)?).and_then(|()| device.synchronize())
     };
-    launch(&|module, out| module.launch(misuse::<128>, Grid::new(2, 64), (out,))).unwrap();
-    refused(launch(&|module, out| module.launch(misuse::<128>, Grid::new(2, 32), (out,))), &["block of another size"]);
-    refused(launch(&|module, out| module.launch(misuse::<100>, Grid::new(2, 64), (out,))), &["differ in length"]);
+    launch(&|module, out| module.launch(misuse::<128>, Grid::new(2, 64), (64, out))).unwrap();
+    refused(
+        launch(&|module, out| module.launch(misuse::<128>, Grid::new(2, 32), (64, out))),
+        &["block of another size"],
+    );
+    refused(launch(&|module, out| module.launch(misuse::<100>, Grid::new(2, 64), (64, out))), &["differ in length"]);
+    refused(launch(&|module, out| module.launch(misuse::<128>, Grid::new(2, 64), (50, out))), &["let none return"]);
 }
