@@ -90,6 +90,15 @@ pub fn cuda_with(symbol: &str) -> &'static str {
     }
 }
 
+/// The first cure for a missing instance. A kernel that lists none is a library's, which its user cannot edit.
+pub(super) fn or_list_instance(instances: &[&str]) -> String {
+    if instances.is_empty() {
+        return String::new();
+    }
+    let own = list(&Vec::from_iter(instances.iter().map(|instance| format!("<{instance}>"))));
+    format!("the kernel's own instances are: {own}; add this one to its `instances(..)`, or ")
+}
+
 #[test]
 fn a_missing_function_names_a_driver_that_has_it() {
     for (symbol, cuda) in [("cuInit", "11.4"), ("cuLaunchKernelEx", "11.8"), ("cuTensorMapEncodeTiled", "12.0")] {

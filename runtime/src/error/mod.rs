@@ -9,7 +9,7 @@ mod tensor_map;
 
 use std::fmt;
 
-use self::advice::{CONTEXT_LOST, argument_mismatch, list, or_emulate};
+use self::advice::{CONTEXT_LOST, argument_mismatch, list, or_emulate, or_list_instance};
 pub use self::driver::DriverErrorKind;
 pub use self::grid::GridError;
 pub use self::managed::ManagedError;
@@ -429,9 +429,9 @@ pub enum Error {
 
     /// A generic kernel was launched with generic arguments that it has no instance for.
     #[error(
-        "`{kernel}` was not compiled; the kernel's own instances are: {}; add this one to its `instances(..)`, or \
-         write `instantiate!` for it in your kernel crate, and name that crate in this program, if only by `use .. as _`",
-        list(&instances.iter().map(|instance| format!("<{instance}>")).collect::<Vec<_>>())
+        "`{kernel}` was not compiled; {}write `instantiate!` for it in your kernel crate, and name that crate in this \
+         program, if only by `use .. as _`",
+        or_list_instance(instances)
     )]
     #[non_exhaustive]
     MissingInstance {
