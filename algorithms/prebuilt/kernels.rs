@@ -15,7 +15,7 @@ ptx: ".version 6.3
 }
 group "Max_f32" {
 ptx_version: (6, 3),
-kernel "fold_f32_Max" = 0xe49b_6c4f_dffd_5c63,
+kernel "fold_f32_Max" = 0x5983_2679_6431_2999,
 signature "fold_f32_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -69,7 +69,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r120, 0f7FC00000;
@@ -92,7 +92,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r53, %r120, %r21;
 	max.f32 	%r54, %r53, %r22;
 	max.f32 	%r55, %r54, %r23;
@@ -126,7 +126,7 @@ $L__BB0_4:
 	max.f32 	%r83, %r82, %r51;
 	max.f32 	%r120, %r83, %r52;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -147,12 +147,12 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r18, %r120, %r14;
 	max.f32 	%r19, %r18, %r15;
 	max.f32 	%r20, %r19, %r16;
 	max.f32 	%r120, %r20, %r17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r119, 7;
 	mov.b32 	%r119, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -175,14 +175,14 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r88, %r120, %r84;
 	max.f32 	%r89, %r88, %r85;
 	max.f32 	%r90, %r89, %r86;
 	max.f32 	%r120, %r90, %r87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -190,30 +190,30 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r120, %r120, %r91;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r93, %r120, %r92;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r95, %r93, %r94;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r97, %r95, %r96;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r99, %r97, %r98;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
 	setp.ne.b32 	%p11, %r101, 31;
@@ -258,7 +258,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -272,7 +272,7 @@ $L__BB0_18:
 }
 group "Max_f64" {
 ptx_version: (6, 3),
-kernel "fold_f64_Max" = 0x6efe_4a83_5628_9c9c,
+kernel "fold_f64_Max" = 0xbfa2_ac67_2527_4221,
 signature "fold_f64_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -326,7 +326,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r8;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, 0d7FF8000000000000;
@@ -349,7 +349,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd43, %rd116, %rd27;
 	max.f64 	%rd44, %rd43, %rd28;
 	max.f64 	%rd45, %rd44, %rd29;
@@ -367,7 +367,7 @@ $L__BB0_4:
 	max.f64 	%rd57, %rd56, %rd41;
 	max.f64 	%rd116, %rd57, %rd42;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -386,10 +386,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd26, %rd116, %rd24;
 	max.f64 	%rd116, %rd26, %rd25;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -412,14 +412,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd66, %rd116, %rd62;
 	max.f64 	%rd67, %rd66, %rd63;
 	max.f64 	%rd68, %rd67, %rd64;
 	max.f64 	%rd116, %rd68, %rd65;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -427,14 +427,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd116, %rd116, %rd71;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r13, %rd116;
 	shfl.sync.bfly.b32 	%r14, %r13, 1, 31, -1;
 	{
@@ -446,9 +446,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r16;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd76, %rd116, %rd75;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r17, %rd76;
 	shfl.sync.bfly.b32 	%r18, %r17, 2, 31, -1;
 	{
@@ -460,9 +460,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r20;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd81, %rd76, %rd80;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r21, %rd81;
 	shfl.sync.bfly.b32 	%r22, %r21, 4, 31, -1;
 	{
@@ -474,9 +474,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r24;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd86, %rd81, %rd85;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r25, %rd86;
 	shfl.sync.bfly.b32 	%r26, %r25, 8, 31, -1;
 	{
@@ -488,9 +488,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r28;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd11, %rd86, %rd90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r29, %rd11;
 	shfl.sync.bfly.b32 	%r6, %r29, 16, 31, -1;
 	{
@@ -506,13 +506,13 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd92, %r7;
 	shl.b64 	%rd93, %rd92, 32;
 	or.b64 	%rd94, %rd91, %rd93;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd95, %rd11, %rd94;
 	shr.u32 	%r32, %r1, 2;
 	and.b32 	%r33, %r32, 248;
 	mov.b32 	%r34, _shared$fold_f64_Max$0;
 	add.s32 	%r35, %r34, %r33;
-	.loc	2 46 19
+	.loc	2 53 19
 	st.relaxed.sys.shared.b64 	[%r35], %rd95;
 $L__BB0_10:
 	bar.sync 	0;
@@ -547,7 +547,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -561,7 +561,7 @@ $L__BB0_18:
 }
 group "Max_i16" {
 ptx_version: (6, 3),
-kernel "fold_i16_Max" = 0x7443_52de_8783_fe97,
+kernel "fold_i16_Max" = 0x6ec7_f1b2_bb46_1c4a,
 signature "fold_i16_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -616,7 +616,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r7;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b16 	%rs112, -32768;
@@ -651,7 +651,7 @@ $L__BB0_4:
 	mov.b32 	{%rs44, %rs45}, %r26;
 	mov.b32 	{%rs46, %rs47}, %r25;
 	mov.b32 	{%rs48, %rs49}, %r24;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs50, %rs24, %rs112;
 	max.s16 	%rs51, %rs25, %rs50;
 	max.s16 	%rs52, %rs22, %rs51;
@@ -685,7 +685,7 @@ $L__BB0_4:
 	max.s16 	%rs80, %rs42, %rs79;
 	max.s16 	%rs112, %rs43, %rs80;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 16384;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -710,7 +710,7 @@ $L__BB0_14:
 	ld.global.nc.b16 	%rs8, [%rd21+10];
 	ld.global.nc.b16 	%rs9, [%rd21+12];
 	ld.global.nc.b16 	%rs10, [%rd21+14];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs11, %rs3, %rs112;
 	max.s16 	%rs12, %rs4, %rs11;
 	max.s16 	%rs13, %rs5, %rs12;
@@ -719,7 +719,7 @@ $L__BB0_14:
 	max.s16 	%rs16, %rs8, %rs15;
 	max.s16 	%rs17, %rs9, %rs16;
 	max.s16 	%rs112, %rs10, %rs17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r42, 3;
 	mov.b32 	%r42, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -742,14 +742,14 @@ $L__BB0_16:
 	ld.global.nc.b16 	%rs82, [%rd25+512];
 	ld.global.nc.b16 	%rs83, [%rd25+1024];
 	ld.global.nc.b16 	%rs84, [%rd25+1536];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs85, %rs81, %rs112;
 	max.s16 	%rs86, %rs82, %rs85;
 	max.s16 	%rs87, %rs83, %rs86;
 	max.s16 	%rs112, %rs84, %rs87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -757,38 +757,38 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 1;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b16 	%rs88, [%rd27];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs112, %rs88, %rs112;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r28, %rs112;
 	shfl.sync.bfly.b32 	%r29, %r28, 1, 31, -1;
 	cvt.u16.u32 	%rs89, %r29;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs90, %rs89, %rs112;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r30, %rs90;
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
 	cvt.u16.u32 	%rs91, %r31;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs92, %rs91, %rs90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r32, %rs92;
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
 	cvt.u16.u32 	%rs93, %r33;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs94, %rs93, %rs92;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r34, %rs94;
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
 	cvt.u16.u32 	%rs95, %r35;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs96, %rs95, %rs94;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r36, %rs96;
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
 	and.b32 	%r38, %r1, 31;
@@ -835,7 +835,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r43, %r1, %r2, 0};
 	membar.sys;
@@ -849,7 +849,7 @@ $L__BB0_18:
 }
 group "Max_i32" {
 ptx_version: (6, 3),
-kernel "fold_i32_Max" = 0x50d5_1e9e_6d07_b668,
+kernel "fold_i32_Max" = 0x66a2_50ce_d5eb_2ec8,
 signature "fold_i32_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -903,7 +903,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r120, -2147483648;
@@ -926,7 +926,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r53, %r21, %r120;
 	max.s32 	%r54, %r22, %r53;
 	max.s32 	%r55, %r23, %r54;
@@ -960,7 +960,7 @@ $L__BB0_4:
 	max.s32 	%r83, %r51, %r82;
 	max.s32 	%r120, %r52, %r83;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -981,12 +981,12 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r18, %r14, %r120;
 	max.s32 	%r19, %r15, %r18;
 	max.s32 	%r20, %r16, %r19;
 	max.s32 	%r120, %r17, %r20;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r119, 7;
 	mov.b32 	%r119, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -1009,14 +1009,14 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r88, %r84, %r120;
 	max.s32 	%r89, %r85, %r88;
 	max.s32 	%r90, %r86, %r89;
 	max.s32 	%r120, %r87, %r90;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -1024,30 +1024,30 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r120, %r91, %r120;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r93, %r92, %r120;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r95, %r94, %r93;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r97, %r96, %r95;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r99, %r98, %r97;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
 	setp.ne.b32 	%p11, %r101, 31;
@@ -1092,7 +1092,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -1106,7 +1106,7 @@ $L__BB0_18:
 }
 group "Max_i64" {
 ptx_version: (6, 3),
-kernel "fold_i64_Max" = 0x7cc8_8afc_dde5_eaa2,
+kernel "fold_i64_Max" = 0xc7c5_bfd0_6851_b961,
 signature "fold_i64_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -1160,7 +1160,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r7;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, -9223372036854775808;
@@ -1183,7 +1183,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd43, %rd27, %rd116;
 	max.s64 	%rd44, %rd28, %rd43;
 	max.s64 	%rd45, %rd29, %rd44;
@@ -1201,7 +1201,7 @@ $L__BB0_4:
 	max.s64 	%rd57, %rd41, %rd56;
 	max.s64 	%rd116, %rd42, %rd57;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -1220,10 +1220,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd26, %rd24, %rd116;
 	max.s64 	%rd116, %rd25, %rd26;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -1246,14 +1246,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd66, %rd62, %rd116;
 	max.s64 	%rd67, %rd63, %rd66;
 	max.s64 	%rd68, %rd64, %rd67;
 	max.s64 	%rd116, %rd65, %rd68;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -1261,14 +1261,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd116, %rd71, %rd116;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r12, %rd116;
 	{
 	.reg .b32 tmp;
@@ -1280,9 +1280,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r15;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd76, %rd75, %rd116;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r16, %rd76;
 	{
 	.reg .b32 tmp;
@@ -1294,9 +1294,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r19;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd81, %rd80, %rd76;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r20, %rd81;
 	{
 	.reg .b32 tmp;
@@ -1308,9 +1308,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r23;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd86, %rd85, %rd81;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r24, %rd86;
 	{
 	.reg .b32 tmp;
@@ -1322,9 +1322,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r27;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd91, %rd90, %rd86;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r28, %rd91;
 	{
 	.reg .b32 tmp;
@@ -1379,7 +1379,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -1393,7 +1393,7 @@ $L__BB0_18:
 }
 group "Max_i8" {
 ptx_version: (6, 3),
-kernel "fold_i8_Max" = 0xfa7a_a0fe_f4f4_893a,
+kernel "fold_i8_Max" = 0xf824_b93a_3223_a015,
 signature "fold_i8_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -1444,7 +1444,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd19, %r6;
 	min.u64 	%rd7, %rd17, %rd19;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b16 	%rs141, 128;
@@ -1517,7 +1517,7 @@ $L__BB0_15:
 	cvt.u16.u32 	%rs65, %r39;
 	prmt.b32 	%r40, %r28, 0, 0xbbb3U;
 	cvt.u16.u32 	%rs66, %r40;
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.s16.s8 	%rs67, %rs141;
 	max.s16 	%rs68, %rs35, %rs67;
 	max.s16 	%rs69, %rs36, %rs68;
@@ -1552,7 +1552,7 @@ $L__BB0_15:
 	max.s16 	%rs98, %rs65, %rs97;
 	max.s16 	%rs141, %rs66, %rs98;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd9, %rd9, 8192;
 	add.s64 	%rd10, %rd10, -8192;
 	setp.gt.u64 	%p5, %rd10, 8191;
@@ -1584,7 +1584,7 @@ $L__BB0_5:
 	ld.global.nc.s8 	%rs16, [%rd21+13];
 	ld.global.nc.s8 	%rs17, [%rd21+14];
 	ld.global.nc.s8 	%rs18, [%rd21+15];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.s16.s8 	%rs19, %rs141;
 	max.s16 	%rs20, %rs3, %rs19;
 	max.s16 	%rs21, %rs4, %rs20;
@@ -1604,7 +1604,7 @@ $L__BB0_5:
 	max.s16 	%rs141, %rs18, %rs34;
 	mov.b64 	%rd28, 4096;
 	mov.pred 	%p14, 0;
-	.loc	2 45 5
+	.loc	2 52 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_16;
 $L__BB0_6:
@@ -1624,7 +1624,7 @@ $L__BB0_17:
 	ld.global.nc.s8 	%rs100, [%rd24+256];
 	ld.global.nc.s8 	%rs101, [%rd24+512];
 	ld.global.nc.s8 	%rs102, [%rd24+768];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.s16.s8 	%rs103, %rs141;
 	max.s16 	%rs104, %rs99, %rs103;
 	max.s16 	%rs105, %rs100, %rs104;
@@ -1632,51 +1632,51 @@ $L__BB0_17:
 	max.s16 	%rs141, %rs102, %rs106;
 	setp.lt.u64 	%p8, %rd29, %rd12;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd29, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
 	.pragma \"nounroll\";
 	add.s64 	%rd25, %rd6, %rd29;
 	ld.global.nc.s8 	%rs107, [%rd25];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.s16.s8 	%rs108, %rs141;
 	max.s16 	%rs141, %rs107, %rs108;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd29, %rd29, 256;
 	setp.lt.u64 	%p10, %rd29, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.s16.s8 	%rs109, %rs141;
 	cvt.u32.u16 	%r41, %rs141;
 	and.b32 	%r42, %r41, 255;
 	shfl.sync.bfly.b32 	%r43, %r42, 1, 31, -1;
 	cvt.s8.s32 	%rs110, %r43;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs111, %rs110, %rs109;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r44, %rs111;
 	and.b32 	%r45, %r44, 255;
 	shfl.sync.bfly.b32 	%r46, %r45, 2, 31, -1;
 	cvt.s8.s32 	%rs112, %r46;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs113, %rs112, %rs111;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r47, %rs113;
 	and.b32 	%r48, %r47, 255;
 	shfl.sync.bfly.b32 	%r49, %r48, 4, 31, -1;
 	cvt.s8.s32 	%rs114, %r49;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs115, %rs114, %rs113;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r50, %rs115;
 	and.b32 	%r51, %r50, 255;
 	shfl.sync.bfly.b32 	%r52, %r51, 8, 31, -1;
 	cvt.s8.s32 	%rs116, %r52;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs117, %rs116, %rs115;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r53, %rs117;
 	and.b32 	%r54, %r53, 255;
 	shfl.sync.bfly.b32 	%r55, %r54, 16, 31, -1;
@@ -1729,7 +1729,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd27, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd27], {%r59, %r1, %r2, 0};
 	membar.sys;
@@ -1743,7 +1743,7 @@ $L__BB0_19:
 }
 group "Max_u16" {
 ptx_version: (6, 3),
-kernel "fold_u16_Max" = 0x825d_0ce3_2fe3_067e,
+kernel "fold_u16_Max" = 0x338f_c2eb_1bc5_400f,
 signature "fold_u16_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -1798,7 +1798,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r7;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b16 	%rs112, 0;
@@ -1833,7 +1833,7 @@ $L__BB0_4:
 	mov.b32 	{%rs44, %rs45}, %r26;
 	mov.b32 	{%rs46, %rs47}, %r25;
 	mov.b32 	{%rs48, %rs49}, %r24;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs50, %rs24, %rs112;
 	max.u16 	%rs51, %rs25, %rs50;
 	max.u16 	%rs52, %rs22, %rs51;
@@ -1867,7 +1867,7 @@ $L__BB0_4:
 	max.u16 	%rs80, %rs42, %rs79;
 	max.u16 	%rs112, %rs43, %rs80;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 16384;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -1892,7 +1892,7 @@ $L__BB0_14:
 	ld.global.nc.b16 	%rs8, [%rd21+10];
 	ld.global.nc.b16 	%rs9, [%rd21+12];
 	ld.global.nc.b16 	%rs10, [%rd21+14];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs11, %rs3, %rs112;
 	max.u16 	%rs12, %rs4, %rs11;
 	max.u16 	%rs13, %rs5, %rs12;
@@ -1901,7 +1901,7 @@ $L__BB0_14:
 	max.u16 	%rs16, %rs8, %rs15;
 	max.u16 	%rs17, %rs9, %rs16;
 	max.u16 	%rs112, %rs10, %rs17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r42, 3;
 	mov.b32 	%r42, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -1924,14 +1924,14 @@ $L__BB0_16:
 	ld.global.nc.b16 	%rs82, [%rd25+512];
 	ld.global.nc.b16 	%rs83, [%rd25+1024];
 	ld.global.nc.b16 	%rs84, [%rd25+1536];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs85, %rs81, %rs112;
 	max.u16 	%rs86, %rs82, %rs85;
 	max.u16 	%rs87, %rs83, %rs86;
 	max.u16 	%rs112, %rs84, %rs87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -1939,38 +1939,38 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 1;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b16 	%rs88, [%rd27];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs112, %rs88, %rs112;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r28, %rs112;
 	shfl.sync.bfly.b32 	%r29, %r28, 1, 31, -1;
 	cvt.u16.u32 	%rs89, %r29;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs90, %rs89, %rs112;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r30, %rs90;
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
 	cvt.u16.u32 	%rs91, %r31;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs92, %rs91, %rs90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r32, %rs92;
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
 	cvt.u16.u32 	%rs93, %r33;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs94, %rs93, %rs92;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r34, %rs94;
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
 	cvt.u16.u32 	%rs95, %r35;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs96, %rs95, %rs94;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r36, %rs96;
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
 	and.b32 	%r38, %r1, 31;
@@ -2017,7 +2017,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r43, %r1, %r2, 0};
 	membar.sys;
@@ -2031,7 +2031,7 @@ $L__BB0_18:
 }
 group "Max_u32" {
 ptx_version: (6, 3),
-kernel "fold_u32_Max" = 0x60a3_2b76_1e89_05a9,
+kernel "fold_u32_Max" = 0xbd8e_88c3_af4e_bd47,
 signature "fold_u32_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -2085,7 +2085,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r121, 0;
@@ -2109,7 +2109,7 @@ $L__BB0_15:
 	ld.global.nc.v4.b32 	{%r42, %r43, %r44, %r45}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r46, %r47, %r48, %r49}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r50, %r51, %r52, %r53}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r54, %r22, %r121;
 	max.u32 	%r55, %r23, %r54;
 	max.u32 	%r56, %r24, %r55;
@@ -2143,7 +2143,7 @@ $L__BB0_15:
 	max.u32 	%r84, %r52, %r83;
 	max.u32 	%r121, %r53, %r84;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -2164,12 +2164,12 @@ $L__BB0_5:
 	ld.global.nc.b32 	%r16, [%rd21+4];
 	ld.global.nc.b32 	%r17, [%rd21+8];
 	ld.global.nc.b32 	%r18, [%rd21+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r19, %r15, %r121;
 	max.u32 	%r20, %r16, %r19;
 	max.u32 	%r21, %r17, %r20;
 	max.u32 	%r121, %r18, %r21;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r120, 7;
 	mov.b32 	%r120, %r5;
 	@%p4 bra 	$L__BB0_5;
@@ -2192,14 +2192,14 @@ $L__BB0_17:
 	ld.global.nc.b32 	%r86, [%rd25+1024];
 	ld.global.nc.b32 	%r87, [%rd25+2048];
 	ld.global.nc.b32 	%r88, [%rd25+3072];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r89, %r85, %r121;
 	max.u32 	%r90, %r86, %r89;
 	max.u32 	%r91, %r87, %r90;
 	max.u32 	%r121, %r88, %r91;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
@@ -2207,30 +2207,30 @@ $L__BB0_8:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r92, [%rd27];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r121, %r92, %r121;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r93, %r121, 1, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r94, %r93, %r121;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r95, %r94, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r96, %r95, %r94;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r97, %r96, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r98, %r97, %r96;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r99, %r98, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r100, %r99, %r98;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r101, %r100, 16, 31, -1;
 	and.b32 	%r102, %r1, 31;
 	setp.ne.b32 	%p11, %r102, 31;
@@ -2275,7 +2275,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r122, %r1, %r2, 0};
 	membar.sys;
@@ -2289,7 +2289,7 @@ $L__BB0_19:
 }
 group "Max_u64" {
 ptx_version: (6, 3),
-kernel "fold_u64_Max" = 0xb265_7780_6b1b_5bfe,
+kernel "fold_u64_Max" = 0x5239_264f_0790_9c29,
 signature "fold_u64_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -2343,7 +2343,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r7;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, 0;
@@ -2366,7 +2366,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd43, %rd27, %rd116;
 	max.u64 	%rd44, %rd28, %rd43;
 	max.u64 	%rd45, %rd29, %rd44;
@@ -2384,7 +2384,7 @@ $L__BB0_4:
 	max.u64 	%rd57, %rd41, %rd56;
 	max.u64 	%rd116, %rd42, %rd57;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -2403,10 +2403,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd26, %rd24, %rd116;
 	max.u64 	%rd116, %rd25, %rd26;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -2429,14 +2429,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd66, %rd62, %rd116;
 	max.u64 	%rd67, %rd63, %rd66;
 	max.u64 	%rd68, %rd64, %rd67;
 	max.u64 	%rd116, %rd65, %rd68;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -2444,14 +2444,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd116, %rd71, %rd116;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r12, %rd116;
 	{
 	.reg .b32 tmp;
@@ -2463,9 +2463,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r15;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd76, %rd75, %rd116;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r16, %rd76;
 	{
 	.reg .b32 tmp;
@@ -2477,9 +2477,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r19;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd81, %rd80, %rd76;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r20, %rd81;
 	{
 	.reg .b32 tmp;
@@ -2491,9 +2491,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r23;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd86, %rd85, %rd81;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r24, %rd86;
 	{
 	.reg .b32 tmp;
@@ -2505,9 +2505,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r27;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd91, %rd90, %rd86;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r28, %rd91;
 	{
 	.reg .b32 tmp;
@@ -2562,7 +2562,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -2576,7 +2576,7 @@ $L__BB0_18:
 }
 group "Max_u8" {
 ptx_version: (6, 3),
-kernel "fold_u8_Max" = 0x2fff_c380_e5e2_85a0,
+kernel "fold_u8_Max" = 0x59d0_9dd1_ef94_7a09,
 signature "fold_u8_Max" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -2627,7 +2627,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd19, %r7;
 	min.u64 	%rd7, %rd17, %rd19;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b16 	%rs11, 0;
@@ -2678,7 +2678,7 @@ $L__BB0_15:
 	prmt.b32 	%r82, %r65, 0, 0x7772U;
 	prmt.b32 	%r83, %r65, 0, 0x7771U;
 	prmt.b32 	%r84, %r65, 0, 0x7770U;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r85, %r64, %r5;
 	max.u32 	%r86, %r63, %r85;
 	max.u32 	%r87, %r62, %r86;
@@ -2713,7 +2713,7 @@ $L__BB0_15:
 	max.u32 	%r116, %r69, %r115;
 	cvt.u16.u32 	%rs11, %r116;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd9, %rd9, 8192;
 	add.s64 	%rd10, %rd10, -8192;
 	setp.gt.u64 	%p5, %rd10, 8191;
@@ -2747,7 +2747,7 @@ $L__BB0_5:
 	ld.global.nc.b8 	%r26, [%rd21+13];
 	ld.global.nc.b8 	%r27, [%rd21+14];
 	ld.global.nc.b8 	%r28, [%rd21+15];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r29, %r13, %r12;
 	max.u32 	%r30, %r14, %r29;
 	max.u32 	%r31, %r15, %r30;
@@ -2767,7 +2767,7 @@ $L__BB0_5:
 	cvt.u16.u32 	%rs11, %r44;
 	mov.b64 	%rd28, 4096;
 	mov.pred 	%p14, 0;
-	.loc	2 45 5
+	.loc	2 52 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_16;
 $L__BB0_6:
@@ -2789,7 +2789,7 @@ $L__BB0_17:
 	ld.global.nc.b8 	%r120, [%rd24+256];
 	ld.global.nc.b8 	%r121, [%rd24+512];
 	ld.global.nc.b8 	%r122, [%rd24+768];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r123, %r119, %r118;
 	max.u32 	%r124, %r120, %r123;
 	max.u32 	%r125, %r121, %r124;
@@ -2797,7 +2797,7 @@ $L__BB0_17:
 	cvt.u16.u32 	%rs11, %r126;
 	setp.lt.u64 	%p8, %rd29, %rd12;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd29, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
@@ -2806,37 +2806,37 @@ $L__BB0_8:
 	and.b32 	%r128, %r127, 255;
 	add.s64 	%rd25, %rd6, %rd29;
 	ld.global.nc.b8 	%r129, [%rd25];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r130, %r129, %r128;
 	cvt.u16.u32 	%rs11, %r130;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd29, %rd29, 256;
 	setp.lt.u64 	%p10, %rd29, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r131, %rs11;
 	and.b32 	%r132, %r131, 255;
 	shfl.sync.bfly.b32 	%r133, %r132, 1, 31, -1;
 	and.b32 	%r134, %r133, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r135, %r134, %r132;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r136, %r135, 2, 31, -1;
 	and.b32 	%r137, %r136, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r138, %r137, %r135;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r139, %r138, 4, 31, -1;
 	and.b32 	%r140, %r139, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r141, %r140, %r138;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r142, %r141, 8, 31, -1;
 	and.b32 	%r143, %r142, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r144, %r143, %r141;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r145, %r144, 16, 31, -1;
 	and.b32 	%r146, %r1, 31;
 	setp.ne.b32 	%p11, %r146, 31;
@@ -2889,7 +2889,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd27, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd27], {%r166, %r1, %r2, 0};
 	membar.sys;
@@ -2903,7 +2903,7 @@ $L__BB0_19:
 }
 group "Min_f32" {
 ptx_version: (6, 3),
-kernel "fold_f32_Min" = 0xbd4d_9693_359c_c68c,
+kernel "fold_f32_Min" = 0xf861_1b30_acbe_578b,
 signature "fold_f32_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -2957,7 +2957,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r120, 0f7FC00000;
@@ -2980,7 +2980,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r53, %r120, %r21;
 	min.f32 	%r54, %r53, %r22;
 	min.f32 	%r55, %r54, %r23;
@@ -3014,7 +3014,7 @@ $L__BB0_4:
 	min.f32 	%r83, %r82, %r51;
 	min.f32 	%r120, %r83, %r52;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -3035,12 +3035,12 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r18, %r120, %r14;
 	min.f32 	%r19, %r18, %r15;
 	min.f32 	%r20, %r19, %r16;
 	min.f32 	%r120, %r20, %r17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r119, 7;
 	mov.b32 	%r119, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -3063,14 +3063,14 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r88, %r120, %r84;
 	min.f32 	%r89, %r88, %r85;
 	min.f32 	%r90, %r89, %r86;
 	min.f32 	%r120, %r90, %r87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -3078,30 +3078,30 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r120, %r120, %r91;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r93, %r120, %r92;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r95, %r93, %r94;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r97, %r95, %r96;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r99, %r97, %r98;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
 	setp.ne.b32 	%p11, %r101, 31;
@@ -3146,7 +3146,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -3160,7 +3160,7 @@ $L__BB0_18:
 }
 group "Min_f64" {
 ptx_version: (6, 3),
-kernel "fold_f64_Min" = 0x35b7_a0d8_1acc_c392,
+kernel "fold_f64_Min" = 0xccce_7390_5b89_62ca,
 signature "fold_f64_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -3214,7 +3214,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r8;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, 0d7FF8000000000000;
@@ -3237,7 +3237,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd43, %rd116, %rd27;
 	min.f64 	%rd44, %rd43, %rd28;
 	min.f64 	%rd45, %rd44, %rd29;
@@ -3255,7 +3255,7 @@ $L__BB0_4:
 	min.f64 	%rd57, %rd56, %rd41;
 	min.f64 	%rd116, %rd57, %rd42;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -3274,10 +3274,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd26, %rd116, %rd24;
 	min.f64 	%rd116, %rd26, %rd25;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -3300,14 +3300,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd66, %rd116, %rd62;
 	min.f64 	%rd67, %rd66, %rd63;
 	min.f64 	%rd68, %rd67, %rd64;
 	min.f64 	%rd116, %rd68, %rd65;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -3315,14 +3315,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd116, %rd116, %rd71;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r13, %rd116;
 	shfl.sync.bfly.b32 	%r14, %r13, 1, 31, -1;
 	{
@@ -3334,9 +3334,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r16;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd76, %rd116, %rd75;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r17, %rd76;
 	shfl.sync.bfly.b32 	%r18, %r17, 2, 31, -1;
 	{
@@ -3348,9 +3348,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r20;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd81, %rd76, %rd80;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r21, %rd81;
 	shfl.sync.bfly.b32 	%r22, %r21, 4, 31, -1;
 	{
@@ -3362,9 +3362,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r24;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd86, %rd81, %rd85;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r25, %rd86;
 	shfl.sync.bfly.b32 	%r26, %r25, 8, 31, -1;
 	{
@@ -3376,9 +3376,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r28;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd11, %rd86, %rd90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r29, %rd11;
 	shfl.sync.bfly.b32 	%r6, %r29, 16, 31, -1;
 	{
@@ -3394,13 +3394,13 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd92, %r7;
 	shl.b64 	%rd93, %rd92, 32;
 	or.b64 	%rd94, %rd91, %rd93;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd95, %rd11, %rd94;
 	shr.u32 	%r32, %r1, 2;
 	and.b32 	%r33, %r32, 248;
 	mov.b32 	%r34, _shared$fold_f64_Min$0;
 	add.s32 	%r35, %r34, %r33;
-	.loc	2 46 19
+	.loc	2 53 19
 	st.relaxed.sys.shared.b64 	[%r35], %rd95;
 $L__BB0_10:
 	bar.sync 	0;
@@ -3435,7 +3435,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -3449,7 +3449,7 @@ $L__BB0_18:
 }
 group "Min_i16" {
 ptx_version: (6, 3),
-kernel "fold_i16_Min" = 0xaa66_44eb_d4c1_ff45,
+kernel "fold_i16_Min" = 0x76e6_e830_ab43_7854,
 signature "fold_i16_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -3504,7 +3504,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r7;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b16 	%rs112, 32767;
@@ -3539,7 +3539,7 @@ $L__BB0_4:
 	mov.b32 	{%rs44, %rs45}, %r26;
 	mov.b32 	{%rs46, %rs47}, %r25;
 	mov.b32 	{%rs48, %rs49}, %r24;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs50, %rs24, %rs112;
 	min.s16 	%rs51, %rs25, %rs50;
 	min.s16 	%rs52, %rs22, %rs51;
@@ -3573,7 +3573,7 @@ $L__BB0_4:
 	min.s16 	%rs80, %rs42, %rs79;
 	min.s16 	%rs112, %rs43, %rs80;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 16384;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -3598,7 +3598,7 @@ $L__BB0_14:
 	ld.global.nc.b16 	%rs8, [%rd21+10];
 	ld.global.nc.b16 	%rs9, [%rd21+12];
 	ld.global.nc.b16 	%rs10, [%rd21+14];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs11, %rs3, %rs112;
 	min.s16 	%rs12, %rs4, %rs11;
 	min.s16 	%rs13, %rs5, %rs12;
@@ -3607,7 +3607,7 @@ $L__BB0_14:
 	min.s16 	%rs16, %rs8, %rs15;
 	min.s16 	%rs17, %rs9, %rs16;
 	min.s16 	%rs112, %rs10, %rs17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r42, 3;
 	mov.b32 	%r42, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -3630,14 +3630,14 @@ $L__BB0_16:
 	ld.global.nc.b16 	%rs82, [%rd25+512];
 	ld.global.nc.b16 	%rs83, [%rd25+1024];
 	ld.global.nc.b16 	%rs84, [%rd25+1536];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs85, %rs81, %rs112;
 	min.s16 	%rs86, %rs82, %rs85;
 	min.s16 	%rs87, %rs83, %rs86;
 	min.s16 	%rs112, %rs84, %rs87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -3645,38 +3645,38 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 1;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b16 	%rs88, [%rd27];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs112, %rs88, %rs112;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r28, %rs112;
 	shfl.sync.bfly.b32 	%r29, %r28, 1, 31, -1;
 	cvt.u16.u32 	%rs89, %r29;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs90, %rs89, %rs112;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r30, %rs90;
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
 	cvt.u16.u32 	%rs91, %r31;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs92, %rs91, %rs90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r32, %rs92;
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
 	cvt.u16.u32 	%rs93, %r33;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs94, %rs93, %rs92;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r34, %rs94;
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
 	cvt.u16.u32 	%rs95, %r35;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs96, %rs95, %rs94;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r36, %rs96;
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
 	and.b32 	%r38, %r1, 31;
@@ -3723,7 +3723,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r43, %r1, %r2, 0};
 	membar.sys;
@@ -3737,7 +3737,7 @@ $L__BB0_18:
 }
 group "Min_i32" {
 ptx_version: (6, 3),
-kernel "fold_i32_Min" = 0x72b4_bb6a_21e3_44ba,
+kernel "fold_i32_Min" = 0xb27f_a998_41e7_a8c6,
 signature "fold_i32_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -3791,7 +3791,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r120, 2147483647;
@@ -3814,7 +3814,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r53, %r21, %r120;
 	min.s32 	%r54, %r22, %r53;
 	min.s32 	%r55, %r23, %r54;
@@ -3848,7 +3848,7 @@ $L__BB0_4:
 	min.s32 	%r83, %r51, %r82;
 	min.s32 	%r120, %r52, %r83;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -3869,12 +3869,12 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r18, %r14, %r120;
 	min.s32 	%r19, %r15, %r18;
 	min.s32 	%r20, %r16, %r19;
 	min.s32 	%r120, %r17, %r20;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r119, 7;
 	mov.b32 	%r119, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -3897,14 +3897,14 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r88, %r84, %r120;
 	min.s32 	%r89, %r85, %r88;
 	min.s32 	%r90, %r86, %r89;
 	min.s32 	%r120, %r87, %r90;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -3912,30 +3912,30 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r120, %r91, %r120;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r93, %r92, %r120;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r95, %r94, %r93;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r97, %r96, %r95;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r99, %r98, %r97;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
 	setp.ne.b32 	%p11, %r101, 31;
@@ -3980,7 +3980,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -3994,7 +3994,7 @@ $L__BB0_18:
 }
 group "Min_i64" {
 ptx_version: (6, 3),
-kernel "fold_i64_Min" = 0xb83c_650c_0d9b_2ea6,
+kernel "fold_i64_Min" = 0x1922_4013_7f8d_28aa,
 signature "fold_i64_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -4048,7 +4048,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r7;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, 9223372036854775807;
@@ -4071,7 +4071,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd43, %rd27, %rd116;
 	min.s64 	%rd44, %rd28, %rd43;
 	min.s64 	%rd45, %rd29, %rd44;
@@ -4089,7 +4089,7 @@ $L__BB0_4:
 	min.s64 	%rd57, %rd41, %rd56;
 	min.s64 	%rd116, %rd42, %rd57;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -4108,10 +4108,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd26, %rd24, %rd116;
 	min.s64 	%rd116, %rd25, %rd26;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -4134,14 +4134,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd66, %rd62, %rd116;
 	min.s64 	%rd67, %rd63, %rd66;
 	min.s64 	%rd68, %rd64, %rd67;
 	min.s64 	%rd116, %rd65, %rd68;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -4149,14 +4149,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd116, %rd71, %rd116;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r12, %rd116;
 	{
 	.reg .b32 tmp;
@@ -4168,9 +4168,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r15;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd76, %rd75, %rd116;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r16, %rd76;
 	{
 	.reg .b32 tmp;
@@ -4182,9 +4182,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r19;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd81, %rd80, %rd76;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r20, %rd81;
 	{
 	.reg .b32 tmp;
@@ -4196,9 +4196,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r23;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd86, %rd85, %rd81;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r24, %rd86;
 	{
 	.reg .b32 tmp;
@@ -4210,9 +4210,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r27;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd91, %rd90, %rd86;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r28, %rd91;
 	{
 	.reg .b32 tmp;
@@ -4267,7 +4267,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -4281,7 +4281,7 @@ $L__BB0_18:
 }
 group "Min_i8" {
 ptx_version: (6, 3),
-kernel "fold_i8_Min" = 0xdbd7_af74_31ab_0756,
+kernel "fold_i8_Min" = 0xa4c5_1be2_d6cc_c9c1,
 signature "fold_i8_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -4332,7 +4332,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd19, %r6;
 	min.u64 	%rd7, %rd17, %rd19;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b16 	%rs141, 127;
@@ -4405,7 +4405,7 @@ $L__BB0_15:
 	cvt.u16.u32 	%rs65, %r39;
 	prmt.b32 	%r40, %r28, 0, 0xbbb3U;
 	cvt.u16.u32 	%rs66, %r40;
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.s16.s8 	%rs67, %rs141;
 	min.s16 	%rs68, %rs35, %rs67;
 	min.s16 	%rs69, %rs36, %rs68;
@@ -4440,7 +4440,7 @@ $L__BB0_15:
 	min.s16 	%rs98, %rs65, %rs97;
 	min.s16 	%rs141, %rs66, %rs98;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd9, %rd9, 8192;
 	add.s64 	%rd10, %rd10, -8192;
 	setp.gt.u64 	%p5, %rd10, 8191;
@@ -4472,7 +4472,7 @@ $L__BB0_5:
 	ld.global.nc.s8 	%rs16, [%rd21+13];
 	ld.global.nc.s8 	%rs17, [%rd21+14];
 	ld.global.nc.s8 	%rs18, [%rd21+15];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.s16.s8 	%rs19, %rs141;
 	min.s16 	%rs20, %rs3, %rs19;
 	min.s16 	%rs21, %rs4, %rs20;
@@ -4492,7 +4492,7 @@ $L__BB0_5:
 	min.s16 	%rs141, %rs18, %rs34;
 	mov.b64 	%rd28, 4096;
 	mov.pred 	%p14, 0;
-	.loc	2 45 5
+	.loc	2 52 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_16;
 $L__BB0_6:
@@ -4512,7 +4512,7 @@ $L__BB0_17:
 	ld.global.nc.s8 	%rs100, [%rd24+256];
 	ld.global.nc.s8 	%rs101, [%rd24+512];
 	ld.global.nc.s8 	%rs102, [%rd24+768];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.s16.s8 	%rs103, %rs141;
 	min.s16 	%rs104, %rs99, %rs103;
 	min.s16 	%rs105, %rs100, %rs104;
@@ -4520,51 +4520,51 @@ $L__BB0_17:
 	min.s16 	%rs141, %rs102, %rs106;
 	setp.lt.u64 	%p8, %rd29, %rd12;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd29, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
 	.pragma \"nounroll\";
 	add.s64 	%rd25, %rd6, %rd29;
 	ld.global.nc.s8 	%rs107, [%rd25];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.s16.s8 	%rs108, %rs141;
 	min.s16 	%rs141, %rs107, %rs108;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd29, %rd29, 256;
 	setp.lt.u64 	%p10, %rd29, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.s16.s8 	%rs109, %rs141;
 	cvt.u32.u16 	%r41, %rs141;
 	and.b32 	%r42, %r41, 255;
 	shfl.sync.bfly.b32 	%r43, %r42, 1, 31, -1;
 	cvt.s8.s32 	%rs110, %r43;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs111, %rs110, %rs109;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r44, %rs111;
 	and.b32 	%r45, %r44, 255;
 	shfl.sync.bfly.b32 	%r46, %r45, 2, 31, -1;
 	cvt.s8.s32 	%rs112, %r46;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs113, %rs112, %rs111;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r47, %rs113;
 	and.b32 	%r48, %r47, 255;
 	shfl.sync.bfly.b32 	%r49, %r48, 4, 31, -1;
 	cvt.s8.s32 	%rs114, %r49;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs115, %rs114, %rs113;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r50, %rs115;
 	and.b32 	%r51, %r50, 255;
 	shfl.sync.bfly.b32 	%r52, %r51, 8, 31, -1;
 	cvt.s8.s32 	%rs116, %r52;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs117, %rs116, %rs115;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r53, %rs117;
 	and.b32 	%r54, %r53, 255;
 	shfl.sync.bfly.b32 	%r55, %r54, 16, 31, -1;
@@ -4617,7 +4617,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd27, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd27], {%r59, %r1, %r2, 0};
 	membar.sys;
@@ -4631,7 +4631,7 @@ $L__BB0_19:
 }
 group "Min_u16" {
 ptx_version: (6, 3),
-kernel "fold_u16_Min" = 0xa60c_3e40_acd7_8b2f,
+kernel "fold_u16_Min" = 0x3a42_5997_4631_feee,
 signature "fold_u16_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -4686,7 +4686,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r7;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b16 	%rs112, -1;
@@ -4721,7 +4721,7 @@ $L__BB0_4:
 	mov.b32 	{%rs44, %rs45}, %r26;
 	mov.b32 	{%rs46, %rs47}, %r25;
 	mov.b32 	{%rs48, %rs49}, %r24;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs50, %rs24, %rs112;
 	min.u16 	%rs51, %rs25, %rs50;
 	min.u16 	%rs52, %rs22, %rs51;
@@ -4755,7 +4755,7 @@ $L__BB0_4:
 	min.u16 	%rs80, %rs42, %rs79;
 	min.u16 	%rs112, %rs43, %rs80;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 16384;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -4780,7 +4780,7 @@ $L__BB0_14:
 	ld.global.nc.b16 	%rs8, [%rd21+10];
 	ld.global.nc.b16 	%rs9, [%rd21+12];
 	ld.global.nc.b16 	%rs10, [%rd21+14];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs11, %rs3, %rs112;
 	min.u16 	%rs12, %rs4, %rs11;
 	min.u16 	%rs13, %rs5, %rs12;
@@ -4789,7 +4789,7 @@ $L__BB0_14:
 	min.u16 	%rs16, %rs8, %rs15;
 	min.u16 	%rs17, %rs9, %rs16;
 	min.u16 	%rs112, %rs10, %rs17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r42, 3;
 	mov.b32 	%r42, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -4812,14 +4812,14 @@ $L__BB0_16:
 	ld.global.nc.b16 	%rs82, [%rd25+512];
 	ld.global.nc.b16 	%rs83, [%rd25+1024];
 	ld.global.nc.b16 	%rs84, [%rd25+1536];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs85, %rs81, %rs112;
 	min.u16 	%rs86, %rs82, %rs85;
 	min.u16 	%rs87, %rs83, %rs86;
 	min.u16 	%rs112, %rs84, %rs87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -4827,38 +4827,38 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 1;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b16 	%rs88, [%rd27];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs112, %rs88, %rs112;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r28, %rs112;
 	shfl.sync.bfly.b32 	%r29, %r28, 1, 31, -1;
 	cvt.u16.u32 	%rs89, %r29;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs90, %rs89, %rs112;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r30, %rs90;
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
 	cvt.u16.u32 	%rs91, %r31;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs92, %rs91, %rs90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r32, %rs92;
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
 	cvt.u16.u32 	%rs93, %r33;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs94, %rs93, %rs92;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r34, %rs94;
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
 	cvt.u16.u32 	%rs95, %r35;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs96, %rs95, %rs94;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r36, %rs96;
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
 	and.b32 	%r38, %r1, 31;
@@ -4905,7 +4905,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r43, %r1, %r2, 0};
 	membar.sys;
@@ -4919,7 +4919,7 @@ $L__BB0_18:
 }
 group "Min_u32" {
 ptx_version: (6, 3),
-kernel "fold_u32_Min" = 0x49c1_b991_1f07_a780,
+kernel "fold_u32_Min" = 0xa046_cef7_b4b4_84f4,
 signature "fold_u32_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -4973,7 +4973,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r120, -1;
@@ -4996,7 +4996,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r53, %r21, %r120;
 	min.u32 	%r54, %r22, %r53;
 	min.u32 	%r55, %r23, %r54;
@@ -5030,7 +5030,7 @@ $L__BB0_4:
 	min.u32 	%r83, %r51, %r82;
 	min.u32 	%r120, %r52, %r83;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -5051,12 +5051,12 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r18, %r14, %r120;
 	min.u32 	%r19, %r15, %r18;
 	min.u32 	%r20, %r16, %r19;
 	min.u32 	%r120, %r17, %r20;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r119, 7;
 	mov.b32 	%r119, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -5079,14 +5079,14 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r88, %r84, %r120;
 	min.u32 	%r89, %r85, %r88;
 	min.u32 	%r90, %r86, %r89;
 	min.u32 	%r120, %r87, %r90;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -5094,30 +5094,30 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r120, %r91, %r120;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r93, %r92, %r120;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r95, %r94, %r93;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r97, %r96, %r95;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r99, %r98, %r97;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
 	setp.ne.b32 	%p11, %r101, 31;
@@ -5162,7 +5162,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -5176,7 +5176,7 @@ $L__BB0_18:
 }
 group "Min_u64" {
 ptx_version: (6, 3),
-kernel "fold_u64_Min" = 0xc2d1_eb10_98b8_3f10,
+kernel "fold_u64_Min" = 0x158c_46c0_cd58_b4b9,
 signature "fold_u64_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -5230,7 +5230,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r7;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, -1;
@@ -5253,7 +5253,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd43, %rd27, %rd116;
 	min.u64 	%rd44, %rd28, %rd43;
 	min.u64 	%rd45, %rd29, %rd44;
@@ -5271,7 +5271,7 @@ $L__BB0_4:
 	min.u64 	%rd57, %rd41, %rd56;
 	min.u64 	%rd116, %rd42, %rd57;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -5290,10 +5290,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd26, %rd24, %rd116;
 	min.u64 	%rd116, %rd25, %rd26;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -5316,14 +5316,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd66, %rd62, %rd116;
 	min.u64 	%rd67, %rd63, %rd66;
 	min.u64 	%rd68, %rd64, %rd67;
 	min.u64 	%rd116, %rd65, %rd68;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -5331,14 +5331,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd116, %rd71, %rd116;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r12, %rd116;
 	{
 	.reg .b32 tmp;
@@ -5350,9 +5350,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r15;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd76, %rd75, %rd116;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r16, %rd76;
 	{
 	.reg .b32 tmp;
@@ -5364,9 +5364,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r19;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd81, %rd80, %rd76;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r20, %rd81;
 	{
 	.reg .b32 tmp;
@@ -5378,9 +5378,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r23;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd86, %rd85, %rd81;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r24, %rd86;
 	{
 	.reg .b32 tmp;
@@ -5392,9 +5392,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r27;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd91, %rd90, %rd86;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r28, %rd91;
 	{
 	.reg .b32 tmp;
@@ -5449,7 +5449,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -5463,7 +5463,7 @@ $L__BB0_18:
 }
 group "Min_u8" {
 ptx_version: (6, 3),
-kernel "fold_u8_Min" = 0x26a6_a2a1_e9c1_905c,
+kernel "fold_u8_Min" = 0xf110_9be7_0aab_87b8,
 signature "fold_u8_Min" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -5514,7 +5514,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd19, %r7;
 	min.u64 	%rd7, %rd17, %rd19;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b16 	%rs11, 255;
@@ -5565,7 +5565,7 @@ $L__BB0_15:
 	prmt.b32 	%r82, %r65, 0, 0x7772U;
 	prmt.b32 	%r83, %r65, 0, 0x7771U;
 	prmt.b32 	%r84, %r65, 0, 0x7770U;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r85, %r64, %r5;
 	min.u32 	%r86, %r63, %r85;
 	min.u32 	%r87, %r62, %r86;
@@ -5600,7 +5600,7 @@ $L__BB0_15:
 	min.u32 	%r116, %r69, %r115;
 	cvt.u16.u32 	%rs11, %r116;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd9, %rd9, 8192;
 	add.s64 	%rd10, %rd10, -8192;
 	setp.gt.u64 	%p5, %rd10, 8191;
@@ -5634,7 +5634,7 @@ $L__BB0_5:
 	ld.global.nc.b8 	%r26, [%rd21+13];
 	ld.global.nc.b8 	%r27, [%rd21+14];
 	ld.global.nc.b8 	%r28, [%rd21+15];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r29, %r13, %r12;
 	min.u32 	%r30, %r14, %r29;
 	min.u32 	%r31, %r15, %r30;
@@ -5654,7 +5654,7 @@ $L__BB0_5:
 	cvt.u16.u32 	%rs11, %r44;
 	mov.b64 	%rd28, 4096;
 	mov.pred 	%p14, 0;
-	.loc	2 45 5
+	.loc	2 52 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_16;
 $L__BB0_6:
@@ -5676,7 +5676,7 @@ $L__BB0_17:
 	ld.global.nc.b8 	%r120, [%rd24+256];
 	ld.global.nc.b8 	%r121, [%rd24+512];
 	ld.global.nc.b8 	%r122, [%rd24+768];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r123, %r119, %r118;
 	min.u32 	%r124, %r120, %r123;
 	min.u32 	%r125, %r121, %r124;
@@ -5684,7 +5684,7 @@ $L__BB0_17:
 	cvt.u16.u32 	%rs11, %r126;
 	setp.lt.u64 	%p8, %rd29, %rd12;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd29, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
@@ -5693,36 +5693,36 @@ $L__BB0_8:
 	and.b32 	%r128, %r127, 255;
 	add.s64 	%rd25, %rd6, %rd29;
 	ld.global.nc.b8 	%r129, [%rd25];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r130, %r129, %r128;
 	cvt.u16.u32 	%rs11, %r130;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd29, %rd29, 256;
 	setp.lt.u64 	%p10, %rd29, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r131, %rs11;
 	shfl.sync.bfly.b32 	%r132, %r131, 1, 31, -1;
 	and.b32 	%r133, %r132, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r134, %r133, %r131;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r135, %r134, 2, 31, -1;
 	and.b32 	%r136, %r135, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r137, %r136, %r134;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r138, %r137, 4, 31, -1;
 	and.b32 	%r139, %r138, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r140, %r139, %r137;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r141, %r140, 8, 31, -1;
 	and.b32 	%r142, %r141, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r143, %r142, %r140;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r144, %r143, 16, 31, -1;
 	and.b32 	%r145, %r1, 31;
 	setp.ne.b32 	%p11, %r145, 31;
@@ -5775,7 +5775,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd27, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd27], {%r165, %r1, %r2, 0};
 	membar.sys;
@@ -5789,7 +5789,7 @@ $L__BB0_19:
 }
 group "Sum_f32" {
 ptx_version: (6, 3),
-kernel "fold_f32_Sum" = 0x68aa_e3b2_099d_5871,
+kernel "fold_f32_Sum" = 0x3a26_de57_e0dd_068d,
 signature "fold_f32_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -5810,7 +5810,7 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<14>;
+	.reg .pred 	%p<15>;
 	.reg .b32 	%r<122>;
 	.reg .b64 	%rd<35>;
 	.loc	1 20 0
@@ -5834,6 +5834,10 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd3, [fold_f32_Sum_param_4];
 	ld.param.b64 	%rd4, [fold_f32_Sum_param_4+8];
 	cvt.u32.u64 	%r11, %rd5;
+	.loc	2 51 22
+	setp.eq.b64 	%p2, %rd12, 0;
+	selp.f32 	%r120, 0f00000000, 0f80000000, %p2;
+	.loc	1 15 23
 	sub.s64 	%rd16, %rd12, %rd5;
 	// begin inline asm
 	mul.wide.u32 %rd15, %r11, 4;
@@ -5843,17 +5847,15 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
-	setp.lt.u64 	%p2, %rd7, 8192;
-	mov.b32 	%r120, 0f00000000;
+	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b64 	%rd33, %rd7;
-	@%p2 bra 	$L__BB0_5;
+	@%p3 bra 	$L__BB0_5;
 	cvt.u32.u64 	%r12, %rd17;
 	and.b32 	%r3, %r12, 12;
 	shl.b32 	%r4, %r1, 4;
-	mov.b32 	%r120, 0f00000000;
-	setp.eq.b32 	%p3, %r3, 0;
+	setp.eq.b32 	%p4, %r3, 0;
 	mov.b64 	%rd32, %rd6;
 	mov.b64 	%rd33, %rd7;
 	bra.uni 	$L__BB0_3;
@@ -5866,7 +5868,7 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd9+28672];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r53, %r120, %r21;
 	add.rn.f32 	%r54, %r53, %r22;
 	add.rn.f32 	%r55, %r54, %r23;
@@ -5900,17 +5902,17 @@ $L__BB0_4:
 	add.rn.f32 	%r83, %r82, %r51;
 	add.rn.f32 	%r120, %r83, %r52;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
-	setp.gt.u64 	%p5, %rd33, 8191;
-	@!%p5 bra 	$L__BB0_5;
+	setp.gt.u64 	%p6, %rd33, 8191;
+	@!%p6 bra 	$L__BB0_5;
 $L__BB0_3:
 	.pragma \"nounroll\";
 	cvt.u64.u32 	%rd19, %r4;
 	add.s64 	%rd9, %rd32, %rd19;
 	mov.b32 	%r119, 0;
-	@%p3 bra 	$L__BB0_4;
+	@%p4 bra 	$L__BB0_4;
 $L__BB0_14:
 	.pragma \"nounroll\";
 	add.s32 	%r5, %r119, 1;
@@ -5921,25 +5923,25 @@ $L__BB0_14:
 	ld.global.nc.b32 	%r15, [%rd21+4];
 	ld.global.nc.b32 	%r16, [%rd21+8];
 	ld.global.nc.b32 	%r17, [%rd21+12];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r18, %r120, %r14;
 	add.rn.f32 	%r19, %r18, %r15;
 	add.rn.f32 	%r20, %r19, %r16;
 	add.rn.f32 	%r120, %r20, %r17;
-	.loc	2 45 5
-	setp.lt.u32 	%p4, %r119, 7;
+	.loc	2 52 5
+	setp.lt.u32 	%p5, %r119, 7;
 	mov.b32 	%r119, %r5;
-	@%p4 bra 	$L__BB0_14;
+	@%p5 bra 	$L__BB0_14;
 	bra.uni 	$L__BB0_15;
 $L__BB0_5:
 	sub.s64 	%rd22, %rd7, %rd33;
 	add.s64 	%rd34, %rd22, %rd8;
-	setp.ge.u64 	%p6, %rd34, %rd7;
-	@%p6 bra 	$L__BB0_8;
+	setp.ge.u64 	%p7, %rd34, %rd7;
+	@%p7 bra 	$L__BB0_8;
 	max.u64 	%rd23, %rd7, 768;
 	add.s64 	%rd10, %rd23, -768;
-	setp.lt.u64 	%p7, %rd34, %rd10;
-	@!%p7 bra 	$L__BB0_7;
+	setp.lt.u64 	%p8, %rd34, %rd10;
+	@!%p8 bra 	$L__BB0_7;
 $L__BB0_16:
 	.pragma \"nounroll\";
 	shl.b64 	%rd24, %rd34, 2;
@@ -5949,50 +5951,50 @@ $L__BB0_16:
 	ld.global.nc.b32 	%r85, [%rd25+1024];
 	ld.global.nc.b32 	%r86, [%rd25+2048];
 	ld.global.nc.b32 	%r87, [%rd25+3072];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r88, %r120, %r84;
 	add.rn.f32 	%r89, %r88, %r85;
 	add.rn.f32 	%r90, %r89, %r86;
 	add.rn.f32 	%r120, %r90, %r87;
-	setp.lt.u64 	%p8, %rd34, %rd10;
-	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
-	setp.ge.u64 	%p9, %rd34, %rd7;
-	@%p9 bra 	$L__BB0_8;
+	setp.lt.u64 	%p9, %rd34, %rd10;
+	@%p9 bra 	$L__BB0_16;
+	.loc	2 52 5
+	setp.ge.u64 	%p10, %rd34, %rd7;
+	@%p10 bra 	$L__BB0_8;
 $L__BB0_7:
 	.pragma \"nounroll\";
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r91, [%rd27];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r120, %r120, %r91;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
-	setp.lt.u64 	%p10, %rd34, %rd7;
-	@%p10 bra 	$L__BB0_7;
+	setp.lt.u64 	%p11, %rd34, %rd7;
+	@%p11 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r92, %r120, 1, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r93, %r120, %r92;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r94, %r93, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r95, %r93, %r94;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r96, %r95, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r97, %r95, %r96;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r98, %r97, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r99, %r97, %r98;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r100, %r99, 16, 31, -1;
 	and.b32 	%r101, %r1, 31;
-	setp.ne.b32 	%p11, %r101, 31;
+	setp.ne.b32 	%p12, %r101, 31;
 	bar.sync 	0;
-	@%p11 bra 	$L__BB0_10;
+	@%p12 bra 	$L__BB0_10;
 	add.rn.f32 	%r6, %r99, %r100;
 	shr.u32 	%r102, %r1, 3;
 	and.b32 	%r103, %r102, 124;
@@ -6010,13 +6012,13 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r116, [_shared$fold_f32_Sum$0+24];
 	ld.relaxed.sys.shared.b32 	%r118, [_shared$fold_f32_Sum$0+28];
 	.loc	1 35 12
-	setp.ne.b32 	%p12, %r1, 0;
-	@%p12 bra 	$L__BB0_13;
+	setp.ne.b32 	%p13, %r1, 0;
+	@%p13 bra 	$L__BB0_13;
 	.loc	1 36 30
 	cvt.u64.u32 	%rd11, %r2;
-	setp.le.u64 	%p13, %rd3, %rd11;
+	setp.le.u64 	%p14, %rd3, %rd11;
 	mov.b32 	%r121, 2097154;
-	@%p13 bra 	$L__BB0_18;
+	@%p14 bra 	$L__BB0_18;
 	add.rn.f32 	%r107, %r105, %r106;
 	add.rn.f32 	%r109, %r107, %r108;
 	add.rn.f32 	%r111, %r109, %r110;
@@ -6032,7 +6034,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r121, %r1, %r2, 0};
 	membar.sys;
@@ -6046,7 +6048,7 @@ $L__BB0_18:
 }
 group "Sum_f64" {
 ptx_version: (6, 3),
-kernel "fold_f64_Sum" = 0x9c48_a5d3_2943_2565,
+kernel "fold_f64_Sum" = 0xa82c_3ac0_adca_3df6,
 signature "fold_f64_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -6067,7 +6069,7 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<14>;
+	.reg .pred 	%p<15>;
 	.reg .b32 	%r<38>;
 	.reg .b64 	%rd<118>;
 	.loc	1 20 0
@@ -6091,6 +6093,10 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd3, [fold_f64_Sum_param_4];
 	ld.param.b64 	%rd4, [fold_f64_Sum_param_4+8];
 	cvt.u32.u64 	%r10, %rd5;
+	.loc	2 51 22
+	setp.eq.b64 	%p2, %rd14, 0;
+	selp.f64 	%rd116, 0d0000000000000000, 0d8000000000000000, %p2;
+	.loc	1 15 23
 	sub.s64 	%rd18, %rd14, %rd5;
 	// begin inline asm
 	mul.wide.u32 %rd17, %r10, 8;
@@ -6100,17 +6106,15 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r8;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
-	setp.lt.u64 	%p2, %rd7, 4096;
-	mov.b64 	%rd116, 0d0000000000000000;
+	setp.lt.u64 	%p3, %rd7, 4096;
 	mov.b64 	%rd115, %rd7;
-	@%p2 bra 	$L__BB0_5;
+	@%p3 bra 	$L__BB0_5;
 	cvt.u32.u64 	%r11, %rd19;
 	and.b32 	%r3, %r11, 8;
 	shl.b32 	%r4, %r1, 4;
-	mov.b64 	%rd116, 0d0000000000000000;
-	setp.eq.b32 	%p3, %r3, 0;
+	setp.eq.b32 	%p4, %r3, 0;
 	mov.b64 	%rd114, %rd6;
 	mov.b64 	%rd115, %rd7;
 	bra.uni 	$L__BB0_3;
@@ -6123,7 +6127,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd43, %rd116, %rd27;
 	add.rn.f64 	%rd44, %rd43, %rd28;
 	add.rn.f64 	%rd45, %rd44, %rd29;
@@ -6141,17 +6145,17 @@ $L__BB0_4:
 	add.rn.f64 	%rd57, %rd56, %rd41;
 	add.rn.f64 	%rd116, %rd57, %rd42;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
-	setp.gt.u64 	%p5, %rd115, 4095;
-	@!%p5 bra 	$L__BB0_5;
+	setp.gt.u64 	%p6, %rd115, 4095;
+	@!%p6 bra 	$L__BB0_5;
 $L__BB0_3:
 	.pragma \"nounroll\";
 	cvt.u64.u32 	%rd21, %r4;
 	add.s64 	%rd9, %rd114, %rd21;
 	mov.b32 	%r36, 0;
-	@%p3 bra 	$L__BB0_4;
+	@%p4 bra 	$L__BB0_4;
 $L__BB0_14:
 	.pragma \"nounroll\";
 	add.s32 	%r5, %r36, 1;
@@ -6160,23 +6164,23 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd26, %rd116, %rd24;
 	add.rn.f64 	%rd116, %rd26, %rd25;
-	.loc	2 45 5
-	setp.lt.u32 	%p4, %r36, 7;
+	.loc	2 52 5
+	setp.lt.u32 	%p5, %r36, 7;
 	mov.b32 	%r36, %r5;
-	@%p4 bra 	$L__BB0_14;
+	@%p5 bra 	$L__BB0_14;
 	bra.uni 	$L__BB0_15;
 $L__BB0_5:
 	sub.s64 	%rd58, %rd7, %rd115;
 	add.s64 	%rd117, %rd58, %rd8;
-	setp.ge.u64 	%p6, %rd117, %rd7;
-	@%p6 bra 	$L__BB0_8;
+	setp.ge.u64 	%p7, %rd117, %rd7;
+	@%p7 bra 	$L__BB0_8;
 	max.u64 	%rd59, %rd7, 768;
 	add.s64 	%rd10, %rd59, -768;
-	setp.lt.u64 	%p7, %rd117, %rd10;
-	@!%p7 bra 	$L__BB0_7;
+	setp.lt.u64 	%p8, %rd117, %rd10;
+	@!%p8 bra 	$L__BB0_7;
 $L__BB0_16:
 	.pragma \"nounroll\";
 	shl.b64 	%rd60, %rd117, 3;
@@ -6186,29 +6190,29 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd66, %rd116, %rd62;
 	add.rn.f64 	%rd67, %rd66, %rd63;
 	add.rn.f64 	%rd68, %rd67, %rd64;
 	add.rn.f64 	%rd116, %rd68, %rd65;
-	setp.lt.u64 	%p8, %rd117, %rd10;
-	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
-	setp.ge.u64 	%p9, %rd117, %rd7;
-	@%p9 bra 	$L__BB0_8;
+	setp.lt.u64 	%p9, %rd117, %rd10;
+	@%p9 bra 	$L__BB0_16;
+	.loc	2 52 5
+	setp.ge.u64 	%p10, %rd117, %rd7;
+	@%p10 bra 	$L__BB0_8;
 $L__BB0_7:
 	.pragma \"nounroll\";
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd116, %rd116, %rd71;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
-	setp.lt.u64 	%p10, %rd117, %rd7;
-	@%p10 bra 	$L__BB0_7;
+	setp.lt.u64 	%p11, %rd117, %rd7;
+	@%p11 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r13, %rd116;
 	shfl.sync.bfly.b32 	%r14, %r13, 1, 31, -1;
 	{
@@ -6220,9 +6224,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r16;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd76, %rd116, %rd75;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r17, %rd76;
 	shfl.sync.bfly.b32 	%r18, %r17, 2, 31, -1;
 	{
@@ -6234,9 +6238,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r20;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd81, %rd76, %rd80;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r21, %rd81;
 	shfl.sync.bfly.b32 	%r22, %r21, 4, 31, -1;
 	{
@@ -6248,9 +6252,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r24;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd86, %rd81, %rd85;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r25, %rd86;
 	shfl.sync.bfly.b32 	%r26, %r25, 8, 31, -1;
 	{
@@ -6262,9 +6266,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r28;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd11, %rd86, %rd90;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r29, %rd11;
 	shfl.sync.bfly.b32 	%r6, %r29, 16, 31, -1;
 	{
@@ -6273,20 +6277,20 @@ $L__BB0_8:
 	}
 	shfl.sync.bfly.b32 	%r7, %r30, 16, 31, -1;
 	and.b32 	%r31, %r1, 31;
-	setp.ne.b32 	%p11, %r31, 31;
+	setp.ne.b32 	%p12, %r31, 31;
 	bar.sync 	0;
-	@%p11 bra 	$L__BB0_10;
+	@%p12 bra 	$L__BB0_10;
 	cvt.u64.u32 	%rd91, %r6;
 	cvt.u64.u32 	%rd92, %r7;
 	shl.b64 	%rd93, %rd92, 32;
 	or.b64 	%rd94, %rd91, %rd93;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd95, %rd11, %rd94;
 	shr.u32 	%r32, %r1, 2;
 	and.b32 	%r33, %r32, 248;
 	mov.b32 	%r34, _shared$fold_f64_Sum$0;
 	add.s32 	%r35, %r34, %r33;
-	.loc	2 46 19
+	.loc	2 53 19
 	st.relaxed.sys.shared.b64 	[%r35], %rd95;
 $L__BB0_10:
 	bar.sync 	0;
@@ -6299,13 +6303,13 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b64 	%rd107, [_shared$fold_f64_Sum$0+48];
 	ld.relaxed.sys.shared.b64 	%rd109, [_shared$fold_f64_Sum$0+56];
 	.loc	1 35 12
-	setp.ne.b32 	%p12, %r1, 0;
-	@%p12 bra 	$L__BB0_13;
+	setp.ne.b32 	%p13, %r1, 0;
+	@%p13 bra 	$L__BB0_13;
 	.loc	1 36 30
 	cvt.u64.u32 	%rd13, %r2;
-	setp.le.u64 	%p13, %rd3, %rd13;
+	setp.le.u64 	%p14, %rd3, %rd13;
 	mov.b32 	%r37, 2097154;
-	@%p13 bra 	$L__BB0_18;
+	@%p14 bra 	$L__BB0_18;
 	add.rn.f64 	%rd98, %rd96, %rd97;
 	add.rn.f64 	%rd100, %rd98, %rd99;
 	add.rn.f64 	%rd102, %rd100, %rd101;
@@ -6321,7 +6325,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -6335,7 +6339,7 @@ $L__BB0_18:
 }
 group "Sum_u16" {
 ptx_version: (6, 3),
-kernel "fold_u16_Sum" = 0x3f4c_b580_493e_4b88,
+kernel "fold_u16_Sum" = 0x2d1d_8661_b2ed_bed1,
 signature "fold_u16_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -6390,7 +6394,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r7;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b16 	%rs112, 0;
@@ -6425,7 +6429,7 @@ $L__BB0_4:
 	mov.b32 	{%rs44, %rs45}, %r26;
 	mov.b32 	{%rs46, %rs47}, %r25;
 	mov.b32 	{%rs48, %rs49}, %r24;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs50, %rs24, %rs112;
 	add.s16 	%rs51, %rs25, %rs50;
 	add.s16 	%rs52, %rs22, %rs51;
@@ -6459,7 +6463,7 @@ $L__BB0_4:
 	add.s16 	%rs80, %rs42, %rs79;
 	add.s16 	%rs112, %rs43, %rs80;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 16384;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -6484,7 +6488,7 @@ $L__BB0_14:
 	ld.global.nc.b16 	%rs8, [%rd21+10];
 	ld.global.nc.b16 	%rs9, [%rd21+12];
 	ld.global.nc.b16 	%rs10, [%rd21+14];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs11, %rs3, %rs112;
 	add.s16 	%rs12, %rs4, %rs11;
 	add.s16 	%rs13, %rs5, %rs12;
@@ -6493,7 +6497,7 @@ $L__BB0_14:
 	add.s16 	%rs16, %rs8, %rs15;
 	add.s16 	%rs17, %rs9, %rs16;
 	add.s16 	%rs112, %rs10, %rs17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r42, 3;
 	mov.b32 	%r42, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -6516,14 +6520,14 @@ $L__BB0_16:
 	ld.global.nc.b16 	%rs82, [%rd25+512];
 	ld.global.nc.b16 	%rs83, [%rd25+1024];
 	ld.global.nc.b16 	%rs84, [%rd25+1536];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs85, %rs81, %rs112;
 	add.s16 	%rs86, %rs82, %rs85;
 	add.s16 	%rs87, %rs83, %rs86;
 	add.s16 	%rs112, %rs84, %rs87;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -6531,38 +6535,38 @@ $L__BB0_7:
 	shl.b64 	%rd26, %rd34, 1;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b16 	%rs88, [%rd27];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs112, %rs88, %rs112;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r28, %rs112;
 	shfl.sync.bfly.b32 	%r29, %r28, 1, 31, -1;
 	cvt.u16.u32 	%rs89, %r29;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs90, %rs112, %rs89;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r30, %rs90;
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
 	cvt.u16.u32 	%rs91, %r31;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs92, %rs90, %rs91;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r32, %rs92;
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
 	cvt.u16.u32 	%rs93, %r33;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs94, %rs92, %rs93;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r34, %rs94;
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
 	cvt.u16.u32 	%rs95, %r35;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs96, %rs94, %rs95;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r36, %rs96;
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
 	and.b32 	%r38, %r1, 31;
@@ -6609,7 +6613,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r43, %r1, %r2, 0};
 	membar.sys;
@@ -6623,7 +6627,7 @@ $L__BB0_18:
 }
 group "Sum_u32" {
 ptx_version: (6, 3),
-kernel "fold_u32_Sum" = 0x9820_e227_5118_4a2d,
+kernel "fold_u32_Sum" = 0x6ed1_4dbe_e431_8afb,
 signature "fold_u32_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -6677,7 +6681,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd18, %r9;
 	min.u64 	%rd7, %rd16, %rd18;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 8192;
 	mov.b32 	%r121, 0;
@@ -6701,7 +6705,7 @@ $L__BB0_15:
 	ld.global.nc.v4.b32 	{%r42, %r43, %r44, %r45}, [%rd9+20480];
 	ld.global.nc.v4.b32 	{%r46, %r47, %r48, %r49}, [%rd9+24576];
 	ld.global.nc.v4.b32 	{%r50, %r51, %r52, %r53}, [%rd9+28672];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r54, %r22, %r121;
 	add.s32 	%r55, %r23, %r54;
 	add.s32 	%r56, %r24, %r55;
@@ -6735,7 +6739,7 @@ $L__BB0_15:
 	add.s32 	%r84, %r52, %r83;
 	add.s32 	%r121, %r53, %r84;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd32, %rd32, 32768;
 	add.s64 	%rd33, %rd33, -8192;
 	setp.gt.u64 	%p5, %rd33, 8191;
@@ -6756,12 +6760,12 @@ $L__BB0_5:
 	ld.global.nc.b32 	%r16, [%rd21+4];
 	ld.global.nc.b32 	%r17, [%rd21+8];
 	ld.global.nc.b32 	%r18, [%rd21+12];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r19, %r15, %r121;
 	add.s32 	%r20, %r16, %r19;
 	add.s32 	%r21, %r17, %r20;
 	add.s32 	%r121, %r18, %r21;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r120, 7;
 	mov.b32 	%r120, %r5;
 	@%p4 bra 	$L__BB0_5;
@@ -6784,14 +6788,14 @@ $L__BB0_17:
 	ld.global.nc.b32 	%r86, [%rd25+1024];
 	ld.global.nc.b32 	%r87, [%rd25+2048];
 	ld.global.nc.b32 	%r88, [%rd25+3072];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r89, %r85, %r121;
 	add.s32 	%r90, %r86, %r89;
 	add.s32 	%r91, %r87, %r90;
 	add.s32 	%r121, %r88, %r91;
 	setp.lt.u64 	%p8, %rd34, %rd10;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd34, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
@@ -6799,30 +6803,30 @@ $L__BB0_8:
 	shl.b64 	%rd26, %rd34, 2;
 	add.s64 	%rd27, %rd6, %rd26;
 	ld.global.nc.b32 	%r92, [%rd27];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r121, %r92, %r121;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd34, %rd34, 256;
 	setp.lt.u64 	%p10, %rd34, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r93, %r121, 1, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r94, %r93, %r121;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r95, %r94, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r96, %r95, %r94;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r97, %r96, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r98, %r97, %r96;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r99, %r98, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r100, %r99, %r98;
-	.loc	2 46 19
+	.loc	2 53 19
 	shfl.sync.bfly.b32 	%r101, %r100, 16, 31, -1;
 	and.b32 	%r102, %r1, 31;
 	setp.ne.b32 	%p11, %r102, 31;
@@ -6867,7 +6871,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd31, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd31], {%r122, %r1, %r2, 0};
 	membar.sys;
@@ -6881,7 +6885,7 @@ $L__BB0_19:
 }
 group "Sum_u64" {
 ptx_version: (6, 3),
-kernel "fold_u64_Sum" = 0xd5a4_6801_34fa_6179,
+kernel "fold_u64_Sum" = 0xb145_f00a_5c53_fff3,
 signature "fold_u64_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -6935,7 +6939,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd20, %r8;
 	min.u64 	%rd7, %rd18, %rd20;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p2, %rd7, 4096;
 	mov.b64 	%rd116, 0;
@@ -6958,7 +6962,7 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd37, %rd38}, [%rd9+20480];
 	ld.global.nc.v2.b64 	{%rd39, %rd40}, [%rd9+24576];
 	ld.global.nc.v2.b64 	{%rd41, %rd42}, [%rd9+28672];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd43, %rd27, %rd116;
 	add.s64 	%rd44, %rd28, %rd43;
 	add.s64 	%rd45, %rd29, %rd44;
@@ -6976,7 +6980,7 @@ $L__BB0_4:
 	add.s64 	%rd57, %rd41, %rd56;
 	add.s64 	%rd116, %rd42, %rd57;
 $L__BB0_15:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd114, %rd114, 32768;
 	add.s64 	%rd115, %rd115, -4096;
 	setp.gt.u64 	%p5, %rd115, 4095;
@@ -6995,10 +6999,10 @@ $L__BB0_14:
 	add.s64 	%rd23, %rd9, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	ld.global.nc.b64 	%rd25, [%rd23+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd26, %rd24, %rd116;
 	add.s64 	%rd116, %rd25, %rd26;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.lt.u32 	%p4, %r36, 7;
 	mov.b32 	%r36, %r5;
 	@%p4 bra 	$L__BB0_14;
@@ -7021,14 +7025,14 @@ $L__BB0_16:
 	ld.global.nc.b64 	%rd63, [%rd61+2048];
 	ld.global.nc.b64 	%rd64, [%rd61+4096];
 	ld.global.nc.b64 	%rd65, [%rd61+6144];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd66, %rd62, %rd116;
 	add.s64 	%rd67, %rd63, %rd66;
 	add.s64 	%rd68, %rd64, %rd67;
 	add.s64 	%rd116, %rd65, %rd68;
 	setp.lt.u64 	%p8, %rd117, %rd10;
 	@%p8 bra 	$L__BB0_16;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd117, %rd7;
 	@%p9 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -7036,14 +7040,14 @@ $L__BB0_7:
 	shl.b64 	%rd69, %rd117, 3;
 	add.s64 	%rd70, %rd6, %rd69;
 	ld.global.nc.b64 	%rd71, [%rd70];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd116, %rd71, %rd116;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd117, %rd117, 256;
 	setp.lt.u64 	%p10, %rd117, %rd7;
 	@%p10 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r13, %rd116;
 	{
 	.reg .b32 tmp;
@@ -7055,9 +7059,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd73, %r16;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd76, %rd75, %rd116;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r17, %rd76;
 	{
 	.reg .b32 tmp;
@@ -7069,9 +7073,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd78, %r20;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd81, %rd80, %rd76;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r21, %rd81;
 	{
 	.reg .b32 tmp;
@@ -7083,9 +7087,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd83, %r24;
 	shl.b64 	%rd84, %rd83, 32;
 	or.b64 	%rd85, %rd82, %rd84;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd86, %rd85, %rd81;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r25, %rd86;
 	{
 	.reg .b32 tmp;
@@ -7097,9 +7101,9 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd88, %r28;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd90, %rd87, %rd89;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd11, %rd90, %rd86;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u64 	%r29, %rd11;
 	{
 	.reg .b32 tmp;
@@ -7115,13 +7119,13 @@ $L__BB0_8:
 	cvt.u64.u32 	%rd92, %r7;
 	shl.b64 	%rd93, %rd92, 32;
 	or.b64 	%rd94, %rd91, %rd93;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd95, %rd94, %rd11;
 	shr.u32 	%r32, %r1, 2;
 	and.b32 	%r33, %r32, 248;
 	mov.b32 	%r34, _shared$fold_u64_Sum$0;
 	add.s32 	%r35, %r34, %r33;
-	.loc	2 46 19
+	.loc	2 53 19
 	st.relaxed.sys.shared.b64 	[%r35], %rd95;
 $L__BB0_10:
 	bar.sync 	0;
@@ -7156,7 +7160,7 @@ $L__BB0_13:
 	.loc	1 35 9
 	ret;
 $L__BB0_18:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd113, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd113], {%r37, %r1, %r2, 0};
 	membar.sys;
@@ -7170,7 +7174,7 @@ $L__BB0_18:
 }
 group "Sum_u8" {
 ptx_version: (6, 3),
-kernel "fold_u8_Sum" = 0xcf2f_3503_6feb_e5f3,
+kernel "fold_u8_Sum" = 0xd267_c402_d8ab_0007,
 signature "fold_u8_Sum" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
@@ -7221,7 +7225,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd19, %r6;
 	min.u64 	%rd7, %rd17, %rd19;
-	.loc	2 45 5
+	.loc	2 52 5
 	cvt.u64.u32 	%rd8, %r1;
 	setp.lt.u64 	%p3, %rd7, 8192;
 	mov.b16 	%rs128, 0;
@@ -7302,7 +7306,7 @@ $L__BB0_15:
 	cvt.u16.u32 	%rs64, %r47;
 	prmt.b32 	%r48, %r29, 0, 0x7770U;
 	cvt.u16.u32 	%rs65, %r48;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs66, %rs49, %rs128;
 	add.s16 	%rs67, %rs48, %rs66;
 	add.s16 	%rs68, %rs47, %rs67;
@@ -7336,7 +7340,7 @@ $L__BB0_15:
 	add.s16 	%rs96, %rs51, %rs95;
 	add.s16 	%rs128, %rs50, %rs96;
 $L__BB0_16:
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd9, %rd9, 8192;
 	add.s64 	%rd10, %rd10, -8192;
 	setp.gt.u64 	%p5, %rd10, 8191;
@@ -7368,7 +7372,7 @@ $L__BB0_5:
 	ld.global.nc.b8 	%rs16, [%rd21+13];
 	ld.global.nc.b8 	%rs17, [%rd21+14];
 	ld.global.nc.b8 	%rs18, [%rd21+15];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs19, %rs3, %rs128;
 	add.s16 	%rs20, %rs4, %rs19;
 	add.s16 	%rs21, %rs5, %rs20;
@@ -7387,7 +7391,7 @@ $L__BB0_5:
 	add.s16 	%rs128, %rs18, %rs33;
 	mov.b64 	%rd28, 4096;
 	mov.pred 	%p14, 0;
-	.loc	2 45 5
+	.loc	2 52 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_16;
 $L__BB0_6:
@@ -7407,56 +7411,56 @@ $L__BB0_17:
 	ld.global.nc.b8 	%rs98, [%rd24+256];
 	ld.global.nc.b8 	%rs99, [%rd24+512];
 	ld.global.nc.b8 	%rs100, [%rd24+768];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs101, %rs97, %rs128;
 	add.s16 	%rs102, %rs98, %rs101;
 	add.s16 	%rs103, %rs99, %rs102;
 	add.s16 	%rs128, %rs100, %rs103;
 	setp.lt.u64 	%p8, %rd29, %rd12;
 	@%p8 bra 	$L__BB0_17;
-	.loc	2 45 5
+	.loc	2 52 5
 	setp.ge.u64 	%p9, %rd29, %rd7;
 	@%p9 bra 	$L__BB0_9;
 $L__BB0_8:
 	.pragma \"nounroll\";
 	add.s64 	%rd25, %rd6, %rd29;
 	ld.global.nc.b8 	%rs104, [%rd25];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs128, %rs104, %rs128;
-	.loc	2 45 5
+	.loc	2 52 5
 	add.s64 	%rd29, %rd29, 256;
 	setp.lt.u64 	%p10, %rd29, %rd7;
 	@%p10 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r49, %rs128;
 	and.b32 	%r50, %r49, 255;
 	shfl.sync.bfly.b32 	%r51, %r50, 1, 31, -1;
 	cvt.u16.u32 	%rs105, %r51;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs106, %rs128, %rs105;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r52, %rs106;
 	and.b32 	%r53, %r52, 255;
 	shfl.sync.bfly.b32 	%r54, %r53, 2, 31, -1;
 	cvt.u16.u32 	%rs107, %r54;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs108, %rs106, %rs107;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r55, %rs108;
 	and.b32 	%r56, %r55, 255;
 	shfl.sync.bfly.b32 	%r57, %r56, 4, 31, -1;
 	cvt.u16.u32 	%rs109, %r57;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs110, %rs108, %rs109;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r58, %rs110;
 	and.b32 	%r59, %r58, 255;
 	shfl.sync.bfly.b32 	%r60, %r59, 8, 31, -1;
 	cvt.u16.u32 	%rs111, %r60;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs112, %rs110, %rs111;
-	.loc	2 46 19
+	.loc	2 53 19
 	cvt.u32.u16 	%r61, %rs112;
 	and.b32 	%r62, %r61, 255;
 	shfl.sync.bfly.b32 	%r63, %r62, 16, 31, -1;
@@ -7501,7 +7505,7 @@ $L__BB0_14:
 	.loc	1 35 9
 	ret;
 $L__BB0_19:
-	.loc	2 45 5
+	.loc	2 52 5
 	ld.const.b64 	%rd27, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd27], {%r67, %r1, %r2, 0};
 	membar.sys;
@@ -21457,8 +21461,8 @@ kernel "find_f32" = 0x274e_bf2e_e61f_063b,
 signature "find_f32" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (4, 4), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -21522,7 +21526,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd24, %r16;
 	min.u64 	%rd11, %rd22, %rd24;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p3, %rd11, 8192;
 	mov.b32 	%r294, -1;
@@ -21552,9 +21556,9 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r65, %r66, %r67, %r68}, [%rd28+24576];
 	ld.global.nc.v4.b32 	{%r69, %r70, %r71, %r72}, [%rd28+28672];
 	add.s32 	%r73, %r7, %r5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r74, %r41, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21564,14 +21568,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p19, %r74, %r74;
 	and.pred 	%p20, %p18, %p19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r75, %r73, %r294, %p20;
 	selp.f32 	%r76, %r74, %r293, %p20;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r77, %r73, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r78, %r42, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21581,14 +21585,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p22, %r78, %r78;
 	and.pred 	%p23, %p21, %p22;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r79, %r77, %r75, %p23;
 	selp.f32 	%r80, %r78, %r76, %p23;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r81, %r73, 2;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r82, %r43, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21598,14 +21602,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p25, %r82, %r82;
 	and.pred 	%p26, %p24, %p25;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r83, %r81, %r79, %p26;
 	selp.f32 	%r84, %r82, %r80, %p26;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r85, %r73, 3;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r86, %r44, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21615,14 +21619,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p28, %r86, %r86;
 	and.pred 	%p29, %p27, %p28;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r87, %r85, %r83, %p29;
 	selp.f32 	%r88, %r86, %r84, %p29;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r89, %r73, 1024;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r90, %r45, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21632,14 +21636,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p31, %r90, %r90;
 	and.pred 	%p32, %p30, %p31;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r91, %r89, %r87, %p32;
 	selp.f32 	%r92, %r90, %r88, %p32;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r93, %r73, 1025;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r94, %r46, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21649,14 +21653,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p34, %r94, %r94;
 	and.pred 	%p35, %p33, %p34;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r95, %r93, %r91, %p35;
 	selp.f32 	%r96, %r94, %r92, %p35;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r97, %r73, 1026;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r98, %r47, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21666,14 +21670,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p37, %r98, %r98;
 	and.pred 	%p38, %p36, %p37;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r99, %r97, %r95, %p38;
 	selp.f32 	%r100, %r98, %r96, %p38;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r101, %r73, 1027;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r102, %r48, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21683,14 +21687,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p40, %r102, %r102;
 	and.pred 	%p41, %p39, %p40;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r103, %r101, %r99, %p41;
 	selp.f32 	%r104, %r102, %r100, %p41;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r105, %r73, 2048;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r106, %r49, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21700,14 +21704,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p43, %r106, %r106;
 	and.pred 	%p44, %p42, %p43;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r107, %r105, %r103, %p44;
 	selp.f32 	%r108, %r106, %r104, %p44;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r109, %r73, 2049;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r110, %r50, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21717,14 +21721,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p46, %r110, %r110;
 	and.pred 	%p47, %p45, %p46;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r111, %r109, %r107, %p47;
 	selp.f32 	%r112, %r110, %r108, %p47;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r113, %r73, 2050;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r114, %r51, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21734,14 +21738,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p49, %r114, %r114;
 	and.pred 	%p50, %p48, %p49;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r115, %r113, %r111, %p50;
 	selp.f32 	%r116, %r114, %r112, %p50;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r117, %r73, 2051;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r118, %r52, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21751,14 +21755,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p52, %r118, %r118;
 	and.pred 	%p53, %p51, %p52;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r119, %r117, %r115, %p53;
 	selp.f32 	%r120, %r118, %r116, %p53;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r121, %r73, 3072;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r122, %r53, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21768,14 +21772,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p55, %r122, %r122;
 	and.pred 	%p56, %p54, %p55;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r123, %r121, %r119, %p56;
 	selp.f32 	%r124, %r122, %r120, %p56;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r125, %r73, 3073;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r126, %r54, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21785,14 +21789,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p58, %r126, %r126;
 	and.pred 	%p59, %p57, %p58;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r127, %r125, %r123, %p59;
 	selp.f32 	%r128, %r126, %r124, %p59;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r129, %r73, 3074;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r130, %r55, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21802,14 +21806,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p61, %r130, %r130;
 	and.pred 	%p62, %p60, %p61;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r131, %r129, %r127, %p62;
 	selp.f32 	%r132, %r130, %r128, %p62;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r133, %r73, 3075;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r134, %r56, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21819,14 +21823,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p64, %r134, %r134;
 	and.pred 	%p65, %p63, %p64;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r135, %r133, %r131, %p65;
 	selp.f32 	%r136, %r134, %r132, %p65;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r137, %r73, 4096;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r138, %r57, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21836,14 +21840,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p67, %r138, %r138;
 	and.pred 	%p68, %p66, %p67;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r139, %r137, %r135, %p68;
 	selp.f32 	%r140, %r138, %r136, %p68;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r141, %r73, 4097;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r142, %r58, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21853,14 +21857,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p70, %r142, %r142;
 	and.pred 	%p71, %p69, %p70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r143, %r141, %r139, %p71;
 	selp.f32 	%r144, %r142, %r140, %p71;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r145, %r73, 4098;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r146, %r59, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21870,14 +21874,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p73, %r146, %r146;
 	and.pred 	%p74, %p72, %p73;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r147, %r145, %r143, %p74;
 	selp.f32 	%r148, %r146, %r144, %p74;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r149, %r73, 4099;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r150, %r60, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21887,14 +21891,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p76, %r150, %r150;
 	and.pred 	%p77, %p75, %p76;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r151, %r149, %r147, %p77;
 	selp.f32 	%r152, %r150, %r148, %p77;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r153, %r73, 5120;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r154, %r61, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21904,14 +21908,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p79, %r154, %r154;
 	and.pred 	%p80, %p78, %p79;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r155, %r153, %r151, %p80;
 	selp.f32 	%r156, %r154, %r152, %p80;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r157, %r73, 5121;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r158, %r62, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21921,14 +21925,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p82, %r158, %r158;
 	and.pred 	%p83, %p81, %p82;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r159, %r157, %r155, %p83;
 	selp.f32 	%r160, %r158, %r156, %p83;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r161, %r73, 5122;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r162, %r63, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21938,14 +21942,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p85, %r162, %r162;
 	and.pred 	%p86, %p84, %p85;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r163, %r161, %r159, %p86;
 	selp.f32 	%r164, %r162, %r160, %p86;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r165, %r73, 5123;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r166, %r64, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21955,14 +21959,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p88, %r166, %r166;
 	and.pred 	%p89, %p87, %p88;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r167, %r165, %r163, %p89;
 	selp.f32 	%r168, %r166, %r164, %p89;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r169, %r73, 6144;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r170, %r65, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21972,14 +21976,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p91, %r170, %r170;
 	and.pred 	%p92, %p90, %p91;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r171, %r169, %r167, %p92;
 	selp.f32 	%r172, %r170, %r168, %p92;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r173, %r73, 6145;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r174, %r66, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -21989,14 +21993,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p94, %r174, %r174;
 	and.pred 	%p95, %p93, %p94;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r175, %r173, %r171, %p95;
 	selp.f32 	%r176, %r174, %r172, %p95;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r177, %r73, 6146;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r178, %r67, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22006,14 +22010,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p97, %r178, %r178;
 	and.pred 	%p98, %p96, %p97;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r179, %r177, %r175, %p98;
 	selp.f32 	%r180, %r178, %r176, %p98;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r181, %r73, 6147;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r182, %r68, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22023,14 +22027,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p100, %r182, %r182;
 	and.pred 	%p101, %p99, %p100;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r183, %r181, %r179, %p101;
 	selp.f32 	%r184, %r182, %r180, %p101;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r185, %r73, 7168;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r186, %r69, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22040,14 +22044,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p103, %r186, %r186;
 	and.pred 	%p104, %p102, %p103;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r187, %r185, %r183, %p104;
 	selp.f32 	%r188, %r186, %r184, %p104;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r189, %r73, 7169;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r190, %r70, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22057,14 +22061,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p106, %r190, %r190;
 	and.pred 	%p107, %p105, %p106;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r191, %r189, %r187, %p107;
 	selp.f32 	%r192, %r190, %r188, %p107;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r193, %r73, 7170;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r194, %r71, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22074,14 +22078,14 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p109, %r194, %r194;
 	and.pred 	%p110, %p108, %p109;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r195, %r193, %r191, %p110;
 	selp.f32 	%r196, %r194, %r192, %p110;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r197, %r73, 7171;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r198, %r72, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22091,11 +22095,11 @@ $L__BB0_4:
 	}
 	setp.num.f32 	%p112, %r198, %r198;
 	and.pred 	%p113, %p111, %p112;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r197, %r195, %p113;
 	selp.f32 	%r293, %r198, %r196, %p113;
 $L__BB0_14:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd47, %rd47, 32768;
 	add.s64 	%rd48, %rd48, -8192;
 	setp.gt.u64 	%p114, %rd48, 8191;
@@ -22121,9 +22125,9 @@ $L__BB0_13:
 	ld.global.nc.b32 	%r25, [%rd26+8];
 	ld.global.nc.b32 	%r26, [%rd26+12];
 	add.s32 	%r27, %r22, %r7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r28, %r23, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22133,14 +22137,14 @@ $L__BB0_13:
 	}
 	setp.num.f32 	%p6, %r28, %r28;
 	and.pred 	%p7, %p5, %p6;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r29, %r27, %r294, %p7;
 	selp.f32 	%r30, %r28, %r293, %p7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r31, %r24, %r17;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r32, %r27, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22150,14 +22154,14 @@ $L__BB0_13:
 	}
 	setp.num.f32 	%p9, %r31, %r31;
 	and.pred 	%p10, %p8, %p9;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r33, %r32, %r29, %p10;
 	selp.f32 	%r34, %r31, %r30, %p10;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r35, %r25, %r17;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r36, %r27, 2;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22167,14 +22171,14 @@ $L__BB0_13:
 	}
 	setp.num.f32 	%p12, %r35, %r35;
 	and.pred 	%p13, %p11, %p12;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r37, %r36, %r33, %p13;
 	selp.f32 	%r38, %r35, %r34, %p13;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r39, %r26, %r17;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r40, %r27, 3;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22184,10 +22188,10 @@ $L__BB0_13:
 	}
 	setp.num.f32 	%p15, %r39, %r39;
 	and.pred 	%p16, %p14, %p15;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r40, %r37, %p16;
 	selp.f32 	%r293, %r39, %r38, %p16;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.lt.u32 	%p17, %r292, 7;
 	mov.b32 	%r292, %r8;
 	@%p17 bra 	$L__BB0_13;
@@ -22214,9 +22218,9 @@ $L__BB0_23:
 	ld.global.nc.b32 	%r204, [%rd32+1024];
 	ld.global.nc.b32 	%r205, [%rd32+2048];
 	ld.global.nc.b32 	%r206, [%rd32+3072];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r207, %r203, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22226,12 +22230,12 @@ $L__BB0_23:
 	}
 	setp.num.f32 	%p118, %r207, %r207;
 	and.pred 	%p119, %p117, %p118;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r208, %r199, %r294, %p119;
 	selp.f32 	%r209, %r207, %r293, %p119;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r210, %r204, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22241,12 +22245,12 @@ $L__BB0_23:
 	}
 	setp.num.f32 	%p121, %r210, %r210;
 	and.pred 	%p122, %p120, %p121;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r211, %r200, %r208, %p122;
 	selp.f32 	%r212, %r210, %r209, %p122;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r213, %r205, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22256,12 +22260,12 @@ $L__BB0_23:
 	}
 	setp.num.f32 	%p124, %r213, %r213;
 	and.pred 	%p125, %p123, %p124;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r214, %r201, %r211, %p125;
 	selp.f32 	%r215, %r213, %r212, %p125;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r216, %r206, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22271,12 +22275,12 @@ $L__BB0_23:
 	}
 	setp.num.f32 	%p127, %r216, %r216;
 	and.pred 	%p128, %p126, %p127;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r202, %r214, %p128;
 	selp.f32 	%r293, %r216, %r215, %p128;
 	setp.lt.u64 	%p129, %rd49, %rd13;
 	@%p129 bra 	$L__BB0_23;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p130, %rd49, %rd11;
 	@%p130 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -22285,9 +22289,9 @@ $L__BB0_7:
 	shl.b64 	%rd33, %rd49, 2;
 	add.s64 	%rd34, %rd10, %rd33;
 	ld.global.nc.b32 	%r218, [%rd34];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r219, %r218, %r17;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22297,17 +22301,17 @@ $L__BB0_7:
 	}
 	setp.num.f32 	%p132, %r219, %r219;
 	and.pred 	%p133, %p131, %p132;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r217, %r294, %p133;
 	selp.f32 	%r293, %r219, %r293, %p133;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd49, %rd49, 256;
 	setp.lt.u64 	%p134, %rd49, %rd11;
 	@%p134 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 93 1
+	.loc	2 100 1
 	mov.u32 	%r9, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r220, %r293, 1, 31, -1;
 	shfl.sync.bfly.b32 	%r221, %r294, 1, 31, -1;
 	and.b32 	%r222, %r9, 1;
@@ -22316,7 +22320,7 @@ $L__BB0_8:
 	selp.f32 	%r224, %r293, %r220, %p135;
 	selp.b32 	%r225, %r221, %r294, %p135;
 	selp.f32 	%r226, %r220, %r293, %p135;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22332,7 +22336,7 @@ $L__BB0_8:
 	setp.num.f32 	%p137, %copy1, %r224;
 	}
 	and.pred 	%p138, %p136, %p137;
-	.loc	2 78 28
+	.loc	2 85 28
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22345,7 +22349,7 @@ $L__BB0_8:
 	or.pred 	%p142, %p138, %p141;
 	selp.f32 	%r227, %r224, %r226, %p142;
 	selp.b32 	%r228, %r223, %r225, %p142;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r229, %r227, 2, 31, -1;
 	shfl.sync.bfly.b32 	%r230, %r228, 2, 31, -1;
 	and.b32 	%r231, %r9, 2;
@@ -22354,7 +22358,7 @@ $L__BB0_8:
 	selp.f32 	%r233, %r229, %r227, %p143;
 	selp.b32 	%r234, %r228, %r230, %p143;
 	selp.f32 	%r235, %r227, %r229, %p143;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22370,7 +22374,7 @@ $L__BB0_8:
 	setp.num.f32 	%p145, %copy1, %r233;
 	}
 	and.pred 	%p146, %p144, %p145;
-	.loc	2 78 28
+	.loc	2 85 28
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22383,7 +22387,7 @@ $L__BB0_8:
 	or.pred 	%p150, %p146, %p149;
 	selp.f32 	%r236, %r233, %r235, %p150;
 	selp.b32 	%r237, %r232, %r234, %p150;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r238, %r236, 4, 31, -1;
 	shfl.sync.bfly.b32 	%r239, %r237, 4, 31, -1;
 	and.b32 	%r240, %r9, 4;
@@ -22392,7 +22396,7 @@ $L__BB0_8:
 	selp.f32 	%r242, %r238, %r236, %p151;
 	selp.b32 	%r243, %r237, %r239, %p151;
 	selp.f32 	%r244, %r236, %r238, %p151;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22408,7 +22412,7 @@ $L__BB0_8:
 	setp.num.f32 	%p153, %copy1, %r242;
 	}
 	and.pred 	%p154, %p152, %p153;
-	.loc	2 78 28
+	.loc	2 85 28
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22421,7 +22425,7 @@ $L__BB0_8:
 	or.pred 	%p158, %p154, %p157;
 	selp.f32 	%r245, %r242, %r244, %p158;
 	selp.b32 	%r246, %r241, %r243, %p158;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r247, %r245, 8, 31, -1;
 	shfl.sync.bfly.b32 	%r248, %r246, 8, 31, -1;
 	and.b32 	%r249, %r9, 8;
@@ -22430,7 +22434,7 @@ $L__BB0_8:
 	selp.f32 	%r251, %r247, %r245, %p159;
 	selp.b32 	%r252, %r246, %r248, %p159;
 	selp.f32 	%r253, %r245, %r247, %p159;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22446,7 +22450,7 @@ $L__BB0_8:
 	setp.num.f32 	%p161, %copy1, %r251;
 	}
 	and.pred 	%p162, %p160, %p161;
-	.loc	2 78 28
+	.loc	2 85 28
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22459,7 +22463,7 @@ $L__BB0_8:
 	or.pred 	%p166, %p162, %p165;
 	selp.f32 	%r10, %r251, %r253, %p166;
 	selp.b32 	%r11, %r250, %r252, %p166;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r12, %r10, 16, 31, -1;
 	shfl.sync.bfly.b32 	%r13, %r11, 16, 31, -1;
 	and.b32 	%r254, %r1, 31;
@@ -22469,7 +22473,7 @@ $L__BB0_8:
 	setp.lt.u32 	%p168, %r9, 16;
 	selp.f32 	%r255, %r12, %r10, %p168;
 	selp.f32 	%r256, %r10, %r12, %p168;
-	.loc	2 67 6
+	.loc	2 74 6
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22485,7 +22489,7 @@ $L__BB0_8:
 	setp.num.f32 	%p170, %copy1, %r255;
 	}
 	and.pred 	%p171, %p169, %p170;
-	.loc	2 78 28
+	.loc	2 85 28
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy1;
@@ -22493,10 +22497,10 @@ $L__BB0_8:
 	cvt.u32.u64 %copy1, %wide;
 	setp.eq.f32 	%p172, %copy1, %r12;
 	}
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.b32 	%r257, %r13, %r11, %p168;
 	selp.b32 	%r258, %r11, %r13, %p168;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p173, %r257, %r258;
 	and.pred 	%p174, %p172, %p173;
 	or.pred 	%p175, %p171, %p174;
@@ -22506,7 +22510,7 @@ $L__BB0_8:
 	and.b32 	%r262, %r261, 248;
 	mov.b32 	%r263, _shared$find_f32$0;
 	add.s32 	%r264, %r263, %r262;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b32 	[%r264], %r260;
 	st.relaxed.sys.shared.b32 	[%r264+4], %r259;
 $L__BB0_10:
@@ -22527,7 +22531,7 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r288, [_shared$find_f32$0+52];
 	ld.relaxed.sys.shared.b32 	%r15, [_shared$find_f32$0+56];
 	ld.relaxed.sys.shared.b32 	%r290, [_shared$find_f32$0+60];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p224, %r1, 0;
 	@%p224 bra 	$L__BB0_22;
 	setp.gtu.f32 	%p176, %r265, %r267;
@@ -22592,20 +22596,20 @@ $L__BB0_10:
 	and.pred 	%p223, %p221, %p222;
 	or.pred 	%p1, %p220, %p223;
 	selp.b32 	%r295, %r290, %r289, %p1;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p225, %rd11, 0;
 	setp.eq.b32 	%p226, %r295, -1;
 	and.pred 	%p227, %p225, %p226;
 	@!%p227 bra 	$L__BB0_12;
 $L__BB0_15:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b32 	%r296, [%rd10];
 	mov.b32 	%r295, 0;
 	bra.uni 	$L__BB0_16;
 $L__BB0_12:
-	.loc	2 78 5
+	.loc	2 85 5
 	selp.b32 	%r291, %r15, %r14, %p1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r296, %r17, %r291;
 $L__BB0_16:
 	.loc	1 36 30
@@ -22617,7 +22621,7 @@ $L__BB0_16:
 	shl.b64 	%rd36, %rd35, 2;
 	add.s64 	%rd37, %rd1, %rd36;
 	st.global.b32 	[%rd37], %r296;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r297, %r295, %r19;
 	mov.b64 	%rd38, 0;
 	cvta.to.global.u64 	%rd39, %rd38;
@@ -22645,7 +22649,7 @@ $L__BB0_20:
 $L__BB0_22:
 	ret;
 $L__BB0_25:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd46, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd46], {%r298, %r1, %r2, 0};
 	membar.sys;
@@ -22663,8 +22667,8 @@ kernel "find_f64" = 0x0954_1e35_2aab_6454,
 signature "find_f64" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -22728,7 +22732,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd28, %r14;
 	min.u64 	%rd11, %rd26, %rd28;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p3, %rd11, 4096;
 	mov.b32 	%r122, -1;
@@ -22758,182 +22762,182 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd50, %rd51}, [%rd37+24576];
 	ld.global.nc.v2.b64 	{%rd52, %rd53}, [%rd37+28672];
 	add.s32 	%r23, %r7, %r5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd54, %rd38, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p12, %rd165, %rd54;
 	setp.num.f64 	%p13, %rd54, %rd54;
 	and.pred 	%p14, %p12, %p13;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r24, %r23, %r122, %p14;
 	selp.f64 	%rd55, %rd54, %rd165, %p14;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r25, %r23, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd56, %rd39, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p15, %rd55, %rd56;
 	setp.num.f64 	%p16, %rd56, %rd56;
 	and.pred 	%p17, %p15, %p16;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r26, %r25, %r24, %p17;
 	selp.f64 	%rd57, %rd56, %rd55, %p17;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r27, %r23, 512;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd58, %rd40, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p18, %rd57, %rd58;
 	setp.num.f64 	%p19, %rd58, %rd58;
 	and.pred 	%p20, %p18, %p19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r27, %r26, %p20;
 	selp.f64 	%rd59, %rd58, %rd57, %p20;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r29, %r23, 513;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd60, %rd41, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p21, %rd59, %rd60;
 	setp.num.f64 	%p22, %rd60, %rd60;
 	and.pred 	%p23, %p21, %p22;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r30, %r29, %r28, %p23;
 	selp.f64 	%rd61, %rd60, %rd59, %p23;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r31, %r23, 1024;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd62, %rd42, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p24, %rd61, %rd62;
 	setp.num.f64 	%p25, %rd62, %rd62;
 	and.pred 	%p26, %p24, %p25;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r30, %p26;
 	selp.f64 	%rd63, %rd62, %rd61, %p26;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r33, %r23, 1025;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd64, %rd43, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p27, %rd63, %rd64;
 	setp.num.f64 	%p28, %rd64, %rd64;
 	and.pred 	%p29, %p27, %p28;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r34, %r33, %r32, %p29;
 	selp.f64 	%rd65, %rd64, %rd63, %p29;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r35, %r23, 1536;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd66, %rd44, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p30, %rd65, %rd66;
 	setp.num.f64 	%p31, %rd66, %rd66;
 	and.pred 	%p32, %p30, %p31;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r36, %r35, %r34, %p32;
 	selp.f64 	%rd67, %rd66, %rd65, %p32;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r37, %r23, 1537;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd68, %rd45, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p33, %rd67, %rd68;
 	setp.num.f64 	%p34, %rd68, %rd68;
 	and.pred 	%p35, %p33, %p34;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r38, %r37, %r36, %p35;
 	selp.f64 	%rd69, %rd68, %rd67, %p35;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r39, %r23, 2048;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd70, %rd46, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p36, %rd69, %rd70;
 	setp.num.f64 	%p37, %rd70, %rd70;
 	and.pred 	%p38, %p36, %p37;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r40, %r39, %r38, %p38;
 	selp.f64 	%rd71, %rd70, %rd69, %p38;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r41, %r23, 2049;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd72, %rd47, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p39, %rd71, %rd72;
 	setp.num.f64 	%p40, %rd72, %rd72;
 	and.pred 	%p41, %p39, %p40;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r42, %r41, %r40, %p41;
 	selp.f64 	%rd73, %rd72, %rd71, %p41;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r43, %r23, 2560;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd74, %rd48, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p42, %rd73, %rd74;
 	setp.num.f64 	%p43, %rd74, %rd74;
 	and.pred 	%p44, %p42, %p43;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r44, %r43, %r42, %p44;
 	selp.f64 	%rd75, %rd74, %rd73, %p44;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r45, %r23, 2561;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd76, %rd49, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p45, %rd75, %rd76;
 	setp.num.f64 	%p46, %rd76, %rd76;
 	and.pred 	%p47, %p45, %p46;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r46, %r45, %r44, %p47;
 	selp.f64 	%rd77, %rd76, %rd75, %p47;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r47, %r23, 3072;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd78, %rd50, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p48, %rd77, %rd78;
 	setp.num.f64 	%p49, %rd78, %rd78;
 	and.pred 	%p50, %p48, %p49;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r48, %r47, %r46, %p50;
 	selp.f64 	%rd79, %rd78, %rd77, %p50;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r49, %r23, 3073;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd80, %rd51, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p51, %rd79, %rd80;
 	setp.num.f64 	%p52, %rd80, %rd80;
 	and.pred 	%p53, %p51, %p52;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r50, %r49, %r48, %p53;
 	selp.f64 	%rd81, %rd80, %rd79, %p53;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r51, %r23, 3584;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd82, %rd52, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p54, %rd81, %rd82;
 	setp.num.f64 	%p55, %rd82, %rd82;
 	and.pred 	%p56, %p54, %p55;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r52, %r51, %r50, %p56;
 	selp.f64 	%rd83, %rd82, %rd81, %p56;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r53, %r23, 3585;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd84, %rd53, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p57, %rd83, %rd84;
 	setp.num.f64 	%p58, %rd84, %rd84;
 	and.pred 	%p59, %p57, %p58;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r53, %r52, %p59;
 	selp.f64 	%rd165, %rd84, %rd83, %p59;
 $L__BB0_14:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd163, %rd163, 32768;
 	add.s64 	%rd164, %rd164, -4096;
 	setp.gt.u64 	%p60, %rd164, 4095;
@@ -22957,27 +22961,27 @@ $L__BB0_13:
 	ld.global.nc.b64 	%rd31, [%rd30];
 	ld.global.nc.b64 	%rd32, [%rd30+8];
 	add.s32 	%r20, %r19, %r7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd33, %rd31, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p5, %rd165, %rd33;
 	setp.num.f64 	%p6, %rd33, %rd33;
 	and.pred 	%p7, %p5, %p6;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r21, %r20, %r122, %p7;
 	selp.f64 	%rd34, %rd33, %rd165, %p7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd35, %rd32, %rd19;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r22, %r20, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p8, %rd34, %rd35;
 	setp.num.f64 	%p9, %rd35, %rd35;
 	and.pred 	%p10, %p8, %p9;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r22, %r21, %p10;
 	selp.f64 	%rd165, %rd35, %rd34, %p10;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.lt.u32 	%p11, %r121, 7;
 	mov.b32 	%r121, %r8;
 	@%p11 bra 	$L__BB0_13;
@@ -23004,45 +23008,45 @@ $L__BB0_23:
 	ld.global.nc.b64 	%rd90, [%rd88+2048];
 	ld.global.nc.b64 	%rd91, [%rd88+4096];
 	ld.global.nc.b64 	%rd92, [%rd88+6144];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd93, %rd89, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p63, %rd165, %rd93;
 	setp.num.f64 	%p64, %rd93, %rd93;
 	and.pred 	%p65, %p63, %p64;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r58, %r54, %r122, %p65;
 	selp.f64 	%rd94, %rd93, %rd165, %p65;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd95, %rd90, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p66, %rd94, %rd95;
 	setp.num.f64 	%p67, %rd95, %rd95;
 	and.pred 	%p68, %p66, %p67;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r59, %r55, %r58, %p68;
 	selp.f64 	%rd96, %rd95, %rd94, %p68;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd97, %rd91, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p69, %rd96, %rd97;
 	setp.num.f64 	%p70, %rd97, %rd97;
 	and.pred 	%p71, %p69, %p70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r60, %r56, %r59, %p71;
 	selp.f64 	%rd98, %rd97, %rd96, %p71;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd99, %rd92, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p72, %rd98, %rd99;
 	setp.num.f64 	%p73, %rd99, %rd99;
 	and.pred 	%p74, %p72, %p73;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r57, %r60, %p74;
 	selp.f64 	%rd165, %rd99, %rd98, %p74;
 	setp.lt.u64 	%p75, %rd167, %rd13;
 	@%p75 bra 	$L__BB0_23;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p76, %rd167, %rd11;
 	@%p76 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -23051,23 +23055,23 @@ $L__BB0_7:
 	shl.b64 	%rd100, %rd167, 3;
 	add.s64 	%rd101, %rd10, %rd100;
 	ld.global.nc.b64 	%rd102, [%rd101];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd103, %rd102, %rd19;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p77, %rd165, %rd103;
 	setp.num.f64 	%p78, %rd103, %rd103;
 	and.pred 	%p79, %p77, %p78;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r61, %r122, %p79;
 	selp.f64 	%rd165, %rd103, %rd165, %p79;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd167, %rd167, 256;
 	setp.lt.u64 	%p80, %rd167, %rd11;
 	@%p80 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 93 1
+	.loc	2 100 1
 	mov.u32 	%r9, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u64 	%r62, %rd165;
 	shfl.sync.bfly.b32 	%r63, %r62, 1, 31, -1;
 	{
@@ -23086,18 +23090,18 @@ $L__BB0_8:
 	selp.f64 	%rd108, %rd165, %rd107, %p81;
 	selp.b32 	%r69, %r66, %r122, %p81;
 	selp.f64 	%rd109, %rd107, %rd165, %p81;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p82, %rd108, %rd109;
 	setp.num.f64 	%p83, %rd108, %rd108;
 	and.pred 	%p84, %p82, %p83;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p85, %rd165, %rd107;
 	setp.lt.u32 	%p86, %r68, %r69;
 	and.pred 	%p87, %p86, %p85;
 	or.pred 	%p88, %p87, %p84;
 	selp.f64 	%rd110, %rd108, %rd109, %p88;
 	selp.b32 	%r70, %r68, %r69, %p88;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u64 	%r71, %rd110;
 	shfl.sync.bfly.b32 	%r72, %r71, 2, 31, -1;
 	{
@@ -23116,18 +23120,18 @@ $L__BB0_8:
 	selp.f64 	%rd115, %rd114, %rd110, %p89;
 	selp.b32 	%r78, %r70, %r75, %p89;
 	selp.f64 	%rd116, %rd110, %rd114, %p89;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p90, %rd115, %rd116;
 	setp.num.f64 	%p91, %rd115, %rd115;
 	and.pred 	%p92, %p90, %p91;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p93, %rd110, %rd114;
 	setp.lt.u32 	%p94, %r77, %r78;
 	and.pred 	%p95, %p94, %p93;
 	or.pred 	%p96, %p95, %p92;
 	selp.f64 	%rd117, %rd115, %rd116, %p96;
 	selp.b32 	%r79, %r77, %r78, %p96;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u64 	%r80, %rd117;
 	shfl.sync.bfly.b32 	%r81, %r80, 4, 31, -1;
 	{
@@ -23146,18 +23150,18 @@ $L__BB0_8:
 	selp.f64 	%rd122, %rd121, %rd117, %p97;
 	selp.b32 	%r87, %r79, %r84, %p97;
 	selp.f64 	%rd123, %rd117, %rd121, %p97;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p98, %rd122, %rd123;
 	setp.num.f64 	%p99, %rd122, %rd122;
 	and.pred 	%p100, %p98, %p99;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p101, %rd117, %rd121;
 	setp.lt.u32 	%p102, %r86, %r87;
 	and.pred 	%p103, %p102, %p101;
 	or.pred 	%p104, %p103, %p100;
 	selp.f64 	%rd124, %rd122, %rd123, %p104;
 	selp.b32 	%r88, %r86, %r87, %p104;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u64 	%r89, %rd124;
 	shfl.sync.bfly.b32 	%r90, %r89, 8, 31, -1;
 	{
@@ -23176,18 +23180,18 @@ $L__BB0_8:
 	selp.f64 	%rd129, %rd128, %rd124, %p105;
 	selp.b32 	%r96, %r88, %r93, %p105;
 	selp.f64 	%rd130, %rd124, %rd128, %p105;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p106, %rd129, %rd130;
 	setp.num.f64 	%p107, %rd129, %rd129;
 	and.pred 	%p108, %p106, %p107;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p109, %rd124, %rd128;
 	setp.lt.u32 	%p110, %r95, %r96;
 	and.pred 	%p111, %p110, %p109;
 	or.pred 	%p112, %p111, %p108;
 	selp.f64 	%rd14, %rd129, %rd130, %p112;
 	selp.b32 	%r10, %r95, %r96, %p112;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u64 	%r97, %rd14;
 	shfl.sync.bfly.b32 	%r11, %r97, 16, 31, -1;
 	{
@@ -23203,24 +23207,24 @@ $L__BB0_8:
 	setp.lt.u32 	%p114, %r9, 16;
 	selp.b32 	%r100, %r13, %r10, %p114;
 	selp.b32 	%r101, %r10, %r13, %p114;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p115, %r100, %r101;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u64.u32 	%rd131, %r11;
 	cvt.u64.u32 	%rd132, %r12;
 	shl.b64 	%rd133, %rd132, 32;
 	or.b64 	%rd134, %rd131, %rd133;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p116, %rd14, %rd134;
 	and.pred 	%p117, %p115, %p116;
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.f64 	%rd135, %rd134, %rd14, %p114;
 	selp.f64 	%rd136, %rd14, %rd134, %p114;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p118, %rd135, %rd136;
 	setp.num.f64 	%p119, %rd135, %rd135;
 	and.pred 	%p120, %p118, %p119;
-	.loc	2 78 8
+	.loc	2 85 8
 	or.pred 	%p121, %p117, %p120;
 	selp.b32 	%r102, %r100, %r101, %p121;
 	selp.f64 	%rd137, %rd135, %rd136, %p121;
@@ -23228,7 +23232,7 @@ $L__BB0_8:
 	and.b32 	%r104, %r103, 496;
 	mov.b32 	%r105, _shared$find_f64$0;
 	add.s32 	%r106, %r105, %r104;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b64 	[%r106], %rd137;
 	st.relaxed.sys.shared.b32 	[%r106+8], %r102;
 $L__BB0_10:
@@ -23249,7 +23253,7 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r118, [_shared$find_f64$0+104];
 	ld.relaxed.sys.shared.b64 	%rd16, [_shared$find_f64$0+112];
 	ld.relaxed.sys.shared.b32 	%r120, [_shared$find_f64$0+120];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p170, %r1, 0;
 	@%p170 bra 	$L__BB0_22;
 	setp.gtu.f64 	%p122, %rd138, %rd139;
@@ -23314,20 +23318,20 @@ $L__BB0_10:
 	and.pred 	%p169, %p167, %p168;
 	or.pred 	%p1, %p166, %p169;
 	selp.b32 	%r123, %r120, %r119, %p1;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p171, %rd11, 0;
 	setp.eq.b32 	%p172, %r123, -1;
 	and.pred 	%p173, %p171, %p172;
 	@!%p173 bra 	$L__BB0_12;
 $L__BB0_15:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b64 	%rd166, [%rd10];
 	mov.b32 	%r123, 0;
 	bra.uni 	$L__BB0_16;
 $L__BB0_12:
-	.loc	2 78 5
+	.loc	2 85 5
 	selp.b64 	%rd150, %rd16, %rd15, %p1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd166, %rd19, %rd150;
 $L__BB0_16:
 	.loc	1 36 30
@@ -23339,7 +23343,7 @@ $L__BB0_16:
 	shl.b64 	%rd152, %rd151, 3;
 	add.s64 	%rd153, %rd1, %rd152;
 	st.global.b64 	[%rd153], %rd166;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r124, %r123, %r16;
 	mov.b64 	%rd154, 0;
 	cvta.to.global.u64 	%rd155, %rd154;
@@ -23367,7 +23371,7 @@ $L__BB0_20:
 $L__BB0_22:
 	ret;
 $L__BB0_25:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd162, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd162], {%r125, %r1, %r2, 0};
 	membar.sys;
@@ -23385,8 +23389,8 @@ kernel "find_u16" = 0x018d_6f40_4846_e7da,
 signature "find_u16" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (2, 2), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -23451,7 +23455,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd24, %r13;
 	min.u64 	%rd11, %rd22, %rd24;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p2, %rd11, 8192;
 	mov.b32 	%r172, -1;
@@ -23493,294 +23497,294 @@ $L__BB0_4:
 	mov.b32 	{%rs55, %rs56}, %r47;
 	mov.b32 	{%rs57, %rs58}, %r46;
 	add.s32 	%r50, %r7, %r5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs59, %rs33, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p13, %rs59, %rs168;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r51, %r50, %r172, %p13;
 	min.u16 	%rs60, %rs59, %rs168;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r52, %r50, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs61, %rs34, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p14, %rs61, %rs60;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r53, %r52, %r51, %p14;
 	min.u16 	%rs62, %rs61, %rs60;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r54, %r50, 2;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs63, %rs31, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p15, %rs63, %rs62;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r55, %r54, %r53, %p15;
 	min.u16 	%rs64, %rs63, %rs62;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r56, %r50, 3;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs65, %rs32, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p16, %rs65, %rs64;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r57, %r56, %r55, %p16;
 	min.u16 	%rs66, %rs65, %rs64;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r58, %r50, 4;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs67, %rs29, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p17, %rs67, %rs66;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r59, %r58, %r57, %p17;
 	min.u16 	%rs68, %rs67, %rs66;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r60, %r50, 5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs69, %rs30, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p18, %rs69, %rs68;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r61, %r60, %r59, %p18;
 	min.u16 	%rs70, %rs69, %rs68;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r62, %r50, 6;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs71, %rs27, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p19, %rs71, %rs70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r63, %r62, %r61, %p19;
 	min.u16 	%rs72, %rs71, %rs70;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r64, %r50, 7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs73, %rs28, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p20, %rs73, %rs72;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r65, %r64, %r63, %p20;
 	min.u16 	%rs74, %rs73, %rs72;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r66, %r50, 2048;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs75, %rs41, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p21, %rs75, %rs74;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r67, %r66, %r65, %p21;
 	min.u16 	%rs76, %rs75, %rs74;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r68, %r50, 2049;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs77, %rs42, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p22, %rs77, %rs76;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r69, %r68, %r67, %p22;
 	min.u16 	%rs78, %rs77, %rs76;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r70, %r50, 2050;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs79, %rs39, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p23, %rs79, %rs78;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r71, %r70, %r69, %p23;
 	min.u16 	%rs80, %rs79, %rs78;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r72, %r50, 2051;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs81, %rs40, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p24, %rs81, %rs80;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r73, %r72, %r71, %p24;
 	min.u16 	%rs82, %rs81, %rs80;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r74, %r50, 2052;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs83, %rs37, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p25, %rs83, %rs82;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r75, %r74, %r73, %p25;
 	min.u16 	%rs84, %rs83, %rs82;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r76, %r50, 2053;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs85, %rs38, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p26, %rs85, %rs84;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r77, %r76, %r75, %p26;
 	min.u16 	%rs86, %rs85, %rs84;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r78, %r50, 2054;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs87, %rs35, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p27, %rs87, %rs86;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r79, %r78, %r77, %p27;
 	min.u16 	%rs88, %rs87, %rs86;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r80, %r50, 2055;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs89, %rs36, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p28, %rs89, %rs88;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r81, %r80, %r79, %p28;
 	min.u16 	%rs90, %rs89, %rs88;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r82, %r50, 4096;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs91, %rs49, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p29, %rs91, %rs90;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r83, %r82, %r81, %p29;
 	min.u16 	%rs92, %rs91, %rs90;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r84, %r50, 4097;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs93, %rs50, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p30, %rs93, %rs92;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r85, %r84, %r83, %p30;
 	min.u16 	%rs94, %rs93, %rs92;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r86, %r50, 4098;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs95, %rs47, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p31, %rs95, %rs94;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r87, %r86, %r85, %p31;
 	min.u16 	%rs96, %rs95, %rs94;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r88, %r50, 4099;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs97, %rs48, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p32, %rs97, %rs96;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r89, %r88, %r87, %p32;
 	min.u16 	%rs98, %rs97, %rs96;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r90, %r50, 4100;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs99, %rs45, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p33, %rs99, %rs98;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r91, %r90, %r89, %p33;
 	min.u16 	%rs100, %rs99, %rs98;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r92, %r50, 4101;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs101, %rs46, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p34, %rs101, %rs100;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r93, %r92, %r91, %p34;
 	min.u16 	%rs102, %rs101, %rs100;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r94, %r50, 4102;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs103, %rs43, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p35, %rs103, %rs102;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r95, %r94, %r93, %p35;
 	min.u16 	%rs104, %rs103, %rs102;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r96, %r50, 4103;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs105, %rs44, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p36, %rs105, %rs104;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r97, %r96, %r95, %p36;
 	min.u16 	%rs106, %rs105, %rs104;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r98, %r50, 6144;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs107, %rs57, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p37, %rs107, %rs106;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r99, %r98, %r97, %p37;
 	min.u16 	%rs108, %rs107, %rs106;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r100, %r50, 6145;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs109, %rs58, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p38, %rs109, %rs108;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r101, %r100, %r99, %p38;
 	min.u16 	%rs110, %rs109, %rs108;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r102, %r50, 6146;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs111, %rs55, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p39, %rs111, %rs110;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r103, %r102, %r101, %p39;
 	min.u16 	%rs112, %rs111, %rs110;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r104, %r50, 6147;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs113, %rs56, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p40, %rs113, %rs112;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r105, %r104, %r103, %p40;
 	min.u16 	%rs114, %rs113, %rs112;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r106, %r50, 6148;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs115, %rs53, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p41, %rs115, %rs114;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r107, %r106, %r105, %p41;
 	min.u16 	%rs116, %rs115, %rs114;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r108, %r50, 6149;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs117, %rs54, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p42, %rs117, %rs116;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r109, %r108, %r107, %p42;
 	min.u16 	%rs118, %rs117, %rs116;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r110, %r50, 6150;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs119, %rs51, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p43, %rs119, %rs118;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r111, %r110, %r109, %p43;
 	min.u16 	%rs120, %rs119, %rs118;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r112, %r50, 6151;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs121, %rs52, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p44, %rs121, %rs120;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r172, %r112, %r111, %p44;
 	min.u16 	%rs168, %rs121, %rs120;
 $L__BB0_14:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd47, %rd47, 16384;
 	add.s64 	%rd48, %rd48, -8192;
 	setp.gt.u64 	%p45, %rd48, 8191;
@@ -23810,77 +23814,77 @@ $L__BB0_13:
 	ld.global.nc.b16 	%rs10, [%rd26+12];
 	ld.global.nc.b16 	%rs11, [%rd26+14];
 	add.s32 	%r19, %r18, %r7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs12, %rs4, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p4, %rs12, %rs168;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r20, %r19, %r172, %p4;
 	min.u16 	%rs13, %rs12, %rs168;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs14, %rs5, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r21, %r19, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p5, %rs14, %rs13;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r22, %r21, %r20, %p5;
 	min.u16 	%rs15, %rs14, %rs13;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs16, %rs6, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r23, %r19, 2;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p6, %rs16, %rs15;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r24, %r23, %r22, %p6;
 	min.u16 	%rs17, %rs16, %rs15;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs18, %rs7, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r25, %r19, 3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p7, %rs18, %rs17;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r26, %r25, %r24, %p7;
 	min.u16 	%rs19, %rs18, %rs17;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs20, %rs8, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r27, %r19, 4;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p8, %rs20, %rs19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r27, %r26, %p8;
 	min.u16 	%rs21, %rs20, %rs19;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs22, %rs9, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r29, %r19, 5;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p9, %rs22, %rs21;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r30, %r29, %r28, %p9;
 	min.u16 	%rs23, %rs22, %rs21;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs24, %rs10, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r31, %r19, 6;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p10, %rs24, %rs23;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r30, %p10;
 	min.u16 	%rs25, %rs24, %rs23;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs26, %rs11, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r33, %r19, 7;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p11, %rs26, %rs25;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r172, %r33, %r32, %p11;
 	min.u16 	%rs168, %rs26, %rs25;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.lt.u32 	%p12, %r171, 3;
 	mov.b32 	%r171, %r8;
 	@%p12 bra 	$L__BB0_13;
@@ -23907,37 +23911,37 @@ $L__BB0_23:
 	ld.global.nc.b16 	%rs123, [%rd32+512];
 	ld.global.nc.b16 	%rs124, [%rd32+1024];
 	ld.global.nc.b16 	%rs125, [%rd32+1536];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs126, %rs122, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p48, %rs126, %rs168;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r117, %r113, %r172, %p48;
 	min.u16 	%rs127, %rs126, %rs168;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs128, %rs123, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p49, %rs128, %rs127;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r118, %r114, %r117, %p49;
 	min.u16 	%rs129, %rs128, %rs127;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs130, %rs124, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p50, %rs130, %rs129;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r119, %r115, %r118, %p50;
 	min.u16 	%rs131, %rs130, %rs129;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs132, %rs125, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p51, %rs132, %rs131;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r172, %r116, %r119, %p51;
 	min.u16 	%rs168, %rs132, %rs131;
 	setp.lt.u64 	%p52, %rd49, %rd13;
 	@%p52 bra 	$L__BB0_23;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p53, %rd49, %rd11;
 	@%p53 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -23946,11 +23950,11 @@ $L__BB0_7:
 	shl.b64 	%rd33, %rd49, 1;
 	add.s64 	%rd34, %rd10, %rd33;
 	ld.global.nc.b16 	%rs133, [%rd34];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs134, %rs133, %rs3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p54, %rs134, %rs168;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r172, %r120, %r172, %p54;
 	{
 	.reg .b16 %short;
@@ -23962,14 +23966,14 @@ $L__BB0_7:
 	min.u32 %first, %first, %second;
 	cvt.u16.u32 %rs168, %first;
 	}
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd49, %rd49, 256;
 	setp.lt.u64 	%p55, %rd49, %rd11;
 	@%p55 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 93 1
+	.loc	2 100 1
 	mov.u32 	%r9, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r121, %rs168;
 	shfl.sync.bfly.b32 	%r122, %r121, 1, 31, -1;
 	cvt.u16.u32 	%rs135, %r122;
@@ -23980,16 +23984,16 @@ $L__BB0_8:
 	selp.b16 	%rs136, %rs168, %rs135, %p56;
 	selp.b32 	%r126, %r123, %r172, %p56;
 	selp.b16 	%rs137, %rs135, %rs168, %p56;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p57, %rs136, %rs137;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p58, %rs168, %rs135;
 	setp.lt.u32 	%p59, %r125, %r126;
 	and.pred 	%p60, %p58, %p59;
 	or.pred 	%p61, %p57, %p60;
 	selp.b16 	%rs138, %rs136, %rs137, %p61;
 	selp.b32 	%r127, %r125, %r126, %p61;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r128, %rs138;
 	shfl.sync.bfly.b32 	%r129, %r128, 2, 31, -1;
 	cvt.u16.u32 	%rs139, %r129;
@@ -24000,16 +24004,16 @@ $L__BB0_8:
 	selp.b16 	%rs140, %rs139, %rs138, %p62;
 	selp.b32 	%r133, %r127, %r130, %p62;
 	selp.b16 	%rs141, %rs138, %rs139, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p63, %rs140, %rs141;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p64, %rs138, %rs139;
 	setp.lt.u32 	%p65, %r132, %r133;
 	and.pred 	%p66, %p64, %p65;
 	or.pred 	%p67, %p63, %p66;
 	selp.b16 	%rs142, %rs140, %rs141, %p67;
 	selp.b32 	%r134, %r132, %r133, %p67;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r135, %rs142;
 	shfl.sync.bfly.b32 	%r136, %r135, 4, 31, -1;
 	cvt.u16.u32 	%rs143, %r136;
@@ -24020,16 +24024,16 @@ $L__BB0_8:
 	selp.b16 	%rs144, %rs143, %rs142, %p68;
 	selp.b32 	%r140, %r134, %r137, %p68;
 	selp.b16 	%rs145, %rs142, %rs143, %p68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p69, %rs144, %rs145;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p70, %rs142, %rs143;
 	setp.lt.u32 	%p71, %r139, %r140;
 	and.pred 	%p72, %p70, %p71;
 	or.pred 	%p73, %p69, %p72;
 	selp.b16 	%rs146, %rs144, %rs145, %p73;
 	selp.b32 	%r141, %r139, %r140, %p73;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r142, %rs146;
 	shfl.sync.bfly.b32 	%r143, %r142, 8, 31, -1;
 	cvt.u16.u32 	%rs147, %r143;
@@ -24040,16 +24044,16 @@ $L__BB0_8:
 	selp.b16 	%rs148, %rs147, %rs146, %p74;
 	selp.b32 	%r147, %r141, %r144, %p74;
 	selp.b16 	%rs149, %rs146, %rs147, %p74;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p75, %rs148, %rs149;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p76, %rs146, %rs147;
 	setp.lt.u32 	%p77, %r146, %r147;
 	and.pred 	%p78, %p76, %p77;
 	or.pred 	%p79, %p75, %p78;
 	selp.b16 	%rs1, %rs148, %rs149, %p79;
 	selp.b32 	%r10, %r146, %r147, %p79;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r148, %rs1;
 	shfl.sync.bfly.b32 	%r11, %r148, 16, 31, -1;
 	shfl.sync.bfly.b32 	%r12, %r10, 16, 31, -1;
@@ -24061,14 +24065,14 @@ $L__BB0_8:
 	cvt.u16.u32 	%rs150, %r11;
 	selp.b16 	%rs151, %rs150, %rs1, %p81;
 	selp.b16 	%rs152, %rs1, %rs150, %p81;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p82, %rs151, %rs152;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p83, %rs1, %rs150;
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.b32 	%r150, %r12, %r10, %p81;
 	selp.b32 	%r151, %r10, %r12, %p81;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p84, %r150, %r151;
 	and.pred 	%p85, %p83, %p84;
 	or.pred 	%p86, %p82, %p85;
@@ -24078,7 +24082,7 @@ $L__BB0_8:
 	and.b32 	%r154, %r153, 248;
 	mov.b32 	%r155, _shared$find_u16$0;
 	add.s32 	%r156, %r155, %r154;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b16 	[%r156], %rs153;
 	st.relaxed.sys.shared.b32 	[%r156+4], %r152;
 $L__BB0_10:
@@ -24099,7 +24103,7 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r168, [_shared$find_u16$0+52];
 	ld.relaxed.sys.shared.b16 	%rs167, [_shared$find_u16$0+56];
 	ld.relaxed.sys.shared.b32 	%r170, [_shared$find_u16$0+60];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p122, %r1, 0;
 	@%p122 bra 	$L__BB0_22;
 	setp.lt.u16 	%p87, %rs155, %rs154;
@@ -24150,20 +24154,20 @@ $L__BB0_10:
 	and.pred 	%p120, %p118, %p119;
 	or.pred 	%p121, %p117, %p120;
 	selp.b32 	%r173, %r170, %r169, %p121;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p123, %rd11, 0;
 	setp.eq.b32 	%p124, %r173, -1;
 	and.pred 	%p125, %p123, %p124;
 	@!%p125 bra 	$L__BB0_12;
 $L__BB0_15:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b16 	%rs169, [%rd10];
 	mov.b32 	%r173, 0;
 	bra.uni 	$L__BB0_16;
 $L__BB0_12:
 	.loc	1 20 0
 	selp.b16 	%rs2, %rs167, %rs166, %p121;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs169, %rs2, %rs3;
 $L__BB0_16:
 	.loc	1 36 30
@@ -24175,7 +24179,7 @@ $L__BB0_16:
 	shl.b64 	%rd36, %rd35, 1;
 	add.s64 	%rd37, %rd1, %rd36;
 	st.global.b16 	[%rd37], %rs169;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r174, %r173, %r15;
 	mov.b64 	%rd38, 0;
 	cvta.to.global.u64 	%rd39, %rd38;
@@ -24203,7 +24207,7 @@ $L__BB0_20:
 $L__BB0_22:
 	ret;
 $L__BB0_25:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd46, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd46], {%r175, %r1, %r2, 0};
 	membar.sys;
@@ -24221,8 +24225,8 @@ kernel "find_u32" = 0x8d49_db62_30f6_f238,
 signature "find_u32" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (4, 4), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -24286,7 +24290,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd24, %r15;
 	min.u64 	%rd11, %rd22, %rd24;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p2, %rd11, 8192;
 	mov.b32 	%r293, -1;
@@ -24316,294 +24320,294 @@ $L__BB0_4:
 	ld.global.nc.v4.b32 	{%r64, %r65, %r66, %r67}, [%rd28+24576];
 	ld.global.nc.v4.b32 	{%r68, %r69, %r70, %r71}, [%rd28+28672];
 	add.s32 	%r72, %r7, %r5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r73, %r40, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p9, %r73, %r293;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r74, %r72, %r294, %p9;
 	min.u32 	%r75, %r73, %r293;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r76, %r72, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r77, %r41, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p10, %r77, %r75;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r78, %r76, %r74, %p10;
 	min.u32 	%r79, %r77, %r75;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r80, %r72, 2;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r81, %r42, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p11, %r81, %r79;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r82, %r80, %r78, %p11;
 	min.u32 	%r83, %r81, %r79;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r84, %r72, 3;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r85, %r43, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p12, %r85, %r83;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r86, %r84, %r82, %p12;
 	min.u32 	%r87, %r85, %r83;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r88, %r72, 1024;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r89, %r44, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p13, %r89, %r87;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r90, %r88, %r86, %p13;
 	min.u32 	%r91, %r89, %r87;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r92, %r72, 1025;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r93, %r45, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p14, %r93, %r91;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r94, %r92, %r90, %p14;
 	min.u32 	%r95, %r93, %r91;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r96, %r72, 1026;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r97, %r46, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p15, %r97, %r95;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r98, %r96, %r94, %p15;
 	min.u32 	%r99, %r97, %r95;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r100, %r72, 1027;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r101, %r47, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p16, %r101, %r99;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r102, %r100, %r98, %p16;
 	min.u32 	%r103, %r101, %r99;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r104, %r72, 2048;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r105, %r48, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p17, %r105, %r103;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r106, %r104, %r102, %p17;
 	min.u32 	%r107, %r105, %r103;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r108, %r72, 2049;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r109, %r49, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p18, %r109, %r107;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r110, %r108, %r106, %p18;
 	min.u32 	%r111, %r109, %r107;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r112, %r72, 2050;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r113, %r50, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p19, %r113, %r111;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r114, %r112, %r110, %p19;
 	min.u32 	%r115, %r113, %r111;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r116, %r72, 2051;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r117, %r51, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p20, %r117, %r115;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r118, %r116, %r114, %p20;
 	min.u32 	%r119, %r117, %r115;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r120, %r72, 3072;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r121, %r52, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p21, %r121, %r119;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r120, %r118, %p21;
 	min.u32 	%r123, %r121, %r119;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r124, %r72, 3073;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r125, %r53, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p22, %r125, %r123;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r126, %r124, %r122, %p22;
 	min.u32 	%r127, %r125, %r123;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r128, %r72, 3074;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r129, %r54, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p23, %r129, %r127;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r130, %r128, %r126, %p23;
 	min.u32 	%r131, %r129, %r127;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r132, %r72, 3075;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r133, %r55, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p24, %r133, %r131;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r134, %r132, %r130, %p24;
 	min.u32 	%r135, %r133, %r131;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r136, %r72, 4096;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r137, %r56, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p25, %r137, %r135;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r138, %r136, %r134, %p25;
 	min.u32 	%r139, %r137, %r135;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r140, %r72, 4097;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r141, %r57, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p26, %r141, %r139;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r142, %r140, %r138, %p26;
 	min.u32 	%r143, %r141, %r139;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r144, %r72, 4098;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r145, %r58, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p27, %r145, %r143;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r146, %r144, %r142, %p27;
 	min.u32 	%r147, %r145, %r143;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r148, %r72, 4099;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r149, %r59, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p28, %r149, %r147;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r150, %r148, %r146, %p28;
 	min.u32 	%r151, %r149, %r147;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r152, %r72, 5120;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r153, %r60, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p29, %r153, %r151;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r154, %r152, %r150, %p29;
 	min.u32 	%r155, %r153, %r151;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r156, %r72, 5121;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r157, %r61, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p30, %r157, %r155;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r158, %r156, %r154, %p30;
 	min.u32 	%r159, %r157, %r155;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r160, %r72, 5122;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r161, %r62, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p31, %r161, %r159;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r162, %r160, %r158, %p31;
 	min.u32 	%r163, %r161, %r159;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r164, %r72, 5123;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r165, %r63, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p32, %r165, %r163;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r166, %r164, %r162, %p32;
 	min.u32 	%r167, %r165, %r163;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r168, %r72, 6144;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r169, %r64, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p33, %r169, %r167;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r170, %r168, %r166, %p33;
 	min.u32 	%r171, %r169, %r167;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r172, %r72, 6145;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r173, %r65, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p34, %r173, %r171;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r174, %r172, %r170, %p34;
 	min.u32 	%r175, %r173, %r171;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r176, %r72, 6146;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r177, %r66, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p35, %r177, %r175;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r178, %r176, %r174, %p35;
 	min.u32 	%r179, %r177, %r175;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r180, %r72, 6147;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r181, %r67, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p36, %r181, %r179;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r182, %r180, %r178, %p36;
 	min.u32 	%r183, %r181, %r179;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r184, %r72, 7168;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r185, %r68, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p37, %r185, %r183;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r186, %r184, %r182, %p37;
 	min.u32 	%r187, %r185, %r183;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r188, %r72, 7169;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r189, %r69, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p38, %r189, %r187;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r190, %r188, %r186, %p38;
 	min.u32 	%r191, %r189, %r187;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r192, %r72, 7170;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r193, %r70, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p39, %r193, %r191;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r194, %r192, %r190, %p39;
 	min.u32 	%r195, %r193, %r191;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r196, %r72, 7171;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r197, %r71, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p40, %r197, %r195;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r196, %r194, %p40;
 	min.u32 	%r293, %r197, %r195;
 $L__BB0_14:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd47, %rd47, 32768;
 	add.s64 	%rd48, %rd48, -8192;
 	setp.gt.u64 	%p41, %rd48, 8191;
@@ -24629,41 +24633,41 @@ $L__BB0_13:
 	ld.global.nc.b32 	%r24, [%rd26+8];
 	ld.global.nc.b32 	%r25, [%rd26+12];
 	add.s32 	%r26, %r21, %r7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r27, %r22, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p4, %r27, %r293;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r26, %r294, %p4;
 	min.u32 	%r29, %r27, %r293;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r30, %r23, %r16;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r31, %r26, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p5, %r30, %r29;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r28, %p5;
 	min.u32 	%r33, %r30, %r29;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r34, %r24, %r16;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r35, %r26, 2;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p6, %r34, %r33;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r36, %r35, %r32, %p6;
 	min.u32 	%r37, %r34, %r33;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r38, %r25, %r16;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r39, %r26, 3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p7, %r38, %r37;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r39, %r36, %p7;
 	min.u32 	%r293, %r38, %r37;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.lt.u32 	%p8, %r292, 7;
 	mov.b32 	%r292, %r8;
 	@%p8 bra 	$L__BB0_13;
@@ -24690,37 +24694,37 @@ $L__BB0_23:
 	ld.global.nc.b32 	%r203, [%rd32+1024];
 	ld.global.nc.b32 	%r204, [%rd32+2048];
 	ld.global.nc.b32 	%r205, [%rd32+3072];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r206, %r202, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p44, %r206, %r293;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r207, %r198, %r294, %p44;
 	min.u32 	%r208, %r206, %r293;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r209, %r203, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p45, %r209, %r208;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r210, %r199, %r207, %p45;
 	min.u32 	%r211, %r209, %r208;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r212, %r204, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p46, %r212, %r211;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r213, %r200, %r210, %p46;
 	min.u32 	%r214, %r212, %r211;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r215, %r205, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p47, %r215, %r214;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r201, %r213, %p47;
 	min.u32 	%r293, %r215, %r214;
 	setp.lt.u64 	%p48, %rd49, %rd13;
 	@%p48 bra 	$L__BB0_23;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p49, %rd49, %rd11;
 	@%p49 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -24729,21 +24733,21 @@ $L__BB0_7:
 	shl.b64 	%rd33, %rd49, 2;
 	add.s64 	%rd34, %rd10, %rd33;
 	ld.global.nc.b32 	%r217, [%rd34];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r218, %r217, %r16;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p50, %r218, %r293;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r294, %r216, %r294, %p50;
 	min.u32 	%r293, %r218, %r293;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd49, %rd49, 256;
 	setp.lt.u64 	%p51, %rd49, %rd11;
 	@%p51 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 93 1
+	.loc	2 100 1
 	mov.u32 	%r9, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r219, %r293, 1, 31, -1;
 	shfl.sync.bfly.b32 	%r220, %r294, 1, 31, -1;
 	and.b32 	%r221, %r9, 1;
@@ -24752,16 +24756,16 @@ $L__BB0_8:
 	selp.b32 	%r223, %r293, %r219, %p52;
 	selp.b32 	%r224, %r220, %r294, %p52;
 	selp.b32 	%r225, %r219, %r293, %p52;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p53, %r223, %r225;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p54, %r219, %r293;
 	setp.lt.u32 	%p55, %r222, %r224;
 	and.pred 	%p56, %p54, %p55;
 	or.pred 	%p57, %p53, %p56;
 	selp.b32 	%r226, %r223, %r225, %p57;
 	selp.b32 	%r227, %r222, %r224, %p57;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r228, %r226, 2, 31, -1;
 	shfl.sync.bfly.b32 	%r229, %r227, 2, 31, -1;
 	and.b32 	%r230, %r9, 2;
@@ -24770,16 +24774,16 @@ $L__BB0_8:
 	selp.b32 	%r232, %r228, %r226, %p58;
 	selp.b32 	%r233, %r227, %r229, %p58;
 	selp.b32 	%r234, %r226, %r228, %p58;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p59, %r232, %r234;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p60, %r228, %r226;
 	setp.lt.u32 	%p61, %r231, %r233;
 	and.pred 	%p62, %p60, %p61;
 	or.pred 	%p63, %p59, %p62;
 	selp.b32 	%r235, %r232, %r234, %p63;
 	selp.b32 	%r236, %r231, %r233, %p63;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r237, %r235, 4, 31, -1;
 	shfl.sync.bfly.b32 	%r238, %r236, 4, 31, -1;
 	and.b32 	%r239, %r9, 4;
@@ -24788,16 +24792,16 @@ $L__BB0_8:
 	selp.b32 	%r241, %r237, %r235, %p64;
 	selp.b32 	%r242, %r236, %r238, %p64;
 	selp.b32 	%r243, %r235, %r237, %p64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p65, %r241, %r243;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p66, %r237, %r235;
 	setp.lt.u32 	%p67, %r240, %r242;
 	and.pred 	%p68, %p66, %p67;
 	or.pred 	%p69, %p65, %p68;
 	selp.b32 	%r244, %r241, %r243, %p69;
 	selp.b32 	%r245, %r240, %r242, %p69;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r246, %r244, 8, 31, -1;
 	shfl.sync.bfly.b32 	%r247, %r245, 8, 31, -1;
 	and.b32 	%r248, %r9, 8;
@@ -24806,16 +24810,16 @@ $L__BB0_8:
 	selp.b32 	%r250, %r246, %r244, %p70;
 	selp.b32 	%r251, %r245, %r247, %p70;
 	selp.b32 	%r252, %r244, %r246, %p70;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p71, %r250, %r252;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p72, %r246, %r244;
 	setp.lt.u32 	%p73, %r249, %r251;
 	and.pred 	%p74, %p72, %p73;
 	or.pred 	%p75, %p71, %p74;
 	selp.b32 	%r10, %r250, %r252, %p75;
 	selp.b32 	%r11, %r249, %r251, %p75;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r12, %r10, 16, 31, -1;
 	shfl.sync.bfly.b32 	%r13, %r11, 16, 31, -1;
 	and.b32 	%r253, %r1, 31;
@@ -24825,14 +24829,14 @@ $L__BB0_8:
 	setp.lt.u32 	%p77, %r9, 16;
 	selp.b32 	%r254, %r12, %r10, %p77;
 	selp.b32 	%r255, %r10, %r12, %p77;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p78, %r254, %r255;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p79, %r12, %r10;
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.b32 	%r256, %r13, %r11, %p77;
 	selp.b32 	%r257, %r11, %r13, %p77;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p80, %r256, %r257;
 	and.pred 	%p81, %p79, %p80;
 	or.pred 	%p82, %p78, %p81;
@@ -24842,7 +24846,7 @@ $L__BB0_8:
 	and.b32 	%r261, %r260, 248;
 	mov.b32 	%r262, _shared$find_u32$0;
 	add.s32 	%r263, %r262, %r261;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b32 	[%r263], %r259;
 	st.relaxed.sys.shared.b32 	[%r263+4], %r258;
 $L__BB0_10:
@@ -24863,7 +24867,7 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r287, [_shared$find_u32$0+52];
 	ld.relaxed.sys.shared.b32 	%r290, [_shared$find_u32$0+56];
 	ld.relaxed.sys.shared.b32 	%r291, [_shared$find_u32$0+60];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p118, %r1, 0;
 	@%p118 bra 	$L__BB0_22;
 	setp.lt.u32 	%p83, %r266, %r264;
@@ -24914,20 +24918,20 @@ $L__BB0_10:
 	and.pred 	%p116, %p114, %p115;
 	or.pred 	%p117, %p113, %p116;
 	selp.b32 	%r295, %r291, %r289, %p117;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p119, %rd11, 0;
 	setp.eq.b32 	%p120, %r295, -1;
 	and.pred 	%p121, %p119, %p120;
 	@!%p121 bra 	$L__BB0_12;
 $L__BB0_15:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b32 	%r296, [%rd10];
 	mov.b32 	%r295, 0;
 	bra.uni 	$L__BB0_16;
 $L__BB0_12:
 	.loc	1 20 0
 	selp.b32 	%r14, %r290, %r288, %p117;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r296, %r14, %r16;
 $L__BB0_16:
 	.loc	1 36 30
@@ -24939,7 +24943,7 @@ $L__BB0_16:
 	shl.b64 	%rd36, %rd35, 2;
 	add.s64 	%rd37, %rd1, %rd36;
 	st.global.b32 	[%rd37], %r296;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r297, %r295, %r18;
 	mov.b64 	%rd38, 0;
 	cvta.to.global.u64 	%rd39, %rd38;
@@ -24967,7 +24971,7 @@ $L__BB0_20:
 $L__BB0_22:
 	ret;
 $L__BB0_25:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd46, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd46], {%r298, %r1, %r2, 0};
 	membar.sys;
@@ -24985,8 +24989,8 @@ kernel "find_u64" = 0x271d_ab09_1cdb_aa5d,
 signature "find_u64" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -25050,7 +25054,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd27, %r14;
 	min.u64 	%rd11, %rd25, %rd27;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p2, %rd11, 4096;
 	mov.b32 	%r122, -1;
@@ -25080,150 +25084,150 @@ $L__BB0_4:
 	ld.global.nc.v2.b64 	{%rd49, %rd50}, [%rd36+24576];
 	ld.global.nc.v2.b64 	{%rd51, %rd52}, [%rd36+28672];
 	add.s32 	%r23, %r7, %r5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd53, %rd37, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p7, %rd53, %rd165;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r24, %r23, %r122, %p7;
 	min.u64 	%rd54, %rd53, %rd165;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r25, %r23, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd55, %rd38, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p8, %rd55, %rd54;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r26, %r25, %r24, %p8;
 	min.u64 	%rd56, %rd55, %rd54;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r27, %r23, 512;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd57, %rd39, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p9, %rd57, %rd56;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r27, %r26, %p9;
 	min.u64 	%rd58, %rd57, %rd56;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r29, %r23, 513;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd59, %rd40, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p10, %rd59, %rd58;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r30, %r29, %r28, %p10;
 	min.u64 	%rd60, %rd59, %rd58;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r31, %r23, 1024;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd61, %rd41, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p11, %rd61, %rd60;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r30, %p11;
 	min.u64 	%rd62, %rd61, %rd60;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r33, %r23, 1025;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd63, %rd42, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p12, %rd63, %rd62;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r34, %r33, %r32, %p12;
 	min.u64 	%rd64, %rd63, %rd62;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r35, %r23, 1536;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd65, %rd43, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p13, %rd65, %rd64;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r36, %r35, %r34, %p13;
 	min.u64 	%rd66, %rd65, %rd64;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r37, %r23, 1537;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd67, %rd44, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p14, %rd67, %rd66;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r38, %r37, %r36, %p14;
 	min.u64 	%rd68, %rd67, %rd66;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r39, %r23, 2048;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd69, %rd45, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p15, %rd69, %rd68;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r40, %r39, %r38, %p15;
 	min.u64 	%rd70, %rd69, %rd68;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r41, %r23, 2049;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd71, %rd46, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p16, %rd71, %rd70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r42, %r41, %r40, %p16;
 	min.u64 	%rd72, %rd71, %rd70;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r43, %r23, 2560;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd73, %rd47, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p17, %rd73, %rd72;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r44, %r43, %r42, %p17;
 	min.u64 	%rd74, %rd73, %rd72;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r45, %r23, 2561;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd75, %rd48, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p18, %rd75, %rd74;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r46, %r45, %r44, %p18;
 	min.u64 	%rd76, %rd75, %rd74;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r47, %r23, 3072;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd77, %rd49, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p19, %rd77, %rd76;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r48, %r47, %r46, %p19;
 	min.u64 	%rd78, %rd77, %rd76;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r49, %r23, 3073;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd79, %rd50, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p20, %rd79, %rd78;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r50, %r49, %r48, %p20;
 	min.u64 	%rd80, %rd79, %rd78;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r51, %r23, 3584;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd81, %rd51, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p21, %rd81, %rd80;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r52, %r51, %r50, %p21;
 	min.u64 	%rd82, %rd81, %rd80;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r53, %r23, 3585;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd83, %rd52, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p22, %rd83, %rd82;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r53, %r52, %p22;
 	min.u64 	%rd165, %rd83, %rd82;
 $L__BB0_14:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd163, %rd163, 32768;
 	add.s64 	%rd164, %rd164, -4096;
 	setp.gt.u64 	%p23, %rd164, 4095;
@@ -25247,23 +25251,23 @@ $L__BB0_13:
 	ld.global.nc.b64 	%rd30, [%rd29];
 	ld.global.nc.b64 	%rd31, [%rd29+8];
 	add.s32 	%r20, %r19, %r7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd32, %rd30, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p4, %rd32, %rd165;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r21, %r20, %r122, %p4;
 	min.u64 	%rd33, %rd32, %rd165;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd34, %rd31, %rd18;
-	.loc	2 96 79
+	.loc	2 103 79
 	add.s32 	%r22, %r20, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p5, %rd34, %rd33;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r22, %r21, %p5;
 	min.u64 	%rd165, %rd34, %rd33;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.lt.u32 	%p6, %r121, 7;
 	mov.b32 	%r121, %r8;
 	@%p6 bra 	$L__BB0_13;
@@ -25290,37 +25294,37 @@ $L__BB0_23:
 	ld.global.nc.b64 	%rd89, [%rd87+2048];
 	ld.global.nc.b64 	%rd90, [%rd87+4096];
 	ld.global.nc.b64 	%rd91, [%rd87+6144];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd92, %rd88, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p26, %rd92, %rd165;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r58, %r54, %r122, %p26;
 	min.u64 	%rd93, %rd92, %rd165;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd94, %rd89, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p27, %rd94, %rd93;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r59, %r55, %r58, %p27;
 	min.u64 	%rd95, %rd94, %rd93;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd96, %rd90, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p28, %rd96, %rd95;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r60, %r56, %r59, %p28;
 	min.u64 	%rd97, %rd96, %rd95;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd98, %rd91, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p29, %rd98, %rd97;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r57, %r60, %p29;
 	min.u64 	%rd165, %rd98, %rd97;
 	setp.lt.u64 	%p30, %rd167, %rd13;
 	@%p30 bra 	$L__BB0_23;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p31, %rd167, %rd11;
 	@%p31 bra 	$L__BB0_8;
 $L__BB0_7:
@@ -25329,22 +25333,22 @@ $L__BB0_7:
 	shl.b64 	%rd99, %rd167, 3;
 	add.s64 	%rd100, %rd10, %rd99;
 	ld.global.nc.b64 	%rd101, [%rd100];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd102, %rd101, %rd18;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p32, %rd102, %rd165;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r122, %r61, %r122, %p32;
 	min.u64 	%rd165, %rd102, %rd165;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd167, %rd167, 256;
 	setp.lt.u64 	%p33, %rd167, %rd11;
 	@%p33 bra 	$L__BB0_7;
 $L__BB0_8:
-	.loc	2 93 1
+	.loc	2 100 1
 	cvt.u32.u64 	%r62, %rd165;
 	mov.u32 	%r9, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r63, %r62, 1, 31, -1;
 	{
 	.reg .b32 tmp;
@@ -25362,9 +25366,9 @@ $L__BB0_8:
 	selp.b64 	%rd107, %rd165, %rd106, %p34;
 	selp.b32 	%r69, %r66, %r122, %p34;
 	selp.b64 	%rd108, %rd106, %rd165, %p34;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p35, %rd107, %rd108;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p36, %rd106, %rd165;
 	setp.lt.u32 	%p37, %r68, %r69;
 	and.pred 	%p38, %p37, %p36;
@@ -25372,7 +25376,7 @@ $L__BB0_8:
 	selp.b64 	%rd109, %rd107, %rd108, %p39;
 	cvt.u32.u64 	%r70, %rd109;
 	selp.b32 	%r71, %r68, %r69, %p39;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r72, %r70, 2, 31, -1;
 	{
 	.reg .b32 tmp;
@@ -25390,9 +25394,9 @@ $L__BB0_8:
 	selp.b64 	%rd114, %rd113, %rd109, %p40;
 	selp.b32 	%r78, %r71, %r75, %p40;
 	selp.b64 	%rd115, %rd109, %rd113, %p40;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p41, %rd114, %rd115;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p42, %rd113, %rd109;
 	setp.lt.u32 	%p43, %r77, %r78;
 	and.pred 	%p44, %p43, %p42;
@@ -25400,7 +25404,7 @@ $L__BB0_8:
 	selp.b64 	%rd116, %rd114, %rd115, %p45;
 	cvt.u32.u64 	%r79, %rd116;
 	selp.b32 	%r80, %r77, %r78, %p45;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r81, %r79, 4, 31, -1;
 	{
 	.reg .b32 tmp;
@@ -25418,9 +25422,9 @@ $L__BB0_8:
 	selp.b64 	%rd121, %rd120, %rd116, %p46;
 	selp.b32 	%r87, %r80, %r84, %p46;
 	selp.b64 	%rd122, %rd116, %rd120, %p46;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p47, %rd121, %rd122;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p48, %rd120, %rd116;
 	setp.lt.u32 	%p49, %r86, %r87;
 	and.pred 	%p50, %p49, %p48;
@@ -25428,7 +25432,7 @@ $L__BB0_8:
 	selp.b64 	%rd123, %rd121, %rd122, %p51;
 	cvt.u32.u64 	%r88, %rd123;
 	selp.b32 	%r89, %r86, %r87, %p51;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r90, %r88, 8, 31, -1;
 	{
 	.reg .b32 tmp;
@@ -25446,9 +25450,9 @@ $L__BB0_8:
 	selp.b64 	%rd128, %rd127, %rd123, %p52;
 	selp.b32 	%r96, %r89, %r93, %p52;
 	selp.b64 	%rd129, %rd123, %rd127, %p52;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p53, %rd128, %rd129;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p54, %rd127, %rd123;
 	setp.lt.u32 	%p55, %r95, %r96;
 	and.pred 	%p56, %p55, %p54;
@@ -25456,7 +25460,7 @@ $L__BB0_8:
 	selp.b64 	%rd14, %rd128, %rd129, %p57;
 	cvt.u32.u64 	%r97, %rd14;
 	selp.b32 	%r10, %r95, %r96, %p57;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r11, %r97, 16, 31, -1;
 	{
 	.reg .b32 tmp;
@@ -25475,12 +25479,12 @@ $L__BB0_8:
 	or.b64 	%rd133, %rd130, %rd132;
 	selp.b64 	%rd134, %rd133, %rd14, %p59;
 	selp.b64 	%rd135, %rd14, %rd133, %p59;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p60, %rd134, %rd135;
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.b32 	%r100, %r13, %r10, %p59;
 	selp.b32 	%r101, %r10, %r13, %p59;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p61, %r100, %r101;
 	setp.eq.b64 	%p62, %rd133, %rd14;
 	and.pred 	%p63, %p61, %p62;
@@ -25491,7 +25495,7 @@ $L__BB0_8:
 	and.b32 	%r104, %r103, 496;
 	mov.b32 	%r105, _shared$find_u64$0;
 	add.s32 	%r106, %r105, %r104;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b64 	[%r106], %rd136;
 	st.relaxed.sys.shared.b32 	[%r106+8], %r102;
 $L__BB0_10:
@@ -25512,7 +25516,7 @@ $L__BB0_10:
 	ld.relaxed.sys.shared.b32 	%r118, [_shared$find_u64$0+104];
 	ld.relaxed.sys.shared.b64 	%rd150, [_shared$find_u64$0+112];
 	ld.relaxed.sys.shared.b32 	%r120, [_shared$find_u64$0+120];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p100, %r1, 0;
 	@%p100 bra 	$L__BB0_22;
 	setp.lt.u64 	%p65, %rd138, %rd137;
@@ -25563,20 +25567,20 @@ $L__BB0_10:
 	and.pred 	%p98, %p96, %p97;
 	or.pred 	%p99, %p95, %p98;
 	selp.b32 	%r123, %r120, %r119, %p99;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p101, %rd11, 0;
 	setp.eq.b32 	%p102, %r123, -1;
 	and.pred 	%p103, %p101, %p102;
 	@!%p103 bra 	$L__BB0_12;
 $L__BB0_15:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b64 	%rd166, [%rd10];
 	mov.b32 	%r123, 0;
 	bra.uni 	$L__BB0_16;
 $L__BB0_12:
 	.loc	1 20 0
 	selp.b64 	%rd15, %rd150, %rd149, %p99;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd166, %rd15, %rd18;
 $L__BB0_16:
 	.loc	1 36 30
@@ -25588,7 +25592,7 @@ $L__BB0_16:
 	shl.b64 	%rd152, %rd151, 3;
 	add.s64 	%rd153, %rd1, %rd152;
 	st.global.b64 	[%rd153], %rd166;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r124, %r123, %r16;
 	mov.b64 	%rd154, 0;
 	cvta.to.global.u64 	%rd155, %rd154;
@@ -25616,7 +25620,7 @@ $L__BB0_20:
 $L__BB0_22:
 	ret;
 $L__BB0_25:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd162, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd162], {%r125, %r1, %r2, 0};
 	membar.sys;
@@ -25634,8 +25638,8 @@ kernel "find_u8" = 0x4226_aa3d_a0dd_a872,
 signature "find_u8" [(8, 8), (8, 8), (4, 4), (8, 8), (16, 8), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 15, 23),
 location ("algorithms/src/kernels/shares.rs", 36, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 17),
-location ("algorithms/src/kernels/built_in/reduce.rs", 101, 93),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 108, 93),
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
 message "index out of bounds",
@@ -25698,7 +25702,7 @@ ptx: ".version 6.3
 	.loc	1 16 36
 	cvt.u64.u32 	%rd26, %r12;
 	min.u64 	%rd11, %rd24, %rd26;
-	.loc	2 96 5
+	.loc	2 103 5
 	cvt.u64.u32 	%rd12, %r1;
 	setp.lt.u64 	%p3, %rd11, 8192;
 	mov.b32 	%r361, -1;
@@ -25788,359 +25792,359 @@ $L__BB0_14:
 	prmt.b32 	%r124, %r105, 0, 0x7770U;
 	cvt.u16.u32 	%rs67, %r124;
 	add.s32 	%r125, %r6, %r84;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs68, %rs51, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r126, %rs68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p21, %r126, %r5;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r127, %r125, %r361, %p21;
 	min.u32 	%r128, %r126, %r5;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r129, %r125, 1;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs69, %rs50, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r130, %rs69;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p22, %r130, %r128;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r131, %r129, %r127, %p22;
 	min.u32 	%r132, %r130, %r128;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r133, %r125, 2;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs70, %rs49, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r134, %rs70;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p23, %r134, %r132;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r135, %r133, %r131, %p23;
 	min.u32 	%r136, %r134, %r132;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r137, %r125, 3;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs71, %rs48, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r138, %rs71;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p24, %r138, %r136;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r139, %r137, %r135, %p24;
 	min.u32 	%r140, %r138, %r136;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r141, %r125, 4;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs72, %rs47, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r142, %rs72;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p25, %r142, %r140;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r143, %r141, %r139, %p25;
 	min.u32 	%r144, %r142, %r140;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r145, %r125, 5;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs73, %rs46, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r146, %rs73;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p26, %r146, %r144;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r147, %r145, %r143, %p26;
 	min.u32 	%r148, %r146, %r144;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r149, %r125, 6;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs74, %rs45, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r150, %rs74;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p27, %r150, %r148;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r151, %r149, %r147, %p27;
 	min.u32 	%r152, %r150, %r148;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r153, %r125, 7;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs75, %rs44, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r154, %rs75;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p28, %r154, %r152;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r155, %r153, %r151, %p28;
 	min.u32 	%r156, %r154, %r152;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r157, %r125, 8;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs76, %rs43, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r158, %rs76;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p29, %r158, %r156;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r159, %r157, %r155, %p29;
 	min.u32 	%r160, %r158, %r156;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r161, %r125, 9;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs77, %rs42, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r162, %rs77;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p30, %r162, %r160;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r163, %r161, %r159, %p30;
 	min.u32 	%r164, %r162, %r160;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r165, %r125, 10;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs78, %rs41, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r166, %rs78;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p31, %r166, %r164;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r167, %r165, %r163, %p31;
 	min.u32 	%r168, %r166, %r164;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r169, %r125, 11;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs79, %rs40, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r170, %rs79;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p32, %r170, %r168;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r171, %r169, %r167, %p32;
 	min.u32 	%r172, %r170, %r168;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r173, %r125, 12;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs80, %rs39, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r174, %rs80;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p33, %r174, %r172;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r175, %r173, %r171, %p33;
 	min.u32 	%r176, %r174, %r172;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r177, %r125, 13;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs81, %rs38, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r178, %rs81;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p34, %r178, %r176;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r179, %r177, %r175, %p34;
 	min.u32 	%r180, %r178, %r176;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r181, %r125, 14;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs82, %rs37, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r182, %rs82;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p35, %r182, %r180;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r183, %r181, %r179, %p35;
 	min.u32 	%r184, %r182, %r180;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r185, %r125, 15;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs83, %rs36, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r186, %rs83;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p36, %r186, %r184;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r187, %r185, %r183, %p36;
 	min.u32 	%r188, %r186, %r184;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r189, %r125, 4096;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs84, %rs67, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r190, %rs84;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p37, %r190, %r188;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r191, %r189, %r187, %p37;
 	min.u32 	%r192, %r190, %r188;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r193, %r125, 4097;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs85, %rs66, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r194, %rs85;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p38, %r194, %r192;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r195, %r193, %r191, %p38;
 	min.u32 	%r196, %r194, %r192;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r197, %r125, 4098;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs86, %rs65, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r198, %rs86;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p39, %r198, %r196;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r199, %r197, %r195, %p39;
 	min.u32 	%r200, %r198, %r196;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r201, %r125, 4099;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs87, %rs64, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r202, %rs87;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p40, %r202, %r200;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r203, %r201, %r199, %p40;
 	min.u32 	%r204, %r202, %r200;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r205, %r125, 4100;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs88, %rs63, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r206, %rs88;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p41, %r206, %r204;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r207, %r205, %r203, %p41;
 	min.u32 	%r208, %r206, %r204;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r209, %r125, 4101;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs89, %rs62, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r210, %rs89;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p42, %r210, %r208;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r211, %r209, %r207, %p42;
 	min.u32 	%r212, %r210, %r208;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r213, %r125, 4102;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs90, %rs61, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r214, %rs90;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p43, %r214, %r212;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r215, %r213, %r211, %p43;
 	min.u32 	%r216, %r214, %r212;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r217, %r125, 4103;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs91, %rs60, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r218, %rs91;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p44, %r218, %r216;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r219, %r217, %r215, %p44;
 	min.u32 	%r220, %r218, %r216;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r221, %r125, 4104;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs92, %rs59, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r222, %rs92;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p45, %r222, %r220;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r223, %r221, %r219, %p45;
 	min.u32 	%r224, %r222, %r220;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r225, %r125, 4105;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs93, %rs58, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r226, %rs93;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p46, %r226, %r224;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r227, %r225, %r223, %p46;
 	min.u32 	%r228, %r226, %r224;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r229, %r125, 4106;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs94, %rs57, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r230, %rs94;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p47, %r230, %r228;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r231, %r229, %r227, %p47;
 	min.u32 	%r232, %r230, %r228;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r233, %r125, 4107;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs95, %rs56, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r234, %rs95;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p48, %r234, %r232;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r235, %r233, %r231, %p48;
 	min.u32 	%r236, %r234, %r232;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r237, %r125, 4108;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs96, %rs55, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r238, %rs96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p49, %r238, %r236;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r239, %r237, %r235, %p49;
 	min.u32 	%r240, %r238, %r236;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r241, %r125, 4109;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs97, %rs54, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r242, %rs97;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p50, %r242, %r240;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r243, %r241, %r239, %p50;
 	min.u32 	%r244, %r242, %r240;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r245, %r125, 4110;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs98, %rs53, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r246, %rs98;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p51, %r246, %r244;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r247, %r245, %r243, %p51;
 	min.u32 	%r248, %r246, %r244;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s32 	%r249, %r125, 4111;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs99, %rs52, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r250, %rs99;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p52, %r250, %r248;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r361, %r249, %r247, %p52;
 	min.u32 	%r251, %r250, %r248;
 	cvt.u16.u32 	%rs153, %r251;
 $L__BB0_15:
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd14, %rd14, 8192;
 	add.s64 	%rd15, %rd15, -8192;
 	setp.gt.u64 	%p53, %rd15, 8191;
@@ -26177,169 +26181,169 @@ $L__BB0_5:
 	ld.global.nc.b8 	%rs18, [%rd28+14];
 	ld.global.nc.b8 	%rs19, [%rd28+15];
 	add.s32 	%r21, %r20, %r6;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs20, %rs4, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r22, %rs20;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p5, %r22, %r19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r23, %r21, %r361, %p5;
 	min.u32 	%r24, %r22, %r19;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs21, %rs5, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r25, %rs21;
 	add.s32 	%r26, %r21, 1;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p6, %r25, %r24;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r27, %r26, %r23, %p6;
 	min.u32 	%r28, %r25, %r24;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs22, %rs6, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r29, %rs22;
 	add.s32 	%r30, %r21, 2;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p7, %r29, %r28;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r31, %r30, %r27, %p7;
 	min.u32 	%r32, %r29, %r28;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs23, %rs7, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r33, %rs23;
 	add.s32 	%r34, %r21, 3;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p8, %r33, %r32;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r35, %r34, %r31, %p8;
 	min.u32 	%r36, %r33, %r32;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs24, %rs8, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r37, %rs24;
 	add.s32 	%r38, %r21, 4;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p9, %r37, %r36;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r39, %r38, %r35, %p9;
 	min.u32 	%r40, %r37, %r36;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs25, %rs9, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r41, %rs25;
 	add.s32 	%r42, %r21, 5;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p10, %r41, %r40;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r43, %r42, %r39, %p10;
 	min.u32 	%r44, %r41, %r40;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs26, %rs10, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r45, %rs26;
 	add.s32 	%r46, %r21, 6;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p11, %r45, %r44;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r47, %r46, %r43, %p11;
 	min.u32 	%r48, %r45, %r44;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs27, %rs11, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r49, %rs27;
 	add.s32 	%r50, %r21, 7;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p12, %r49, %r48;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r51, %r50, %r47, %p12;
 	min.u32 	%r52, %r49, %r48;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs28, %rs12, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r53, %rs28;
 	add.s32 	%r54, %r21, 8;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p13, %r53, %r52;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r55, %r54, %r51, %p13;
 	min.u32 	%r56, %r53, %r52;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs29, %rs13, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r57, %rs29;
 	add.s32 	%r58, %r21, 9;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p14, %r57, %r56;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r59, %r58, %r55, %p14;
 	min.u32 	%r60, %r57, %r56;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs30, %rs14, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r61, %rs30;
 	add.s32 	%r62, %r21, 10;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p15, %r61, %r60;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r63, %r62, %r59, %p15;
 	min.u32 	%r64, %r61, %r60;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs31, %rs15, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r65, %rs31;
 	add.s32 	%r66, %r21, 11;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p16, %r65, %r64;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r67, %r66, %r63, %p16;
 	min.u32 	%r68, %r65, %r64;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs32, %rs16, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r69, %rs32;
 	add.s32 	%r70, %r21, 12;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p17, %r69, %r68;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r71, %r70, %r67, %p17;
 	min.u32 	%r72, %r69, %r68;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs33, %rs17, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r73, %rs33;
 	add.s32 	%r74, %r21, 13;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p18, %r73, %r72;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r75, %r74, %r71, %p18;
 	min.u32 	%r76, %r73, %r72;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs34, %rs18, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r77, %rs34;
 	add.s32 	%r78, %r21, 14;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p19, %r77, %r76;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r79, %r78, %r75, %p19;
 	min.u32 	%r80, %r77, %r76;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs35, %rs19, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r81, %rs35;
 	add.s32 	%r82, %r21, 15;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p20, %r81, %r80;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r361, %r82, %r79, %p20;
 	min.u32 	%r83, %r81, %r80;
 	cvt.u16.u32 	%rs153, %r83;
 	mov.b64 	%rd44, 4096;
 	mov.pred 	%p138, 0;
-	.loc	2 96 5
+	.loc	2 103 5
 	@%p1 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_15;
 $L__BB0_6:
@@ -26365,46 +26369,46 @@ $L__BB0_24:
 	ld.global.nc.b8 	%rs101, [%rd32+256];
 	ld.global.nc.b8 	%rs102, [%rd32+512];
 	ld.global.nc.b8 	%rs103, [%rd32+768];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs104, %rs100, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r258, %rs104;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p56, %r258, %r253;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r259, %r254, %r361, %p56;
 	min.u32 	%r260, %r258, %r253;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs105, %rs101, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r261, %rs105;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p57, %r261, %r260;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r262, %r255, %r259, %p57;
 	min.u32 	%r263, %r261, %r260;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs106, %rs102, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r264, %rs106;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p58, %r264, %r263;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r265, %r256, %r262, %p58;
 	min.u32 	%r266, %r264, %r263;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs107, %rs103, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r267, %rs107;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p59, %r267, %r266;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r361, %r257, %r265, %p59;
 	min.u32 	%r268, %r267, %r266;
 	cvt.u16.u32 	%rs153, %r268;
 	setp.lt.u64 	%p60, %rd45, %rd16;
 	@%p60 bra 	$L__BB0_24;
-	.loc	2 96 5
+	.loc	2 103 5
 	setp.ge.u64 	%p61, %rd45, %rd11;
 	@%p61 bra 	$L__BB0_9;
 $L__BB0_8:
@@ -26414,25 +26418,25 @@ $L__BB0_8:
 	cvt.u32.u64 	%r271, %rd45;
 	add.s64 	%rd33, %rd10, %rd45;
 	ld.global.nc.b8 	%rs108, [%rd33];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs109, %rs108, %rs3;
-	.loc	2 96 79
+	.loc	2 103 79
 	cvt.u32.u16 	%r272, %rs109;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p62, %r272, %r270;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r361, %r271, %r361, %p62;
 	min.u32 	%r273, %r272, %r270;
 	cvt.u16.u32 	%rs153, %r273;
-	.loc	2 96 5
+	.loc	2 103 5
 	add.s64 	%rd45, %rd45, 256;
 	setp.lt.u64 	%p63, %rd45, %rd11;
 	@%p63 bra 	$L__BB0_8;
 $L__BB0_9:
-	.loc	2 93 1
+	.loc	2 100 1
 	cvt.u32.u16 	%r274, %rs153;
 	mov.u32 	%r7, %laneid;
-	.loc	2 97 16
+	.loc	2 104 16
 	shfl.sync.bfly.b32 	%r275, %r274, 1, 31, -1;
 	and.b32 	%r276, %r275, 255;
 	cvt.u16.u32 	%rs110, %r275;
@@ -26446,9 +26450,9 @@ $L__BB0_9:
 	selp.b32 	%r281, %r277, %r361, %p64;
 	selp.b32 	%r282, %r276, %r274, %p64;
 	selp.b16 	%rs113, %rs110, %rs153, %p64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p65, %r280, %r282;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p66, %rs153, %rs111;
 	setp.lt.u32 	%p67, %r279, %r281;
 	and.pred 	%p68, %p66, %p67;
@@ -26457,7 +26461,7 @@ $L__BB0_9:
 	selp.b16 	%rs114, %rs112, %rs113, %p69;
 	and.b16 	%rs115, %rs114, 255;
 	selp.b32 	%r284, %r279, %r281, %p69;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r285, %rs114;
 	and.b32 	%r286, %r285, 255;
 	shfl.sync.bfly.b32 	%r287, %r286, 2, 31, -1;
@@ -26473,9 +26477,9 @@ $L__BB0_9:
 	selp.b32 	%r293, %r284, %r289, %p70;
 	selp.b32 	%r294, %r283, %r288, %p70;
 	selp.b16 	%rs119, %rs114, %rs116, %p70;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p71, %r292, %r294;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p72, %rs115, %rs117;
 	setp.lt.u32 	%p73, %r291, %r293;
 	and.pred 	%p74, %p72, %p73;
@@ -26484,7 +26488,7 @@ $L__BB0_9:
 	selp.b16 	%rs120, %rs118, %rs119, %p75;
 	and.b16 	%rs121, %rs120, 255;
 	selp.b32 	%r296, %r291, %r293, %p75;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r297, %rs120;
 	and.b32 	%r298, %r297, 255;
 	shfl.sync.bfly.b32 	%r299, %r298, 4, 31, -1;
@@ -26500,9 +26504,9 @@ $L__BB0_9:
 	selp.b32 	%r305, %r296, %r301, %p76;
 	selp.b32 	%r306, %r295, %r300, %p76;
 	selp.b16 	%rs125, %rs120, %rs122, %p76;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p77, %r304, %r306;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p78, %rs121, %rs123;
 	setp.lt.u32 	%p79, %r303, %r305;
 	and.pred 	%p80, %p78, %p79;
@@ -26511,7 +26515,7 @@ $L__BB0_9:
 	selp.b16 	%rs126, %rs124, %rs125, %p81;
 	and.b16 	%rs127, %rs126, 255;
 	selp.b32 	%r308, %r303, %r305, %p81;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r309, %rs126;
 	and.b32 	%r310, %r309, 255;
 	shfl.sync.bfly.b32 	%r311, %r310, 8, 31, -1;
@@ -26527,16 +26531,16 @@ $L__BB0_9:
 	selp.b32 	%r317, %r308, %r313, %p82;
 	selp.b32 	%r318, %r307, %r312, %p82;
 	selp.b16 	%rs131, %rs126, %rs128, %p82;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p83, %r316, %r318;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p84, %rs127, %rs129;
 	setp.lt.u32 	%p85, %r315, %r317;
 	and.pred 	%p86, %p84, %p85;
 	or.pred 	%p87, %p83, %p86;
 	selp.b16 	%rs1, %rs130, %rs131, %p87;
 	selp.b32 	%r9, %r315, %r317, %p87;
-	.loc	2 97 16
+	.loc	2 104 16
 	cvt.u32.u16 	%r319, %rs1;
 	and.b32 	%r320, %r319, 255;
 	shfl.sync.bfly.b32 	%r10, %r320, 16, 31, -1;
@@ -26555,14 +26559,14 @@ $L__BB0_9:
 	and.b16 	%rs135, %rs1, 255;
 	selp.b32 	%r324, %r8, %r322, %p89;
 	selp.b16 	%rs136, %rs1, %rs132, %p89;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p90, %r323, %r324;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p91, %rs135, %rs133;
-	.loc	2 97 16
+	.loc	2 104 16
 	selp.b32 	%r325, %r11, %r9, %p89;
 	selp.b32 	%r326, %r9, %r11, %p89;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p92, %r325, %r326;
 	and.pred 	%p93, %p91, %p92;
 	or.pred 	%p94, %p90, %p93;
@@ -26572,7 +26576,7 @@ $L__BB0_9:
 	and.b32 	%r329, %r328, 248;
 	mov.b32 	%r330, _shared$find_u8$0;
 	add.s32 	%r331, %r330, %r329;
-	.loc	2 97 16
+	.loc	2 104 16
 	st.relaxed.sys.shared.b8 	[%r331], %rs137;
 	st.relaxed.sys.shared.b32 	[%r331+4], %r327;
 $L__BB0_11:
@@ -26593,7 +26597,7 @@ $L__BB0_11:
 	ld.relaxed.sys.shared.b32 	%r355, [_shared$find_u8$0+52];
 	ld.relaxed.sys.shared.b8 	%rs152, [_shared$find_u8$0+56];
 	ld.relaxed.sys.shared.b32 	%r359, [_shared$find_u8$0+60];
-	.loc	2 98 8
+	.loc	2 105 8
 	setp.ne.b32 	%p130, %r1, 0;
 	@%p130 bra 	$L__BB0_23;
 	cvt.u32.u16 	%r332, %rs138;
@@ -26659,20 +26663,20 @@ $L__BB0_11:
 	and.pred 	%p128, %p126, %p127;
 	or.pred 	%p129, %p125, %p128;
 	selp.b32 	%r362, %r359, %r357, %p129;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b64 	%p131, %rd11, 0;
 	setp.eq.b32 	%p132, %r362, -1;
 	and.pred 	%p133, %p131, %p132;
 	@!%p133 bra 	$L__BB0_13;
 $L__BB0_16:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.nc.b8 	%rs154, [%rd10];
 	mov.b32 	%r362, 0;
 	bra.uni 	$L__BB0_17;
 $L__BB0_13:
 	.loc	1 20 0
 	selp.b16 	%rs2, %rs152, %rs150, %p129;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs154, %rs2, %rs3;
 $L__BB0_17:
 	.loc	1 36 30
@@ -26683,7 +26687,7 @@ $L__BB0_17:
 	cvt.u32.u64 	%r360, %rd9;
 	mad.lo.s64 	%rd34, %rd6, %rd17, %rd1;
 	st.global.b8 	[%rd34], %rs154;
-	.loc	2 101 68
+	.loc	2 108 68
 	add.s32 	%r363, %r362, %r360;
 	mov.b64 	%rd35, 0;
 	cvta.to.global.u64 	%rd36, %rd35;
@@ -26711,7 +26715,7 @@ $L__BB0_21:
 $L__BB0_23:
 	ret;
 $L__BB0_26:
-	.loc	2 96 5
+	.loc	2 103 5
 	ld.const.b64 	%rd43, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd43], {%r364, %r1, %r2, 0};
 	membar.sys;
@@ -27264,18 +27268,18 @@ $L__BB0_10:
 }
 group "runs_f32" {
 ptx_version: (6, 3),
-kernel "equal_runs_f32" = 0x9833_c7c0_8882_3850,
+kernel "equal_runs_f32" = 0x9896_fb05_89b0_a39c,
 signature "equal_runs_f32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -27302,9 +27306,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<161>;
+	.reg .pred 	%p<162>;
 	.reg .b16 	%rs<8>;
-	.reg .b32 	%r<343>;
+	.reg .b32 	%r<344>;
 	.reg .b64 	%rd<207>;
 	.loc	1 27 0
 	// demoted variable
@@ -27337,7 +27341,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd34, 16;
-	mov.b32 	%r342, 1048577;
+	mov.b32 	%r343, 1048577;
 	@%p2 bra 	$L__BB0_168;
 	ld.param.b64 	%rd33, [equal_runs_f32_param_1];
 	ld.param.b64 	%rd6, [equal_runs_f32_param_3];
@@ -27367,7 +27371,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r62;
 	setp.lt.u64 	%p4, %rd33, %rd12;
-	mov.b32 	%r342, 2097154;
+	mov.b32 	%r343, 2097154;
 	@%p4 bra 	$L__BB0_168;
 	cvt.u32.u64 	%r63, %rd12;
 	sub.s64 	%rd13, %rd33, %rd12;
@@ -27379,13 +27383,13 @@ $L__BB0_3:
 	.loc	1 52 43
 	setp.gt.u64 	%p5, %rd13, 7167;
 	mov.b64 	%rd200, 7168;
-	mov.b32 	%r297, 0;
+	mov.b32 	%r298, 0;
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r342, 3145731;
+	mov.b32 	%r343, 3145731;
 	@%p6 bra 	$L__BB0_168;
-	ld.global.nc.b32 	%r297, [%rd14];
+	ld.global.nc.b32 	%r298, [%rd14];
 	mov.b64 	%rd200, %rd13;
 $L__BB0_7:
 	bar.sync 	0;
@@ -27394,7 +27398,7 @@ $L__BB0_7:
 	and.b32 	%r65, %r64, 12;
 	setp.eq.b32 	%p8, %r65, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r292, _shared$equal_runs_f32$1;
+	mov.b32 	%r293, _shared$equal_runs_f32$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_169:
 	// begin inline asm
@@ -27409,7 +27413,7 @@ $L__BB0_169:
 	ld.global.nc.v4.b32 	{%r89, %r90, %r91, %r92}, [%rd46+20480];
 	ld.global.nc.v4.b32 	{%r93, %r94, %r95, %r96}, [%rd46+24576];
 	shl.b32 	%r97, %r1, 4;
-	add.s32 	%r98, %r292, %r97;
+	add.s32 	%r98, %r293, %r97;
 	st.volatile.shared.v4.b32 	[%r98], {%r69, %r70, %r71, %r72};
 	st.volatile.shared.v4.b32 	[%r98+4096], {%r73, %r74, %r75, %r76};
 	st.volatile.shared.v4.b32 	[%r98+8192], {%r77, %r78, %r79, %r80};
@@ -27427,177 +27431,177 @@ $L__BB0_8:
 	// end inline asm
 	add.s64 	%rd16, %rd14, %rd44;
 	setp.lt.u32 	%p10, %r6, 256;
-	mov.b32 	%r298, %r297;
+	mov.b32 	%r299, %r298;
 	@%p10 bra 	$L__BB0_10;
-	ld.global.nc.b32 	%r298, [%rd16];
+	ld.global.nc.b32 	%r299, [%rd16];
 $L__BB0_10:
 	setp.lt.u32 	%p11, %r6, 512;
-	mov.b32 	%r299, %r297;
+	mov.b32 	%r300, %r298;
 	@%p11 bra 	$L__BB0_12;
-	ld.global.nc.b32 	%r299, [%rd16+1024];
+	ld.global.nc.b32 	%r300, [%rd16+1024];
 $L__BB0_12:
 	setp.lt.u32 	%p12, %r6, 768;
-	mov.b32 	%r300, %r297;
+	mov.b32 	%r301, %r298;
 	@%p12 bra 	$L__BB0_14;
-	ld.global.nc.b32 	%r300, [%rd16+2048];
+	ld.global.nc.b32 	%r301, [%rd16+2048];
 $L__BB0_14:
 	setp.lt.u32 	%p13, %r6, 1024;
-	mov.b32 	%r301, %r297;
+	mov.b32 	%r302, %r298;
 	@%p13 bra 	$L__BB0_16;
-	ld.global.nc.b32 	%r301, [%rd16+3072];
+	ld.global.nc.b32 	%r302, [%rd16+3072];
 $L__BB0_16:
 	setp.lt.u32 	%p14, %r6, 1280;
-	mov.b32 	%r302, %r297;
+	mov.b32 	%r303, %r298;
 	@%p14 bra 	$L__BB0_18;
-	ld.global.nc.b32 	%r302, [%rd16+4096];
+	ld.global.nc.b32 	%r303, [%rd16+4096];
 $L__BB0_18:
 	setp.lt.u32 	%p15, %r6, 1536;
-	mov.b32 	%r303, %r297;
+	mov.b32 	%r304, %r298;
 	@%p15 bra 	$L__BB0_20;
-	ld.global.nc.b32 	%r303, [%rd16+5120];
+	ld.global.nc.b32 	%r304, [%rd16+5120];
 $L__BB0_20:
 	setp.lt.u32 	%p16, %r6, 1792;
-	mov.b32 	%r304, %r297;
+	mov.b32 	%r305, %r298;
 	@%p16 bra 	$L__BB0_22;
-	ld.global.nc.b32 	%r304, [%rd16+6144];
+	ld.global.nc.b32 	%r305, [%rd16+6144];
 $L__BB0_22:
 	setp.lt.u32 	%p17, %r6, 2048;
-	mov.b32 	%r305, %r297;
+	mov.b32 	%r306, %r298;
 	@%p17 bra 	$L__BB0_24;
-	ld.global.nc.b32 	%r305, [%rd16+7168];
+	ld.global.nc.b32 	%r306, [%rd16+7168];
 $L__BB0_24:
 	setp.lt.u32 	%p18, %r6, 2304;
-	mov.b32 	%r306, %r297;
+	mov.b32 	%r307, %r298;
 	@%p18 bra 	$L__BB0_26;
-	ld.global.nc.b32 	%r306, [%rd16+8192];
+	ld.global.nc.b32 	%r307, [%rd16+8192];
 $L__BB0_26:
 	setp.lt.u32 	%p19, %r6, 2560;
-	mov.b32 	%r307, %r297;
+	mov.b32 	%r308, %r298;
 	@%p19 bra 	$L__BB0_28;
-	ld.global.nc.b32 	%r307, [%rd16+9216];
+	ld.global.nc.b32 	%r308, [%rd16+9216];
 $L__BB0_28:
 	setp.lt.u32 	%p20, %r6, 2816;
-	mov.b32 	%r308, %r297;
+	mov.b32 	%r309, %r298;
 	@%p20 bra 	$L__BB0_30;
-	ld.global.nc.b32 	%r308, [%rd16+10240];
+	ld.global.nc.b32 	%r309, [%rd16+10240];
 $L__BB0_30:
 	setp.lt.u32 	%p21, %r6, 3072;
-	mov.b32 	%r309, %r297;
+	mov.b32 	%r310, %r298;
 	@%p21 bra 	$L__BB0_32;
-	ld.global.nc.b32 	%r309, [%rd16+11264];
+	ld.global.nc.b32 	%r310, [%rd16+11264];
 $L__BB0_32:
 	setp.lt.u32 	%p22, %r6, 3328;
-	mov.b32 	%r310, %r297;
+	mov.b32 	%r311, %r298;
 	@%p22 bra 	$L__BB0_34;
-	ld.global.nc.b32 	%r310, [%rd16+12288];
+	ld.global.nc.b32 	%r311, [%rd16+12288];
 $L__BB0_34:
 	setp.lt.u32 	%p23, %r6, 3584;
-	mov.b32 	%r311, %r297;
+	mov.b32 	%r312, %r298;
 	@%p23 bra 	$L__BB0_36;
-	ld.global.nc.b32 	%r311, [%rd16+13312];
+	ld.global.nc.b32 	%r312, [%rd16+13312];
 $L__BB0_36:
 	setp.lt.u32 	%p24, %r6, 3840;
-	mov.b32 	%r312, %r297;
+	mov.b32 	%r313, %r298;
 	@%p24 bra 	$L__BB0_38;
-	ld.global.nc.b32 	%r312, [%rd16+14336];
+	ld.global.nc.b32 	%r313, [%rd16+14336];
 $L__BB0_38:
 	setp.lt.u32 	%p25, %r6, 4096;
-	mov.b32 	%r313, %r297;
+	mov.b32 	%r314, %r298;
 	@%p25 bra 	$L__BB0_40;
-	ld.global.nc.b32 	%r313, [%rd16+15360];
+	ld.global.nc.b32 	%r314, [%rd16+15360];
 $L__BB0_40:
 	setp.lt.u32 	%p26, %r6, 4352;
-	mov.b32 	%r314, %r297;
+	mov.b32 	%r315, %r298;
 	@%p26 bra 	$L__BB0_42;
-	ld.global.nc.b32 	%r314, [%rd16+16384];
+	ld.global.nc.b32 	%r315, [%rd16+16384];
 $L__BB0_42:
 	setp.lt.u32 	%p27, %r6, 4608;
-	mov.b32 	%r315, %r297;
+	mov.b32 	%r316, %r298;
 	@%p27 bra 	$L__BB0_44;
-	ld.global.nc.b32 	%r315, [%rd16+17408];
+	ld.global.nc.b32 	%r316, [%rd16+17408];
 $L__BB0_44:
 	setp.lt.u32 	%p28, %r6, 4864;
-	mov.b32 	%r316, %r297;
+	mov.b32 	%r317, %r298;
 	@%p28 bra 	$L__BB0_46;
-	ld.global.nc.b32 	%r316, [%rd16+18432];
+	ld.global.nc.b32 	%r317, [%rd16+18432];
 $L__BB0_46:
 	setp.lt.u32 	%p29, %r6, 5120;
-	mov.b32 	%r317, %r297;
+	mov.b32 	%r318, %r298;
 	@%p29 bra 	$L__BB0_48;
-	ld.global.nc.b32 	%r317, [%rd16+19456];
+	ld.global.nc.b32 	%r318, [%rd16+19456];
 $L__BB0_48:
 	setp.lt.u32 	%p30, %r6, 5376;
-	mov.b32 	%r318, %r297;
+	mov.b32 	%r319, %r298;
 	@%p30 bra 	$L__BB0_50;
-	ld.global.nc.b32 	%r318, [%rd16+20480];
+	ld.global.nc.b32 	%r319, [%rd16+20480];
 $L__BB0_50:
 	setp.lt.u32 	%p31, %r6, 5632;
-	mov.b32 	%r319, %r297;
+	mov.b32 	%r320, %r298;
 	@%p31 bra 	$L__BB0_52;
-	ld.global.nc.b32 	%r319, [%rd16+21504];
+	ld.global.nc.b32 	%r320, [%rd16+21504];
 $L__BB0_52:
 	setp.lt.u32 	%p32, %r6, 5888;
-	mov.b32 	%r320, %r297;
+	mov.b32 	%r321, %r298;
 	@%p32 bra 	$L__BB0_54;
-	ld.global.nc.b32 	%r320, [%rd16+22528];
+	ld.global.nc.b32 	%r321, [%rd16+22528];
 $L__BB0_54:
 	setp.lt.u32 	%p33, %r6, 6144;
-	mov.b32 	%r321, %r297;
+	mov.b32 	%r322, %r298;
 	@%p33 bra 	$L__BB0_56;
-	ld.global.nc.b32 	%r321, [%rd16+23552];
+	ld.global.nc.b32 	%r322, [%rd16+23552];
 $L__BB0_56:
 	setp.lt.u32 	%p34, %r6, 6400;
-	mov.b32 	%r322, %r297;
+	mov.b32 	%r323, %r298;
 	@%p34 bra 	$L__BB0_58;
-	ld.global.nc.b32 	%r322, [%rd16+24576];
+	ld.global.nc.b32 	%r323, [%rd16+24576];
 $L__BB0_58:
 	setp.lt.u32 	%p35, %r6, 6656;
-	mov.b32 	%r323, %r297;
+	mov.b32 	%r324, %r298;
 	@%p35 bra 	$L__BB0_60;
-	ld.global.nc.b32 	%r323, [%rd16+25600];
+	ld.global.nc.b32 	%r324, [%rd16+25600];
 $L__BB0_60:
 	setp.lt.u32 	%p36, %r6, 6912;
-	mov.b32 	%r324, %r297;
+	mov.b32 	%r325, %r298;
 	@%p36 bra 	$L__BB0_62;
-	ld.global.nc.b32 	%r324, [%rd16+26624];
+	ld.global.nc.b32 	%r325, [%rd16+26624];
 $L__BB0_62:
 	setp.lt.u32 	%p37, %r6, 7168;
 	@%p37 bra 	$L__BB0_64;
-	ld.global.nc.b32 	%r297, [%rd16+27648];
+	ld.global.nc.b32 	%r298, [%rd16+27648];
 $L__BB0_64:
 	shl.b32 	%r67, %r1, 2;
-	add.s32 	%r68, %r292, %r67;
-	st.relaxed.sys.shared.b32 	[%r68], %r298;
-	st.relaxed.sys.shared.b32 	[%r68+1024], %r299;
-	st.relaxed.sys.shared.b32 	[%r68+2048], %r300;
-	st.relaxed.sys.shared.b32 	[%r68+3072], %r301;
-	st.relaxed.sys.shared.b32 	[%r68+4096], %r302;
-	st.relaxed.sys.shared.b32 	[%r68+5120], %r303;
-	st.relaxed.sys.shared.b32 	[%r68+6144], %r304;
-	st.relaxed.sys.shared.b32 	[%r68+7168], %r305;
-	st.relaxed.sys.shared.b32 	[%r68+8192], %r306;
-	st.relaxed.sys.shared.b32 	[%r68+9216], %r307;
-	st.relaxed.sys.shared.b32 	[%r68+10240], %r308;
-	st.relaxed.sys.shared.b32 	[%r68+11264], %r309;
-	st.relaxed.sys.shared.b32 	[%r68+12288], %r310;
-	st.relaxed.sys.shared.b32 	[%r68+13312], %r311;
-	st.relaxed.sys.shared.b32 	[%r68+14336], %r312;
-	st.relaxed.sys.shared.b32 	[%r68+15360], %r313;
-	st.relaxed.sys.shared.b32 	[%r68+16384], %r314;
-	st.relaxed.sys.shared.b32 	[%r68+17408], %r315;
-	st.relaxed.sys.shared.b32 	[%r68+18432], %r316;
-	st.relaxed.sys.shared.b32 	[%r68+19456], %r317;
-	st.relaxed.sys.shared.b32 	[%r68+20480], %r318;
-	st.relaxed.sys.shared.b32 	[%r68+21504], %r319;
-	st.relaxed.sys.shared.b32 	[%r68+22528], %r320;
-	st.relaxed.sys.shared.b32 	[%r68+23552], %r321;
-	st.relaxed.sys.shared.b32 	[%r68+24576], %r322;
-	st.relaxed.sys.shared.b32 	[%r68+25600], %r323;
-	st.relaxed.sys.shared.b32 	[%r68+26624], %r324;
-	st.relaxed.sys.shared.b32 	[%r68+27648], %r297;
+	add.s32 	%r68, %r293, %r67;
+	st.relaxed.sys.shared.b32 	[%r68], %r299;
+	st.relaxed.sys.shared.b32 	[%r68+1024], %r300;
+	st.relaxed.sys.shared.b32 	[%r68+2048], %r301;
+	st.relaxed.sys.shared.b32 	[%r68+3072], %r302;
+	st.relaxed.sys.shared.b32 	[%r68+4096], %r303;
+	st.relaxed.sys.shared.b32 	[%r68+5120], %r304;
+	st.relaxed.sys.shared.b32 	[%r68+6144], %r305;
+	st.relaxed.sys.shared.b32 	[%r68+7168], %r306;
+	st.relaxed.sys.shared.b32 	[%r68+8192], %r307;
+	st.relaxed.sys.shared.b32 	[%r68+9216], %r308;
+	st.relaxed.sys.shared.b32 	[%r68+10240], %r309;
+	st.relaxed.sys.shared.b32 	[%r68+11264], %r310;
+	st.relaxed.sys.shared.b32 	[%r68+12288], %r311;
+	st.relaxed.sys.shared.b32 	[%r68+13312], %r312;
+	st.relaxed.sys.shared.b32 	[%r68+14336], %r313;
+	st.relaxed.sys.shared.b32 	[%r68+15360], %r314;
+	st.relaxed.sys.shared.b32 	[%r68+16384], %r315;
+	st.relaxed.sys.shared.b32 	[%r68+17408], %r316;
+	st.relaxed.sys.shared.b32 	[%r68+18432], %r317;
+	st.relaxed.sys.shared.b32 	[%r68+19456], %r318;
+	st.relaxed.sys.shared.b32 	[%r68+20480], %r319;
+	st.relaxed.sys.shared.b32 	[%r68+21504], %r320;
+	st.relaxed.sys.shared.b32 	[%r68+22528], %r321;
+	st.relaxed.sys.shared.b32 	[%r68+23552], %r322;
+	st.relaxed.sys.shared.b32 	[%r68+24576], %r323;
+	st.relaxed.sys.shared.b32 	[%r68+25600], %r324;
+	st.relaxed.sys.shared.b32 	[%r68+26624], %r325;
+	st.relaxed.sys.shared.b32 	[%r68+27648], %r298;
 $L__BB0_65:
 	bar.sync 	0;
-	mad.lo.s32 	%r99, %r1, 112, %r292;
+	mad.lo.s32 	%r99, %r1, 112, %r293;
 	ld.volatile.shared.v4.b32 	{%r7, %r8, %r9, %r10}, [%r99];
 	ld.volatile.shared.v4.b32 	{%r11, %r12, %r13, %r14}, [%r99+16];
 	ld.volatile.shared.v4.b32 	{%r15, %r16, %r17, %r18}, [%r99+32];
@@ -27605,11 +27609,11 @@ $L__BB0_65:
 	ld.volatile.shared.v4.b32 	{%r23, %r24, %r25, %r26}, [%r99+64];
 	ld.volatile.shared.v4.b32 	{%r27, %r28, %r29, %r30}, [%r99+80];
 	ld.volatile.shared.v4.b32 	{%r31, %r32, %r33, %r34}, [%r99+96];
-	.loc	1 127 24
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_66;
-$L__BB0_80:
-	.loc	1 129 20
-	cvt.u64.u32 	%rd52, %r292;
+$L__BB0_68:
+	.loc	1 130 20
+	cvt.u64.u32 	%rd52, %r293;
 	cvta.shared.u64 	%rd48, %rd52;
 	// begin inline asm
 	mov.b64 %rd47, %rd48;
@@ -27624,190 +27628,192 @@ $L__BB0_80:
 	mov.b64 %rd51, 0;
 	// end inline asm
 	setp.eq.b64 	%p38, %rd17, %rd51;
-	@%p38 bra 	$L__BB0_68;
-	ld.relaxed.sys.b32 	%r325, [%rd17];
-	bra.uni 	$L__BB0_68;
+	@%p38 bra 	$L__BB0_70;
+	ld.relaxed.sys.b32 	%r326, [%rd17];
+	bra.uni 	$L__BB0_70;
 $L__BB0_66:
-	.loc	1 128 41
+	.loc	1 129 41
 	max.u32 	%r100, %r63, 1;
 	add.s32 	%r101, %r100, -1;
 	cvt.u64.u32 	%rd54, %r101;
 	setp.le.u64 	%p39, %rd33, %rd54;
-	mov.b32 	%r342, 3145732;
+	mov.b32 	%r343, 3145732;
 	@%p39 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd55, %r101, 4;
 	// end inline asm
 	add.s64 	%rd56, %rd3, %rd55;
-	ld.global.nc.b32 	%r325, [%rd56];
-$L__BB0_68:
+	ld.global.nc.b32 	%r326, [%rd56];
+$L__BB0_70:
 	min.u64 	%rd43, %rd13, 7168;
 	cvt.u32.u64 	%r4, %rd43;
 	.loc	1 27 0
 	mul.lo.s32 	%r35, %r1, 28;
-	.loc	3 30 21
-	setp.neu.f32 	%p40, %r325, %r7;
+	.loc	3 30 29
+	setp.eq.f32 	%p40, %r326, %r7;
 	.loc	4 48 17
 	selp.b32 	%r102, 1, 0, %p40;
-	.loc	3 30 21
-	setp.neu.f32 	%p41, %r7, %r8;
+	.loc	3 30 29
+	setp.eq.f32 	%p41, %r7, %r8;
 	.loc	4 48 17
 	selp.b32 	%r103, 2, 0, %p41;
 	or.b32 	%r104, %r103, %r102;
-	.loc	3 30 21
-	setp.neu.f32 	%p42, %r8, %r9;
+	.loc	3 30 29
+	setp.eq.f32 	%p42, %r8, %r9;
 	.loc	4 48 17
 	selp.b32 	%r105, 4, 0, %p42;
 	or.b32 	%r106, %r105, %r104;
-	.loc	3 30 21
-	setp.neu.f32 	%p43, %r9, %r10;
+	.loc	3 30 29
+	setp.eq.f32 	%p43, %r9, %r10;
 	.loc	4 48 17
 	selp.b32 	%r107, 8, 0, %p43;
 	or.b32 	%r108, %r107, %r106;
-	.loc	3 30 21
-	setp.neu.f32 	%p44, %r10, %r11;
+	.loc	3 30 29
+	setp.eq.f32 	%p44, %r10, %r11;
 	.loc	4 48 17
 	selp.b32 	%r109, 16, 0, %p44;
 	or.b32 	%r110, %r109, %r108;
-	.loc	3 30 21
-	setp.neu.f32 	%p45, %r11, %r12;
+	.loc	3 30 29
+	setp.eq.f32 	%p45, %r11, %r12;
 	.loc	4 48 17
 	selp.b32 	%r111, 32, 0, %p45;
 	or.b32 	%r112, %r111, %r110;
-	.loc	3 30 21
-	setp.neu.f32 	%p46, %r12, %r13;
+	.loc	3 30 29
+	setp.eq.f32 	%p46, %r12, %r13;
 	.loc	4 48 17
 	selp.b32 	%r113, 64, 0, %p46;
 	or.b32 	%r114, %r113, %r112;
-	.loc	3 30 21
-	setp.neu.f32 	%p47, %r13, %r14;
+	.loc	3 30 29
+	setp.eq.f32 	%p47, %r13, %r14;
 	.loc	4 48 17
 	selp.b32 	%r115, 128, 0, %p47;
 	or.b32 	%r116, %r115, %r114;
-	.loc	3 30 21
-	setp.neu.f32 	%p48, %r14, %r15;
+	.loc	3 30 29
+	setp.eq.f32 	%p48, %r14, %r15;
 	.loc	4 48 17
 	selp.b32 	%r117, 256, 0, %p48;
 	or.b32 	%r118, %r117, %r116;
-	.loc	3 30 21
-	setp.neu.f32 	%p49, %r15, %r16;
+	.loc	3 30 29
+	setp.eq.f32 	%p49, %r15, %r16;
 	.loc	4 48 17
 	selp.b32 	%r119, 512, 0, %p49;
 	or.b32 	%r120, %r119, %r118;
-	.loc	3 30 21
-	setp.neu.f32 	%p50, %r16, %r17;
+	.loc	3 30 29
+	setp.eq.f32 	%p50, %r16, %r17;
 	.loc	4 48 17
 	selp.b32 	%r121, 1024, 0, %p50;
 	or.b32 	%r122, %r121, %r120;
-	.loc	3 30 21
-	setp.neu.f32 	%p51, %r17, %r18;
+	.loc	3 30 29
+	setp.eq.f32 	%p51, %r17, %r18;
 	.loc	4 48 17
 	selp.b32 	%r123, 2048, 0, %p51;
 	or.b32 	%r124, %r123, %r122;
-	.loc	3 30 21
-	setp.neu.f32 	%p52, %r18, %r19;
+	.loc	3 30 29
+	setp.eq.f32 	%p52, %r18, %r19;
 	.loc	4 48 17
 	selp.b32 	%r125, 4096, 0, %p52;
 	or.b32 	%r126, %r125, %r124;
-	.loc	3 30 21
-	setp.neu.f32 	%p53, %r19, %r20;
+	.loc	3 30 29
+	setp.eq.f32 	%p53, %r19, %r20;
 	.loc	4 48 17
 	selp.b32 	%r127, 8192, 0, %p53;
 	or.b32 	%r128, %r127, %r126;
-	.loc	3 30 21
-	setp.neu.f32 	%p54, %r20, %r21;
+	.loc	3 30 29
+	setp.eq.f32 	%p54, %r20, %r21;
 	.loc	4 48 17
 	selp.b32 	%r129, 16384, 0, %p54;
 	or.b32 	%r130, %r129, %r128;
-	.loc	3 30 21
-	setp.neu.f32 	%p55, %r21, %r22;
+	.loc	3 30 29
+	setp.eq.f32 	%p55, %r21, %r22;
 	.loc	4 48 17
 	selp.b32 	%r131, 32768, 0, %p55;
 	or.b32 	%r132, %r131, %r130;
-	.loc	3 30 21
-	setp.neu.f32 	%p56, %r22, %r23;
+	.loc	3 30 29
+	setp.eq.f32 	%p56, %r22, %r23;
 	.loc	4 48 17
 	selp.b32 	%r133, 65536, 0, %p56;
 	or.b32 	%r134, %r133, %r132;
-	.loc	3 30 21
-	setp.neu.f32 	%p57, %r23, %r24;
+	.loc	3 30 29
+	setp.eq.f32 	%p57, %r23, %r24;
 	.loc	4 48 17
 	selp.b32 	%r135, 131072, 0, %p57;
 	or.b32 	%r136, %r135, %r134;
-	.loc	3 30 21
-	setp.neu.f32 	%p58, %r24, %r25;
+	.loc	3 30 29
+	setp.eq.f32 	%p58, %r24, %r25;
 	.loc	4 48 17
 	selp.b32 	%r137, 262144, 0, %p58;
 	or.b32 	%r138, %r137, %r136;
-	.loc	3 30 21
-	setp.neu.f32 	%p59, %r25, %r26;
+	.loc	3 30 29
+	setp.eq.f32 	%p59, %r25, %r26;
 	.loc	4 48 17
 	selp.b32 	%r139, 524288, 0, %p59;
 	or.b32 	%r140, %r139, %r138;
-	.loc	3 30 21
-	setp.neu.f32 	%p60, %r26, %r27;
+	.loc	3 30 29
+	setp.eq.f32 	%p60, %r26, %r27;
 	.loc	4 48 17
 	selp.b32 	%r141, 1048576, 0, %p60;
 	or.b32 	%r142, %r141, %r140;
-	.loc	3 30 21
-	setp.neu.f32 	%p61, %r27, %r28;
+	.loc	3 30 29
+	setp.eq.f32 	%p61, %r27, %r28;
 	.loc	4 48 17
 	selp.b32 	%r143, 2097152, 0, %p61;
 	or.b32 	%r144, %r143, %r142;
-	.loc	3 30 21
-	setp.neu.f32 	%p62, %r28, %r29;
+	.loc	3 30 29
+	setp.eq.f32 	%p62, %r28, %r29;
 	.loc	4 48 17
 	selp.b32 	%r145, 4194304, 0, %p62;
 	or.b32 	%r146, %r145, %r144;
-	.loc	3 30 21
-	setp.neu.f32 	%p63, %r29, %r30;
+	.loc	3 30 29
+	setp.eq.f32 	%p63, %r29, %r30;
 	.loc	4 48 17
 	selp.b32 	%r147, 8388608, 0, %p63;
 	or.b32 	%r148, %r147, %r146;
-	.loc	3 30 21
-	setp.neu.f32 	%p64, %r30, %r31;
+	.loc	3 30 29
+	setp.eq.f32 	%p64, %r30, %r31;
 	.loc	4 48 17
 	selp.b32 	%r149, 16777216, 0, %p64;
 	or.b32 	%r150, %r149, %r148;
-	.loc	3 30 21
-	setp.neu.f32 	%p65, %r31, %r32;
+	.loc	3 30 29
+	setp.eq.f32 	%p65, %r31, %r32;
 	.loc	4 48 17
 	selp.b32 	%r151, 33554432, 0, %p65;
 	or.b32 	%r152, %r151, %r150;
-	.loc	3 30 21
-	setp.neu.f32 	%p66, %r32, %r33;
+	.loc	3 30 29
+	setp.eq.f32 	%p66, %r32, %r33;
 	.loc	4 48 17
 	selp.b32 	%r153, 67108864, 0, %p66;
 	or.b32 	%r154, %r153, %r152;
-	.loc	3 30 21
-	setp.neu.f32 	%p67, %r33, %r34;
+	.loc	3 30 29
+	setp.eq.f32 	%p67, %r33, %r34;
 	.loc	4 48 17
 	selp.b32 	%r155, 134217728, 0, %p67;
 	or.b32 	%r156, %r155, %r154;
-	.loc	1 133 44
-	add.s32 	%r157, %r63, %r35;
-	setp.eq.b32 	%p68, %r157, 0;
-	selp.b32 	%r158, 1, 0, %p68;
-	or.b32 	%r159, %r156, %r158;
 	.loc	1 59 32
-	max.u32 	%r160, %r4, %r35;
-	sub.s32 	%r161, %r160, %r35;
-	min.u32 	%r162, %r161, 28;
-	mov.b32 	%r163, -1;
-	shl.b32 	%r164, %r163, %r162;
-	not.b32 	%r165, %r164;
-	.loc	1 133 21
-	and.b32 	%r338, %r159, %r165;
-	.loc	1 136 26
-	popc.b32 	%r36, %r338;
-	setp.eq.b32 	%p69, %r338, 0;
-	clz.b32 	%r166, %r338;
-	xor.b32 	%r167, %r166, 31;
-	add.s32 	%r168, %r167, %r157;
-	cvt.u64.u32 	%rd57, %r168;
+	max.u32 	%r157, %r4, %r35;
+	sub.s32 	%r158, %r157, %r35;
+	min.u32 	%r159, %r158, 28;
+	mov.b32 	%r160, -1;
+	shl.b32 	%r161, %r160, %r159;
+	.loc	1 133 50
+	add.s32 	%r162, %r63, %r35;
+	setp.eq.b32 	%p68, %r162, 0;
+	selp.b32 	%r163, 1, 0, %p68;
+	.loc	1 59 9
+	not.b32 	%r164, %r161;
+	.loc	1 137 35
+	not.b32 	%r165, %r156;
+	or.b32 	%r166, %r165, %r163;
+	and.b32 	%r339, %r166, %r164;
+	.loc	1 140 26
+	popc.b32 	%r36, %r339;
+	setp.eq.b32 	%p69, %r339, 0;
+	clz.b32 	%r167, %r339;
+	xor.b32 	%r168, %r167, 31;
+	add.s32 	%r169, %r168, %r162;
+	cvt.u64.u32 	%rd57, %r169;
 	shl.b64 	%rd58, %rd57, 32;
 	selp.b64 	%rd59, 0, %rd58, %p69;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd60, %r36;
 	or.b64 	%rd201, %rd59, %rd60;
 	.loc	2 82 23
@@ -27815,236 +27821,236 @@ $L__BB0_68:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r37}, %rd59;
 	}
-	shfl.sync.up.b32 	%r169|%p70, %r36, 1, 0, -1;
-	shfl.sync.up.b32 	%r170|%p71, %r37, 1, 0, -1;
-	mov.b32 	%r326, %r37;
-	mov.b32 	%r327, %r36;
-	@!%p71 bra 	$L__BB0_70;
-$L__BB0_69:
-	max.u32 	%r326, %r37, %r170;
-	add.s32 	%r327, %r169, %r36;
-	cvt.u64.u32 	%rd61, %r326;
+	shfl.sync.up.b32 	%r170|%p70, %r36, 1, 0, -1;
+	shfl.sync.up.b32 	%r171|%p71, %r37, 1, 0, -1;
+	not.pred 	%p72, %p71;
+	mov.b32 	%r327, %r37;
+	mov.b32 	%r328, %r36;
+	@%p72 bra 	$L__BB0_72;
+	max.u32 	%r327, %r37, %r171;
+	add.s32 	%r328, %r170, %r36;
+	cvt.u64.u32 	%rd61, %r327;
 	shl.b64 	%rd62, %rd61, 32;
-	cvt.u64.u32 	%rd63, %r327;
+	cvt.u64.u32 	%rd63, %r328;
 	or.b64 	%rd201, %rd63, %rd62;
-$L__BB0_70:
-	cvt.u32.u64 	%r328, %rd201;
-	shfl.sync.up.b32 	%r171|%p72, %r327, 2, 0, -1;
-	shfl.sync.up.b32 	%r172|%p73, %r326, 2, 0, -1;
-	@!%p73 bra 	$L__BB0_72;
-	max.u32 	%r326, %r326, %r172;
-	add.s32 	%r327, %r171, %r328;
-	cvt.u64.u32 	%rd64, %r327;
-	cvt.u64.u32 	%rd65, %r326;
+$L__BB0_72:
+	cvt.u32.u64 	%r329, %rd201;
+	shfl.sync.up.b32 	%r172|%p73, %r328, 2, 0, -1;
+	shfl.sync.up.b32 	%r173|%p74, %r327, 2, 0, -1;
+	@!%p74 bra 	$L__BB0_74;
+	max.u32 	%r327, %r327, %r173;
+	add.s32 	%r328, %r172, %r329;
+	cvt.u64.u32 	%rd64, %r328;
+	cvt.u64.u32 	%rd65, %r327;
 	shl.b64 	%rd66, %rd65, 32;
 	or.b64 	%rd201, %rd64, %rd66;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_72:
-	shfl.sync.up.b32 	%r173|%p75, %r327, 4, 0, -1;
-	shfl.sync.up.b32 	%r174|%p76, %r326, 4, 0, -1;
-	@!%p76 bra 	$L__BB0_74;
-	max.u32 	%r326, %r326, %r174;
-	add.s32 	%r327, %r173, %r328;
-	cvt.u64.u32 	%rd67, %r327;
-	cvt.u64.u32 	%rd68, %r326;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_74:
+	shfl.sync.up.b32 	%r174|%p76, %r328, 4, 0, -1;
+	shfl.sync.up.b32 	%r175|%p77, %r327, 4, 0, -1;
+	@!%p77 bra 	$L__BB0_76;
+	max.u32 	%r327, %r327, %r175;
+	add.s32 	%r328, %r174, %r329;
+	cvt.u64.u32 	%rd67, %r328;
+	cvt.u64.u32 	%rd68, %r327;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd201, %rd67, %rd69;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_74:
-	shfl.sync.up.b32 	%r175|%p78, %r327, 8, 0, -1;
-	shfl.sync.up.b32 	%r176|%p79, %r326, 8, 0, -1;
-	@!%p79 bra 	$L__BB0_76;
-	max.u32 	%r326, %r326, %r176;
-	add.s32 	%r327, %r175, %r328;
-	cvt.u64.u32 	%rd70, %r327;
-	cvt.u64.u32 	%rd71, %r326;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_76:
+	shfl.sync.up.b32 	%r176|%p79, %r328, 8, 0, -1;
+	shfl.sync.up.b32 	%r177|%p80, %r327, 8, 0, -1;
+	@!%p80 bra 	$L__BB0_78;
+	max.u32 	%r327, %r327, %r177;
+	add.s32 	%r328, %r176, %r329;
+	cvt.u64.u32 	%rd70, %r328;
+	cvt.u64.u32 	%rd71, %r327;
 	shl.b64 	%rd72, %rd71, 32;
 	or.b64 	%rd201, %rd70, %rd72;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_76:
-	shfl.sync.up.b32 	%r177|%p81, %r327, 16, 0, -1;
-	shfl.sync.up.b32 	%r178|%p82, %r326, 16, 0, -1;
-	@!%p82 bra 	$L__BB0_78;
-	max.u32 	%r179, %r326, %r178;
-	add.s32 	%r180, %r177, %r328;
-	cvt.u64.u32 	%rd73, %r180;
-	cvt.u64.u32 	%rd74, %r179;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_78:
+	shfl.sync.up.b32 	%r178|%p82, %r328, 16, 0, -1;
+	shfl.sync.up.b32 	%r179|%p83, %r327, 16, 0, -1;
+	@!%p83 bra 	$L__BB0_80;
+	max.u32 	%r180, %r327, %r179;
+	add.s32 	%r181, %r178, %r329;
+	cvt.u64.u32 	%rd73, %r181;
+	cvt.u64.u32 	%rd74, %r180;
 	shl.b64 	%rd75, %rd74, 32;
 	or.b64 	%rd201, %rd73, %rd75;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_78:
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_80:
 	shr.u32 	%r38, %r1, 5;
-	and.b32 	%r181, %r1, 31;
-	setp.ne.b32 	%p84, %r181, 31;
+	and.b32 	%r182, %r1, 31;
+	setp.ne.b32 	%p85, %r182, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r40}, %rd201;
 	}
-	@%p84 bra 	$L__BB0_82;
-	shl.b32 	%r182, %r38, 3;
-	mov.b32 	%r183, _shared$equal_runs_f32$2;
-	add.s32 	%r39, %r183, %r182;
-	st.relaxed.sys.shared.b32 	[%r39], %r328;
+	@%p85 bra 	$L__BB0_82;
+	shl.b32 	%r183, %r38, 3;
+	mov.b32 	%r184, _shared$equal_runs_f32$2;
+	add.s32 	%r39, %r184, %r183;
+	st.relaxed.sys.shared.b32 	[%r39], %r329;
 	st.relaxed.sys.shared.b32 	[%r39+4], %r40;
 $L__BB0_82:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r184, [_shared$equal_runs_f32$2];
-	ld.relaxed.sys.shared.b32 	%r185, [_shared$equal_runs_f32$2+4];
-	setp.eq.b32 	%p85, %r38, 0;
-	cvt.u64.u32 	%rd76, %r184;
-	cvt.u64.u32 	%rd77, %r185;
+	ld.relaxed.sys.shared.b32 	%r185, [_shared$equal_runs_f32$2];
+	ld.relaxed.sys.shared.b32 	%r186, [_shared$equal_runs_f32$2+4];
+	setp.eq.b32 	%p86, %r38, 0;
+	cvt.u64.u32 	%rd76, %r185;
+	cvt.u64.u32 	%rd77, %r186;
 	shl.b64 	%rd78, %rd77, 32;
 	or.b64 	%rd79, %rd76, %rd78;
-	selp.b64 	%rd203, 0, %rd79, %p85;
-	cvt.u32.u64 	%r330, %rd203;
-	ld.relaxed.sys.shared.b32 	%r186, [_shared$equal_runs_f32$2+8];
-	ld.relaxed.sys.shared.b32 	%r187, [_shared$equal_runs_f32$2+12];
-	setp.gt.u32 	%p86, %r1, 63;
+	selp.b64 	%rd203, 0, %rd79, %p86;
+	cvt.u32.u64 	%r331, %rd203;
+	ld.relaxed.sys.shared.b32 	%r187, [_shared$equal_runs_f32$2+8];
+	ld.relaxed.sys.shared.b32 	%r188, [_shared$equal_runs_f32$2+12];
+	setp.gt.u32 	%p87, %r1, 63;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r329}, %rd203;
+	mov.b64 {tmp, %r330}, %rd203;
 	}
-	@!%p86 bra 	$L__BB0_84;
+	@!%p87 bra 	$L__BB0_84;
 $L__BB0_83:
-	max.u32 	%r188, %r187, %r329;
-	add.s32 	%r189, %r186, %r330;
-	cvt.u64.u32 	%rd80, %r189;
-	cvt.u64.u32 	%rd81, %r188;
+	max.u32 	%r189, %r188, %r330;
+	add.s32 	%r190, %r187, %r331;
+	cvt.u64.u32 	%rd80, %r190;
+	cvt.u64.u32 	%rd81, %r189;
 	shl.b64 	%rd82, %rd81, 32;
 	or.b64 	%rd203, %rd80, %rd82;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r329}, %rd203;
+	mov.b64 {tmp, %r330}, %rd203;
 	}
 $L__BB0_84:
-	ld.relaxed.sys.shared.b32 	%r190, [_shared$equal_runs_f32$2+16];
-	ld.relaxed.sys.shared.b32 	%r191, [_shared$equal_runs_f32$2+20];
-	setp.lt.u32 	%p87, %r1, 96;
-	@%p87 bra 	$L__BB0_86;
-	max.u32 	%r192, %r191, %r329;
-	add.s32 	%r193, %r190, %r330;
-	cvt.u64.u32 	%rd83, %r193;
-	cvt.u64.u32 	%rd84, %r192;
+	ld.relaxed.sys.shared.b32 	%r191, [_shared$equal_runs_f32$2+16];
+	ld.relaxed.sys.shared.b32 	%r192, [_shared$equal_runs_f32$2+20];
+	setp.lt.u32 	%p88, %r1, 96;
+	@%p88 bra 	$L__BB0_86;
+	max.u32 	%r193, %r192, %r330;
+	add.s32 	%r194, %r191, %r331;
+	cvt.u64.u32 	%rd83, %r194;
+	cvt.u64.u32 	%rd84, %r193;
 	shl.b64 	%rd85, %rd84, 32;
 	or.b64 	%rd203, %rd83, %rd85;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 $L__BB0_86:
-	ld.relaxed.sys.shared.b32 	%r194, [_shared$equal_runs_f32$2+24];
-	ld.relaxed.sys.shared.b32 	%r195, [_shared$equal_runs_f32$2+28];
-	setp.lt.u32 	%p88, %r1, 128;
-	@%p88 bra 	$L__BB0_88;
-	cvt.u64.u32 	%rd86, %r195;
+	ld.relaxed.sys.shared.b32 	%r195, [_shared$equal_runs_f32$2+24];
+	ld.relaxed.sys.shared.b32 	%r196, [_shared$equal_runs_f32$2+28];
+	setp.lt.u32 	%p89, %r1, 128;
+	@%p89 bra 	$L__BB0_88;
+	cvt.u64.u32 	%rd86, %r196;
 	max.u64 	%rd202, %rd86, %rd202;
 	shl.b64 	%rd87, %rd202, 32;
-	add.s32 	%r196, %r194, %r330;
-	cvt.u64.u32 	%rd88, %r196;
+	add.s32 	%r197, %r195, %r331;
+	cvt.u64.u32 	%rd88, %r197;
 	or.b64 	%rd203, %rd87, %rd88;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 $L__BB0_88:
-	ld.relaxed.sys.shared.b32 	%r197, [_shared$equal_runs_f32$2+32];
-	ld.relaxed.sys.shared.b32 	%r198, [_shared$equal_runs_f32$2+36];
-	setp.lt.u32 	%p89, %r1, 160;
-	cvt.u32.u64 	%r331, %rd202;
-	@%p89 bra 	$L__BB0_90;
-	max.u32 	%r199, %r198, %r331;
-	add.s32 	%r200, %r197, %r330;
-	cvt.u64.u32 	%rd89, %r200;
-	cvt.u64.u32 	%rd90, %r199;
+	ld.relaxed.sys.shared.b32 	%r198, [_shared$equal_runs_f32$2+32];
+	ld.relaxed.sys.shared.b32 	%r199, [_shared$equal_runs_f32$2+36];
+	setp.lt.u32 	%p90, %r1, 160;
+	cvt.u32.u64 	%r332, %rd202;
+	@%p90 bra 	$L__BB0_90;
+	max.u32 	%r200, %r199, %r332;
+	add.s32 	%r201, %r198, %r331;
+	cvt.u64.u32 	%rd89, %r201;
+	cvt.u64.u32 	%rd90, %r200;
 	shl.b64 	%rd91, %rd90, 32;
 	or.b64 	%rd203, %rd89, %rd91;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_90:
-	ld.relaxed.sys.shared.b32 	%r201, [_shared$equal_runs_f32$2+40];
-	ld.relaxed.sys.shared.b32 	%r202, [_shared$equal_runs_f32$2+44];
-	setp.lt.u32 	%p90, %r1, 192;
-	@%p90 bra 	$L__BB0_92;
-	max.u32 	%r203, %r202, %r331;
-	add.s32 	%r204, %r201, %r330;
-	cvt.u64.u32 	%rd92, %r204;
-	cvt.u64.u32 	%rd93, %r203;
+	ld.relaxed.sys.shared.b32 	%r202, [_shared$equal_runs_f32$2+40];
+	ld.relaxed.sys.shared.b32 	%r203, [_shared$equal_runs_f32$2+44];
+	setp.lt.u32 	%p91, %r1, 192;
+	@%p91 bra 	$L__BB0_92;
+	max.u32 	%r204, %r203, %r332;
+	add.s32 	%r205, %r202, %r331;
+	cvt.u64.u32 	%rd92, %r205;
+	cvt.u64.u32 	%rd93, %r204;
 	shl.b64 	%rd94, %rd93, 32;
 	or.b64 	%rd203, %rd92, %rd94;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_92:
-	ld.relaxed.sys.shared.b32 	%r205, [_shared$equal_runs_f32$2+48];
-	ld.relaxed.sys.shared.b32 	%r206, [_shared$equal_runs_f32$2+52];
-	setp.ne.b32 	%p91, %r38, 7;
-	@%p91 bra 	$L__BB0_94;
-	max.u32 	%r207, %r206, %r331;
-	add.s32 	%r208, %r205, %r330;
-	cvt.u64.u32 	%rd95, %r208;
-	cvt.u64.u32 	%rd96, %r207;
+	ld.relaxed.sys.shared.b32 	%r206, [_shared$equal_runs_f32$2+48];
+	ld.relaxed.sys.shared.b32 	%r207, [_shared$equal_runs_f32$2+52];
+	setp.ne.b32 	%p92, %r38, 7;
+	@%p92 bra 	$L__BB0_94;
+	max.u32 	%r208, %r207, %r332;
+	add.s32 	%r209, %r206, %r331;
+	cvt.u64.u32 	%rd95, %r209;
+	cvt.u64.u32 	%rd96, %r208;
 	shl.b64 	%rd97, %rd96, 32;
 	or.b64 	%rd203, %rd95, %rd97;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_94:
-	shfl.sync.up.b32 	%r209|%p92, %r328, 1, 0, -1;
-	shfl.sync.up.b32 	%r210|%p93, %r40, 1, 0, -1;
-	@!%p93 bra 	$L__BB0_95;
+	shfl.sync.up.b32 	%r210|%p93, %r329, 1, 0, -1;
+	shfl.sync.up.b32 	%r211|%p94, %r40, 1, 0, -1;
+	@!%p94 bra 	$L__BB0_95;
 $L__BB0_170:
-	max.u32 	%r211, %r210, %r331;
-	add.s32 	%r212, %r209, %r330;
-	cvt.u64.u32 	%rd98, %r212;
-	cvt.u64.u32 	%rd99, %r211;
+	max.u32 	%r212, %r211, %r332;
+	add.s32 	%r213, %r210, %r331;
+	cvt.u64.u32 	%rd98, %r213;
+	cvt.u64.u32 	%rd99, %r212;
 	shl.b64 	%rd100, %rd99, 32;
 	or.b64 	%rd203, %rd98, %rd100;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 $L__BB0_95:
-	setp.eq.b32 	%p94, %r38, 7;
-	mov.u32 	%r293, %nctaid.x;
+	setp.eq.b32 	%p95, %r38, 7;
+	mov.u32 	%r294, %nctaid.x;
 	.loc	2 84 12
-	@!%p94 bra 	$L__BB0_96;
+	@!%p95 bra 	$L__BB0_96;
 $L__BB0_112:
 	add.s64 	%rd11, %rd34, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r213}, %rd203;
+	mov.b64 {tmp, %r214}, %rd203;
 	}
-	add.s32 	%r339, %r36, %r330;
-	max.u32 	%r214, %r37, %r213;
+	add.s32 	%r340, %r36, %r331;
+	max.u32 	%r215, %r37, %r214;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r42, %r339, 31, 31, -1;
-	shfl.sync.idx.b32 	%r41, %r214, 31, 31, -1;
+	shfl.sync.idx.b32 	%r42, %r340, 31, 31, -1;
+	shfl.sync.idx.b32 	%r41, %r215, 31, 31, -1;
 	cvt.u64.u32 	%rd18, %r41;
 	cvt.u64.u32 	%rd19, %r42;
 	.loc	2 99 37
 	mov.u32 	%r43, %laneid;
 	and.b32 	%r45, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p95, %r43, 0;
+	setp.eq.b32 	%p96, %r43, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r295, 2097157;
-	mov.b32 	%r296, 2097158;
-	@!%p95 bra 	$L__BB0_113;
+	mov.b32 	%r296, 2097157;
+	mov.b32 	%r297, 2097158;
+	@!%p96 bra 	$L__BB0_113;
 $L__BB0_115:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd102, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p96, %rd11, %rd102;
-	mov.b32 	%r342, %r295;
-	@%p96 bra 	$L__BB0_168;
-	sub.s64 	%rd103, %rd11, %rd102;
-	setp.lt.u64 	%p97, %rd103, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p97, %rd11, %rd102;
+	mov.b32 	%r343, %r296;
 	@%p97 bra 	$L__BB0_168;
+	sub.s64 	%rd103, %rd11, %rd102;
+	setp.lt.u64 	%p98, %rd103, 2;
+	mov.b32 	%r343, %r297;
+	@%p98 bra 	$L__BB0_168;
 	setp.eq.b32 	%p1, %r45, 31;
 	shl.b64 	%rd108, %rd102, 3;
 	add.s64 	%rd109, %rd2, %rd108;
@@ -28065,24 +28071,24 @@ $L__BB0_113:
 	shl.b64 	%rd101, %rd18, 32;
 	or.b64 	%rd20, %rd19, %rd101;
 	.loc	2 104 32
-	setp.lt.u32 	%p98, %r43, %r45;
-	setp.eq.b32 	%p159, %r43, %r45;
-	and.b32 	%r294, %r2, -32;
-	@!%p98 bra 	$L__BB0_114;
+	setp.lt.u32 	%p99, %r43, %r45;
+	setp.eq.b32 	%p160, %r43, %r45;
+	and.b32 	%r295, %r2, -32;
+	@!%p99 bra 	$L__BB0_114;
 $L__BB0_118:
 	.loc	2 105 31
-	or.b32 	%r215, %r294, %r43;
+	or.b32 	%r216, %r295, %r43;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd110, %r215, 2;
+	mul.wide.u32 %rd110, %r216, 2;
 	// end inline asm
-	setp.lt.u64 	%p99, %rd11, %rd110;
-	mov.b32 	%r342, %r295;
-	@%p99 bra 	$L__BB0_168;
-	sub.s64 	%rd111, %rd11, %rd110;
-	setp.lt.u64 	%p100, %rd111, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p100, %rd11, %rd110;
+	mov.b32 	%r343, %r296;
 	@%p100 bra 	$L__BB0_168;
+	sub.s64 	%rd111, %rd11, %rd110;
+	setp.lt.u64 	%p101, %rd111, 2;
+	mov.b32 	%r343, %r297;
+	@%p101 bra 	$L__BB0_168;
 	shl.b64 	%rd116, %rd110, 3;
 	add.s64 	%rd117, %rd2, %rd116;
 	add.s64 	%rd113, %rd117, 128;
@@ -28102,48 +28108,48 @@ $L__BB0_118:
 	and.b64 	%rd119, %rd112, %rd114;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r216}, %rd119;
+	mov.b64 {tmp, %r217}, %rd119;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd120, %rd114, 32;
 	or.b64 	%rd204, %rd118, %rd120;
 	.loc	2 165 22
-	and.b32 	%r332, %r216, 3;
+	and.b32 	%r333, %r217, 3;
 	bra.uni 	$L__BB0_121;
 $L__BB0_96:
-	add.s32 	%r339, %r36, %r330;
+	add.s32 	%r340, %r36, %r331;
 	bra.uni 	$L__BB0_97;
 $L__BB0_114:
 	.loc	2 106 33
-	selp.b64 	%rd204, %rd20, 0, %p159;
-	mov.b32 	%r332, 1;
+	selp.b64 	%rd204, %rd20, 0, %p160;
+	mov.b32 	%r333, 1;
 $L__BB0_121:
 	shr.u32 	%r44, %r2, 5;
-	add.s32 	%r46, %r44, %r293;
+	add.s32 	%r46, %r44, %r294;
 	.loc	2 109 30
-	setp.lt.u32 	%p101, %r43, %r44;
+	setp.lt.u32 	%p102, %r43, %r44;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r43;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r218, %copy;
+	not.b32 %r219, %copy;
 	}
-	add.s32 	%r217, %r46, %r218;
+	add.s32 	%r218, %r46, %r219;
 	// begin inline asm
-	mul.wide.u32 %rd121, %r217, 2;
+	mul.wide.u32 %rd121, %r218, 2;
 	// end inline asm
-	setp.lt.u64 	%p160, %rd11, %rd121;
+	setp.lt.u64 	%p161, %rd11, %rd121;
 	shl.b64 	%rd199, %rd121, 3;
-	@!%p101 bra 	$L__BB0_122;
+	@!%p102 bra 	$L__BB0_122;
 $L__BB0_123:
-	mov.b32 	%r342, %r295;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	sub.s64 	%rd21, %rd11, %rd121;
-	setp.lt.u64 	%p102, %rd21, 2;
-	mov.b32 	%r342, %r296;
-	@%p102 bra 	$L__BB0_168;
+	setp.lt.u64 	%p103, %rd21, 2;
+	mov.b32 	%r343, %r297;
+	@%p103 bra 	$L__BB0_168;
 	add.s64 	%rd126, %rd2, %rd199;
 	add.s64 	%rd123, %rd126, 128;
 	.loc	2 163 52
@@ -28162,24 +28168,24 @@ $L__BB0_123:
 	and.b64 	%rd128, %rd122, %rd124;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r219}, %rd128;
+	mov.b64 {tmp, %r220}, %rd128;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd129, %rd124, 32;
 	or.b64 	%rd205, %rd127, %rd129;
 	.loc	2 165 22
-	and.b32 	%r333, %r219, 3;
+	and.b32 	%r334, %r220, 3;
 	bra.uni 	$L__BB0_126;
 $L__BB0_122:
 	.loc	2 109 30
 	sub.s64 	%rd21, %rd11, %rd121;
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 $L__BB0_126:
-	selp.b64 	%rd22, %rd20, 0, %p159;
-	or.b32 	%r220, %r294, %r43;
+	selp.b64 	%rd22, %rd20, 0, %p160;
+	or.b32 	%r221, %r295, %r43;
 	// begin inline asm
-	mul.wide.u32 %rd130, %r220, 2;
+	mul.wide.u32 %rd130, %r221, 2;
 	// end inline asm
 	sub.s64 	%rd23, %rd11, %rd130;
 	shl.b64 	%rd131, %rd130, 3;
@@ -28189,27 +28195,27 @@ $L__BB0_126:
 	add.s64 	%rd24, %rd133, 128;
 	add.s64 	%rd189, %rd132, 136;
 	add.s64 	%rd25, %rd133, 136;
-	setp.ge.u32 	%p154, %r43, %r45;
-	setp.lt.u64 	%p155, %rd11, %rd130;
-	setp.lt.u64 	%p156, %rd23, 2;
-	setp.ge.u32 	%p157, %r43, %r44;
+	setp.ge.u32 	%p155, %r43, %r45;
+	setp.lt.u64 	%p156, %rd11, %rd130;
+	setp.lt.u64 	%p157, %rd23, 2;
+	setp.ge.u32 	%p158, %r43, %r44;
 $L__BB0_127:
 	.loc	2 112 25
-	setp.eq.b32 	%p103, %r332, 0;
-	vote.sync.any.pred 	%p104, %p103, -1;
-	@!%p104 bra 	$L__BB0_128;
+	setp.eq.b32 	%p104, %r333, 0;
+	vote.sync.any.pred 	%p105, %p104, -1;
+	@!%p105 bra 	$L__BB0_128;
 $L__BB0_154:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r332, 1;
+	mov.b32 	%r333, 1;
 	mov.b64 	%rd204, %rd22;
 	.loc	2 104 26
-	@%p154 bra 	$L__BB0_158;
-	mov.b32 	%r342, %r295;
+	@%p155 bra 	$L__BB0_158;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p155 bra 	$L__BB0_168;
-	mov.b32 	%r342, %r296;
 	@%p156 bra 	$L__BB0_168;
+	mov.b32 	%r343, %r297;
+	@%p157 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd186, [%rd187];
@@ -28224,26 +28230,26 @@ $L__BB0_154:
 	and.b64 	%rd191, %rd186, %rd188;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r289}, %rd191;
+	mov.b64 {tmp, %r290}, %rd191;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd192, %rd188, 32;
 	or.b64 	%rd204, %rd190, %rd192;
 	.loc	2 165 22
-	and.b32 	%r332, %r289, 3;
+	and.b32 	%r333, %r290, 3;
 $L__BB0_158:
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 	.loc	2 109 30
-	@%p157 bra 	$L__BB0_127;
-	mov.b32 	%r342, %r295;
+	@%p158 bra 	$L__BB0_127;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	.loc	2 109 27
-	setp.lt.u64 	%p158, %rd21, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p159, %rd21, 2;
+	mov.b32 	%r343, %r297;
 	.loc	2 143 20
-	@%p158 bra 	$L__BB0_168;
+	@%p159 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd193, [%rd24];
@@ -28258,84 +28264,84 @@ $L__BB0_158:
 	and.b64 	%rd196, %rd193, %rd194;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r290}, %rd196;
+	mov.b64 {tmp, %r291}, %rd196;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd197, %rd194, 32;
 	or.b64 	%rd205, %rd195, %rd197;
 	.loc	2 165 22
-	and.b32 	%r333, %r290, 3;
+	and.b32 	%r334, %r291, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_127;
 $L__BB0_128:
-	cvt.u32.u64 	%r335, %rd204;
+	cvt.u32.u64 	%r336, %rd204;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r334}, %rd204;
+	mov.b64 {tmp, %r335}, %rd204;
 	}
-	shfl.sync.up.b32 	%r221|%p105, %r335, 1, 0, -1;
-	shfl.sync.up.b32 	%r222|%p106, %r334, 1, 0, -1;
-	@!%p106 bra 	$L__BB0_130;
-	max.u32 	%r334, %r334, %r222;
-	add.s32 	%r335, %r221, %r335;
+	shfl.sync.up.b32 	%r222|%p106, %r336, 1, 0, -1;
+	shfl.sync.up.b32 	%r223|%p107, %r335, 1, 0, -1;
+	@!%p107 bra 	$L__BB0_130;
+	max.u32 	%r335, %r335, %r223;
+	add.s32 	%r336, %r222, %r336;
 $L__BB0_130:
-	shfl.sync.up.b32 	%r223|%p108, %r335, 2, 0, -1;
-	shfl.sync.up.b32 	%r224|%p109, %r334, 2, 0, -1;
-	@!%p109 bra 	$L__BB0_132;
-	max.u32 	%r334, %r334, %r224;
-	add.s32 	%r335, %r223, %r335;
+	shfl.sync.up.b32 	%r224|%p109, %r336, 2, 0, -1;
+	shfl.sync.up.b32 	%r225|%p110, %r335, 2, 0, -1;
+	@!%p110 bra 	$L__BB0_132;
+	max.u32 	%r335, %r335, %r225;
+	add.s32 	%r336, %r224, %r336;
 $L__BB0_132:
-	shfl.sync.up.b32 	%r225|%p111, %r335, 4, 0, -1;
-	shfl.sync.up.b32 	%r226|%p112, %r334, 4, 0, -1;
-	@!%p112 bra 	$L__BB0_134;
-	max.u32 	%r334, %r334, %r226;
-	add.s32 	%r335, %r225, %r335;
+	shfl.sync.up.b32 	%r226|%p112, %r336, 4, 0, -1;
+	shfl.sync.up.b32 	%r227|%p113, %r335, 4, 0, -1;
+	@!%p113 bra 	$L__BB0_134;
+	max.u32 	%r335, %r335, %r227;
+	add.s32 	%r336, %r226, %r336;
 $L__BB0_134:
-	shfl.sync.up.b32 	%r227|%p114, %r335, 8, 0, -1;
-	shfl.sync.up.b32 	%r228|%p115, %r334, 8, 0, -1;
-	@!%p115 bra 	$L__BB0_136;
-	max.u32 	%r334, %r334, %r228;
-	add.s32 	%r335, %r227, %r335;
+	shfl.sync.up.b32 	%r228|%p115, %r336, 8, 0, -1;
+	shfl.sync.up.b32 	%r229|%p116, %r335, 8, 0, -1;
+	@!%p116 bra 	$L__BB0_136;
+	max.u32 	%r335, %r335, %r229;
+	add.s32 	%r336, %r228, %r336;
 $L__BB0_136:
-	shfl.sync.up.b32 	%r229|%p117, %r335, 16, 0, -1;
-	shfl.sync.up.b32 	%r230|%p118, %r334, 16, 0, -1;
-	max.u32 	%r231, %r334, %r230;
-	add.s32 	%r232, %r229, %r335;
-	selp.b32 	%r233, %r231, %r334, %p118;
-	selp.b32 	%r234, %r232, %r335, %p118;
-	shfl.sync.up.b32 	%r235|%p119, %r234, 1, 0, -1;
-	shfl.sync.up.b32 	%r236|%p120, %r233, 1, 0, -1;
-	cvt.u64.u32 	%rd134, %r235;
-	cvt.u64.u32 	%rd135, %r236;
+	shfl.sync.up.b32 	%r230|%p118, %r336, 16, 0, -1;
+	shfl.sync.up.b32 	%r231|%p119, %r335, 16, 0, -1;
+	max.u32 	%r232, %r335, %r231;
+	add.s32 	%r233, %r230, %r336;
+	selp.b32 	%r234, %r232, %r335, %p119;
+	selp.b32 	%r235, %r233, %r336, %p119;
+	shfl.sync.up.b32 	%r236|%p120, %r235, 1, 0, -1;
+	shfl.sync.up.b32 	%r237|%p121, %r234, 1, 0, -1;
+	cvt.u64.u32 	%rd134, %r236;
+	cvt.u64.u32 	%rd135, %r237;
 	shl.b64 	%rd136, %rd135, 32;
 	or.b64 	%rd137, %rd134, %rd136;
-	selp.b64 	%rd138, %rd137, 0, %p120;
-	cvt.u32.u64 	%r237, %rd138;
+	selp.b64 	%rd138, %rd137, 0, %p121;
+	cvt.u32.u64 	%r238, %rd138;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r238}, %rd138;
+	mov.b64 {tmp, %r239}, %rd138;
 	}
-	shfl.sync.idx.b32 	%r48, %r237, %r45, 31, -1;
-	shfl.sync.idx.b32 	%r47, %r238, %r45, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r48, %r238, %r45, 31, -1;
+	shfl.sync.idx.b32 	%r47, %r239, %r45, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r49, %r48, %r42;
-	max.u32 	%r239, %r41, %r47;
+	max.u32 	%r240, %r41, %r47;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd26, %r239;
+	cvt.u64.u32 	%rd26, %r240;
 	@!%p1 bra 	$L__BB0_140;
 $L__BB0_137:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd139, %r46, 2;
 	// end inline asm
-	setp.lt.u64 	%p121, %rd11, %rd139;
-	mov.b32 	%r342, %r295;
-	@%p121 bra 	$L__BB0_168;
-	sub.s64 	%rd140, %rd11, %rd139;
-	setp.lt.u64 	%p122, %rd140, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p122, %rd11, %rd139;
+	mov.b32 	%r343, %r296;
 	@%p122 bra 	$L__BB0_168;
+	sub.s64 	%rd140, %rd11, %rd139;
+	setp.lt.u64 	%p123, %rd140, 2;
+	mov.b32 	%r343, %r297;
+	@%p123 bra 	$L__BB0_168;
 	shl.b64 	%rd145, %rd139, 3;
 	add.s64 	%rd146, %rd2, %rd145;
 	add.s64 	%rd141, %rd146, 128;
@@ -28357,17 +28363,17 @@ $L__BB0_147:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 	.loc	2 109 30
-	@%p157 bra 	$L__BB0_140;
-	mov.b32 	%r342, %r295;
+	@%p158 bra 	$L__BB0_140;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	.loc	2 109 27
-	setp.lt.u64 	%p126, %rd21, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p127, %rd21, 2;
+	mov.b32 	%r343, %r297;
 	.loc	2 143 20
-	@%p126 bra 	$L__BB0_168;
+	@%p127 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd148, [%rd24];
@@ -28382,70 +28388,70 @@ $L__BB0_147:
 	and.b64 	%rd151, %rd148, %rd149;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r245}, %rd151;
+	mov.b64 {tmp, %r246}, %rd151;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd152, %rd149, 32;
 	or.b64 	%rd205, %rd150, %rd152;
 	.loc	2 165 22
-	and.b32 	%r333, %r245, 3;
+	and.b32 	%r334, %r246, 3;
 $L__BB0_140:
 	.loc	2 123 40
-	setp.eq.b32 	%p123, %r333, 2;
-	vote.sync.ballot.b32 	%r241, %p123, -1;
+	setp.eq.b32 	%p124, %r334, 2;
+	vote.sync.ballot.b32 	%r242, %p124, -1;
 	// begin inline asm
-	brev.b32 %r240, %r241;
+	brev.b32 %r241, %r242;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r336, %r240;
+	clz.b32 %r337, %r241;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p124, %r333, 0;
-	vote.sync.ballot.b32 	%r243, %p124, -1;
+	setp.eq.b32 	%p125, %r334, 0;
+	vote.sync.ballot.b32 	%r244, %p125, -1;
 	// begin inline asm
-	brev.b32 %r242, %r243;
+	brev.b32 %r243, %r244;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r244, %r242;
+	clz.b32 %r245, %r243;
 	// end inline asm
-	setp.ge.u32 	%p125, %r336, %r244;
-	@%p125 bra 	$L__BB0_147;
+	setp.ge.u32 	%p126, %r337, %r245;
+	@%p126 bra 	$L__BB0_147;
 	cvt.u32.u64 	%r50, %rd205;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r51}, %rd205;
 	}
-	shfl.sync.idx.b32 	%r246, %r50, %r336, 31, -1;
-	shfl.sync.idx.b32 	%r247, %r51, %r336, 31, -1;
-	cvt.u64.u32 	%rd153, %r246;
-	cvt.u64.u32 	%rd154, %r247;
+	shfl.sync.idx.b32 	%r247, %r50, %r337, 31, -1;
+	shfl.sync.idx.b32 	%r248, %r51, %r337, 31, -1;
+	cvt.u64.u32 	%rd153, %r247;
+	cvt.u64.u32 	%rd154, %r248;
 	shl.b64 	%rd155, %rd154, 32;
 	or.b64 	%rd206, %rd153, %rd155;
 	.loc	2 131 21
-	setp.eq.b32 	%p127, %r336, 0;
-	@%p127 bra 	$L__BB0_143;
+	setp.eq.b32 	%p128, %r337, 0;
+	@%p128 bra 	$L__BB0_143;
 $L__BB0_142:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r248, %rd206;
-	add.s32 	%r336, %r336, -1;
+	cvt.u32.u64 	%r249, %rd206;
+	add.s32 	%r337, %r337, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r249, %r50, %r336, 31, -1;
-	shfl.sync.idx.b32 	%r250, %r51, %r336, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r250, %r50, %r337, 31, -1;
+	shfl.sync.idx.b32 	%r251, %r51, %r337, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r251}, %rd206;
+	mov.b64 {tmp, %r252}, %rd206;
 	}
-	max.u32 	%r252, %r250, %r251;
-	add.s32 	%r253, %r249, %r248;
-	cvt.u64.u32 	%rd156, %r253;
-	cvt.u64.u32 	%rd157, %r252;
+	max.u32 	%r253, %r251, %r252;
+	add.s32 	%r254, %r250, %r249;
+	cvt.u64.u32 	%rd156, %r254;
+	cvt.u64.u32 	%rd157, %r253;
 	shl.b64 	%rd158, %rd157, 32;
 	or.b64 	%rd206, %rd156, %rd158;
 	.loc	2 131 21
-	setp.ne.b32 	%p128, %r336, 0;
-	@%p128 bra 	$L__BB0_142;
+	setp.ne.b32 	%p129, %r337, 0;
+	@%p129 bra 	$L__BB0_142;
 $L__BB0_143:
 	.loc	2 135 12
 	cvt.u32.u64 	%r52, %rd206;
@@ -28455,23 +28461,23 @@ $L__BB0_151:
 	// begin inline asm
 	mul.wide.u32 %rd159, %r46, 2;
 	// end inline asm
-	setp.lt.u64 	%p129, %rd11, %rd159;
-	mov.b32 	%r342, %r295;
-	@%p129 bra 	$L__BB0_168;
-	sub.s64 	%rd160, %rd11, %rd159;
-	setp.lt.u64 	%p130, %rd160, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p130, %rd11, %rd159;
+	mov.b32 	%r343, %r296;
 	@%p130 bra 	$L__BB0_168;
-	cvt.u32.u64 	%r254, %rd26;
+	sub.s64 	%rd160, %rd11, %rd159;
+	setp.lt.u64 	%p131, %rd160, 2;
+	mov.b32 	%r343, %r297;
+	@%p131 bra 	$L__BB0_168;
+	cvt.u32.u64 	%r255, %rd26;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r337}, %rd206;
+	mov.b64 {tmp, %r338}, %rd206;
 	}
 	add.s32 	%r53, %r52, %r49;
 	.loc	1 27 0
-	max.u32 	%r255, %r254, %r337;
+	max.u32 	%r256, %r255, %r338;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd27, %r255;
+	cvt.u64.u32 	%rd27, %r256;
 	shl.b64 	%rd165, %rd159, 3;
 	add.s64 	%rd166, %rd2, %rd165;
 	add.s64 	%rd161, %rd166, 128;
@@ -28492,13 +28498,13 @@ $L__BB0_151:
 $L__BB0_144:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r337}, %rd206;
+	mov.b64 {tmp, %r338}, %rd206;
 	}
 $L__BB0_145:
 	.loc	2 100 42
-	setp.ne.b32 	%p131, %r43, 0;
-	@%p131 bra 	$L__BB0_97;
-	max.u32 	%r54, %r47, %r337;
+	setp.ne.b32 	%p132, %r43, 0;
+	@%p132 bra 	$L__BB0_97;
+	max.u32 	%r54, %r47, %r338;
 	add.s32 	%r55, %r48, %r52;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_f32$3], %r55;
@@ -28510,189 +28516,189 @@ $L__BB0_97:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r256, [_shared$equal_runs_f32$3];
+	ld.relaxed.sys.shared.b32 	%r257, [_shared$equal_runs_f32$3];
 	ld.relaxed.sys.shared.b32 	%r56, [_shared$equal_runs_f32$4];
-	ld.relaxed.sys.shared.b32 	%r257, [_shared$equal_runs_f32$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd29, %r257;
+	ld.relaxed.sys.shared.b32 	%r258, [_shared$equal_runs_f32$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd29, %r258;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$equal_runs_f32$6];
 	@%p69 bra 	$L__BB0_100;
-	mov.b32 	%r264, _shared$equal_runs_f32$7;
+	mov.b32 	%r265, _shared$equal_runs_f32$7;
 $L__BB0_99:
-	.loc	1 143 37
-	clz.b32 	%r258, %r338;
-	xor.b32 	%r259, %r258, 31;
-	mov.b32 	%r260, 1;
-	.loc	1 144 36
-	shl.b32 	%r261, %r260, %r259;
-	xor.b32 	%r58, %r261, %r338;
-	add.s32 	%r339, %r339, -1;
+	.loc	1 147 37
+	clz.b32 	%r259, %r339;
+	xor.b32 	%r260, %r259, 31;
+	mov.b32 	%r261, 1;
+	.loc	1 148 36
+	shl.b32 	%r262, %r261, %r260;
+	xor.b32 	%r58, %r262, %r339;
+	add.s32 	%r340, %r340, -1;
 	.loc	4 39 18
-	min.u32 	%r262, %r339, 7167;
-	shl.b32 	%r263, %r262, 1;
-	add.s32 	%r265, %r264, %r263;
-	.loc	1 145 43
-	add.s32 	%r266, %r259, %r35;
-	cvt.u16.u32 	%rs1, %r266;
-	st.relaxed.sys.shared.b16 	[%r265], %rs1;
-	.loc	1 143 37
-	setp.ne.b32 	%p132, %r338, %r261;
-	mov.b32 	%r338, %r58;
-	@%p132 bra 	$L__BB0_99;
+	min.u32 	%r263, %r340, 7167;
+	shl.b32 	%r264, %r263, 1;
+	add.s32 	%r266, %r265, %r264;
+	.loc	1 149 43
+	add.s32 	%r267, %r260, %r35;
+	cvt.u16.u32 	%rs1, %r267;
+	st.relaxed.sys.shared.b16 	[%r266], %rs1;
+	.loc	1 147 37
+	setp.ne.b32 	%p133, %r339, %r262;
+	mov.b32 	%r339, %r58;
+	@%p133 bra 	$L__BB0_99;
 $L__BB0_100:
-	cvt.u32.u64 	%r267, %rd29;
-	.loc	1 147 9
+	cvt.u32.u64 	%r268, %rd29;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p133, %r267, 7168;
-	mov.b32 	%r342, 2097159;
-	@%p133 bra 	$L__BB0_168;
-	cvt.u64.u32 	%rd28, %r256;
+	.loc	1 153 34
+	setp.gt.u32 	%p134, %r268, 7168;
+	mov.b32 	%r343, 2097159;
+	@%p134 bra 	$L__BB0_168;
+	cvt.u64.u32 	%rd28, %r257;
 	.loc	1 73 9
-	setp.ne.b64 	%p134, %rd7, 1;
+	setp.ne.b64 	%p135, %rd7, 1;
 	add.s64 	%rd168, %rd28, %rd29;
-	setp.gt.u64 	%p135, %rd168, %rd6;
-	or.pred 	%p136, %p134, %p135;
-	mov.b32 	%r342, 4194312;
-	@%p136 bra 	$L__BB0_168;
-	cvt.u32.u64 	%r268, %rd28;
+	setp.gt.u64 	%p136, %rd168, %rd6;
+	or.pred 	%p137, %p135, %p136;
+	mov.b32 	%r343, 4194312;
+	@%p137 bra 	$L__BB0_168;
+	cvt.u32.u64 	%r269, %rd28;
 	.loc	1 76 59
-	and.b32 	%r269, %r268, 31;
-	sub.s32 	%r270, %r1, %r269;
-	and.b32 	%r341, %r270, 255;
+	and.b32 	%r270, %r269, 31;
+	sub.s32 	%r271, %r1, %r270;
+	and.b32 	%r342, %r271, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p137, %r341, %r267;
-	@%p137 bra 	$L__BB0_105;
+	setp.ge.u32 	%p138, %r342, %r268;
+	@%p138 bra 	$L__BB0_105;
 	// begin inline asm
-	mul.wide.u32 %rd169, %r268, 4;
+	mul.wide.u32 %rd169, %r269, 4;
 	// end inline asm
 	add.s64 	%rd30, %rd4, %rd169;
-	mov.b32 	%r272, _shared$equal_runs_f32$7;
-	mov.b32 	%r340, %r341;
+	mov.b32 	%r273, _shared$equal_runs_f32$7;
+	mov.b32 	%r341, %r342;
 $L__BB0_104:
-	shl.b32 	%r271, %r340, 1;
-	add.s32 	%r273, %r272, %r271;
+	shl.b32 	%r272, %r341, 1;
+	add.s32 	%r274, %r273, %r272;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs2, [%r273];
+	ld.relaxed.sys.shared.b16 	%rs2, [%r274];
 	.loc	4 39 18
 	min.u16 	%rs3, %rs2, 7167;
-	mul.wide.u16 	%r274, %rs3, 4;
-	add.s32 	%r275, %r292, %r274;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b32 	%r276, [%r275];
+	mul.wide.u16 	%r275, %rs3, 4;
+	add.s32 	%r276, %r293, %r275;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b32 	%r277, [%r276];
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd170, %r340, 4;
+	mul.wide.u32 %rd170, %r341, 4;
 	// end inline asm
 	add.s64 	%rd171, %rd30, %rd170;
-	st.global.b32 	[%rd171], %r276;
+	st.global.b32 	[%rd171], %r277;
 	.loc	1 79 9
-	add.s32 	%r340, %r340, 256;
+	add.s32 	%r341, %r341, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p138, %r340, %r267;
-	@%p138 bra 	$L__BB0_104;
+	setp.lt.u32 	%p139, %r341, %r268;
+	@%p139 bra 	$L__BB0_104;
 $L__BB0_105:
 	mov.b64 	%rd172, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd173, %rd172;
-	setp.ne.b64 	%p139, %rd1, %rd173;
+	setp.ne.b64 	%p140, %rd1, %rd173;
 	.loc	1 77 34
-	setp.ne.b32 	%p140, %r267, 0;
-	.loc	1 152 16
-	and.pred 	%p141, %p139, %p140;
-	@!%p141 bra 	$L__BB0_106;
+	setp.ne.b32 	%p141, %r268, 0;
+	.loc	1 156 16
+	and.pred 	%p142, %p140, %p141;
+	@!%p142 bra 	$L__BB0_106;
 $L__BB0_162:
-	add.s32 	%r59, %r267, -1;
+	add.s32 	%r59, %r268, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd174, %r59;
-	setp.ne.b64 	%p142, %rd9, 1;
+	setp.ne.b64 	%p143, %rd9, 1;
 	add.s64 	%rd175, %rd174, %rd28;
-	setp.gt.u64 	%p143, %rd175, %rd8;
-	or.pred 	%p144, %p142, %p143;
-	@%p144 bra 	$L__BB0_168;
+	setp.gt.u64 	%p144, %rd175, %rd8;
+	or.pred 	%p145, %p143, %p144;
+	@%p145 bra 	$L__BB0_168;
 	.loc	1 77 34
-	setp.le.u32 	%p145, %r59, %r341;
-	@%p145 bra 	$L__BB0_166;
+	setp.le.u32 	%p146, %r59, %r342;
+	@%p146 bra 	$L__BB0_166;
 	// begin inline asm
-	mul.wide.u32 %rd176, %r268, 4;
+	mul.wide.u32 %rd176, %r269, 4;
 	// end inline asm
 	add.s64 	%rd31, %rd1, %rd176;
-	mov.b32 	%r278, _shared$equal_runs_f32$7;
+	mov.b32 	%r279, _shared$equal_runs_f32$7;
 $L__BB0_165:
-	shl.b32 	%r277, %r341, 1;
-	add.s32 	%r279, %r278, %r277;
+	shl.b32 	%r278, %r342, 1;
+	add.s32 	%r280, %r279, %r278;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs4, [%r279+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs5, [%r279];
+	ld.relaxed.sys.shared.b16 	%rs4, [%r280+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs5, [%r280];
 	mad.lo.s16 	%rs6, %rs5, -1, %rs4;
-	cvt.u32.u16 	%r280, %rs6;
+	cvt.u32.u16 	%r281, %rs6;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd177, %r341, 4;
+	mul.wide.u32 %rd177, %r342, 4;
 	// end inline asm
 	add.s64 	%rd178, %rd31, %rd177;
-	st.global.b32 	[%rd178], %r280;
+	st.global.b32 	[%rd178], %r281;
 	.loc	1 79 9
-	add.s32 	%r341, %r341, 256;
+	add.s32 	%r342, %r342, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p146, %r341, %r59;
-	@%p146 bra 	$L__BB0_165;
+	setp.lt.u32 	%p147, %r342, %r59;
+	@%p147 bra 	$L__BB0_165;
 $L__BB0_166:
-	.loc	1 154 16
-	setp.eq.b32 	%p147, %r268, 0;
-	or.pred 	%p148, %p3, %p147;
-	@%p148 bra 	$L__BB0_106;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p148, %r269, 0;
+	or.pred 	%p149, %p3, %p148;
+	@%p149 bra 	$L__BB0_106;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs7, [_shared$equal_runs_f32$7];
-	cvt.u32.u16 	%r281, %rs7;
-	sub.s32 	%r282, %r63, %r56;
-	add.s32 	%r283, %r282, %r281;
+	cvt.u32.u16 	%r282, %rs7;
+	sub.s32 	%r283, %r63, %r56;
+	add.s32 	%r284, %r283, %r282;
 	// begin inline asm
-	mul.wide.u32 %rd179, %r268, 4;
+	mul.wide.u32 %rd179, %r269, 4;
 	// end inline asm
 	add.s64 	%rd180, %rd1, %rd179;
-	st.global.b32 	[%rd180+-4], %r283;
+	st.global.b32 	[%rd180+-4], %r284;
 $L__BB0_106:
 	.loc	2 75 9
-	add.s32 	%r284, %r2, 1;
-	setp.ne.b32 	%p149, %r284, %r293;
-	.loc	1 158 12
-	or.pred 	%p150, %p3, %p149;
-	@%p150 bra 	$L__BB0_111;
-	.loc	1 159 31
-	setp.eq.b64 	%p151, %rd10, 0;
-	mov.b32 	%r342, 5242889;
-	@%p151 bra 	$L__BB0_168;
-	add.s32 	%r60, %r267, %r268;
+	add.s32 	%r285, %r2, 1;
+	setp.ne.b32 	%p150, %r285, %r294;
+	.loc	1 162 12
+	or.pred 	%p151, %p3, %p150;
+	@%p151 bra 	$L__BB0_111;
+	.loc	1 163 31
+	setp.eq.b64 	%p152, %rd10, 0;
+	mov.b32 	%r343, 5242889;
+	@%p152 bra 	$L__BB0_168;
+	add.s32 	%r60, %r268, %r269;
 	mov.b64 	%rd181, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd182, %rd181;
-	setp.eq.b64 	%p152, %rd1, %rd182;
-	.loc	1 159 31
+	setp.eq.b64 	%p153, %rd1, %rd182;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r60;
-	@%p152 bra 	$L__BB0_111;
-	.loc	1 161 29
-	add.s32 	%r285, %r60, -1;
-	cvt.u64.u32 	%rd32, %r285;
-	setp.le.u64 	%p153, %rd8, %rd32;
-	mov.b32 	%r342, 5242890;
-	@%p153 bra 	$L__BB0_168;
-	add.s32 	%r286, %r63, %r4;
-	max.u32 	%r287, %r57, %r56;
-	sub.s32 	%r288, %r286, %r287;
+	@%p153 bra 	$L__BB0_111;
+	.loc	1 165 29
+	add.s32 	%r286, %r60, -1;
+	cvt.u64.u32 	%rd32, %r286;
+	setp.le.u64 	%p154, %rd8, %rd32;
+	mov.b32 	%r343, 5242890;
+	@%p154 bra 	$L__BB0_168;
+	add.s32 	%r287, %r63, %r4;
+	max.u32 	%r288, %r57, %r56;
+	sub.s32 	%r289, %r287, %r288;
 	mul.lo.s64 	%rd183, %rd9, %rd32;
 	shl.b64 	%rd184, %rd183, 2;
 	add.s64 	%rd185, %rd1, %rd184;
-	st.global.b32 	[%rd185], %r288;
+	st.global.b32 	[%rd185], %r289;
 $L__BB0_111:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_168:
-	mov.u32 	%r291, %ctaid.x;
+	mov.u32 	%r292, %ctaid.x;
 	ld.const.b64 	%rd198, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd198], {%r342, %r1, %r291, 0};
+	st.volatile.global.v4.b32 	[%rd198], {%r343, %r1, %r292, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -28705,18 +28711,18 @@ $L__BB0_168:
 }
 group "runs_f64" {
 ptx_version: (6, 3),
-kernel "equal_runs_f64" = 0xcfbc_1263_b6dd_98ac,
+kernel "equal_runs_f64" = 0x5f5f_9c5b_7946_1c0c,
 signature "equal_runs_f64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -28743,9 +28749,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<133>;
+	.reg .pred 	%p<134>;
 	.reg .b16 	%rs<8>;
-	.reg .b32 	%r<285>;
+	.reg .b32 	%r<286>;
 	.reg .b64 	%rd<279>;
 	.loc	1 27 0
 	// demoted variable
@@ -28778,7 +28784,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd48, 16;
-	mov.b32 	%r284, 1048577;
+	mov.b32 	%r285, 1048577;
 	@%p2 bra 	$L__BB0_140;
 	ld.param.b64 	%rd47, [equal_runs_f64_param_1];
 	ld.param.b64 	%rd6, [equal_runs_f64_param_3];
@@ -28808,7 +28814,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r34;
 	setp.lt.u64 	%p4, %rd47, %rd12;
-	mov.b32 	%r284, 2097154;
+	mov.b32 	%r285, 2097154;
 	@%p4 bra 	$L__BB0_140;
 	cvt.u32.u64 	%r35, %rd12;
 	sub.s64 	%rd13, %rd47, %rd12;
@@ -28824,7 +28830,7 @@ $L__BB0_3:
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r284, 3145731;
+	mov.b32 	%r285, 3145731;
 	@%p6 bra 	$L__BB0_140;
 	ld.global.nc.b64 	%rd257, [%rd14];
 	mov.b64 	%rd258, %rd13;
@@ -28835,7 +28841,7 @@ $L__BB0_7:
 	and.b32 	%r37, %r36, 8;
 	setp.eq.b32 	%p8, %r37, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r263, _shared$equal_runs_f64$1;
+	mov.b32 	%r264, _shared$equal_runs_f64$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_141:
 	// begin inline asm
@@ -28850,7 +28856,7 @@ $L__BB0_141:
 	ld.global.nc.v4.b32 	{%r61, %r62, %r63, %r64}, [%rd60+20480];
 	ld.global.nc.v4.b32 	{%r65, %r66, %r67, %r68}, [%rd60+24576];
 	shl.b32 	%r69, %r1, 4;
-	add.s32 	%r70, %r263, %r69;
+	add.s32 	%r70, %r264, %r69;
 	st.volatile.shared.v4.b32 	[%r70], {%r41, %r42, %r43, %r44};
 	st.volatile.shared.v4.b32 	[%r70+4096], {%r45, %r46, %r47, %r48};
 	st.volatile.shared.v4.b32 	[%r70+8192], {%r49, %r50, %r51, %r52};
@@ -28937,7 +28943,7 @@ $L__BB0_34:
 	ld.global.nc.b64 	%rd257, [%rd16+26624];
 $L__BB0_36:
 	shl.b32 	%r39, %r1, 3;
-	add.s32 	%r40, %r263, %r39;
+	add.s32 	%r40, %r264, %r39;
 	st.relaxed.sys.shared.b64 	[%r40], %rd259;
 	st.relaxed.sys.shared.b64 	[%r40+2048], %rd260;
 	st.relaxed.sys.shared.b64 	[%r40+4096], %rd261;
@@ -28954,7 +28960,7 @@ $L__BB0_36:
 	st.relaxed.sys.shared.b64 	[%r40+26624], %rd257;
 $L__BB0_37:
 	bar.sync 	0;
-	mad.lo.s32 	%r71, %r1, 112, %r263;
+	mad.lo.s32 	%r71, %r1, 112, %r264;
 	ld.volatile.shared.v4.b32 	{%r72, %r73, %r74, %r75}, [%r71];
 	ld.volatile.shared.v4.b32 	{%r76, %r77, %r78, %r79}, [%r71+16];
 	ld.volatile.shared.v4.b32 	{%r80, %r81, %r82, %r83}, [%r71+32];
@@ -28962,11 +28968,11 @@ $L__BB0_37:
 	ld.volatile.shared.v4.b32 	{%r88, %r89, %r90, %r91}, [%r71+64];
 	ld.volatile.shared.v4.b32 	{%r92, %r93, %r94, %r95}, [%r71+80];
 	ld.volatile.shared.v4.b32 	{%r96, %r97, %r98, %r99}, [%r71+96];
-	.loc	1 127 24
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_38;
-$L__BB0_52:
-	.loc	1 129 20
-	cvt.u64.u32 	%rd108, %r263;
+$L__BB0_40:
+	.loc	1 130 20
+	cvt.u64.u32 	%rd108, %r264;
 	cvta.shared.u64 	%rd104, %rd108;
 	// begin inline asm
 	mov.b64 %rd103, %rd104;
@@ -28981,23 +28987,23 @@ $L__BB0_52:
 	mov.b64 %rd107, 0;
 	// end inline asm
 	setp.eq.b64 	%p24, %rd31, %rd107;
-	@%p24 bra 	$L__BB0_40;
+	@%p24 bra 	$L__BB0_42;
 	ld.relaxed.sys.b64 	%rd272, [%rd31];
-	bra.uni 	$L__BB0_40;
+	bra.uni 	$L__BB0_42;
 $L__BB0_38:
-	.loc	1 128 41
+	.loc	1 129 41
 	max.u32 	%r100, %r35, 1;
 	add.s32 	%r101, %r100, -1;
 	cvt.u64.u32 	%rd110, %r101;
 	setp.le.u64 	%p25, %rd47, %rd110;
-	mov.b32 	%r284, 3145732;
+	mov.b32 	%r285, 3145732;
 	@%p25 bra 	$L__BB0_140;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r101, 8;
 	// end inline asm
 	add.s64 	%rd112, %rd3, %rd111;
 	ld.global.nc.b64 	%rd272, [%rd112];
-$L__BB0_40:
+$L__BB0_42:
 	min.u64 	%rd57, %rd13, 3584;
 	cvt.u32.u64 	%r4, %rd57;
 	cvt.u64.u32 	%rd61, %r72;
@@ -29058,99 +29064,101 @@ $L__BB0_40:
 	or.b64 	%rd30, %rd100, %rd102;
 	.loc	1 27 0
 	mul.lo.s32 	%r7, %r1, 14;
-	.loc	3 30 21
-	setp.neu.f64 	%p26, %rd272, %rd17;
+	.loc	3 30 29
+	setp.eq.f64 	%p26, %rd272, %rd17;
 	.loc	4 48 17
 	selp.b32 	%r102, 1, 0, %p26;
-	.loc	3 30 21
-	setp.neu.f64 	%p27, %rd17, %rd18;
+	.loc	3 30 29
+	setp.eq.f64 	%p27, %rd17, %rd18;
 	.loc	4 48 17
 	selp.b32 	%r103, 2, 0, %p27;
 	or.b32 	%r104, %r103, %r102;
-	.loc	3 30 21
-	setp.neu.f64 	%p28, %rd18, %rd19;
+	.loc	3 30 29
+	setp.eq.f64 	%p28, %rd18, %rd19;
 	.loc	4 48 17
 	selp.b32 	%r105, 4, 0, %p28;
 	or.b32 	%r106, %r105, %r104;
-	.loc	3 30 21
-	setp.neu.f64 	%p29, %rd19, %rd20;
+	.loc	3 30 29
+	setp.eq.f64 	%p29, %rd19, %rd20;
 	.loc	4 48 17
 	selp.b32 	%r107, 8, 0, %p29;
 	or.b32 	%r108, %r107, %r106;
-	.loc	3 30 21
-	setp.neu.f64 	%p30, %rd20, %rd21;
+	.loc	3 30 29
+	setp.eq.f64 	%p30, %rd20, %rd21;
 	.loc	4 48 17
 	selp.b32 	%r109, 16, 0, %p30;
 	or.b32 	%r110, %r109, %r108;
-	.loc	3 30 21
-	setp.neu.f64 	%p31, %rd21, %rd22;
+	.loc	3 30 29
+	setp.eq.f64 	%p31, %rd21, %rd22;
 	.loc	4 48 17
 	selp.b32 	%r111, 32, 0, %p31;
 	or.b32 	%r112, %r111, %r110;
-	.loc	3 30 21
-	setp.neu.f64 	%p32, %rd22, %rd23;
+	.loc	3 30 29
+	setp.eq.f64 	%p32, %rd22, %rd23;
 	.loc	4 48 17
 	selp.b32 	%r113, 64, 0, %p32;
 	or.b32 	%r114, %r113, %r112;
-	.loc	3 30 21
-	setp.neu.f64 	%p33, %rd23, %rd24;
+	.loc	3 30 29
+	setp.eq.f64 	%p33, %rd23, %rd24;
 	.loc	4 48 17
 	selp.b32 	%r115, 128, 0, %p33;
 	or.b32 	%r116, %r115, %r114;
-	.loc	3 30 21
-	setp.neu.f64 	%p34, %rd24, %rd25;
+	.loc	3 30 29
+	setp.eq.f64 	%p34, %rd24, %rd25;
 	.loc	4 48 17
 	selp.b32 	%r117, 256, 0, %p34;
 	or.b32 	%r118, %r117, %r116;
-	.loc	3 30 21
-	setp.neu.f64 	%p35, %rd25, %rd26;
+	.loc	3 30 29
+	setp.eq.f64 	%p35, %rd25, %rd26;
 	.loc	4 48 17
 	selp.b32 	%r119, 512, 0, %p35;
 	or.b32 	%r120, %r119, %r118;
-	.loc	3 30 21
-	setp.neu.f64 	%p36, %rd26, %rd27;
+	.loc	3 30 29
+	setp.eq.f64 	%p36, %rd26, %rd27;
 	.loc	4 48 17
 	selp.b32 	%r121, 1024, 0, %p36;
 	or.b32 	%r122, %r121, %r120;
-	.loc	3 30 21
-	setp.neu.f64 	%p37, %rd27, %rd28;
+	.loc	3 30 29
+	setp.eq.f64 	%p37, %rd27, %rd28;
 	.loc	4 48 17
 	selp.b32 	%r123, 2048, 0, %p37;
 	or.b32 	%r124, %r123, %r122;
-	.loc	3 30 21
-	setp.neu.f64 	%p38, %rd28, %rd29;
+	.loc	3 30 29
+	setp.eq.f64 	%p38, %rd28, %rd29;
 	.loc	4 48 17
 	selp.b32 	%r125, 4096, 0, %p38;
 	or.b32 	%r126, %r125, %r124;
-	.loc	3 30 21
-	setp.neu.f64 	%p39, %rd29, %rd30;
+	.loc	3 30 29
+	setp.eq.f64 	%p39, %rd29, %rd30;
 	.loc	4 48 17
 	selp.b32 	%r127, 8192, 0, %p39;
 	or.b32 	%r128, %r127, %r126;
-	.loc	1 133 44
-	add.s32 	%r129, %r35, %r7;
-	setp.eq.b32 	%p40, %r129, 0;
-	selp.b32 	%r130, 1, 0, %p40;
-	or.b32 	%r131, %r128, %r130;
 	.loc	1 59 32
-	max.u32 	%r132, %r4, %r7;
-	sub.s32 	%r133, %r132, %r7;
-	min.u32 	%r134, %r133, 14;
-	mov.b32 	%r135, -1;
-	shl.b32 	%r136, %r135, %r134;
-	not.b32 	%r137, %r136;
-	.loc	1 133 21
-	and.b32 	%r280, %r131, %r137;
-	.loc	1 136 26
-	popc.b32 	%r8, %r280;
-	setp.eq.b32 	%p41, %r280, 0;
-	clz.b32 	%r138, %r280;
-	xor.b32 	%r139, %r138, 31;
-	add.s32 	%r140, %r139, %r129;
-	cvt.u64.u32 	%rd113, %r140;
+	max.u32 	%r129, %r4, %r7;
+	sub.s32 	%r130, %r129, %r7;
+	min.u32 	%r131, %r130, 14;
+	mov.b32 	%r132, -1;
+	shl.b32 	%r133, %r132, %r131;
+	.loc	1 133 50
+	add.s32 	%r134, %r35, %r7;
+	setp.eq.b32 	%p40, %r134, 0;
+	selp.b32 	%r135, 1, 0, %p40;
+	.loc	1 59 9
+	not.b32 	%r136, %r133;
+	.loc	1 137 35
+	not.b32 	%r137, %r128;
+	or.b32 	%r138, %r137, %r135;
+	and.b32 	%r281, %r138, %r136;
+	.loc	1 140 26
+	popc.b32 	%r8, %r281;
+	setp.eq.b32 	%p41, %r281, 0;
+	clz.b32 	%r139, %r281;
+	xor.b32 	%r140, %r139, 31;
+	add.s32 	%r141, %r140, %r134;
+	cvt.u64.u32 	%rd113, %r141;
 	shl.b64 	%rd114, %rd113, 32;
 	selp.b64 	%rd115, 0, %rd114, %p41;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd116, %r8;
 	or.b64 	%rd273, %rd115, %rd116;
 	.loc	2 82 23
@@ -29158,236 +29166,236 @@ $L__BB0_40:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r9}, %rd115;
 	}
-	shfl.sync.up.b32 	%r141|%p42, %r8, 1, 0, -1;
-	shfl.sync.up.b32 	%r142|%p43, %r9, 1, 0, -1;
-	mov.b32 	%r268, %r9;
-	mov.b32 	%r269, %r8;
-	@!%p43 bra 	$L__BB0_42;
-$L__BB0_41:
-	max.u32 	%r268, %r9, %r142;
-	add.s32 	%r269, %r141, %r8;
-	cvt.u64.u32 	%rd117, %r268;
+	shfl.sync.up.b32 	%r142|%p42, %r8, 1, 0, -1;
+	shfl.sync.up.b32 	%r143|%p43, %r9, 1, 0, -1;
+	not.pred 	%p44, %p43;
+	mov.b32 	%r269, %r9;
+	mov.b32 	%r270, %r8;
+	@%p44 bra 	$L__BB0_44;
+	max.u32 	%r269, %r9, %r143;
+	add.s32 	%r270, %r142, %r8;
+	cvt.u64.u32 	%rd117, %r269;
 	shl.b64 	%rd118, %rd117, 32;
-	cvt.u64.u32 	%rd119, %r269;
+	cvt.u64.u32 	%rd119, %r270;
 	or.b64 	%rd273, %rd119, %rd118;
-$L__BB0_42:
-	cvt.u32.u64 	%r270, %rd273;
-	shfl.sync.up.b32 	%r143|%p44, %r269, 2, 0, -1;
-	shfl.sync.up.b32 	%r144|%p45, %r268, 2, 0, -1;
-	@!%p45 bra 	$L__BB0_44;
-	max.u32 	%r268, %r268, %r144;
-	add.s32 	%r269, %r143, %r270;
-	cvt.u64.u32 	%rd120, %r269;
-	cvt.u64.u32 	%rd121, %r268;
+$L__BB0_44:
+	cvt.u32.u64 	%r271, %rd273;
+	shfl.sync.up.b32 	%r144|%p45, %r270, 2, 0, -1;
+	shfl.sync.up.b32 	%r145|%p46, %r269, 2, 0, -1;
+	@!%p46 bra 	$L__BB0_46;
+	max.u32 	%r269, %r269, %r145;
+	add.s32 	%r270, %r144, %r271;
+	cvt.u64.u32 	%rd120, %r270;
+	cvt.u64.u32 	%rd121, %r269;
 	shl.b64 	%rd122, %rd121, 32;
 	or.b64 	%rd273, %rd120, %rd122;
-	cvt.u32.u64 	%r270, %rd273;
-$L__BB0_44:
-	shfl.sync.up.b32 	%r145|%p47, %r269, 4, 0, -1;
-	shfl.sync.up.b32 	%r146|%p48, %r268, 4, 0, -1;
-	@!%p48 bra 	$L__BB0_46;
-	max.u32 	%r268, %r268, %r146;
-	add.s32 	%r269, %r145, %r270;
-	cvt.u64.u32 	%rd123, %r269;
-	cvt.u64.u32 	%rd124, %r268;
+	cvt.u32.u64 	%r271, %rd273;
+$L__BB0_46:
+	shfl.sync.up.b32 	%r146|%p48, %r270, 4, 0, -1;
+	shfl.sync.up.b32 	%r147|%p49, %r269, 4, 0, -1;
+	@!%p49 bra 	$L__BB0_48;
+	max.u32 	%r269, %r269, %r147;
+	add.s32 	%r270, %r146, %r271;
+	cvt.u64.u32 	%rd123, %r270;
+	cvt.u64.u32 	%rd124, %r269;
 	shl.b64 	%rd125, %rd124, 32;
 	or.b64 	%rd273, %rd123, %rd125;
-	cvt.u32.u64 	%r270, %rd273;
-$L__BB0_46:
-	shfl.sync.up.b32 	%r147|%p50, %r269, 8, 0, -1;
-	shfl.sync.up.b32 	%r148|%p51, %r268, 8, 0, -1;
-	@!%p51 bra 	$L__BB0_48;
-	max.u32 	%r268, %r268, %r148;
-	add.s32 	%r269, %r147, %r270;
-	cvt.u64.u32 	%rd126, %r269;
-	cvt.u64.u32 	%rd127, %r268;
+	cvt.u32.u64 	%r271, %rd273;
+$L__BB0_48:
+	shfl.sync.up.b32 	%r148|%p51, %r270, 8, 0, -1;
+	shfl.sync.up.b32 	%r149|%p52, %r269, 8, 0, -1;
+	@!%p52 bra 	$L__BB0_50;
+	max.u32 	%r269, %r269, %r149;
+	add.s32 	%r270, %r148, %r271;
+	cvt.u64.u32 	%rd126, %r270;
+	cvt.u64.u32 	%rd127, %r269;
 	shl.b64 	%rd128, %rd127, 32;
 	or.b64 	%rd273, %rd126, %rd128;
-	cvt.u32.u64 	%r270, %rd273;
-$L__BB0_48:
-	shfl.sync.up.b32 	%r149|%p53, %r269, 16, 0, -1;
-	shfl.sync.up.b32 	%r150|%p54, %r268, 16, 0, -1;
-	@!%p54 bra 	$L__BB0_50;
-	max.u32 	%r151, %r268, %r150;
-	add.s32 	%r152, %r149, %r270;
-	cvt.u64.u32 	%rd129, %r152;
-	cvt.u64.u32 	%rd130, %r151;
+	cvt.u32.u64 	%r271, %rd273;
+$L__BB0_50:
+	shfl.sync.up.b32 	%r150|%p54, %r270, 16, 0, -1;
+	shfl.sync.up.b32 	%r151|%p55, %r269, 16, 0, -1;
+	@!%p55 bra 	$L__BB0_52;
+	max.u32 	%r152, %r269, %r151;
+	add.s32 	%r153, %r150, %r271;
+	cvt.u64.u32 	%rd129, %r153;
+	cvt.u64.u32 	%rd130, %r152;
 	shl.b64 	%rd131, %rd130, 32;
 	or.b64 	%rd273, %rd129, %rd131;
-	cvt.u32.u64 	%r270, %rd273;
-$L__BB0_50:
+	cvt.u32.u64 	%r271, %rd273;
+$L__BB0_52:
 	shr.u32 	%r10, %r1, 5;
-	and.b32 	%r153, %r1, 31;
-	setp.ne.b32 	%p56, %r153, 31;
+	and.b32 	%r154, %r1, 31;
+	setp.ne.b32 	%p57, %r154, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r12}, %rd273;
 	}
-	@%p56 bra 	$L__BB0_54;
-	shl.b32 	%r154, %r10, 3;
-	mov.b32 	%r155, _shared$equal_runs_f64$2;
-	add.s32 	%r11, %r155, %r154;
-	st.relaxed.sys.shared.b32 	[%r11], %r270;
+	@%p57 bra 	$L__BB0_54;
+	shl.b32 	%r155, %r10, 3;
+	mov.b32 	%r156, _shared$equal_runs_f64$2;
+	add.s32 	%r11, %r156, %r155;
+	st.relaxed.sys.shared.b32 	[%r11], %r271;
 	st.relaxed.sys.shared.b32 	[%r11+4], %r12;
 $L__BB0_54:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r156, [_shared$equal_runs_f64$2];
-	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_f64$2+4];
-	setp.eq.b32 	%p57, %r10, 0;
-	cvt.u64.u32 	%rd132, %r156;
-	cvt.u64.u32 	%rd133, %r157;
+	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_f64$2];
+	ld.relaxed.sys.shared.b32 	%r158, [_shared$equal_runs_f64$2+4];
+	setp.eq.b32 	%p58, %r10, 0;
+	cvt.u64.u32 	%rd132, %r157;
+	cvt.u64.u32 	%rd133, %r158;
 	shl.b64 	%rd134, %rd133, 32;
 	or.b64 	%rd135, %rd132, %rd134;
-	selp.b64 	%rd275, 0, %rd135, %p57;
-	cvt.u32.u64 	%r272, %rd275;
-	ld.relaxed.sys.shared.b32 	%r158, [_shared$equal_runs_f64$2+8];
-	ld.relaxed.sys.shared.b32 	%r159, [_shared$equal_runs_f64$2+12];
-	setp.gt.u32 	%p58, %r1, 63;
+	selp.b64 	%rd275, 0, %rd135, %p58;
+	cvt.u32.u64 	%r273, %rd275;
+	ld.relaxed.sys.shared.b32 	%r159, [_shared$equal_runs_f64$2+8];
+	ld.relaxed.sys.shared.b32 	%r160, [_shared$equal_runs_f64$2+12];
+	setp.gt.u32 	%p59, %r1, 63;
 	shr.u64 	%rd274, %rd275, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r271}, %rd275;
+	mov.b64 {tmp, %r272}, %rd275;
 	}
-	@!%p58 bra 	$L__BB0_56;
+	@!%p59 bra 	$L__BB0_56;
 $L__BB0_55:
-	max.u32 	%r160, %r159, %r271;
-	add.s32 	%r161, %r158, %r272;
-	cvt.u64.u32 	%rd136, %r161;
-	cvt.u64.u32 	%rd137, %r160;
+	max.u32 	%r161, %r160, %r272;
+	add.s32 	%r162, %r159, %r273;
+	cvt.u64.u32 	%rd136, %r162;
+	cvt.u64.u32 	%rd137, %r161;
 	shl.b64 	%rd138, %rd137, 32;
 	or.b64 	%rd275, %rd136, %rd138;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 	shr.u64 	%rd274, %rd275, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r271}, %rd275;
+	mov.b64 {tmp, %r272}, %rd275;
 	}
 $L__BB0_56:
-	ld.relaxed.sys.shared.b32 	%r162, [_shared$equal_runs_f64$2+16];
-	ld.relaxed.sys.shared.b32 	%r163, [_shared$equal_runs_f64$2+20];
-	setp.lt.u32 	%p59, %r1, 96;
-	@%p59 bra 	$L__BB0_58;
-	max.u32 	%r164, %r163, %r271;
-	add.s32 	%r165, %r162, %r272;
-	cvt.u64.u32 	%rd139, %r165;
-	cvt.u64.u32 	%rd140, %r164;
+	ld.relaxed.sys.shared.b32 	%r163, [_shared$equal_runs_f64$2+16];
+	ld.relaxed.sys.shared.b32 	%r164, [_shared$equal_runs_f64$2+20];
+	setp.lt.u32 	%p60, %r1, 96;
+	@%p60 bra 	$L__BB0_58;
+	max.u32 	%r165, %r164, %r272;
+	add.s32 	%r166, %r163, %r273;
+	cvt.u64.u32 	%rd139, %r166;
+	cvt.u64.u32 	%rd140, %r165;
 	shl.b64 	%rd141, %rd140, 32;
 	or.b64 	%rd275, %rd139, %rd141;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 	shr.u64 	%rd274, %rd275, 32;
 $L__BB0_58:
-	ld.relaxed.sys.shared.b32 	%r166, [_shared$equal_runs_f64$2+24];
-	ld.relaxed.sys.shared.b32 	%r167, [_shared$equal_runs_f64$2+28];
-	setp.lt.u32 	%p60, %r1, 128;
-	@%p60 bra 	$L__BB0_60;
-	cvt.u64.u32 	%rd142, %r167;
+	ld.relaxed.sys.shared.b32 	%r167, [_shared$equal_runs_f64$2+24];
+	ld.relaxed.sys.shared.b32 	%r168, [_shared$equal_runs_f64$2+28];
+	setp.lt.u32 	%p61, %r1, 128;
+	@%p61 bra 	$L__BB0_60;
+	cvt.u64.u32 	%rd142, %r168;
 	max.u64 	%rd274, %rd142, %rd274;
 	shl.b64 	%rd143, %rd274, 32;
-	add.s32 	%r168, %r166, %r272;
-	cvt.u64.u32 	%rd144, %r168;
+	add.s32 	%r169, %r167, %r273;
+	cvt.u64.u32 	%rd144, %r169;
 	or.b64 	%rd275, %rd143, %rd144;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 $L__BB0_60:
-	ld.relaxed.sys.shared.b32 	%r169, [_shared$equal_runs_f64$2+32];
-	ld.relaxed.sys.shared.b32 	%r170, [_shared$equal_runs_f64$2+36];
-	setp.lt.u32 	%p61, %r1, 160;
-	cvt.u32.u64 	%r273, %rd274;
-	@%p61 bra 	$L__BB0_62;
-	max.u32 	%r171, %r170, %r273;
-	add.s32 	%r172, %r169, %r272;
-	cvt.u64.u32 	%rd145, %r172;
-	cvt.u64.u32 	%rd146, %r171;
+	ld.relaxed.sys.shared.b32 	%r170, [_shared$equal_runs_f64$2+32];
+	ld.relaxed.sys.shared.b32 	%r171, [_shared$equal_runs_f64$2+36];
+	setp.lt.u32 	%p62, %r1, 160;
+	cvt.u32.u64 	%r274, %rd274;
+	@%p62 bra 	$L__BB0_62;
+	max.u32 	%r172, %r171, %r274;
+	add.s32 	%r173, %r170, %r273;
+	cvt.u64.u32 	%rd145, %r173;
+	cvt.u64.u32 	%rd146, %r172;
 	shl.b64 	%rd147, %rd146, 32;
 	or.b64 	%rd275, %rd145, %rd147;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd275;
+	mov.b64 {tmp, %r274}, %rd275;
 	}
 $L__BB0_62:
-	ld.relaxed.sys.shared.b32 	%r173, [_shared$equal_runs_f64$2+40];
-	ld.relaxed.sys.shared.b32 	%r174, [_shared$equal_runs_f64$2+44];
-	setp.lt.u32 	%p62, %r1, 192;
-	@%p62 bra 	$L__BB0_64;
-	max.u32 	%r175, %r174, %r273;
-	add.s32 	%r176, %r173, %r272;
-	cvt.u64.u32 	%rd148, %r176;
-	cvt.u64.u32 	%rd149, %r175;
+	ld.relaxed.sys.shared.b32 	%r174, [_shared$equal_runs_f64$2+40];
+	ld.relaxed.sys.shared.b32 	%r175, [_shared$equal_runs_f64$2+44];
+	setp.lt.u32 	%p63, %r1, 192;
+	@%p63 bra 	$L__BB0_64;
+	max.u32 	%r176, %r175, %r274;
+	add.s32 	%r177, %r174, %r273;
+	cvt.u64.u32 	%rd148, %r177;
+	cvt.u64.u32 	%rd149, %r176;
 	shl.b64 	%rd150, %rd149, 32;
 	or.b64 	%rd275, %rd148, %rd150;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd275;
+	mov.b64 {tmp, %r274}, %rd275;
 	}
 $L__BB0_64:
-	ld.relaxed.sys.shared.b32 	%r177, [_shared$equal_runs_f64$2+48];
-	ld.relaxed.sys.shared.b32 	%r178, [_shared$equal_runs_f64$2+52];
-	setp.ne.b32 	%p63, %r10, 7;
-	@%p63 bra 	$L__BB0_66;
-	max.u32 	%r179, %r178, %r273;
-	add.s32 	%r180, %r177, %r272;
-	cvt.u64.u32 	%rd151, %r180;
-	cvt.u64.u32 	%rd152, %r179;
+	ld.relaxed.sys.shared.b32 	%r178, [_shared$equal_runs_f64$2+48];
+	ld.relaxed.sys.shared.b32 	%r179, [_shared$equal_runs_f64$2+52];
+	setp.ne.b32 	%p64, %r10, 7;
+	@%p64 bra 	$L__BB0_66;
+	max.u32 	%r180, %r179, %r274;
+	add.s32 	%r181, %r178, %r273;
+	cvt.u64.u32 	%rd151, %r181;
+	cvt.u64.u32 	%rd152, %r180;
 	shl.b64 	%rd153, %rd152, 32;
 	or.b64 	%rd275, %rd151, %rd153;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd275;
+	mov.b64 {tmp, %r274}, %rd275;
 	}
 $L__BB0_66:
-	shfl.sync.up.b32 	%r181|%p64, %r270, 1, 0, -1;
-	shfl.sync.up.b32 	%r182|%p65, %r12, 1, 0, -1;
-	@!%p65 bra 	$L__BB0_67;
+	shfl.sync.up.b32 	%r182|%p65, %r271, 1, 0, -1;
+	shfl.sync.up.b32 	%r183|%p66, %r12, 1, 0, -1;
+	@!%p66 bra 	$L__BB0_67;
 $L__BB0_142:
-	max.u32 	%r183, %r182, %r273;
-	add.s32 	%r184, %r181, %r272;
-	cvt.u64.u32 	%rd154, %r184;
-	cvt.u64.u32 	%rd155, %r183;
+	max.u32 	%r184, %r183, %r274;
+	add.s32 	%r185, %r182, %r273;
+	cvt.u64.u32 	%rd154, %r185;
+	cvt.u64.u32 	%rd155, %r184;
 	shl.b64 	%rd156, %rd155, 32;
 	or.b64 	%rd275, %rd154, %rd156;
-	cvt.u32.u64 	%r272, %rd275;
+	cvt.u32.u64 	%r273, %rd275;
 $L__BB0_67:
-	setp.eq.b32 	%p66, %r10, 7;
-	mov.u32 	%r264, %nctaid.x;
+	setp.eq.b32 	%p67, %r10, 7;
+	mov.u32 	%r265, %nctaid.x;
 	.loc	2 84 12
-	@!%p66 bra 	$L__BB0_68;
+	@!%p67 bra 	$L__BB0_68;
 $L__BB0_84:
 	add.s64 	%rd11, %rd48, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r185}, %rd275;
+	mov.b64 {tmp, %r186}, %rd275;
 	}
-	add.s32 	%r281, %r8, %r272;
-	max.u32 	%r186, %r9, %r185;
+	add.s32 	%r282, %r8, %r273;
+	max.u32 	%r187, %r9, %r186;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r14, %r281, 31, 31, -1;
-	shfl.sync.idx.b32 	%r13, %r186, 31, 31, -1;
+	shfl.sync.idx.b32 	%r14, %r282, 31, 31, -1;
+	shfl.sync.idx.b32 	%r13, %r187, 31, 31, -1;
 	cvt.u64.u32 	%rd32, %r13;
 	cvt.u64.u32 	%rd33, %r14;
 	.loc	2 99 37
 	mov.u32 	%r15, %laneid;
 	and.b32 	%r17, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p67, %r15, 0;
+	setp.eq.b32 	%p68, %r15, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r266, 2097157;
-	mov.b32 	%r267, 2097158;
-	@!%p67 bra 	$L__BB0_85;
+	mov.b32 	%r267, 2097157;
+	mov.b32 	%r268, 2097158;
+	@!%p68 bra 	$L__BB0_85;
 $L__BB0_87:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd158, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p68, %rd11, %rd158;
-	mov.b32 	%r284, %r266;
-	@%p68 bra 	$L__BB0_140;
-	sub.s64 	%rd159, %rd11, %rd158;
-	setp.lt.u64 	%p69, %rd159, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p69, %rd11, %rd158;
+	mov.b32 	%r285, %r267;
 	@%p69 bra 	$L__BB0_140;
+	sub.s64 	%rd159, %rd11, %rd158;
+	setp.lt.u64 	%p70, %rd159, 2;
+	mov.b32 	%r285, %r268;
+	@%p70 bra 	$L__BB0_140;
 	setp.eq.b32 	%p1, %r17, 31;
 	shl.b64 	%rd164, %rd158, 3;
 	add.s64 	%rd165, %rd2, %rd164;
@@ -29408,24 +29416,24 @@ $L__BB0_85:
 	shl.b64 	%rd157, %rd32, 32;
 	or.b64 	%rd34, %rd33, %rd157;
 	.loc	2 104 32
-	setp.lt.u32 	%p70, %r15, %r17;
-	setp.eq.b32 	%p131, %r15, %r17;
-	and.b32 	%r265, %r2, -32;
-	@!%p70 bra 	$L__BB0_86;
+	setp.lt.u32 	%p71, %r15, %r17;
+	setp.eq.b32 	%p132, %r15, %r17;
+	and.b32 	%r266, %r2, -32;
+	@!%p71 bra 	$L__BB0_86;
 $L__BB0_90:
 	.loc	2 105 31
-	or.b32 	%r187, %r265, %r15;
+	or.b32 	%r188, %r266, %r15;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd166, %r187, 2;
+	mul.wide.u32 %rd166, %r188, 2;
 	// end inline asm
-	setp.lt.u64 	%p71, %rd11, %rd166;
-	mov.b32 	%r284, %r266;
-	@%p71 bra 	$L__BB0_140;
-	sub.s64 	%rd167, %rd11, %rd166;
-	setp.lt.u64 	%p72, %rd167, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p72, %rd11, %rd166;
+	mov.b32 	%r285, %r267;
 	@%p72 bra 	$L__BB0_140;
+	sub.s64 	%rd167, %rd11, %rd166;
+	setp.lt.u64 	%p73, %rd167, 2;
+	mov.b32 	%r285, %r268;
+	@%p73 bra 	$L__BB0_140;
 	shl.b64 	%rd172, %rd166, 3;
 	add.s64 	%rd173, %rd2, %rd172;
 	add.s64 	%rd169, %rd173, 128;
@@ -29445,48 +29453,48 @@ $L__BB0_90:
 	and.b64 	%rd175, %rd168, %rd170;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r188}, %rd175;
+	mov.b64 {tmp, %r189}, %rd175;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd176, %rd170, 32;
 	or.b64 	%rd276, %rd174, %rd176;
 	.loc	2 165 22
-	and.b32 	%r274, %r188, 3;
+	and.b32 	%r275, %r189, 3;
 	bra.uni 	$L__BB0_93;
 $L__BB0_68:
-	add.s32 	%r281, %r8, %r272;
+	add.s32 	%r282, %r8, %r273;
 	bra.uni 	$L__BB0_69;
 $L__BB0_86:
 	.loc	2 106 33
-	selp.b64 	%rd276, %rd34, 0, %p131;
-	mov.b32 	%r274, 1;
+	selp.b64 	%rd276, %rd34, 0, %p132;
+	mov.b32 	%r275, 1;
 $L__BB0_93:
 	shr.u32 	%r16, %r2, 5;
-	add.s32 	%r18, %r16, %r264;
+	add.s32 	%r18, %r16, %r265;
 	.loc	2 109 30
-	setp.lt.u32 	%p73, %r15, %r16;
+	setp.lt.u32 	%p74, %r15, %r16;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r15;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r190, %copy;
+	not.b32 %r191, %copy;
 	}
-	add.s32 	%r189, %r18, %r190;
+	add.s32 	%r190, %r18, %r191;
 	// begin inline asm
-	mul.wide.u32 %rd177, %r189, 2;
+	mul.wide.u32 %rd177, %r190, 2;
 	// end inline asm
-	setp.lt.u64 	%p132, %rd11, %rd177;
+	setp.lt.u64 	%p133, %rd11, %rd177;
 	shl.b64 	%rd256, %rd177, 3;
-	@!%p73 bra 	$L__BB0_94;
+	@!%p74 bra 	$L__BB0_94;
 $L__BB0_95:
-	mov.b32 	%r284, %r266;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	sub.s64 	%rd35, %rd11, %rd177;
-	setp.lt.u64 	%p74, %rd35, 2;
-	mov.b32 	%r284, %r267;
-	@%p74 bra 	$L__BB0_140;
+	setp.lt.u64 	%p75, %rd35, 2;
+	mov.b32 	%r285, %r268;
+	@%p75 bra 	$L__BB0_140;
 	add.s64 	%rd182, %rd2, %rd256;
 	add.s64 	%rd179, %rd182, 128;
 	.loc	2 163 52
@@ -29505,24 +29513,24 @@ $L__BB0_95:
 	and.b64 	%rd184, %rd178, %rd180;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r191}, %rd184;
+	mov.b64 {tmp, %r192}, %rd184;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd185, %rd180, 32;
 	or.b64 	%rd277, %rd183, %rd185;
 	.loc	2 165 22
-	and.b32 	%r275, %r191, 3;
+	and.b32 	%r276, %r192, 3;
 	bra.uni 	$L__BB0_98;
 $L__BB0_94:
 	.loc	2 109 30
 	sub.s64 	%rd35, %rd11, %rd177;
 	mov.b64 	%rd277, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 $L__BB0_98:
-	selp.b64 	%rd36, %rd34, 0, %p131;
-	or.b32 	%r192, %r265, %r15;
+	selp.b64 	%rd36, %rd34, 0, %p132;
+	or.b32 	%r193, %r266, %r15;
 	// begin inline asm
-	mul.wide.u32 %rd186, %r192, 2;
+	mul.wide.u32 %rd186, %r193, 2;
 	// end inline asm
 	sub.s64 	%rd37, %rd11, %rd186;
 	shl.b64 	%rd187, %rd186, 3;
@@ -29532,27 +29540,27 @@ $L__BB0_98:
 	add.s64 	%rd38, %rd189, 128;
 	add.s64 	%rd246, %rd188, 136;
 	add.s64 	%rd39, %rd189, 136;
-	setp.ge.u32 	%p126, %r15, %r17;
-	setp.lt.u64 	%p127, %rd11, %rd186;
-	setp.lt.u64 	%p128, %rd37, 2;
-	setp.ge.u32 	%p129, %r15, %r16;
+	setp.ge.u32 	%p127, %r15, %r17;
+	setp.lt.u64 	%p128, %rd11, %rd186;
+	setp.lt.u64 	%p129, %rd37, 2;
+	setp.ge.u32 	%p130, %r15, %r16;
 $L__BB0_99:
 	.loc	2 112 25
-	setp.eq.b32 	%p75, %r274, 0;
-	vote.sync.any.pred 	%p76, %p75, -1;
-	@!%p76 bra 	$L__BB0_100;
+	setp.eq.b32 	%p76, %r275, 0;
+	vote.sync.any.pred 	%p77, %p76, -1;
+	@!%p77 bra 	$L__BB0_100;
 $L__BB0_126:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r274, 1;
+	mov.b32 	%r275, 1;
 	mov.b64 	%rd276, %rd36;
 	.loc	2 104 26
-	@%p126 bra 	$L__BB0_130;
-	mov.b32 	%r284, %r266;
+	@%p127 bra 	$L__BB0_130;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p127 bra 	$L__BB0_140;
-	mov.b32 	%r284, %r267;
 	@%p128 bra 	$L__BB0_140;
+	mov.b32 	%r285, %r268;
+	@%p129 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd243, [%rd244];
@@ -29567,26 +29575,26 @@ $L__BB0_126:
 	and.b64 	%rd248, %rd243, %rd245;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r260}, %rd248;
+	mov.b64 {tmp, %r261}, %rd248;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd249, %rd245, 32;
 	or.b64 	%rd276, %rd247, %rd249;
 	.loc	2 165 22
-	and.b32 	%r274, %r260, 3;
+	and.b32 	%r275, %r261, 3;
 $L__BB0_130:
 	mov.b64 	%rd277, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 	.loc	2 109 30
-	@%p129 bra 	$L__BB0_99;
-	mov.b32 	%r284, %r266;
+	@%p130 bra 	$L__BB0_99;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	.loc	2 109 27
-	setp.lt.u64 	%p130, %rd35, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p131, %rd35, 2;
+	mov.b32 	%r285, %r268;
 	.loc	2 143 20
-	@%p130 bra 	$L__BB0_140;
+	@%p131 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd250, [%rd38];
@@ -29601,84 +29609,84 @@ $L__BB0_130:
 	and.b64 	%rd253, %rd250, %rd251;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd253;
+	mov.b64 {tmp, %r262}, %rd253;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd254, %rd251, 32;
 	or.b64 	%rd277, %rd252, %rd254;
 	.loc	2 165 22
-	and.b32 	%r275, %r261, 3;
+	and.b32 	%r276, %r262, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_99;
 $L__BB0_100:
-	cvt.u32.u64 	%r277, %rd276;
+	cvt.u32.u64 	%r278, %rd276;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r276}, %rd276;
+	mov.b64 {tmp, %r277}, %rd276;
 	}
-	shfl.sync.up.b32 	%r193|%p77, %r277, 1, 0, -1;
-	shfl.sync.up.b32 	%r194|%p78, %r276, 1, 0, -1;
-	@!%p78 bra 	$L__BB0_102;
-	max.u32 	%r276, %r276, %r194;
-	add.s32 	%r277, %r193, %r277;
+	shfl.sync.up.b32 	%r194|%p78, %r278, 1, 0, -1;
+	shfl.sync.up.b32 	%r195|%p79, %r277, 1, 0, -1;
+	@!%p79 bra 	$L__BB0_102;
+	max.u32 	%r277, %r277, %r195;
+	add.s32 	%r278, %r194, %r278;
 $L__BB0_102:
-	shfl.sync.up.b32 	%r195|%p80, %r277, 2, 0, -1;
-	shfl.sync.up.b32 	%r196|%p81, %r276, 2, 0, -1;
-	@!%p81 bra 	$L__BB0_104;
-	max.u32 	%r276, %r276, %r196;
-	add.s32 	%r277, %r195, %r277;
+	shfl.sync.up.b32 	%r196|%p81, %r278, 2, 0, -1;
+	shfl.sync.up.b32 	%r197|%p82, %r277, 2, 0, -1;
+	@!%p82 bra 	$L__BB0_104;
+	max.u32 	%r277, %r277, %r197;
+	add.s32 	%r278, %r196, %r278;
 $L__BB0_104:
-	shfl.sync.up.b32 	%r197|%p83, %r277, 4, 0, -1;
-	shfl.sync.up.b32 	%r198|%p84, %r276, 4, 0, -1;
-	@!%p84 bra 	$L__BB0_106;
-	max.u32 	%r276, %r276, %r198;
-	add.s32 	%r277, %r197, %r277;
+	shfl.sync.up.b32 	%r198|%p84, %r278, 4, 0, -1;
+	shfl.sync.up.b32 	%r199|%p85, %r277, 4, 0, -1;
+	@!%p85 bra 	$L__BB0_106;
+	max.u32 	%r277, %r277, %r199;
+	add.s32 	%r278, %r198, %r278;
 $L__BB0_106:
-	shfl.sync.up.b32 	%r199|%p86, %r277, 8, 0, -1;
-	shfl.sync.up.b32 	%r200|%p87, %r276, 8, 0, -1;
-	@!%p87 bra 	$L__BB0_108;
-	max.u32 	%r276, %r276, %r200;
-	add.s32 	%r277, %r199, %r277;
+	shfl.sync.up.b32 	%r200|%p87, %r278, 8, 0, -1;
+	shfl.sync.up.b32 	%r201|%p88, %r277, 8, 0, -1;
+	@!%p88 bra 	$L__BB0_108;
+	max.u32 	%r277, %r277, %r201;
+	add.s32 	%r278, %r200, %r278;
 $L__BB0_108:
-	shfl.sync.up.b32 	%r201|%p89, %r277, 16, 0, -1;
-	shfl.sync.up.b32 	%r202|%p90, %r276, 16, 0, -1;
-	max.u32 	%r203, %r276, %r202;
-	add.s32 	%r204, %r201, %r277;
-	selp.b32 	%r205, %r203, %r276, %p90;
-	selp.b32 	%r206, %r204, %r277, %p90;
-	shfl.sync.up.b32 	%r207|%p91, %r206, 1, 0, -1;
-	shfl.sync.up.b32 	%r208|%p92, %r205, 1, 0, -1;
-	cvt.u64.u32 	%rd190, %r207;
-	cvt.u64.u32 	%rd191, %r208;
+	shfl.sync.up.b32 	%r202|%p90, %r278, 16, 0, -1;
+	shfl.sync.up.b32 	%r203|%p91, %r277, 16, 0, -1;
+	max.u32 	%r204, %r277, %r203;
+	add.s32 	%r205, %r202, %r278;
+	selp.b32 	%r206, %r204, %r277, %p91;
+	selp.b32 	%r207, %r205, %r278, %p91;
+	shfl.sync.up.b32 	%r208|%p92, %r207, 1, 0, -1;
+	shfl.sync.up.b32 	%r209|%p93, %r206, 1, 0, -1;
+	cvt.u64.u32 	%rd190, %r208;
+	cvt.u64.u32 	%rd191, %r209;
 	shl.b64 	%rd192, %rd191, 32;
 	or.b64 	%rd193, %rd190, %rd192;
-	selp.b64 	%rd194, %rd193, 0, %p92;
-	cvt.u32.u64 	%r209, %rd194;
+	selp.b64 	%rd194, %rd193, 0, %p93;
+	cvt.u32.u64 	%r210, %rd194;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r210}, %rd194;
+	mov.b64 {tmp, %r211}, %rd194;
 	}
-	shfl.sync.idx.b32 	%r20, %r209, %r17, 31, -1;
-	shfl.sync.idx.b32 	%r19, %r210, %r17, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r20, %r210, %r17, 31, -1;
+	shfl.sync.idx.b32 	%r19, %r211, %r17, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r21, %r20, %r14;
-	max.u32 	%r211, %r13, %r19;
+	max.u32 	%r212, %r13, %r19;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd40, %r211;
+	cvt.u64.u32 	%rd40, %r212;
 	@!%p1 bra 	$L__BB0_112;
 $L__BB0_109:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd195, %r18, 2;
 	// end inline asm
-	setp.lt.u64 	%p93, %rd11, %rd195;
-	mov.b32 	%r284, %r266;
-	@%p93 bra 	$L__BB0_140;
-	sub.s64 	%rd196, %rd11, %rd195;
-	setp.lt.u64 	%p94, %rd196, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p94, %rd11, %rd195;
+	mov.b32 	%r285, %r267;
 	@%p94 bra 	$L__BB0_140;
+	sub.s64 	%rd196, %rd11, %rd195;
+	setp.lt.u64 	%p95, %rd196, 2;
+	mov.b32 	%r285, %r268;
+	@%p95 bra 	$L__BB0_140;
 	shl.b64 	%rd201, %rd195, 3;
 	add.s64 	%rd202, %rd2, %rd201;
 	add.s64 	%rd197, %rd202, 128;
@@ -29700,17 +29708,17 @@ $L__BB0_119:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd277, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 	.loc	2 109 30
-	@%p129 bra 	$L__BB0_112;
-	mov.b32 	%r284, %r266;
+	@%p130 bra 	$L__BB0_112;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	.loc	2 109 27
-	setp.lt.u64 	%p98, %rd35, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p99, %rd35, 2;
+	mov.b32 	%r285, %r268;
 	.loc	2 143 20
-	@%p98 bra 	$L__BB0_140;
+	@%p99 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd204, [%rd38];
@@ -29725,70 +29733,70 @@ $L__BB0_119:
 	and.b64 	%rd207, %rd204, %rd205;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r217}, %rd207;
+	mov.b64 {tmp, %r218}, %rd207;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd208, %rd205, 32;
 	or.b64 	%rd277, %rd206, %rd208;
 	.loc	2 165 22
-	and.b32 	%r275, %r217, 3;
+	and.b32 	%r276, %r218, 3;
 $L__BB0_112:
 	.loc	2 123 40
-	setp.eq.b32 	%p95, %r275, 2;
-	vote.sync.ballot.b32 	%r213, %p95, -1;
+	setp.eq.b32 	%p96, %r276, 2;
+	vote.sync.ballot.b32 	%r214, %p96, -1;
 	// begin inline asm
-	brev.b32 %r212, %r213;
+	brev.b32 %r213, %r214;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r278, %r212;
+	clz.b32 %r279, %r213;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p96, %r275, 0;
-	vote.sync.ballot.b32 	%r215, %p96, -1;
+	setp.eq.b32 	%p97, %r276, 0;
+	vote.sync.ballot.b32 	%r216, %p97, -1;
 	// begin inline asm
-	brev.b32 %r214, %r215;
+	brev.b32 %r215, %r216;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r216, %r214;
+	clz.b32 %r217, %r215;
 	// end inline asm
-	setp.ge.u32 	%p97, %r278, %r216;
-	@%p97 bra 	$L__BB0_119;
+	setp.ge.u32 	%p98, %r279, %r217;
+	@%p98 bra 	$L__BB0_119;
 	cvt.u32.u64 	%r22, %rd277;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r23}, %rd277;
 	}
-	shfl.sync.idx.b32 	%r218, %r22, %r278, 31, -1;
-	shfl.sync.idx.b32 	%r219, %r23, %r278, 31, -1;
-	cvt.u64.u32 	%rd209, %r218;
-	cvt.u64.u32 	%rd210, %r219;
+	shfl.sync.idx.b32 	%r219, %r22, %r279, 31, -1;
+	shfl.sync.idx.b32 	%r220, %r23, %r279, 31, -1;
+	cvt.u64.u32 	%rd209, %r219;
+	cvt.u64.u32 	%rd210, %r220;
 	shl.b64 	%rd211, %rd210, 32;
 	or.b64 	%rd278, %rd209, %rd211;
 	.loc	2 131 21
-	setp.eq.b32 	%p99, %r278, 0;
-	@%p99 bra 	$L__BB0_115;
+	setp.eq.b32 	%p100, %r279, 0;
+	@%p100 bra 	$L__BB0_115;
 $L__BB0_114:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r220, %rd278;
-	add.s32 	%r278, %r278, -1;
+	cvt.u32.u64 	%r221, %rd278;
+	add.s32 	%r279, %r279, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r221, %r22, %r278, 31, -1;
-	shfl.sync.idx.b32 	%r222, %r23, %r278, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r222, %r22, %r279, 31, -1;
+	shfl.sync.idx.b32 	%r223, %r23, %r279, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r223}, %rd278;
+	mov.b64 {tmp, %r224}, %rd278;
 	}
-	max.u32 	%r224, %r222, %r223;
-	add.s32 	%r225, %r221, %r220;
-	cvt.u64.u32 	%rd212, %r225;
-	cvt.u64.u32 	%rd213, %r224;
+	max.u32 	%r225, %r223, %r224;
+	add.s32 	%r226, %r222, %r221;
+	cvt.u64.u32 	%rd212, %r226;
+	cvt.u64.u32 	%rd213, %r225;
 	shl.b64 	%rd214, %rd213, 32;
 	or.b64 	%rd278, %rd212, %rd214;
 	.loc	2 131 21
-	setp.ne.b32 	%p100, %r278, 0;
-	@%p100 bra 	$L__BB0_114;
+	setp.ne.b32 	%p101, %r279, 0;
+	@%p101 bra 	$L__BB0_114;
 $L__BB0_115:
 	.loc	2 135 12
 	cvt.u32.u64 	%r24, %rd278;
@@ -29798,23 +29806,23 @@ $L__BB0_123:
 	// begin inline asm
 	mul.wide.u32 %rd215, %r18, 2;
 	// end inline asm
-	setp.lt.u64 	%p101, %rd11, %rd215;
-	mov.b32 	%r284, %r266;
-	@%p101 bra 	$L__BB0_140;
-	sub.s64 	%rd216, %rd11, %rd215;
-	setp.lt.u64 	%p102, %rd216, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p102, %rd11, %rd215;
+	mov.b32 	%r285, %r267;
 	@%p102 bra 	$L__BB0_140;
-	cvt.u32.u64 	%r226, %rd40;
+	sub.s64 	%rd216, %rd11, %rd215;
+	setp.lt.u64 	%p103, %rd216, 2;
+	mov.b32 	%r285, %r268;
+	@%p103 bra 	$L__BB0_140;
+	cvt.u32.u64 	%r227, %rd40;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r279}, %rd278;
+	mov.b64 {tmp, %r280}, %rd278;
 	}
 	add.s32 	%r25, %r24, %r21;
 	.loc	1 27 0
-	max.u32 	%r227, %r226, %r279;
+	max.u32 	%r228, %r227, %r280;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd41, %r227;
+	cvt.u64.u32 	%rd41, %r228;
 	shl.b64 	%rd221, %rd215, 3;
 	add.s64 	%rd222, %rd2, %rd221;
 	add.s64 	%rd217, %rd222, 128;
@@ -29835,13 +29843,13 @@ $L__BB0_123:
 $L__BB0_116:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r279}, %rd278;
+	mov.b64 {tmp, %r280}, %rd278;
 	}
 $L__BB0_117:
 	.loc	2 100 42
-	setp.ne.b32 	%p103, %r15, 0;
-	@%p103 bra 	$L__BB0_69;
-	max.u32 	%r26, %r19, %r279;
+	setp.ne.b32 	%p104, %r15, 0;
+	@%p104 bra 	$L__BB0_69;
+	max.u32 	%r26, %r19, %r280;
 	add.s32 	%r27, %r20, %r24;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_f64$3], %r27;
@@ -29853,189 +29861,189 @@ $L__BB0_69:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r228, [_shared$equal_runs_f64$3];
+	ld.relaxed.sys.shared.b32 	%r229, [_shared$equal_runs_f64$3];
 	ld.relaxed.sys.shared.b32 	%r28, [_shared$equal_runs_f64$4];
-	ld.relaxed.sys.shared.b32 	%r229, [_shared$equal_runs_f64$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd43, %r229;
+	ld.relaxed.sys.shared.b32 	%r230, [_shared$equal_runs_f64$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd43, %r230;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r29, [_shared$equal_runs_f64$6];
 	@%p41 bra 	$L__BB0_72;
-	mov.b32 	%r236, _shared$equal_runs_f64$7;
+	mov.b32 	%r237, _shared$equal_runs_f64$7;
 $L__BB0_71:
-	.loc	1 143 37
-	clz.b32 	%r230, %r280;
-	xor.b32 	%r231, %r230, 31;
-	mov.b32 	%r232, 1;
-	.loc	1 144 36
-	shl.b32 	%r233, %r232, %r231;
-	xor.b32 	%r30, %r233, %r280;
-	add.s32 	%r281, %r281, -1;
+	.loc	1 147 37
+	clz.b32 	%r231, %r281;
+	xor.b32 	%r232, %r231, 31;
+	mov.b32 	%r233, 1;
+	.loc	1 148 36
+	shl.b32 	%r234, %r233, %r232;
+	xor.b32 	%r30, %r234, %r281;
+	add.s32 	%r282, %r282, -1;
 	.loc	4 39 18
-	min.u32 	%r234, %r281, 3583;
-	shl.b32 	%r235, %r234, 1;
-	add.s32 	%r237, %r236, %r235;
-	.loc	1 145 43
-	add.s32 	%r238, %r231, %r7;
-	cvt.u16.u32 	%rs1, %r238;
-	st.relaxed.sys.shared.b16 	[%r237], %rs1;
-	.loc	1 143 37
-	setp.ne.b32 	%p104, %r280, %r233;
-	mov.b32 	%r280, %r30;
-	@%p104 bra 	$L__BB0_71;
+	min.u32 	%r235, %r282, 3583;
+	shl.b32 	%r236, %r235, 1;
+	add.s32 	%r238, %r237, %r236;
+	.loc	1 149 43
+	add.s32 	%r239, %r232, %r7;
+	cvt.u16.u32 	%rs1, %r239;
+	st.relaxed.sys.shared.b16 	[%r238], %rs1;
+	.loc	1 147 37
+	setp.ne.b32 	%p105, %r281, %r234;
+	mov.b32 	%r281, %r30;
+	@%p105 bra 	$L__BB0_71;
 $L__BB0_72:
-	cvt.u32.u64 	%r239, %rd43;
-	.loc	1 147 9
+	cvt.u32.u64 	%r240, %rd43;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p105, %r239, 3584;
-	mov.b32 	%r284, 2097159;
-	@%p105 bra 	$L__BB0_140;
-	cvt.u64.u32 	%rd42, %r228;
+	.loc	1 153 34
+	setp.gt.u32 	%p106, %r240, 3584;
+	mov.b32 	%r285, 2097159;
+	@%p106 bra 	$L__BB0_140;
+	cvt.u64.u32 	%rd42, %r229;
 	.loc	1 73 9
-	setp.ne.b64 	%p106, %rd7, 1;
+	setp.ne.b64 	%p107, %rd7, 1;
 	add.s64 	%rd224, %rd42, %rd43;
-	setp.gt.u64 	%p107, %rd224, %rd6;
-	or.pred 	%p108, %p106, %p107;
-	mov.b32 	%r284, 4194312;
-	@%p108 bra 	$L__BB0_140;
-	cvt.u32.u64 	%r240, %rd42;
+	setp.gt.u64 	%p108, %rd224, %rd6;
+	or.pred 	%p109, %p107, %p108;
+	mov.b32 	%r285, 4194312;
+	@%p109 bra 	$L__BB0_140;
+	cvt.u32.u64 	%r241, %rd42;
 	.loc	1 76 59
-	and.b32 	%r241, %r240, 31;
-	sub.s32 	%r242, %r1, %r241;
-	and.b32 	%r283, %r242, 255;
+	and.b32 	%r242, %r241, 31;
+	sub.s32 	%r243, %r1, %r242;
+	and.b32 	%r284, %r243, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p109, %r283, %r239;
-	@%p109 bra 	$L__BB0_77;
+	setp.ge.u32 	%p110, %r284, %r240;
+	@%p110 bra 	$L__BB0_77;
 	// begin inline asm
-	mul.wide.u32 %rd225, %r240, 8;
+	mul.wide.u32 %rd225, %r241, 8;
 	// end inline asm
 	add.s64 	%rd44, %rd4, %rd225;
-	mov.b32 	%r244, _shared$equal_runs_f64$7;
-	mov.b32 	%r282, %r283;
+	mov.b32 	%r245, _shared$equal_runs_f64$7;
+	mov.b32 	%r283, %r284;
 $L__BB0_76:
-	shl.b32 	%r243, %r282, 1;
-	add.s32 	%r245, %r244, %r243;
+	shl.b32 	%r244, %r283, 1;
+	add.s32 	%r246, %r245, %r244;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs2, [%r245];
+	ld.relaxed.sys.shared.b16 	%rs2, [%r246];
 	.loc	4 39 18
 	min.u16 	%rs3, %rs2, 3583;
-	mul.wide.u16 	%r246, %rs3, 8;
-	add.s32 	%r247, %r263, %r246;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b64 	%rd227, [%r247];
+	mul.wide.u16 	%r247, %rs3, 8;
+	add.s32 	%r248, %r264, %r247;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b64 	%rd227, [%r248];
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd226, %r282, 8;
+	mul.wide.u32 %rd226, %r283, 8;
 	// end inline asm
 	add.s64 	%rd228, %rd44, %rd226;
 	st.global.b64 	[%rd228], %rd227;
 	.loc	1 79 9
-	add.s32 	%r282, %r282, 256;
+	add.s32 	%r283, %r283, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p110, %r282, %r239;
-	@%p110 bra 	$L__BB0_76;
+	setp.lt.u32 	%p111, %r283, %r240;
+	@%p111 bra 	$L__BB0_76;
 $L__BB0_77:
 	mov.b64 	%rd229, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd230, %rd229;
-	setp.ne.b64 	%p111, %rd1, %rd230;
+	setp.ne.b64 	%p112, %rd1, %rd230;
 	.loc	1 77 34
-	setp.ne.b32 	%p112, %r239, 0;
-	.loc	1 152 16
-	and.pred 	%p113, %p111, %p112;
-	@!%p113 bra 	$L__BB0_78;
+	setp.ne.b32 	%p113, %r240, 0;
+	.loc	1 156 16
+	and.pred 	%p114, %p112, %p113;
+	@!%p114 bra 	$L__BB0_78;
 $L__BB0_134:
-	add.s32 	%r31, %r239, -1;
+	add.s32 	%r31, %r240, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd231, %r31;
-	setp.ne.b64 	%p114, %rd9, 1;
+	setp.ne.b64 	%p115, %rd9, 1;
 	add.s64 	%rd232, %rd231, %rd42;
-	setp.gt.u64 	%p115, %rd232, %rd8;
-	or.pred 	%p116, %p114, %p115;
-	@%p116 bra 	$L__BB0_140;
+	setp.gt.u64 	%p116, %rd232, %rd8;
+	or.pred 	%p117, %p115, %p116;
+	@%p117 bra 	$L__BB0_140;
 	.loc	1 77 34
-	setp.le.u32 	%p117, %r31, %r283;
-	@%p117 bra 	$L__BB0_138;
+	setp.le.u32 	%p118, %r31, %r284;
+	@%p118 bra 	$L__BB0_138;
 	// begin inline asm
-	mul.wide.u32 %rd233, %r240, 4;
+	mul.wide.u32 %rd233, %r241, 4;
 	// end inline asm
 	add.s64 	%rd45, %rd1, %rd233;
-	mov.b32 	%r249, _shared$equal_runs_f64$7;
+	mov.b32 	%r250, _shared$equal_runs_f64$7;
 $L__BB0_137:
-	shl.b32 	%r248, %r283, 1;
-	add.s32 	%r250, %r249, %r248;
+	shl.b32 	%r249, %r284, 1;
+	add.s32 	%r251, %r250, %r249;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs4, [%r250+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs5, [%r250];
+	ld.relaxed.sys.shared.b16 	%rs4, [%r251+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs5, [%r251];
 	mad.lo.s16 	%rs6, %rs5, -1, %rs4;
-	cvt.u32.u16 	%r251, %rs6;
+	cvt.u32.u16 	%r252, %rs6;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd234, %r283, 4;
+	mul.wide.u32 %rd234, %r284, 4;
 	// end inline asm
 	add.s64 	%rd235, %rd45, %rd234;
-	st.global.b32 	[%rd235], %r251;
+	st.global.b32 	[%rd235], %r252;
 	.loc	1 79 9
-	add.s32 	%r283, %r283, 256;
+	add.s32 	%r284, %r284, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p118, %r283, %r31;
-	@%p118 bra 	$L__BB0_137;
+	setp.lt.u32 	%p119, %r284, %r31;
+	@%p119 bra 	$L__BB0_137;
 $L__BB0_138:
-	.loc	1 154 16
-	setp.eq.b32 	%p119, %r240, 0;
-	or.pred 	%p120, %p3, %p119;
-	@%p120 bra 	$L__BB0_78;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p120, %r241, 0;
+	or.pred 	%p121, %p3, %p120;
+	@%p121 bra 	$L__BB0_78;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs7, [_shared$equal_runs_f64$7];
-	cvt.u32.u16 	%r252, %rs7;
-	sub.s32 	%r253, %r35, %r28;
-	add.s32 	%r254, %r253, %r252;
+	cvt.u32.u16 	%r253, %rs7;
+	sub.s32 	%r254, %r35, %r28;
+	add.s32 	%r255, %r254, %r253;
 	// begin inline asm
-	mul.wide.u32 %rd236, %r240, 4;
+	mul.wide.u32 %rd236, %r241, 4;
 	// end inline asm
 	add.s64 	%rd237, %rd1, %rd236;
-	st.global.b32 	[%rd237+-4], %r254;
+	st.global.b32 	[%rd237+-4], %r255;
 $L__BB0_78:
 	.loc	2 75 9
-	add.s32 	%r255, %r2, 1;
-	setp.ne.b32 	%p121, %r255, %r264;
-	.loc	1 158 12
-	or.pred 	%p122, %p3, %p121;
-	@%p122 bra 	$L__BB0_83;
-	.loc	1 159 31
-	setp.eq.b64 	%p123, %rd10, 0;
-	mov.b32 	%r284, 5242889;
-	@%p123 bra 	$L__BB0_140;
-	add.s32 	%r32, %r239, %r240;
+	add.s32 	%r256, %r2, 1;
+	setp.ne.b32 	%p122, %r256, %r265;
+	.loc	1 162 12
+	or.pred 	%p123, %p3, %p122;
+	@%p123 bra 	$L__BB0_83;
+	.loc	1 163 31
+	setp.eq.b64 	%p124, %rd10, 0;
+	mov.b32 	%r285, 5242889;
+	@%p124 bra 	$L__BB0_140;
+	add.s32 	%r32, %r240, %r241;
 	mov.b64 	%rd238, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd239, %rd238;
-	setp.eq.b64 	%p124, %rd1, %rd239;
-	.loc	1 159 31
+	setp.eq.b64 	%p125, %rd1, %rd239;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r32;
-	@%p124 bra 	$L__BB0_83;
-	.loc	1 161 29
-	add.s32 	%r256, %r32, -1;
-	cvt.u64.u32 	%rd46, %r256;
-	setp.le.u64 	%p125, %rd8, %rd46;
-	mov.b32 	%r284, 5242890;
-	@%p125 bra 	$L__BB0_140;
-	add.s32 	%r257, %r35, %r4;
-	max.u32 	%r258, %r29, %r28;
-	sub.s32 	%r259, %r257, %r258;
+	@%p125 bra 	$L__BB0_83;
+	.loc	1 165 29
+	add.s32 	%r257, %r32, -1;
+	cvt.u64.u32 	%rd46, %r257;
+	setp.le.u64 	%p126, %rd8, %rd46;
+	mov.b32 	%r285, 5242890;
+	@%p126 bra 	$L__BB0_140;
+	add.s32 	%r258, %r35, %r4;
+	max.u32 	%r259, %r29, %r28;
+	sub.s32 	%r260, %r258, %r259;
 	mul.lo.s64 	%rd240, %rd9, %rd46;
 	shl.b64 	%rd241, %rd240, 2;
 	add.s64 	%rd242, %rd1, %rd241;
-	st.global.b32 	[%rd242], %r259;
+	st.global.b32 	[%rd242], %r260;
 $L__BB0_83:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_140:
-	mov.u32 	%r262, %ctaid.x;
+	mov.u32 	%r263, %ctaid.x;
 	ld.const.b64 	%rd255, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd255], {%r284, %r1, %r262, 0};
+	st.volatile.global.v4.b32 	[%rd255], {%r285, %r1, %r263, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -30048,18 +30056,18 @@ $L__BB0_140:
 }
 group "runs_u16" {
 ptx_version: (6, 3),
-kernel "equal_runs_u16" = 0x8142_a7eb_4cbd_2761,
+kernel "equal_runs_u16" = 0x35fb_32f4_6737_f904,
 signature "equal_runs_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -30086,9 +30094,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<162>;
+	.reg .pred 	%p<163>;
 	.reg .b16 	%rs<66>;
-	.reg .b32 	%r<275>;
+	.reg .b32 	%r<276>;
 	.reg .b64 	%rd<207>;
 	.loc	1 27 0
 	// demoted variable
@@ -30121,7 +30129,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd35, 16;
-	mov.b32 	%r274, 1048577;
+	mov.b32 	%r275, 1048577;
 	@%p2 bra 	$L__BB0_171;
 	ld.param.b64 	%rd34, [equal_runs_u16_param_1];
 	ld.param.b64 	%rd6, [equal_runs_u16_param_3];
@@ -30151,7 +30159,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r46;
 	setp.lt.u64 	%p4, %rd34, %rd12;
-	mov.b32 	%r274, 2097154;
+	mov.b32 	%r275, 2097154;
 	@%p4 bra 	$L__BB0_171;
 	cvt.u32.u64 	%r47, %rd12;
 	sub.s64 	%rd13, %rd34, %rd12;
@@ -30167,7 +30175,7 @@ $L__BB0_3:
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r274, 3145731;
+	mov.b32 	%r275, 3145731;
 	@%p6 bra 	$L__BB0_171;
 	ld.global.nc.b16 	%rs37, [%rd14];
 	mov.b64 	%rd200, %rd13;
@@ -30178,7 +30186,7 @@ $L__BB0_7:
 	and.b32 	%r49, %r48, 14;
 	setp.eq.b32 	%p8, %r49, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r253, _shared$equal_runs_u16$1;
+	mov.b32 	%r254, _shared$equal_runs_u16$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_65:
 	// begin inline asm
@@ -30192,7 +30200,7 @@ $L__BB0_65:
 	@%p38 bra 	$L__BB0_67;
 	ld.global.nc.v4.b32 	{%r55, %r56, %r57, %r58}, [%rd17+12288];
 	shl.b32 	%r59, %r1, 4;
-	add.s32 	%r60, %r253, %r59;
+	add.s32 	%r60, %r254, %r59;
 	st.volatile.shared.v4.b32 	[%r60], {%r7, %r8, %r9, %r10};
 	st.volatile.shared.v4.b32 	[%r60+4096], {%r11, %r12, %r13, %r14};
 	st.volatile.shared.v4.b32 	[%r60+8192], {%r15, %r16, %r17, %r18};
@@ -30346,7 +30354,7 @@ $L__BB0_62:
 	ld.global.nc.b16 	%rs37, [%rd16+13824];
 $L__BB0_64:
 	shl.b32 	%r51, %r1, 1;
-	add.s32 	%r52, %r253, %r51;
+	add.s32 	%r52, %r254, %r51;
 	st.relaxed.sys.shared.b16 	[%r52], %rs38;
 	st.relaxed.sys.shared.b16 	[%r52+512], %rs39;
 	st.relaxed.sys.shared.b16 	[%r52+1024], %rs40;
@@ -30378,13 +30386,13 @@ $L__BB0_64:
 	bra.uni 	$L__BB0_68;
 $L__BB0_67:
 	shl.b32 	%r53, %r1, 4;
-	add.s32 	%r54, %r253, %r53;
+	add.s32 	%r54, %r254, %r53;
 	st.volatile.shared.v4.b32 	[%r54], {%r7, %r8, %r9, %r10};
 	st.volatile.shared.v4.b32 	[%r54+4096], {%r11, %r12, %r13, %r14};
 	st.volatile.shared.v4.b32 	[%r54+8192], {%r15, %r16, %r17, %r18};
 $L__BB0_68:
 	bar.sync 	0;
-	mad.lo.s32 	%r61, %r1, 56, %r253;
+	mad.lo.s32 	%r61, %r1, 56, %r254;
 	ld.relaxed.sys.shared.b16 	%rs1, [%r61];
 	ld.relaxed.sys.shared.b16 	%rs2, [%r61+2];
 	ld.relaxed.sys.shared.b16 	%rs3, [%r61+4];
@@ -30413,11 +30421,11 @@ $L__BB0_68:
 	ld.relaxed.sys.shared.b16 	%rs26, [%r61+50];
 	ld.relaxed.sys.shared.b16 	%rs27, [%r61+52];
 	ld.relaxed.sys.shared.b16 	%rs28, [%r61+54];
-	.loc	1 127 24
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_69;
-$L__BB0_83:
-	.loc	1 129 20
-	cvt.u64.u32 	%rd52, %r253;
+$L__BB0_71:
+	.loc	1 130 20
+	cvt.u64.u32 	%rd52, %r254;
 	cvta.shared.u64 	%rd48, %rd52;
 	// begin inline asm
 	mov.b64 %rd47, %rd48;
@@ -30432,191 +30440,192 @@ $L__BB0_83:
 	mov.b64 %rd51, 0;
 	// end inline asm
 	setp.eq.b64 	%p39, %rd18, %rd51;
-	@%p39 bra 	$L__BB0_71;
+	@%p39 bra 	$L__BB0_73;
 	ld.relaxed.sys.b16 	%rs65, [%rd18];
-	.loc	3 46 17
-	bra.uni 	$L__BB0_71;
+	bra.uni 	$L__BB0_73;
 $L__BB0_69:
-	.loc	1 128 41
+	.loc	1 129 41
 	max.u32 	%r62, %r47, 1;
 	add.s32 	%r63, %r62, -1;
 	cvt.u64.u32 	%rd54, %r63;
 	setp.le.u64 	%p40, %rd34, %rd54;
-	mov.b32 	%r274, 3145732;
+	mov.b32 	%r275, 3145732;
 	@%p40 bra 	$L__BB0_171;
 	// begin inline asm
 	mul.wide.u32 %rd55, %r63, 2;
 	// end inline asm
 	add.s64 	%rd56, %rd3, %rd55;
 	ld.global.nc.b16 	%rs65, [%rd56];
-$L__BB0_71:
+$L__BB0_73:
 	min.u64 	%rd44, %rd13, 7168;
 	cvt.u32.u64 	%r4, %rd44;
 	.loc	1 27 0
 	mul.lo.s32 	%r19, %r1, 28;
-	.loc	4 30 21
-	setp.ne.b16 	%p41, %rs65, %rs1;
-	.loc	3 48 17
+	.loc	3 30 29
+	setp.eq.b16 	%p41, %rs65, %rs1;
+	.loc	4 48 17
 	selp.b32 	%r64, 1, 0, %p41;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p42, %rs1, %rs2;
-	.loc	3 48 17
-	selp.b32 	%r65, 0, 2, %p42;
+	.loc	4 48 17
+	selp.b32 	%r65, 2, 0, %p42;
 	or.b32 	%r66, %r65, %r64;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p43, %rs2, %rs3;
-	.loc	3 48 17
-	selp.b32 	%r67, 0, 4, %p43;
+	.loc	4 48 17
+	selp.b32 	%r67, 4, 0, %p43;
 	or.b32 	%r68, %r67, %r66;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p44, %rs3, %rs4;
-	.loc	3 48 17
-	selp.b32 	%r69, 0, 8, %p44;
+	.loc	4 48 17
+	selp.b32 	%r69, 8, 0, %p44;
 	or.b32 	%r70, %r69, %r68;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p45, %rs4, %rs5;
-	.loc	3 48 17
-	selp.b32 	%r71, 0, 16, %p45;
+	.loc	4 48 17
+	selp.b32 	%r71, 16, 0, %p45;
 	or.b32 	%r72, %r71, %r70;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p46, %rs5, %rs6;
-	.loc	3 48 17
-	selp.b32 	%r73, 0, 32, %p46;
+	.loc	4 48 17
+	selp.b32 	%r73, 32, 0, %p46;
 	or.b32 	%r74, %r73, %r72;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p47, %rs6, %rs7;
-	.loc	3 48 17
-	selp.b32 	%r75, 0, 64, %p47;
+	.loc	4 48 17
+	selp.b32 	%r75, 64, 0, %p47;
 	or.b32 	%r76, %r75, %r74;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p48, %rs7, %rs8;
-	.loc	3 48 17
-	selp.b32 	%r77, 0, 128, %p48;
+	.loc	4 48 17
+	selp.b32 	%r77, 128, 0, %p48;
 	or.b32 	%r78, %r77, %r76;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p49, %rs8, %rs9;
-	.loc	3 48 17
-	selp.b32 	%r79, 0, 256, %p49;
+	.loc	4 48 17
+	selp.b32 	%r79, 256, 0, %p49;
 	or.b32 	%r80, %r79, %r78;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p50, %rs9, %rs10;
-	.loc	3 48 17
-	selp.b32 	%r81, 0, 512, %p50;
+	.loc	4 48 17
+	selp.b32 	%r81, 512, 0, %p50;
 	or.b32 	%r82, %r81, %r80;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p51, %rs10, %rs11;
-	.loc	3 48 17
-	selp.b32 	%r83, 0, 1024, %p51;
+	.loc	4 48 17
+	selp.b32 	%r83, 1024, 0, %p51;
 	or.b32 	%r84, %r83, %r82;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p52, %rs11, %rs12;
-	.loc	3 48 17
-	selp.b32 	%r85, 0, 2048, %p52;
+	.loc	4 48 17
+	selp.b32 	%r85, 2048, 0, %p52;
 	or.b32 	%r86, %r85, %r84;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p53, %rs12, %rs13;
-	.loc	3 48 17
-	selp.b32 	%r87, 0, 4096, %p53;
+	.loc	4 48 17
+	selp.b32 	%r87, 4096, 0, %p53;
 	or.b32 	%r88, %r87, %r86;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p54, %rs13, %rs14;
-	.loc	3 48 17
-	selp.b32 	%r89, 0, 8192, %p54;
+	.loc	4 48 17
+	selp.b32 	%r89, 8192, 0, %p54;
 	or.b32 	%r90, %r89, %r88;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p55, %rs14, %rs15;
-	.loc	3 48 17
-	selp.b32 	%r91, 0, 16384, %p55;
+	.loc	4 48 17
+	selp.b32 	%r91, 16384, 0, %p55;
 	or.b32 	%r92, %r91, %r90;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p56, %rs15, %rs16;
-	.loc	3 48 17
-	selp.b32 	%r93, 0, 32768, %p56;
+	.loc	4 48 17
+	selp.b32 	%r93, 32768, 0, %p56;
 	or.b32 	%r94, %r93, %r92;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p57, %rs16, %rs17;
-	.loc	3 48 17
-	selp.b32 	%r95, 0, 65536, %p57;
+	.loc	4 48 17
+	selp.b32 	%r95, 65536, 0, %p57;
 	or.b32 	%r96, %r95, %r94;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p58, %rs17, %rs18;
-	.loc	3 48 17
-	selp.b32 	%r97, 0, 131072, %p58;
+	.loc	4 48 17
+	selp.b32 	%r97, 131072, 0, %p58;
 	or.b32 	%r98, %r97, %r96;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p59, %rs18, %rs19;
-	.loc	3 48 17
-	selp.b32 	%r99, 0, 262144, %p59;
+	.loc	4 48 17
+	selp.b32 	%r99, 262144, 0, %p59;
 	or.b32 	%r100, %r99, %r98;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p60, %rs19, %rs20;
-	.loc	3 48 17
-	selp.b32 	%r101, 0, 524288, %p60;
+	.loc	4 48 17
+	selp.b32 	%r101, 524288, 0, %p60;
 	or.b32 	%r102, %r101, %r100;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p61, %rs20, %rs21;
-	.loc	3 48 17
-	selp.b32 	%r103, 0, 1048576, %p61;
+	.loc	4 48 17
+	selp.b32 	%r103, 1048576, 0, %p61;
 	or.b32 	%r104, %r103, %r102;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p62, %rs21, %rs22;
-	.loc	3 48 17
-	selp.b32 	%r105, 0, 2097152, %p62;
+	.loc	4 48 17
+	selp.b32 	%r105, 2097152, 0, %p62;
 	or.b32 	%r106, %r105, %r104;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p63, %rs22, %rs23;
-	.loc	3 48 17
-	selp.b32 	%r107, 0, 4194304, %p63;
+	.loc	4 48 17
+	selp.b32 	%r107, 4194304, 0, %p63;
 	or.b32 	%r108, %r107, %r106;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p64, %rs23, %rs24;
-	.loc	3 48 17
-	selp.b32 	%r109, 0, 8388608, %p64;
+	.loc	4 48 17
+	selp.b32 	%r109, 8388608, 0, %p64;
 	or.b32 	%r110, %r109, %r108;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p65, %rs24, %rs25;
-	.loc	3 48 17
-	selp.b32 	%r111, 0, 16777216, %p65;
+	.loc	4 48 17
+	selp.b32 	%r111, 16777216, 0, %p65;
 	or.b32 	%r112, %r111, %r110;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p66, %rs25, %rs26;
-	.loc	3 48 17
-	selp.b32 	%r113, 0, 33554432, %p66;
+	.loc	4 48 17
+	selp.b32 	%r113, 33554432, 0, %p66;
 	or.b32 	%r114, %r113, %r112;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p67, %rs26, %rs27;
-	.loc	3 48 17
-	selp.b32 	%r115, 0, 67108864, %p67;
+	.loc	4 48 17
+	selp.b32 	%r115, 67108864, 0, %p67;
 	or.b32 	%r116, %r115, %r114;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p68, %rs27, %rs28;
-	.loc	3 48 17
-	selp.b32 	%r117, 0, 134217728, %p68;
+	.loc	4 48 17
+	selp.b32 	%r117, 134217728, 0, %p68;
 	or.b32 	%r118, %r117, %r116;
-	.loc	1 133 44
-	add.s32 	%r119, %r47, %r19;
-	setp.eq.b32 	%p69, %r119, 0;
-	selp.b32 	%r120, 1, 0, %p69;
-	or.b32 	%r121, %r118, %r120;
 	.loc	1 59 32
-	max.u32 	%r122, %r4, %r19;
-	sub.s32 	%r123, %r122, %r19;
-	min.u32 	%r124, %r123, 28;
-	mov.b32 	%r125, -1;
-	shl.b32 	%r126, %r125, %r124;
-	not.b32 	%r127, %r126;
-	.loc	1 133 21
-	and.b32 	%r270, %r121, %r127;
-	.loc	1 136 26
-	popc.b32 	%r20, %r270;
-	setp.eq.b32 	%p70, %r270, 0;
-	clz.b32 	%r128, %r270;
-	xor.b32 	%r129, %r128, 31;
-	add.s32 	%r130, %r129, %r119;
-	cvt.u64.u32 	%rd57, %r130;
+	max.u32 	%r119, %r4, %r19;
+	sub.s32 	%r120, %r119, %r19;
+	min.u32 	%r121, %r120, 28;
+	mov.b32 	%r122, -1;
+	shl.b32 	%r123, %r122, %r121;
+	.loc	1 133 50
+	add.s32 	%r124, %r47, %r19;
+	setp.eq.b32 	%p69, %r124, 0;
+	selp.b32 	%r125, 1, 0, %p69;
+	.loc	1 59 9
+	not.b32 	%r126, %r123;
+	.loc	1 137 35
+	not.b32 	%r127, %r118;
+	or.b32 	%r128, %r127, %r125;
+	and.b32 	%r271, %r128, %r126;
+	.loc	1 140 26
+	popc.b32 	%r20, %r271;
+	setp.eq.b32 	%p70, %r271, 0;
+	clz.b32 	%r129, %r271;
+	xor.b32 	%r130, %r129, 31;
+	add.s32 	%r131, %r130, %r124;
+	cvt.u64.u32 	%rd57, %r131;
 	shl.b64 	%rd58, %rd57, 32;
 	selp.b64 	%rd59, 0, %rd58, %p70;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd60, %r20;
 	or.b64 	%rd201, %rd59, %rd60;
 	.loc	2 82 23
@@ -30624,236 +30633,236 @@ $L__BB0_71:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r21}, %rd59;
 	}
-	shfl.sync.up.b32 	%r131|%p71, %r20, 1, 0, -1;
-	shfl.sync.up.b32 	%r132|%p72, %r21, 1, 0, -1;
-	mov.b32 	%r258, %r21;
-	mov.b32 	%r259, %r20;
-	@!%p72 bra 	$L__BB0_73;
-$L__BB0_72:
-	max.u32 	%r258, %r21, %r132;
-	add.s32 	%r259, %r131, %r20;
-	cvt.u64.u32 	%rd61, %r258;
+	shfl.sync.up.b32 	%r132|%p71, %r20, 1, 0, -1;
+	shfl.sync.up.b32 	%r133|%p72, %r21, 1, 0, -1;
+	not.pred 	%p73, %p72;
+	mov.b32 	%r259, %r21;
+	mov.b32 	%r260, %r20;
+	@%p73 bra 	$L__BB0_75;
+	max.u32 	%r259, %r21, %r133;
+	add.s32 	%r260, %r132, %r20;
+	cvt.u64.u32 	%rd61, %r259;
 	shl.b64 	%rd62, %rd61, 32;
-	cvt.u64.u32 	%rd63, %r259;
+	cvt.u64.u32 	%rd63, %r260;
 	or.b64 	%rd201, %rd63, %rd62;
-$L__BB0_73:
-	cvt.u32.u64 	%r260, %rd201;
-	shfl.sync.up.b32 	%r133|%p73, %r259, 2, 0, -1;
-	shfl.sync.up.b32 	%r134|%p74, %r258, 2, 0, -1;
-	@!%p74 bra 	$L__BB0_75;
-	max.u32 	%r258, %r258, %r134;
-	add.s32 	%r259, %r133, %r260;
-	cvt.u64.u32 	%rd64, %r259;
-	cvt.u64.u32 	%rd65, %r258;
+$L__BB0_75:
+	cvt.u32.u64 	%r261, %rd201;
+	shfl.sync.up.b32 	%r134|%p74, %r260, 2, 0, -1;
+	shfl.sync.up.b32 	%r135|%p75, %r259, 2, 0, -1;
+	@!%p75 bra 	$L__BB0_77;
+	max.u32 	%r259, %r259, %r135;
+	add.s32 	%r260, %r134, %r261;
+	cvt.u64.u32 	%rd64, %r260;
+	cvt.u64.u32 	%rd65, %r259;
 	shl.b64 	%rd66, %rd65, 32;
 	or.b64 	%rd201, %rd64, %rd66;
-	cvt.u32.u64 	%r260, %rd201;
-$L__BB0_75:
-	shfl.sync.up.b32 	%r135|%p76, %r259, 4, 0, -1;
-	shfl.sync.up.b32 	%r136|%p77, %r258, 4, 0, -1;
-	@!%p77 bra 	$L__BB0_77;
-	max.u32 	%r258, %r258, %r136;
-	add.s32 	%r259, %r135, %r260;
-	cvt.u64.u32 	%rd67, %r259;
-	cvt.u64.u32 	%rd68, %r258;
+	cvt.u32.u64 	%r261, %rd201;
+$L__BB0_77:
+	shfl.sync.up.b32 	%r136|%p77, %r260, 4, 0, -1;
+	shfl.sync.up.b32 	%r137|%p78, %r259, 4, 0, -1;
+	@!%p78 bra 	$L__BB0_79;
+	max.u32 	%r259, %r259, %r137;
+	add.s32 	%r260, %r136, %r261;
+	cvt.u64.u32 	%rd67, %r260;
+	cvt.u64.u32 	%rd68, %r259;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd201, %rd67, %rd69;
-	cvt.u32.u64 	%r260, %rd201;
-$L__BB0_77:
-	shfl.sync.up.b32 	%r137|%p79, %r259, 8, 0, -1;
-	shfl.sync.up.b32 	%r138|%p80, %r258, 8, 0, -1;
-	@!%p80 bra 	$L__BB0_79;
-	max.u32 	%r258, %r258, %r138;
-	add.s32 	%r259, %r137, %r260;
-	cvt.u64.u32 	%rd70, %r259;
-	cvt.u64.u32 	%rd71, %r258;
+	cvt.u32.u64 	%r261, %rd201;
+$L__BB0_79:
+	shfl.sync.up.b32 	%r138|%p80, %r260, 8, 0, -1;
+	shfl.sync.up.b32 	%r139|%p81, %r259, 8, 0, -1;
+	@!%p81 bra 	$L__BB0_81;
+	max.u32 	%r259, %r259, %r139;
+	add.s32 	%r260, %r138, %r261;
+	cvt.u64.u32 	%rd70, %r260;
+	cvt.u64.u32 	%rd71, %r259;
 	shl.b64 	%rd72, %rd71, 32;
 	or.b64 	%rd201, %rd70, %rd72;
-	cvt.u32.u64 	%r260, %rd201;
-$L__BB0_79:
-	shfl.sync.up.b32 	%r139|%p82, %r259, 16, 0, -1;
-	shfl.sync.up.b32 	%r140|%p83, %r258, 16, 0, -1;
-	@!%p83 bra 	$L__BB0_81;
-	max.u32 	%r141, %r258, %r140;
-	add.s32 	%r142, %r139, %r260;
-	cvt.u64.u32 	%rd73, %r142;
-	cvt.u64.u32 	%rd74, %r141;
+	cvt.u32.u64 	%r261, %rd201;
+$L__BB0_81:
+	shfl.sync.up.b32 	%r140|%p83, %r260, 16, 0, -1;
+	shfl.sync.up.b32 	%r141|%p84, %r259, 16, 0, -1;
+	@!%p84 bra 	$L__BB0_83;
+	max.u32 	%r142, %r259, %r141;
+	add.s32 	%r143, %r140, %r261;
+	cvt.u64.u32 	%rd73, %r143;
+	cvt.u64.u32 	%rd74, %r142;
 	shl.b64 	%rd75, %rd74, 32;
 	or.b64 	%rd201, %rd73, %rd75;
-	cvt.u32.u64 	%r260, %rd201;
-$L__BB0_81:
+	cvt.u32.u64 	%r261, %rd201;
+$L__BB0_83:
 	shr.u32 	%r22, %r1, 5;
-	and.b32 	%r143, %r1, 31;
-	setp.ne.b32 	%p85, %r143, 31;
+	and.b32 	%r144, %r1, 31;
+	setp.ne.b32 	%p86, %r144, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r24}, %rd201;
 	}
-	@%p85 bra 	$L__BB0_85;
-	shl.b32 	%r144, %r22, 3;
-	mov.b32 	%r145, _shared$equal_runs_u16$2;
-	add.s32 	%r23, %r145, %r144;
-	st.relaxed.sys.shared.b32 	[%r23], %r260;
+	@%p86 bra 	$L__BB0_85;
+	shl.b32 	%r145, %r22, 3;
+	mov.b32 	%r146, _shared$equal_runs_u16$2;
+	add.s32 	%r23, %r146, %r145;
+	st.relaxed.sys.shared.b32 	[%r23], %r261;
 	st.relaxed.sys.shared.b32 	[%r23+4], %r24;
 $L__BB0_85:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r146, [_shared$equal_runs_u16$2];
-	ld.relaxed.sys.shared.b32 	%r147, [_shared$equal_runs_u16$2+4];
-	setp.eq.b32 	%p86, %r22, 0;
-	cvt.u64.u32 	%rd76, %r146;
-	cvt.u64.u32 	%rd77, %r147;
+	ld.relaxed.sys.shared.b32 	%r147, [_shared$equal_runs_u16$2];
+	ld.relaxed.sys.shared.b32 	%r148, [_shared$equal_runs_u16$2+4];
+	setp.eq.b32 	%p87, %r22, 0;
+	cvt.u64.u32 	%rd76, %r147;
+	cvt.u64.u32 	%rd77, %r148;
 	shl.b64 	%rd78, %rd77, 32;
 	or.b64 	%rd79, %rd76, %rd78;
-	selp.b64 	%rd203, 0, %rd79, %p86;
-	cvt.u32.u64 	%r262, %rd203;
-	ld.relaxed.sys.shared.b32 	%r148, [_shared$equal_runs_u16$2+8];
-	ld.relaxed.sys.shared.b32 	%r149, [_shared$equal_runs_u16$2+12];
-	setp.gt.u32 	%p87, %r1, 63;
+	selp.b64 	%rd203, 0, %rd79, %p87;
+	cvt.u32.u64 	%r263, %rd203;
+	ld.relaxed.sys.shared.b32 	%r149, [_shared$equal_runs_u16$2+8];
+	ld.relaxed.sys.shared.b32 	%r150, [_shared$equal_runs_u16$2+12];
+	setp.gt.u32 	%p88, %r1, 63;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd203;
+	mov.b64 {tmp, %r262}, %rd203;
 	}
-	@!%p87 bra 	$L__BB0_87;
+	@!%p88 bra 	$L__BB0_87;
 $L__BB0_86:
-	max.u32 	%r150, %r149, %r261;
-	add.s32 	%r151, %r148, %r262;
-	cvt.u64.u32 	%rd80, %r151;
-	cvt.u64.u32 	%rd81, %r150;
+	max.u32 	%r151, %r150, %r262;
+	add.s32 	%r152, %r149, %r263;
+	cvt.u64.u32 	%rd80, %r152;
+	cvt.u64.u32 	%rd81, %r151;
 	shl.b64 	%rd82, %rd81, 32;
 	or.b64 	%rd203, %rd80, %rd82;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd203;
+	mov.b64 {tmp, %r262}, %rd203;
 	}
 $L__BB0_87:
-	ld.relaxed.sys.shared.b32 	%r152, [_shared$equal_runs_u16$2+16];
-	ld.relaxed.sys.shared.b32 	%r153, [_shared$equal_runs_u16$2+20];
-	setp.lt.u32 	%p88, %r1, 96;
-	@%p88 bra 	$L__BB0_89;
-	max.u32 	%r154, %r153, %r261;
-	add.s32 	%r155, %r152, %r262;
-	cvt.u64.u32 	%rd83, %r155;
-	cvt.u64.u32 	%rd84, %r154;
+	ld.relaxed.sys.shared.b32 	%r153, [_shared$equal_runs_u16$2+16];
+	ld.relaxed.sys.shared.b32 	%r154, [_shared$equal_runs_u16$2+20];
+	setp.lt.u32 	%p89, %r1, 96;
+	@%p89 bra 	$L__BB0_89;
+	max.u32 	%r155, %r154, %r262;
+	add.s32 	%r156, %r153, %r263;
+	cvt.u64.u32 	%rd83, %r156;
+	cvt.u64.u32 	%rd84, %r155;
 	shl.b64 	%rd85, %rd84, 32;
 	or.b64 	%rd203, %rd83, %rd85;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 $L__BB0_89:
-	ld.relaxed.sys.shared.b32 	%r156, [_shared$equal_runs_u16$2+24];
-	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_u16$2+28];
-	setp.lt.u32 	%p89, %r1, 128;
-	@%p89 bra 	$L__BB0_91;
-	cvt.u64.u32 	%rd86, %r157;
+	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_u16$2+24];
+	ld.relaxed.sys.shared.b32 	%r158, [_shared$equal_runs_u16$2+28];
+	setp.lt.u32 	%p90, %r1, 128;
+	@%p90 bra 	$L__BB0_91;
+	cvt.u64.u32 	%rd86, %r158;
 	max.u64 	%rd202, %rd86, %rd202;
 	shl.b64 	%rd87, %rd202, 32;
-	add.s32 	%r158, %r156, %r262;
-	cvt.u64.u32 	%rd88, %r158;
+	add.s32 	%r159, %r157, %r263;
+	cvt.u64.u32 	%rd88, %r159;
 	or.b64 	%rd203, %rd87, %rd88;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 $L__BB0_91:
-	ld.relaxed.sys.shared.b32 	%r159, [_shared$equal_runs_u16$2+32];
-	ld.relaxed.sys.shared.b32 	%r160, [_shared$equal_runs_u16$2+36];
-	setp.lt.u32 	%p90, %r1, 160;
-	cvt.u32.u64 	%r263, %rd202;
-	@%p90 bra 	$L__BB0_93;
-	max.u32 	%r161, %r160, %r263;
-	add.s32 	%r162, %r159, %r262;
-	cvt.u64.u32 	%rd89, %r162;
-	cvt.u64.u32 	%rd90, %r161;
+	ld.relaxed.sys.shared.b32 	%r160, [_shared$equal_runs_u16$2+32];
+	ld.relaxed.sys.shared.b32 	%r161, [_shared$equal_runs_u16$2+36];
+	setp.lt.u32 	%p91, %r1, 160;
+	cvt.u32.u64 	%r264, %rd202;
+	@%p91 bra 	$L__BB0_93;
+	max.u32 	%r162, %r161, %r264;
+	add.s32 	%r163, %r160, %r263;
+	cvt.u64.u32 	%rd89, %r163;
+	cvt.u64.u32 	%rd90, %r162;
 	shl.b64 	%rd91, %rd90, 32;
 	or.b64 	%rd203, %rd89, %rd91;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r263}, %rd203;
+	mov.b64 {tmp, %r264}, %rd203;
 	}
 $L__BB0_93:
-	ld.relaxed.sys.shared.b32 	%r163, [_shared$equal_runs_u16$2+40];
-	ld.relaxed.sys.shared.b32 	%r164, [_shared$equal_runs_u16$2+44];
-	setp.lt.u32 	%p91, %r1, 192;
-	@%p91 bra 	$L__BB0_95;
-	max.u32 	%r165, %r164, %r263;
-	add.s32 	%r166, %r163, %r262;
-	cvt.u64.u32 	%rd92, %r166;
-	cvt.u64.u32 	%rd93, %r165;
+	ld.relaxed.sys.shared.b32 	%r164, [_shared$equal_runs_u16$2+40];
+	ld.relaxed.sys.shared.b32 	%r165, [_shared$equal_runs_u16$2+44];
+	setp.lt.u32 	%p92, %r1, 192;
+	@%p92 bra 	$L__BB0_95;
+	max.u32 	%r166, %r165, %r264;
+	add.s32 	%r167, %r164, %r263;
+	cvt.u64.u32 	%rd92, %r167;
+	cvt.u64.u32 	%rd93, %r166;
 	shl.b64 	%rd94, %rd93, 32;
 	or.b64 	%rd203, %rd92, %rd94;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r263}, %rd203;
+	mov.b64 {tmp, %r264}, %rd203;
 	}
 $L__BB0_95:
-	ld.relaxed.sys.shared.b32 	%r167, [_shared$equal_runs_u16$2+48];
-	ld.relaxed.sys.shared.b32 	%r168, [_shared$equal_runs_u16$2+52];
-	setp.ne.b32 	%p92, %r22, 7;
-	@%p92 bra 	$L__BB0_97;
-	max.u32 	%r169, %r168, %r263;
-	add.s32 	%r170, %r167, %r262;
-	cvt.u64.u32 	%rd95, %r170;
-	cvt.u64.u32 	%rd96, %r169;
+	ld.relaxed.sys.shared.b32 	%r168, [_shared$equal_runs_u16$2+48];
+	ld.relaxed.sys.shared.b32 	%r169, [_shared$equal_runs_u16$2+52];
+	setp.ne.b32 	%p93, %r22, 7;
+	@%p93 bra 	$L__BB0_97;
+	max.u32 	%r170, %r169, %r264;
+	add.s32 	%r171, %r168, %r263;
+	cvt.u64.u32 	%rd95, %r171;
+	cvt.u64.u32 	%rd96, %r170;
 	shl.b64 	%rd97, %rd96, 32;
 	or.b64 	%rd203, %rd95, %rd97;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r263}, %rd203;
+	mov.b64 {tmp, %r264}, %rd203;
 	}
 $L__BB0_97:
-	shfl.sync.up.b32 	%r171|%p93, %r260, 1, 0, -1;
-	shfl.sync.up.b32 	%r172|%p94, %r24, 1, 0, -1;
-	@!%p94 bra 	$L__BB0_98;
+	shfl.sync.up.b32 	%r172|%p94, %r261, 1, 0, -1;
+	shfl.sync.up.b32 	%r173|%p95, %r24, 1, 0, -1;
+	@!%p95 bra 	$L__BB0_98;
 $L__BB0_172:
-	max.u32 	%r173, %r172, %r263;
-	add.s32 	%r174, %r171, %r262;
-	cvt.u64.u32 	%rd98, %r174;
-	cvt.u64.u32 	%rd99, %r173;
+	max.u32 	%r174, %r173, %r264;
+	add.s32 	%r175, %r172, %r263;
+	cvt.u64.u32 	%rd98, %r175;
+	cvt.u64.u32 	%rd99, %r174;
 	shl.b64 	%rd100, %rd99, 32;
 	or.b64 	%rd203, %rd98, %rd100;
-	cvt.u32.u64 	%r262, %rd203;
+	cvt.u32.u64 	%r263, %rd203;
 $L__BB0_98:
-	setp.eq.b32 	%p95, %r22, 7;
-	mov.u32 	%r254, %nctaid.x;
+	setp.eq.b32 	%p96, %r22, 7;
+	mov.u32 	%r255, %nctaid.x;
 	.loc	2 84 12
-	@!%p95 bra 	$L__BB0_99;
+	@!%p96 bra 	$L__BB0_99;
 $L__BB0_115:
 	add.s64 	%rd11, %rd35, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r175}, %rd203;
+	mov.b64 {tmp, %r176}, %rd203;
 	}
-	add.s32 	%r271, %r20, %r262;
-	max.u32 	%r176, %r21, %r175;
+	add.s32 	%r272, %r20, %r263;
+	max.u32 	%r177, %r21, %r176;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r26, %r271, 31, 31, -1;
-	shfl.sync.idx.b32 	%r25, %r176, 31, 31, -1;
+	shfl.sync.idx.b32 	%r26, %r272, 31, 31, -1;
+	shfl.sync.idx.b32 	%r25, %r177, 31, 31, -1;
 	cvt.u64.u32 	%rd19, %r25;
 	cvt.u64.u32 	%rd20, %r26;
 	.loc	2 99 37
 	mov.u32 	%r27, %laneid;
 	and.b32 	%r29, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p96, %r27, 0;
+	setp.eq.b32 	%p97, %r27, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r256, 2097157;
-	mov.b32 	%r257, 2097158;
-	@!%p96 bra 	$L__BB0_116;
+	mov.b32 	%r257, 2097157;
+	mov.b32 	%r258, 2097158;
+	@!%p97 bra 	$L__BB0_116;
 $L__BB0_118:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd102, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p97, %rd11, %rd102;
-	mov.b32 	%r274, %r256;
-	@%p97 bra 	$L__BB0_171;
-	sub.s64 	%rd103, %rd11, %rd102;
-	setp.lt.u64 	%p98, %rd103, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p98, %rd11, %rd102;
+	mov.b32 	%r275, %r257;
 	@%p98 bra 	$L__BB0_171;
+	sub.s64 	%rd103, %rd11, %rd102;
+	setp.lt.u64 	%p99, %rd103, 2;
+	mov.b32 	%r275, %r258;
+	@%p99 bra 	$L__BB0_171;
 	setp.eq.b32 	%p1, %r29, 31;
 	shl.b64 	%rd108, %rd102, 3;
 	add.s64 	%rd109, %rd2, %rd108;
@@ -30874,24 +30883,24 @@ $L__BB0_116:
 	shl.b64 	%rd101, %rd19, 32;
 	or.b64 	%rd21, %rd20, %rd101;
 	.loc	2 104 32
-	setp.lt.u32 	%p99, %r27, %r29;
-	setp.eq.b32 	%p160, %r27, %r29;
-	and.b32 	%r255, %r2, -32;
-	@!%p99 bra 	$L__BB0_117;
+	setp.lt.u32 	%p100, %r27, %r29;
+	setp.eq.b32 	%p161, %r27, %r29;
+	and.b32 	%r256, %r2, -32;
+	@!%p100 bra 	$L__BB0_117;
 $L__BB0_121:
 	.loc	2 105 31
-	or.b32 	%r177, %r255, %r27;
+	or.b32 	%r178, %r256, %r27;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd110, %r177, 2;
+	mul.wide.u32 %rd110, %r178, 2;
 	// end inline asm
-	setp.lt.u64 	%p100, %rd11, %rd110;
-	mov.b32 	%r274, %r256;
-	@%p100 bra 	$L__BB0_171;
-	sub.s64 	%rd111, %rd11, %rd110;
-	setp.lt.u64 	%p101, %rd111, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p101, %rd11, %rd110;
+	mov.b32 	%r275, %r257;
 	@%p101 bra 	$L__BB0_171;
+	sub.s64 	%rd111, %rd11, %rd110;
+	setp.lt.u64 	%p102, %rd111, 2;
+	mov.b32 	%r275, %r258;
+	@%p102 bra 	$L__BB0_171;
 	shl.b64 	%rd116, %rd110, 3;
 	add.s64 	%rd117, %rd2, %rd116;
 	add.s64 	%rd113, %rd117, 128;
@@ -30911,48 +30920,48 @@ $L__BB0_121:
 	and.b64 	%rd119, %rd112, %rd114;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r178}, %rd119;
+	mov.b64 {tmp, %r179}, %rd119;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd120, %rd114, 32;
 	or.b64 	%rd204, %rd118, %rd120;
 	.loc	2 165 22
-	and.b32 	%r264, %r178, 3;
+	and.b32 	%r265, %r179, 3;
 	bra.uni 	$L__BB0_124;
 $L__BB0_99:
-	add.s32 	%r271, %r20, %r262;
+	add.s32 	%r272, %r20, %r263;
 	bra.uni 	$L__BB0_100;
 $L__BB0_117:
 	.loc	2 106 33
-	selp.b64 	%rd204, %rd21, 0, %p160;
-	mov.b32 	%r264, 1;
+	selp.b64 	%rd204, %rd21, 0, %p161;
+	mov.b32 	%r265, 1;
 $L__BB0_124:
 	shr.u32 	%r28, %r2, 5;
-	add.s32 	%r30, %r28, %r254;
+	add.s32 	%r30, %r28, %r255;
 	.loc	2 109 30
-	setp.lt.u32 	%p102, %r27, %r28;
+	setp.lt.u32 	%p103, %r27, %r28;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r27;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r180, %copy;
+	not.b32 %r181, %copy;
 	}
-	add.s32 	%r179, %r30, %r180;
+	add.s32 	%r180, %r30, %r181;
 	// begin inline asm
-	mul.wide.u32 %rd121, %r179, 2;
+	mul.wide.u32 %rd121, %r180, 2;
 	// end inline asm
-	setp.lt.u64 	%p161, %rd11, %rd121;
+	setp.lt.u64 	%p162, %rd11, %rd121;
 	shl.b64 	%rd199, %rd121, 3;
-	@!%p102 bra 	$L__BB0_125;
+	@!%p103 bra 	$L__BB0_125;
 $L__BB0_126:
-	mov.b32 	%r274, %r256;
+	mov.b32 	%r275, %r257;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	sub.s64 	%rd22, %rd11, %rd121;
-	setp.lt.u64 	%p103, %rd22, 2;
-	mov.b32 	%r274, %r257;
-	@%p103 bra 	$L__BB0_171;
+	setp.lt.u64 	%p104, %rd22, 2;
+	mov.b32 	%r275, %r258;
+	@%p104 bra 	$L__BB0_171;
 	add.s64 	%rd126, %rd2, %rd199;
 	add.s64 	%rd123, %rd126, 128;
 	.loc	2 163 52
@@ -30971,24 +30980,24 @@ $L__BB0_126:
 	and.b64 	%rd128, %rd122, %rd124;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r181}, %rd128;
+	mov.b64 {tmp, %r182}, %rd128;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd129, %rd124, 32;
 	or.b64 	%rd205, %rd127, %rd129;
 	.loc	2 165 22
-	and.b32 	%r265, %r181, 3;
+	and.b32 	%r266, %r182, 3;
 	bra.uni 	$L__BB0_129;
 $L__BB0_125:
 	.loc	2 109 30
 	sub.s64 	%rd22, %rd11, %rd121;
-	mov.b32 	%r265, 2;
+	mov.b32 	%r266, 2;
 	mov.b64 	%rd205, 0;
 $L__BB0_129:
-	selp.b64 	%rd23, %rd21, 0, %p160;
-	or.b32 	%r182, %r255, %r27;
+	selp.b64 	%rd23, %rd21, 0, %p161;
+	or.b32 	%r183, %r256, %r27;
 	// begin inline asm
-	mul.wide.u32 %rd130, %r182, 2;
+	mul.wide.u32 %rd130, %r183, 2;
 	// end inline asm
 	sub.s64 	%rd24, %rd11, %rd130;
 	shl.b64 	%rd131, %rd130, 3;
@@ -30998,27 +31007,27 @@ $L__BB0_129:
 	add.s64 	%rd25, %rd133, 128;
 	add.s64 	%rd189, %rd132, 136;
 	add.s64 	%rd26, %rd133, 136;
-	setp.ge.u32 	%p155, %r27, %r29;
-	setp.lt.u64 	%p156, %rd11, %rd130;
-	setp.lt.u64 	%p157, %rd24, 2;
-	setp.ge.u32 	%p158, %r27, %r28;
+	setp.ge.u32 	%p156, %r27, %r29;
+	setp.lt.u64 	%p157, %rd11, %rd130;
+	setp.lt.u64 	%p158, %rd24, 2;
+	setp.ge.u32 	%p159, %r27, %r28;
 $L__BB0_130:
 	.loc	2 112 25
-	setp.eq.b32 	%p104, %r264, 0;
-	vote.sync.any.pred 	%p105, %p104, -1;
-	@!%p105 bra 	$L__BB0_131;
+	setp.eq.b32 	%p105, %r265, 0;
+	vote.sync.any.pred 	%p106, %p105, -1;
+	@!%p106 bra 	$L__BB0_131;
 $L__BB0_157:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r264, 1;
+	mov.b32 	%r265, 1;
 	mov.b64 	%rd204, %rd23;
 	.loc	2 104 26
-	@%p155 bra 	$L__BB0_161;
-	mov.b32 	%r274, %r256;
+	@%p156 bra 	$L__BB0_161;
+	mov.b32 	%r275, %r257;
 	.loc	2 143 20
-	@%p156 bra 	$L__BB0_171;
-	mov.b32 	%r274, %r257;
 	@%p157 bra 	$L__BB0_171;
+	mov.b32 	%r275, %r258;
+	@%p158 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd186, [%rd187];
@@ -31033,26 +31042,26 @@ $L__BB0_157:
 	and.b64 	%rd191, %rd186, %rd188;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r250}, %rd191;
+	mov.b64 {tmp, %r251}, %rd191;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd192, %rd188, 32;
 	or.b64 	%rd204, %rd190, %rd192;
 	.loc	2 165 22
-	and.b32 	%r264, %r250, 3;
+	and.b32 	%r265, %r251, 3;
 $L__BB0_161:
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r265, 2;
+	mov.b32 	%r266, 2;
 	.loc	2 109 30
-	@%p158 bra 	$L__BB0_130;
-	mov.b32 	%r274, %r256;
+	@%p159 bra 	$L__BB0_130;
+	mov.b32 	%r275, %r257;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	.loc	2 109 27
-	setp.lt.u64 	%p159, %rd22, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p160, %rd22, 2;
+	mov.b32 	%r275, %r258;
 	.loc	2 143 20
-	@%p159 bra 	$L__BB0_171;
+	@%p160 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd193, [%rd25];
@@ -31067,84 +31076,84 @@ $L__BB0_161:
 	and.b64 	%rd196, %rd193, %rd194;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r251}, %rd196;
+	mov.b64 {tmp, %r252}, %rd196;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd197, %rd194, 32;
 	or.b64 	%rd205, %rd195, %rd197;
 	.loc	2 165 22
-	and.b32 	%r265, %r251, 3;
+	and.b32 	%r266, %r252, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_130;
 $L__BB0_131:
-	cvt.u32.u64 	%r267, %rd204;
+	cvt.u32.u64 	%r268, %rd204;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r266}, %rd204;
+	mov.b64 {tmp, %r267}, %rd204;
 	}
-	shfl.sync.up.b32 	%r183|%p106, %r267, 1, 0, -1;
-	shfl.sync.up.b32 	%r184|%p107, %r266, 1, 0, -1;
-	@!%p107 bra 	$L__BB0_133;
-	max.u32 	%r266, %r266, %r184;
-	add.s32 	%r267, %r183, %r267;
+	shfl.sync.up.b32 	%r184|%p107, %r268, 1, 0, -1;
+	shfl.sync.up.b32 	%r185|%p108, %r267, 1, 0, -1;
+	@!%p108 bra 	$L__BB0_133;
+	max.u32 	%r267, %r267, %r185;
+	add.s32 	%r268, %r184, %r268;
 $L__BB0_133:
-	shfl.sync.up.b32 	%r185|%p109, %r267, 2, 0, -1;
-	shfl.sync.up.b32 	%r186|%p110, %r266, 2, 0, -1;
-	@!%p110 bra 	$L__BB0_135;
-	max.u32 	%r266, %r266, %r186;
-	add.s32 	%r267, %r185, %r267;
+	shfl.sync.up.b32 	%r186|%p110, %r268, 2, 0, -1;
+	shfl.sync.up.b32 	%r187|%p111, %r267, 2, 0, -1;
+	@!%p111 bra 	$L__BB0_135;
+	max.u32 	%r267, %r267, %r187;
+	add.s32 	%r268, %r186, %r268;
 $L__BB0_135:
-	shfl.sync.up.b32 	%r187|%p112, %r267, 4, 0, -1;
-	shfl.sync.up.b32 	%r188|%p113, %r266, 4, 0, -1;
-	@!%p113 bra 	$L__BB0_137;
-	max.u32 	%r266, %r266, %r188;
-	add.s32 	%r267, %r187, %r267;
+	shfl.sync.up.b32 	%r188|%p113, %r268, 4, 0, -1;
+	shfl.sync.up.b32 	%r189|%p114, %r267, 4, 0, -1;
+	@!%p114 bra 	$L__BB0_137;
+	max.u32 	%r267, %r267, %r189;
+	add.s32 	%r268, %r188, %r268;
 $L__BB0_137:
-	shfl.sync.up.b32 	%r189|%p115, %r267, 8, 0, -1;
-	shfl.sync.up.b32 	%r190|%p116, %r266, 8, 0, -1;
-	@!%p116 bra 	$L__BB0_139;
-	max.u32 	%r266, %r266, %r190;
-	add.s32 	%r267, %r189, %r267;
+	shfl.sync.up.b32 	%r190|%p116, %r268, 8, 0, -1;
+	shfl.sync.up.b32 	%r191|%p117, %r267, 8, 0, -1;
+	@!%p117 bra 	$L__BB0_139;
+	max.u32 	%r267, %r267, %r191;
+	add.s32 	%r268, %r190, %r268;
 $L__BB0_139:
-	shfl.sync.up.b32 	%r191|%p118, %r267, 16, 0, -1;
-	shfl.sync.up.b32 	%r192|%p119, %r266, 16, 0, -1;
-	max.u32 	%r193, %r266, %r192;
-	add.s32 	%r194, %r191, %r267;
-	selp.b32 	%r195, %r193, %r266, %p119;
-	selp.b32 	%r196, %r194, %r267, %p119;
-	shfl.sync.up.b32 	%r197|%p120, %r196, 1, 0, -1;
-	shfl.sync.up.b32 	%r198|%p121, %r195, 1, 0, -1;
-	cvt.u64.u32 	%rd134, %r197;
-	cvt.u64.u32 	%rd135, %r198;
+	shfl.sync.up.b32 	%r192|%p119, %r268, 16, 0, -1;
+	shfl.sync.up.b32 	%r193|%p120, %r267, 16, 0, -1;
+	max.u32 	%r194, %r267, %r193;
+	add.s32 	%r195, %r192, %r268;
+	selp.b32 	%r196, %r194, %r267, %p120;
+	selp.b32 	%r197, %r195, %r268, %p120;
+	shfl.sync.up.b32 	%r198|%p121, %r197, 1, 0, -1;
+	shfl.sync.up.b32 	%r199|%p122, %r196, 1, 0, -1;
+	cvt.u64.u32 	%rd134, %r198;
+	cvt.u64.u32 	%rd135, %r199;
 	shl.b64 	%rd136, %rd135, 32;
 	or.b64 	%rd137, %rd134, %rd136;
-	selp.b64 	%rd138, %rd137, 0, %p121;
-	cvt.u32.u64 	%r199, %rd138;
+	selp.b64 	%rd138, %rd137, 0, %p122;
+	cvt.u32.u64 	%r200, %rd138;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r200}, %rd138;
+	mov.b64 {tmp, %r201}, %rd138;
 	}
-	shfl.sync.idx.b32 	%r32, %r199, %r29, 31, -1;
-	shfl.sync.idx.b32 	%r31, %r200, %r29, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r32, %r200, %r29, 31, -1;
+	shfl.sync.idx.b32 	%r31, %r201, %r29, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r33, %r32, %r26;
-	max.u32 	%r201, %r25, %r31;
+	max.u32 	%r202, %r25, %r31;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd27, %r201;
+	cvt.u64.u32 	%rd27, %r202;
 	@!%p1 bra 	$L__BB0_143;
 $L__BB0_140:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd139, %r30, 2;
 	// end inline asm
-	setp.lt.u64 	%p122, %rd11, %rd139;
-	mov.b32 	%r274, %r256;
-	@%p122 bra 	$L__BB0_171;
-	sub.s64 	%rd140, %rd11, %rd139;
-	setp.lt.u64 	%p123, %rd140, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p123, %rd11, %rd139;
+	mov.b32 	%r275, %r257;
 	@%p123 bra 	$L__BB0_171;
+	sub.s64 	%rd140, %rd11, %rd139;
+	setp.lt.u64 	%p124, %rd140, 2;
+	mov.b32 	%r275, %r258;
+	@%p124 bra 	$L__BB0_171;
 	shl.b64 	%rd145, %rd139, 3;
 	add.s64 	%rd146, %rd2, %rd145;
 	add.s64 	%rd141, %rd146, 128;
@@ -31166,17 +31175,17 @@ $L__BB0_150:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r265, 2;
+	mov.b32 	%r266, 2;
 	.loc	2 109 30
-	@%p158 bra 	$L__BB0_143;
-	mov.b32 	%r274, %r256;
+	@%p159 bra 	$L__BB0_143;
+	mov.b32 	%r275, %r257;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	.loc	2 109 27
-	setp.lt.u64 	%p127, %rd22, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p128, %rd22, 2;
+	mov.b32 	%r275, %r258;
 	.loc	2 143 20
-	@%p127 bra 	$L__BB0_171;
+	@%p128 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd148, [%rd25];
@@ -31191,70 +31200,70 @@ $L__BB0_150:
 	and.b64 	%rd151, %rd148, %rd149;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r207}, %rd151;
+	mov.b64 {tmp, %r208}, %rd151;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd152, %rd149, 32;
 	or.b64 	%rd205, %rd150, %rd152;
 	.loc	2 165 22
-	and.b32 	%r265, %r207, 3;
+	and.b32 	%r266, %r208, 3;
 $L__BB0_143:
 	.loc	2 123 40
-	setp.eq.b32 	%p124, %r265, 2;
-	vote.sync.ballot.b32 	%r203, %p124, -1;
+	setp.eq.b32 	%p125, %r266, 2;
+	vote.sync.ballot.b32 	%r204, %p125, -1;
 	// begin inline asm
-	brev.b32 %r202, %r203;
+	brev.b32 %r203, %r204;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r268, %r202;
+	clz.b32 %r269, %r203;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p125, %r265, 0;
-	vote.sync.ballot.b32 	%r205, %p125, -1;
+	setp.eq.b32 	%p126, %r266, 0;
+	vote.sync.ballot.b32 	%r206, %p126, -1;
 	// begin inline asm
-	brev.b32 %r204, %r205;
+	brev.b32 %r205, %r206;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r206, %r204;
+	clz.b32 %r207, %r205;
 	// end inline asm
-	setp.ge.u32 	%p126, %r268, %r206;
-	@%p126 bra 	$L__BB0_150;
+	setp.ge.u32 	%p127, %r269, %r207;
+	@%p127 bra 	$L__BB0_150;
 	cvt.u32.u64 	%r34, %rd205;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r35}, %rd205;
 	}
-	shfl.sync.idx.b32 	%r208, %r34, %r268, 31, -1;
-	shfl.sync.idx.b32 	%r209, %r35, %r268, 31, -1;
-	cvt.u64.u32 	%rd153, %r208;
-	cvt.u64.u32 	%rd154, %r209;
+	shfl.sync.idx.b32 	%r209, %r34, %r269, 31, -1;
+	shfl.sync.idx.b32 	%r210, %r35, %r269, 31, -1;
+	cvt.u64.u32 	%rd153, %r209;
+	cvt.u64.u32 	%rd154, %r210;
 	shl.b64 	%rd155, %rd154, 32;
 	or.b64 	%rd206, %rd153, %rd155;
 	.loc	2 131 21
-	setp.eq.b32 	%p128, %r268, 0;
-	@%p128 bra 	$L__BB0_146;
+	setp.eq.b32 	%p129, %r269, 0;
+	@%p129 bra 	$L__BB0_146;
 $L__BB0_145:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r210, %rd206;
-	add.s32 	%r268, %r268, -1;
+	cvt.u32.u64 	%r211, %rd206;
+	add.s32 	%r269, %r269, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r211, %r34, %r268, 31, -1;
-	shfl.sync.idx.b32 	%r212, %r35, %r268, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r212, %r34, %r269, 31, -1;
+	shfl.sync.idx.b32 	%r213, %r35, %r269, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r213}, %rd206;
+	mov.b64 {tmp, %r214}, %rd206;
 	}
-	max.u32 	%r214, %r212, %r213;
-	add.s32 	%r215, %r211, %r210;
-	cvt.u64.u32 	%rd156, %r215;
-	cvt.u64.u32 	%rd157, %r214;
+	max.u32 	%r215, %r213, %r214;
+	add.s32 	%r216, %r212, %r211;
+	cvt.u64.u32 	%rd156, %r216;
+	cvt.u64.u32 	%rd157, %r215;
 	shl.b64 	%rd158, %rd157, 32;
 	or.b64 	%rd206, %rd156, %rd158;
 	.loc	2 131 21
-	setp.ne.b32 	%p129, %r268, 0;
-	@%p129 bra 	$L__BB0_145;
+	setp.ne.b32 	%p130, %r269, 0;
+	@%p130 bra 	$L__BB0_145;
 $L__BB0_146:
 	.loc	2 135 12
 	cvt.u32.u64 	%r36, %rd206;
@@ -31264,23 +31273,23 @@ $L__BB0_154:
 	// begin inline asm
 	mul.wide.u32 %rd159, %r30, 2;
 	// end inline asm
-	setp.lt.u64 	%p130, %rd11, %rd159;
-	mov.b32 	%r274, %r256;
-	@%p130 bra 	$L__BB0_171;
-	sub.s64 	%rd160, %rd11, %rd159;
-	setp.lt.u64 	%p131, %rd160, 2;
-	mov.b32 	%r274, %r257;
+	setp.lt.u64 	%p131, %rd11, %rd159;
+	mov.b32 	%r275, %r257;
 	@%p131 bra 	$L__BB0_171;
-	cvt.u32.u64 	%r216, %rd27;
+	sub.s64 	%rd160, %rd11, %rd159;
+	setp.lt.u64 	%p132, %rd160, 2;
+	mov.b32 	%r275, %r258;
+	@%p132 bra 	$L__BB0_171;
+	cvt.u32.u64 	%r217, %rd27;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r269}, %rd206;
+	mov.b64 {tmp, %r270}, %rd206;
 	}
 	add.s32 	%r37, %r36, %r33;
 	.loc	1 27 0
-	max.u32 	%r217, %r216, %r269;
+	max.u32 	%r218, %r217, %r270;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd28, %r217;
+	cvt.u64.u32 	%rd28, %r218;
 	shl.b64 	%rd165, %rd159, 3;
 	add.s64 	%rd166, %rd2, %rd165;
 	add.s64 	%rd161, %rd166, 128;
@@ -31301,13 +31310,13 @@ $L__BB0_154:
 $L__BB0_147:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r269}, %rd206;
+	mov.b64 {tmp, %r270}, %rd206;
 	}
 $L__BB0_148:
 	.loc	2 100 42
-	setp.ne.b32 	%p132, %r27, 0;
-	@%p132 bra 	$L__BB0_100;
-	max.u32 	%r38, %r31, %r269;
+	setp.ne.b32 	%p133, %r27, 0;
+	@%p133 bra 	$L__BB0_100;
+	max.u32 	%r38, %r31, %r270;
 	add.s32 	%r39, %r32, %r36;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_u16$3], %r39;
@@ -31319,213 +31328,213 @@ $L__BB0_100:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r218, [_shared$equal_runs_u16$3];
+	ld.relaxed.sys.shared.b32 	%r219, [_shared$equal_runs_u16$3];
 	ld.relaxed.sys.shared.b32 	%r40, [_shared$equal_runs_u16$4];
-	ld.relaxed.sys.shared.b32 	%r219, [_shared$equal_runs_u16$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd30, %r219;
+	ld.relaxed.sys.shared.b32 	%r220, [_shared$equal_runs_u16$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd30, %r220;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r41, [_shared$equal_runs_u16$6];
 	@%p70 bra 	$L__BB0_103;
-	mov.b32 	%r226, _shared$equal_runs_u16$7;
+	mov.b32 	%r227, _shared$equal_runs_u16$7;
 $L__BB0_102:
-	.loc	1 143 37
-	clz.b32 	%r220, %r270;
-	xor.b32 	%r221, %r220, 31;
-	mov.b32 	%r222, 1;
-	.loc	1 144 36
-	shl.b32 	%r223, %r222, %r221;
-	xor.b32 	%r42, %r223, %r270;
-	add.s32 	%r271, %r271, -1;
-	.loc	3 39 18
-	min.u32 	%r224, %r271, 7167;
-	shl.b32 	%r225, %r224, 1;
-	add.s32 	%r227, %r226, %r225;
-	.loc	1 145 43
-	add.s32 	%r228, %r221, %r19;
-	cvt.u16.u32 	%rs29, %r228;
-	st.relaxed.sys.shared.b16 	[%r227], %rs29;
-	.loc	1 143 37
-	setp.ne.b32 	%p133, %r270, %r223;
-	mov.b32 	%r270, %r42;
-	@%p133 bra 	$L__BB0_102;
+	.loc	1 147 37
+	clz.b32 	%r221, %r271;
+	xor.b32 	%r222, %r221, 31;
+	mov.b32 	%r223, 1;
+	.loc	1 148 36
+	shl.b32 	%r224, %r223, %r222;
+	xor.b32 	%r42, %r224, %r271;
+	add.s32 	%r272, %r272, -1;
+	.loc	4 39 18
+	min.u32 	%r225, %r272, 7167;
+	shl.b32 	%r226, %r225, 1;
+	add.s32 	%r228, %r227, %r226;
+	.loc	1 149 43
+	add.s32 	%r229, %r222, %r19;
+	cvt.u16.u32 	%rs29, %r229;
+	st.relaxed.sys.shared.b16 	[%r228], %rs29;
+	.loc	1 147 37
+	setp.ne.b32 	%p134, %r271, %r224;
+	mov.b32 	%r271, %r42;
+	@%p134 bra 	$L__BB0_102;
 $L__BB0_103:
-	cvt.u32.u64 	%r229, %rd30;
-	.loc	1 147 9
+	cvt.u32.u64 	%r230, %rd30;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p134, %r229, 7168;
-	mov.b32 	%r274, 2097159;
-	@%p134 bra 	$L__BB0_171;
-	cvt.u64.u32 	%rd29, %r218;
+	.loc	1 153 34
+	setp.gt.u32 	%p135, %r230, 7168;
+	mov.b32 	%r275, 2097159;
+	@%p135 bra 	$L__BB0_171;
+	cvt.u64.u32 	%rd29, %r219;
 	.loc	1 73 9
-	setp.ne.b64 	%p135, %rd7, 1;
+	setp.ne.b64 	%p136, %rd7, 1;
 	add.s64 	%rd168, %rd29, %rd30;
-	setp.gt.u64 	%p136, %rd168, %rd6;
-	or.pred 	%p137, %p135, %p136;
-	mov.b32 	%r274, 4194312;
-	@%p137 bra 	$L__BB0_171;
-	cvt.u32.u64 	%r230, %rd29;
+	setp.gt.u64 	%p137, %rd168, %rd6;
+	or.pred 	%p138, %p136, %p137;
+	mov.b32 	%r275, 4194312;
+	@%p138 bra 	$L__BB0_171;
+	cvt.u32.u64 	%r231, %rd29;
 	.loc	1 76 59
-	and.b32 	%r231, %r230, 31;
-	sub.s32 	%r232, %r1, %r231;
-	and.b32 	%r273, %r232, 255;
+	and.b32 	%r232, %r231, 31;
+	sub.s32 	%r233, %r1, %r232;
+	and.b32 	%r274, %r233, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p138, %r273, %r229;
-	@%p138 bra 	$L__BB0_108;
+	setp.ge.u32 	%p139, %r274, %r230;
+	@%p139 bra 	$L__BB0_108;
 	// begin inline asm
-	mul.wide.u32 %rd169, %r230, 2;
+	mul.wide.u32 %rd169, %r231, 2;
 	// end inline asm
 	add.s64 	%rd31, %rd4, %rd169;
-	mov.b32 	%r234, _shared$equal_runs_u16$7;
-	mov.b32 	%r272, %r273;
+	mov.b32 	%r235, _shared$equal_runs_u16$7;
+	mov.b32 	%r273, %r274;
 $L__BB0_107:
-	shl.b32 	%r233, %r272, 1;
-	add.s32 	%r235, %r234, %r233;
+	shl.b32 	%r234, %r273, 1;
+	add.s32 	%r236, %r235, %r234;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs30, [%r235];
-	.loc	3 39 18
+	ld.relaxed.sys.shared.b16 	%rs30, [%r236];
+	.loc	4 39 18
 	min.u16 	%rs31, %rs30, 7167;
-	mul.wide.u16 	%r236, %rs31, 2;
-	add.s32 	%r237, %r253, %r236;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b16 	%rs32, [%r237];
+	mul.wide.u16 	%r237, %rs31, 2;
+	add.s32 	%r238, %r254, %r237;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b16 	%rs32, [%r238];
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd170, %r272, 2;
+	mul.wide.u32 %rd170, %r273, 2;
 	// end inline asm
 	add.s64 	%rd171, %rd31, %rd170;
 	st.global.b16 	[%rd171], %rs32;
 	.loc	1 79 9
-	add.s32 	%r272, %r272, 256;
+	add.s32 	%r273, %r273, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p139, %r272, %r229;
-	@%p139 bra 	$L__BB0_107;
+	setp.lt.u32 	%p140, %r273, %r230;
+	@%p140 bra 	$L__BB0_107;
 $L__BB0_108:
 	mov.b64 	%rd172, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd173, %rd172;
-	setp.ne.b64 	%p140, %rd1, %rd173;
+	setp.ne.b64 	%p141, %rd1, %rd173;
 	.loc	1 77 34
-	setp.ne.b32 	%p141, %r229, 0;
-	.loc	1 152 16
-	and.pred 	%p142, %p140, %p141;
-	@!%p142 bra 	$L__BB0_109;
+	setp.ne.b32 	%p142, %r230, 0;
+	.loc	1 156 16
+	and.pred 	%p143, %p141, %p142;
+	@!%p143 bra 	$L__BB0_109;
 $L__BB0_165:
-	add.s32 	%r43, %r229, -1;
+	add.s32 	%r43, %r230, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd174, %r43;
-	setp.ne.b64 	%p143, %rd9, 1;
+	setp.ne.b64 	%p144, %rd9, 1;
 	add.s64 	%rd175, %rd174, %rd29;
-	setp.gt.u64 	%p144, %rd175, %rd8;
-	or.pred 	%p145, %p143, %p144;
-	@%p145 bra 	$L__BB0_171;
+	setp.gt.u64 	%p145, %rd175, %rd8;
+	or.pred 	%p146, %p144, %p145;
+	@%p146 bra 	$L__BB0_171;
 	.loc	1 77 34
-	setp.le.u32 	%p146, %r43, %r273;
-	@%p146 bra 	$L__BB0_169;
+	setp.le.u32 	%p147, %r43, %r274;
+	@%p147 bra 	$L__BB0_169;
 	// begin inline asm
-	mul.wide.u32 %rd176, %r230, 4;
+	mul.wide.u32 %rd176, %r231, 4;
 	// end inline asm
 	add.s64 	%rd32, %rd1, %rd176;
-	mov.b32 	%r239, _shared$equal_runs_u16$7;
+	mov.b32 	%r240, _shared$equal_runs_u16$7;
 $L__BB0_168:
-	shl.b32 	%r238, %r273, 1;
-	add.s32 	%r240, %r239, %r238;
+	shl.b32 	%r239, %r274, 1;
+	add.s32 	%r241, %r240, %r239;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs33, [%r240+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs34, [%r240];
+	ld.relaxed.sys.shared.b16 	%rs33, [%r241+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs34, [%r241];
 	mad.lo.s16 	%rs35, %rs34, -1, %rs33;
-	cvt.u32.u16 	%r241, %rs35;
+	cvt.u32.u16 	%r242, %rs35;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd177, %r273, 4;
+	mul.wide.u32 %rd177, %r274, 4;
 	// end inline asm
 	add.s64 	%rd178, %rd32, %rd177;
-	st.global.b32 	[%rd178], %r241;
+	st.global.b32 	[%rd178], %r242;
 	.loc	1 79 9
-	add.s32 	%r273, %r273, 256;
+	add.s32 	%r274, %r274, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p147, %r273, %r43;
-	@%p147 bra 	$L__BB0_168;
+	setp.lt.u32 	%p148, %r274, %r43;
+	@%p148 bra 	$L__BB0_168;
 $L__BB0_169:
-	.loc	1 154 16
-	setp.eq.b32 	%p148, %r230, 0;
-	or.pred 	%p149, %p3, %p148;
-	@%p149 bra 	$L__BB0_109;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p149, %r231, 0;
+	or.pred 	%p150, %p3, %p149;
+	@%p150 bra 	$L__BB0_109;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs36, [_shared$equal_runs_u16$7];
-	cvt.u32.u16 	%r242, %rs36;
-	sub.s32 	%r243, %r47, %r40;
-	add.s32 	%r244, %r243, %r242;
+	cvt.u32.u16 	%r243, %rs36;
+	sub.s32 	%r244, %r47, %r40;
+	add.s32 	%r245, %r244, %r243;
 	// begin inline asm
-	mul.wide.u32 %rd179, %r230, 4;
+	mul.wide.u32 %rd179, %r231, 4;
 	// end inline asm
 	add.s64 	%rd180, %rd1, %rd179;
-	st.global.b32 	[%rd180+-4], %r244;
+	st.global.b32 	[%rd180+-4], %r245;
 $L__BB0_109:
 	.loc	2 75 9
-	add.s32 	%r245, %r2, 1;
-	setp.ne.b32 	%p150, %r245, %r254;
-	.loc	1 158 12
-	or.pred 	%p151, %p3, %p150;
-	@%p151 bra 	$L__BB0_114;
-	.loc	1 159 31
-	setp.eq.b64 	%p152, %rd10, 0;
-	mov.b32 	%r274, 5242889;
-	@%p152 bra 	$L__BB0_171;
-	add.s32 	%r44, %r229, %r230;
+	add.s32 	%r246, %r2, 1;
+	setp.ne.b32 	%p151, %r246, %r255;
+	.loc	1 162 12
+	or.pred 	%p152, %p3, %p151;
+	@%p152 bra 	$L__BB0_114;
+	.loc	1 163 31
+	setp.eq.b64 	%p153, %rd10, 0;
+	mov.b32 	%r275, 5242889;
+	@%p153 bra 	$L__BB0_171;
+	add.s32 	%r44, %r230, %r231;
 	mov.b64 	%rd181, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd182, %rd181;
-	setp.eq.b64 	%p153, %rd1, %rd182;
-	.loc	1 159 31
+	setp.eq.b64 	%p154, %rd1, %rd182;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r44;
-	@%p153 bra 	$L__BB0_114;
-	.loc	1 161 29
-	add.s32 	%r246, %r44, -1;
-	cvt.u64.u32 	%rd33, %r246;
-	setp.le.u64 	%p154, %rd8, %rd33;
-	mov.b32 	%r274, 5242890;
-	@%p154 bra 	$L__BB0_171;
-	add.s32 	%r247, %r47, %r4;
-	max.u32 	%r248, %r41, %r40;
-	sub.s32 	%r249, %r247, %r248;
+	@%p154 bra 	$L__BB0_114;
+	.loc	1 165 29
+	add.s32 	%r247, %r44, -1;
+	cvt.u64.u32 	%rd33, %r247;
+	setp.le.u64 	%p155, %rd8, %rd33;
+	mov.b32 	%r275, 5242890;
+	@%p155 bra 	$L__BB0_171;
+	add.s32 	%r248, %r47, %r4;
+	max.u32 	%r249, %r41, %r40;
+	sub.s32 	%r250, %r248, %r249;
 	mul.lo.s64 	%rd183, %rd9, %rd33;
 	shl.b64 	%rd184, %rd183, 2;
 	add.s64 	%rd185, %rd1, %rd184;
-	st.global.b32 	[%rd185], %r249;
+	st.global.b32 	[%rd185], %r250;
 $L__BB0_114:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_171:
-	mov.u32 	%r252, %ctaid.x;
+	mov.u32 	%r253, %ctaid.x;
 	ld.const.b64 	%rd198, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd198], {%r274, %r1, %r252, 0};
+	st.volatile.global.v4.b32 	[%rd198], {%r275, %r1, %r253, 0};
 	membar.sys;
 	trap;
 	exit;
 }
 	.file	1 \"algorithms/src/kernels/compact.rs\"
 	.file	2 \"algorithms/src/kernels/look_back.rs\"
-	.file	3 \"algorithms/src/kernels/tile.rs\"
-	.file	4 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	3 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	4 \"algorithms/src/kernels/tile.rs\"
 ",
 }
 group "runs_u32" {
 ptx_version: (6, 3),
-kernel "equal_runs_u32" = 0x0969_3355_9089_e6b8,
+kernel "equal_runs_u32" = 0xb6fa_9929_f969_0e0a,
 signature "equal_runs_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -31552,9 +31561,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<161>;
+	.reg .pred 	%p<162>;
 	.reg .b16 	%rs<8>;
-	.reg .b32 	%r<343>;
+	.reg .b32 	%r<344>;
 	.reg .b64 	%rd<207>;
 	.loc	1 27 0
 	// demoted variable
@@ -31587,7 +31596,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd34, 16;
-	mov.b32 	%r342, 1048577;
+	mov.b32 	%r343, 1048577;
 	@%p2 bra 	$L__BB0_168;
 	ld.param.b64 	%rd33, [equal_runs_u32_param_1];
 	ld.param.b64 	%rd6, [equal_runs_u32_param_3];
@@ -31617,7 +31626,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r62;
 	setp.lt.u64 	%p4, %rd33, %rd12;
-	mov.b32 	%r342, 2097154;
+	mov.b32 	%r343, 2097154;
 	@%p4 bra 	$L__BB0_168;
 	cvt.u32.u64 	%r63, %rd12;
 	sub.s64 	%rd13, %rd33, %rd12;
@@ -31629,13 +31638,13 @@ $L__BB0_3:
 	.loc	1 52 43
 	setp.gt.u64 	%p5, %rd13, 7167;
 	mov.b64 	%rd200, 7168;
-	mov.b32 	%r297, 0;
+	mov.b32 	%r298, 0;
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r342, 3145731;
+	mov.b32 	%r343, 3145731;
 	@%p6 bra 	$L__BB0_168;
-	ld.global.nc.b32 	%r297, [%rd14];
+	ld.global.nc.b32 	%r298, [%rd14];
 	mov.b64 	%rd200, %rd13;
 $L__BB0_7:
 	bar.sync 	0;
@@ -31644,7 +31653,7 @@ $L__BB0_7:
 	and.b32 	%r65, %r64, 12;
 	setp.eq.b32 	%p8, %r65, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r292, _shared$equal_runs_u32$1;
+	mov.b32 	%r293, _shared$equal_runs_u32$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_169:
 	// begin inline asm
@@ -31659,7 +31668,7 @@ $L__BB0_169:
 	ld.global.nc.v4.b32 	{%r89, %r90, %r91, %r92}, [%rd46+20480];
 	ld.global.nc.v4.b32 	{%r93, %r94, %r95, %r96}, [%rd46+24576];
 	shl.b32 	%r97, %r1, 4;
-	add.s32 	%r98, %r292, %r97;
+	add.s32 	%r98, %r293, %r97;
 	st.volatile.shared.v4.b32 	[%r98], {%r69, %r70, %r71, %r72};
 	st.volatile.shared.v4.b32 	[%r98+4096], {%r73, %r74, %r75, %r76};
 	st.volatile.shared.v4.b32 	[%r98+8192], {%r77, %r78, %r79, %r80};
@@ -31677,177 +31686,177 @@ $L__BB0_8:
 	// end inline asm
 	add.s64 	%rd16, %rd14, %rd44;
 	setp.lt.u32 	%p10, %r6, 256;
-	mov.b32 	%r298, %r297;
+	mov.b32 	%r299, %r298;
 	@%p10 bra 	$L__BB0_10;
-	ld.global.nc.b32 	%r298, [%rd16];
+	ld.global.nc.b32 	%r299, [%rd16];
 $L__BB0_10:
 	setp.lt.u32 	%p11, %r6, 512;
-	mov.b32 	%r299, %r297;
+	mov.b32 	%r300, %r298;
 	@%p11 bra 	$L__BB0_12;
-	ld.global.nc.b32 	%r299, [%rd16+1024];
+	ld.global.nc.b32 	%r300, [%rd16+1024];
 $L__BB0_12:
 	setp.lt.u32 	%p12, %r6, 768;
-	mov.b32 	%r300, %r297;
+	mov.b32 	%r301, %r298;
 	@%p12 bra 	$L__BB0_14;
-	ld.global.nc.b32 	%r300, [%rd16+2048];
+	ld.global.nc.b32 	%r301, [%rd16+2048];
 $L__BB0_14:
 	setp.lt.u32 	%p13, %r6, 1024;
-	mov.b32 	%r301, %r297;
+	mov.b32 	%r302, %r298;
 	@%p13 bra 	$L__BB0_16;
-	ld.global.nc.b32 	%r301, [%rd16+3072];
+	ld.global.nc.b32 	%r302, [%rd16+3072];
 $L__BB0_16:
 	setp.lt.u32 	%p14, %r6, 1280;
-	mov.b32 	%r302, %r297;
+	mov.b32 	%r303, %r298;
 	@%p14 bra 	$L__BB0_18;
-	ld.global.nc.b32 	%r302, [%rd16+4096];
+	ld.global.nc.b32 	%r303, [%rd16+4096];
 $L__BB0_18:
 	setp.lt.u32 	%p15, %r6, 1536;
-	mov.b32 	%r303, %r297;
+	mov.b32 	%r304, %r298;
 	@%p15 bra 	$L__BB0_20;
-	ld.global.nc.b32 	%r303, [%rd16+5120];
+	ld.global.nc.b32 	%r304, [%rd16+5120];
 $L__BB0_20:
 	setp.lt.u32 	%p16, %r6, 1792;
-	mov.b32 	%r304, %r297;
+	mov.b32 	%r305, %r298;
 	@%p16 bra 	$L__BB0_22;
-	ld.global.nc.b32 	%r304, [%rd16+6144];
+	ld.global.nc.b32 	%r305, [%rd16+6144];
 $L__BB0_22:
 	setp.lt.u32 	%p17, %r6, 2048;
-	mov.b32 	%r305, %r297;
+	mov.b32 	%r306, %r298;
 	@%p17 bra 	$L__BB0_24;
-	ld.global.nc.b32 	%r305, [%rd16+7168];
+	ld.global.nc.b32 	%r306, [%rd16+7168];
 $L__BB0_24:
 	setp.lt.u32 	%p18, %r6, 2304;
-	mov.b32 	%r306, %r297;
+	mov.b32 	%r307, %r298;
 	@%p18 bra 	$L__BB0_26;
-	ld.global.nc.b32 	%r306, [%rd16+8192];
+	ld.global.nc.b32 	%r307, [%rd16+8192];
 $L__BB0_26:
 	setp.lt.u32 	%p19, %r6, 2560;
-	mov.b32 	%r307, %r297;
+	mov.b32 	%r308, %r298;
 	@%p19 bra 	$L__BB0_28;
-	ld.global.nc.b32 	%r307, [%rd16+9216];
+	ld.global.nc.b32 	%r308, [%rd16+9216];
 $L__BB0_28:
 	setp.lt.u32 	%p20, %r6, 2816;
-	mov.b32 	%r308, %r297;
+	mov.b32 	%r309, %r298;
 	@%p20 bra 	$L__BB0_30;
-	ld.global.nc.b32 	%r308, [%rd16+10240];
+	ld.global.nc.b32 	%r309, [%rd16+10240];
 $L__BB0_30:
 	setp.lt.u32 	%p21, %r6, 3072;
-	mov.b32 	%r309, %r297;
+	mov.b32 	%r310, %r298;
 	@%p21 bra 	$L__BB0_32;
-	ld.global.nc.b32 	%r309, [%rd16+11264];
+	ld.global.nc.b32 	%r310, [%rd16+11264];
 $L__BB0_32:
 	setp.lt.u32 	%p22, %r6, 3328;
-	mov.b32 	%r310, %r297;
+	mov.b32 	%r311, %r298;
 	@%p22 bra 	$L__BB0_34;
-	ld.global.nc.b32 	%r310, [%rd16+12288];
+	ld.global.nc.b32 	%r311, [%rd16+12288];
 $L__BB0_34:
 	setp.lt.u32 	%p23, %r6, 3584;
-	mov.b32 	%r311, %r297;
+	mov.b32 	%r312, %r298;
 	@%p23 bra 	$L__BB0_36;
-	ld.global.nc.b32 	%r311, [%rd16+13312];
+	ld.global.nc.b32 	%r312, [%rd16+13312];
 $L__BB0_36:
 	setp.lt.u32 	%p24, %r6, 3840;
-	mov.b32 	%r312, %r297;
+	mov.b32 	%r313, %r298;
 	@%p24 bra 	$L__BB0_38;
-	ld.global.nc.b32 	%r312, [%rd16+14336];
+	ld.global.nc.b32 	%r313, [%rd16+14336];
 $L__BB0_38:
 	setp.lt.u32 	%p25, %r6, 4096;
-	mov.b32 	%r313, %r297;
+	mov.b32 	%r314, %r298;
 	@%p25 bra 	$L__BB0_40;
-	ld.global.nc.b32 	%r313, [%rd16+15360];
+	ld.global.nc.b32 	%r314, [%rd16+15360];
 $L__BB0_40:
 	setp.lt.u32 	%p26, %r6, 4352;
-	mov.b32 	%r314, %r297;
+	mov.b32 	%r315, %r298;
 	@%p26 bra 	$L__BB0_42;
-	ld.global.nc.b32 	%r314, [%rd16+16384];
+	ld.global.nc.b32 	%r315, [%rd16+16384];
 $L__BB0_42:
 	setp.lt.u32 	%p27, %r6, 4608;
-	mov.b32 	%r315, %r297;
+	mov.b32 	%r316, %r298;
 	@%p27 bra 	$L__BB0_44;
-	ld.global.nc.b32 	%r315, [%rd16+17408];
+	ld.global.nc.b32 	%r316, [%rd16+17408];
 $L__BB0_44:
 	setp.lt.u32 	%p28, %r6, 4864;
-	mov.b32 	%r316, %r297;
+	mov.b32 	%r317, %r298;
 	@%p28 bra 	$L__BB0_46;
-	ld.global.nc.b32 	%r316, [%rd16+18432];
+	ld.global.nc.b32 	%r317, [%rd16+18432];
 $L__BB0_46:
 	setp.lt.u32 	%p29, %r6, 5120;
-	mov.b32 	%r317, %r297;
+	mov.b32 	%r318, %r298;
 	@%p29 bra 	$L__BB0_48;
-	ld.global.nc.b32 	%r317, [%rd16+19456];
+	ld.global.nc.b32 	%r318, [%rd16+19456];
 $L__BB0_48:
 	setp.lt.u32 	%p30, %r6, 5376;
-	mov.b32 	%r318, %r297;
+	mov.b32 	%r319, %r298;
 	@%p30 bra 	$L__BB0_50;
-	ld.global.nc.b32 	%r318, [%rd16+20480];
+	ld.global.nc.b32 	%r319, [%rd16+20480];
 $L__BB0_50:
 	setp.lt.u32 	%p31, %r6, 5632;
-	mov.b32 	%r319, %r297;
+	mov.b32 	%r320, %r298;
 	@%p31 bra 	$L__BB0_52;
-	ld.global.nc.b32 	%r319, [%rd16+21504];
+	ld.global.nc.b32 	%r320, [%rd16+21504];
 $L__BB0_52:
 	setp.lt.u32 	%p32, %r6, 5888;
-	mov.b32 	%r320, %r297;
+	mov.b32 	%r321, %r298;
 	@%p32 bra 	$L__BB0_54;
-	ld.global.nc.b32 	%r320, [%rd16+22528];
+	ld.global.nc.b32 	%r321, [%rd16+22528];
 $L__BB0_54:
 	setp.lt.u32 	%p33, %r6, 6144;
-	mov.b32 	%r321, %r297;
+	mov.b32 	%r322, %r298;
 	@%p33 bra 	$L__BB0_56;
-	ld.global.nc.b32 	%r321, [%rd16+23552];
+	ld.global.nc.b32 	%r322, [%rd16+23552];
 $L__BB0_56:
 	setp.lt.u32 	%p34, %r6, 6400;
-	mov.b32 	%r322, %r297;
+	mov.b32 	%r323, %r298;
 	@%p34 bra 	$L__BB0_58;
-	ld.global.nc.b32 	%r322, [%rd16+24576];
+	ld.global.nc.b32 	%r323, [%rd16+24576];
 $L__BB0_58:
 	setp.lt.u32 	%p35, %r6, 6656;
-	mov.b32 	%r323, %r297;
+	mov.b32 	%r324, %r298;
 	@%p35 bra 	$L__BB0_60;
-	ld.global.nc.b32 	%r323, [%rd16+25600];
+	ld.global.nc.b32 	%r324, [%rd16+25600];
 $L__BB0_60:
 	setp.lt.u32 	%p36, %r6, 6912;
-	mov.b32 	%r324, %r297;
+	mov.b32 	%r325, %r298;
 	@%p36 bra 	$L__BB0_62;
-	ld.global.nc.b32 	%r324, [%rd16+26624];
+	ld.global.nc.b32 	%r325, [%rd16+26624];
 $L__BB0_62:
 	setp.lt.u32 	%p37, %r6, 7168;
 	@%p37 bra 	$L__BB0_64;
-	ld.global.nc.b32 	%r297, [%rd16+27648];
+	ld.global.nc.b32 	%r298, [%rd16+27648];
 $L__BB0_64:
 	shl.b32 	%r67, %r1, 2;
-	add.s32 	%r68, %r292, %r67;
-	st.relaxed.sys.shared.b32 	[%r68], %r298;
-	st.relaxed.sys.shared.b32 	[%r68+1024], %r299;
-	st.relaxed.sys.shared.b32 	[%r68+2048], %r300;
-	st.relaxed.sys.shared.b32 	[%r68+3072], %r301;
-	st.relaxed.sys.shared.b32 	[%r68+4096], %r302;
-	st.relaxed.sys.shared.b32 	[%r68+5120], %r303;
-	st.relaxed.sys.shared.b32 	[%r68+6144], %r304;
-	st.relaxed.sys.shared.b32 	[%r68+7168], %r305;
-	st.relaxed.sys.shared.b32 	[%r68+8192], %r306;
-	st.relaxed.sys.shared.b32 	[%r68+9216], %r307;
-	st.relaxed.sys.shared.b32 	[%r68+10240], %r308;
-	st.relaxed.sys.shared.b32 	[%r68+11264], %r309;
-	st.relaxed.sys.shared.b32 	[%r68+12288], %r310;
-	st.relaxed.sys.shared.b32 	[%r68+13312], %r311;
-	st.relaxed.sys.shared.b32 	[%r68+14336], %r312;
-	st.relaxed.sys.shared.b32 	[%r68+15360], %r313;
-	st.relaxed.sys.shared.b32 	[%r68+16384], %r314;
-	st.relaxed.sys.shared.b32 	[%r68+17408], %r315;
-	st.relaxed.sys.shared.b32 	[%r68+18432], %r316;
-	st.relaxed.sys.shared.b32 	[%r68+19456], %r317;
-	st.relaxed.sys.shared.b32 	[%r68+20480], %r318;
-	st.relaxed.sys.shared.b32 	[%r68+21504], %r319;
-	st.relaxed.sys.shared.b32 	[%r68+22528], %r320;
-	st.relaxed.sys.shared.b32 	[%r68+23552], %r321;
-	st.relaxed.sys.shared.b32 	[%r68+24576], %r322;
-	st.relaxed.sys.shared.b32 	[%r68+25600], %r323;
-	st.relaxed.sys.shared.b32 	[%r68+26624], %r324;
-	st.relaxed.sys.shared.b32 	[%r68+27648], %r297;
+	add.s32 	%r68, %r293, %r67;
+	st.relaxed.sys.shared.b32 	[%r68], %r299;
+	st.relaxed.sys.shared.b32 	[%r68+1024], %r300;
+	st.relaxed.sys.shared.b32 	[%r68+2048], %r301;
+	st.relaxed.sys.shared.b32 	[%r68+3072], %r302;
+	st.relaxed.sys.shared.b32 	[%r68+4096], %r303;
+	st.relaxed.sys.shared.b32 	[%r68+5120], %r304;
+	st.relaxed.sys.shared.b32 	[%r68+6144], %r305;
+	st.relaxed.sys.shared.b32 	[%r68+7168], %r306;
+	st.relaxed.sys.shared.b32 	[%r68+8192], %r307;
+	st.relaxed.sys.shared.b32 	[%r68+9216], %r308;
+	st.relaxed.sys.shared.b32 	[%r68+10240], %r309;
+	st.relaxed.sys.shared.b32 	[%r68+11264], %r310;
+	st.relaxed.sys.shared.b32 	[%r68+12288], %r311;
+	st.relaxed.sys.shared.b32 	[%r68+13312], %r312;
+	st.relaxed.sys.shared.b32 	[%r68+14336], %r313;
+	st.relaxed.sys.shared.b32 	[%r68+15360], %r314;
+	st.relaxed.sys.shared.b32 	[%r68+16384], %r315;
+	st.relaxed.sys.shared.b32 	[%r68+17408], %r316;
+	st.relaxed.sys.shared.b32 	[%r68+18432], %r317;
+	st.relaxed.sys.shared.b32 	[%r68+19456], %r318;
+	st.relaxed.sys.shared.b32 	[%r68+20480], %r319;
+	st.relaxed.sys.shared.b32 	[%r68+21504], %r320;
+	st.relaxed.sys.shared.b32 	[%r68+22528], %r321;
+	st.relaxed.sys.shared.b32 	[%r68+23552], %r322;
+	st.relaxed.sys.shared.b32 	[%r68+24576], %r323;
+	st.relaxed.sys.shared.b32 	[%r68+25600], %r324;
+	st.relaxed.sys.shared.b32 	[%r68+26624], %r325;
+	st.relaxed.sys.shared.b32 	[%r68+27648], %r298;
 $L__BB0_65:
 	bar.sync 	0;
-	mad.lo.s32 	%r99, %r1, 112, %r292;
+	mad.lo.s32 	%r99, %r1, 112, %r293;
 	ld.volatile.shared.v4.b32 	{%r7, %r8, %r9, %r10}, [%r99];
 	ld.volatile.shared.v4.b32 	{%r11, %r12, %r13, %r14}, [%r99+16];
 	ld.volatile.shared.v4.b32 	{%r15, %r16, %r17, %r18}, [%r99+32];
@@ -31855,11 +31864,11 @@ $L__BB0_65:
 	ld.volatile.shared.v4.b32 	{%r23, %r24, %r25, %r26}, [%r99+64];
 	ld.volatile.shared.v4.b32 	{%r27, %r28, %r29, %r30}, [%r99+80];
 	ld.volatile.shared.v4.b32 	{%r31, %r32, %r33, %r34}, [%r99+96];
-	.loc	1 127 24
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_66;
-$L__BB0_80:
-	.loc	1 129 20
-	cvt.u64.u32 	%rd52, %r292;
+$L__BB0_68:
+	.loc	1 130 20
+	cvt.u64.u32 	%rd52, %r293;
 	cvta.shared.u64 	%rd48, %rd52;
 	// begin inline asm
 	mov.b64 %rd47, %rd48;
@@ -31874,191 +31883,192 @@ $L__BB0_80:
 	mov.b64 %rd51, 0;
 	// end inline asm
 	setp.eq.b64 	%p38, %rd17, %rd51;
-	@%p38 bra 	$L__BB0_68;
-	ld.relaxed.sys.b32 	%r325, [%rd17];
-	.loc	3 46 17
-	bra.uni 	$L__BB0_68;
+	@%p38 bra 	$L__BB0_70;
+	ld.relaxed.sys.b32 	%r326, [%rd17];
+	bra.uni 	$L__BB0_70;
 $L__BB0_66:
-	.loc	1 128 41
+	.loc	1 129 41
 	max.u32 	%r100, %r63, 1;
 	add.s32 	%r101, %r100, -1;
 	cvt.u64.u32 	%rd54, %r101;
 	setp.le.u64 	%p39, %rd33, %rd54;
-	mov.b32 	%r342, 3145732;
+	mov.b32 	%r343, 3145732;
 	@%p39 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd55, %r101, 4;
 	// end inline asm
 	add.s64 	%rd56, %rd3, %rd55;
-	ld.global.nc.b32 	%r325, [%rd56];
-$L__BB0_68:
+	ld.global.nc.b32 	%r326, [%rd56];
+$L__BB0_70:
 	min.u64 	%rd43, %rd13, 7168;
 	cvt.u32.u64 	%r4, %rd43;
 	.loc	1 27 0
 	mul.lo.s32 	%r35, %r1, 28;
-	.loc	4 30 21
-	setp.ne.b32 	%p40, %r325, %r7;
-	.loc	3 48 17
+	.loc	3 30 29
+	setp.eq.b32 	%p40, %r326, %r7;
+	.loc	4 48 17
 	selp.b32 	%r102, 1, 0, %p40;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p41, %r7, %r8;
-	.loc	3 48 17
-	selp.b32 	%r103, 0, 2, %p41;
+	.loc	4 48 17
+	selp.b32 	%r103, 2, 0, %p41;
 	or.b32 	%r104, %r103, %r102;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p42, %r8, %r9;
-	.loc	3 48 17
-	selp.b32 	%r105, 0, 4, %p42;
+	.loc	4 48 17
+	selp.b32 	%r105, 4, 0, %p42;
 	or.b32 	%r106, %r105, %r104;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p43, %r9, %r10;
-	.loc	3 48 17
-	selp.b32 	%r107, 0, 8, %p43;
+	.loc	4 48 17
+	selp.b32 	%r107, 8, 0, %p43;
 	or.b32 	%r108, %r107, %r106;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p44, %r10, %r11;
-	.loc	3 48 17
-	selp.b32 	%r109, 0, 16, %p44;
+	.loc	4 48 17
+	selp.b32 	%r109, 16, 0, %p44;
 	or.b32 	%r110, %r109, %r108;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p45, %r11, %r12;
-	.loc	3 48 17
-	selp.b32 	%r111, 0, 32, %p45;
+	.loc	4 48 17
+	selp.b32 	%r111, 32, 0, %p45;
 	or.b32 	%r112, %r111, %r110;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p46, %r12, %r13;
-	.loc	3 48 17
-	selp.b32 	%r113, 0, 64, %p46;
+	.loc	4 48 17
+	selp.b32 	%r113, 64, 0, %p46;
 	or.b32 	%r114, %r113, %r112;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p47, %r13, %r14;
-	.loc	3 48 17
-	selp.b32 	%r115, 0, 128, %p47;
+	.loc	4 48 17
+	selp.b32 	%r115, 128, 0, %p47;
 	or.b32 	%r116, %r115, %r114;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p48, %r14, %r15;
-	.loc	3 48 17
-	selp.b32 	%r117, 0, 256, %p48;
+	.loc	4 48 17
+	selp.b32 	%r117, 256, 0, %p48;
 	or.b32 	%r118, %r117, %r116;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p49, %r15, %r16;
-	.loc	3 48 17
-	selp.b32 	%r119, 0, 512, %p49;
+	.loc	4 48 17
+	selp.b32 	%r119, 512, 0, %p49;
 	or.b32 	%r120, %r119, %r118;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p50, %r16, %r17;
-	.loc	3 48 17
-	selp.b32 	%r121, 0, 1024, %p50;
+	.loc	4 48 17
+	selp.b32 	%r121, 1024, 0, %p50;
 	or.b32 	%r122, %r121, %r120;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p51, %r17, %r18;
-	.loc	3 48 17
-	selp.b32 	%r123, 0, 2048, %p51;
+	.loc	4 48 17
+	selp.b32 	%r123, 2048, 0, %p51;
 	or.b32 	%r124, %r123, %r122;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p52, %r18, %r19;
-	.loc	3 48 17
-	selp.b32 	%r125, 0, 4096, %p52;
+	.loc	4 48 17
+	selp.b32 	%r125, 4096, 0, %p52;
 	or.b32 	%r126, %r125, %r124;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p53, %r19, %r20;
-	.loc	3 48 17
-	selp.b32 	%r127, 0, 8192, %p53;
+	.loc	4 48 17
+	selp.b32 	%r127, 8192, 0, %p53;
 	or.b32 	%r128, %r127, %r126;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p54, %r20, %r21;
-	.loc	3 48 17
-	selp.b32 	%r129, 0, 16384, %p54;
+	.loc	4 48 17
+	selp.b32 	%r129, 16384, 0, %p54;
 	or.b32 	%r130, %r129, %r128;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p55, %r21, %r22;
-	.loc	3 48 17
-	selp.b32 	%r131, 0, 32768, %p55;
+	.loc	4 48 17
+	selp.b32 	%r131, 32768, 0, %p55;
 	or.b32 	%r132, %r131, %r130;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p56, %r22, %r23;
-	.loc	3 48 17
-	selp.b32 	%r133, 0, 65536, %p56;
+	.loc	4 48 17
+	selp.b32 	%r133, 65536, 0, %p56;
 	or.b32 	%r134, %r133, %r132;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p57, %r23, %r24;
-	.loc	3 48 17
-	selp.b32 	%r135, 0, 131072, %p57;
+	.loc	4 48 17
+	selp.b32 	%r135, 131072, 0, %p57;
 	or.b32 	%r136, %r135, %r134;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p58, %r24, %r25;
-	.loc	3 48 17
-	selp.b32 	%r137, 0, 262144, %p58;
+	.loc	4 48 17
+	selp.b32 	%r137, 262144, 0, %p58;
 	or.b32 	%r138, %r137, %r136;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p59, %r25, %r26;
-	.loc	3 48 17
-	selp.b32 	%r139, 0, 524288, %p59;
+	.loc	4 48 17
+	selp.b32 	%r139, 524288, 0, %p59;
 	or.b32 	%r140, %r139, %r138;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p60, %r26, %r27;
-	.loc	3 48 17
-	selp.b32 	%r141, 0, 1048576, %p60;
+	.loc	4 48 17
+	selp.b32 	%r141, 1048576, 0, %p60;
 	or.b32 	%r142, %r141, %r140;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p61, %r27, %r28;
-	.loc	3 48 17
-	selp.b32 	%r143, 0, 2097152, %p61;
+	.loc	4 48 17
+	selp.b32 	%r143, 2097152, 0, %p61;
 	or.b32 	%r144, %r143, %r142;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p62, %r28, %r29;
-	.loc	3 48 17
-	selp.b32 	%r145, 0, 4194304, %p62;
+	.loc	4 48 17
+	selp.b32 	%r145, 4194304, 0, %p62;
 	or.b32 	%r146, %r145, %r144;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p63, %r29, %r30;
-	.loc	3 48 17
-	selp.b32 	%r147, 0, 8388608, %p63;
+	.loc	4 48 17
+	selp.b32 	%r147, 8388608, 0, %p63;
 	or.b32 	%r148, %r147, %r146;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p64, %r30, %r31;
-	.loc	3 48 17
-	selp.b32 	%r149, 0, 16777216, %p64;
+	.loc	4 48 17
+	selp.b32 	%r149, 16777216, 0, %p64;
 	or.b32 	%r150, %r149, %r148;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p65, %r31, %r32;
-	.loc	3 48 17
-	selp.b32 	%r151, 0, 33554432, %p65;
+	.loc	4 48 17
+	selp.b32 	%r151, 33554432, 0, %p65;
 	or.b32 	%r152, %r151, %r150;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p66, %r32, %r33;
-	.loc	3 48 17
-	selp.b32 	%r153, 0, 67108864, %p66;
+	.loc	4 48 17
+	selp.b32 	%r153, 67108864, 0, %p66;
 	or.b32 	%r154, %r153, %r152;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b32 	%p67, %r33, %r34;
-	.loc	3 48 17
-	selp.b32 	%r155, 0, 134217728, %p67;
+	.loc	4 48 17
+	selp.b32 	%r155, 134217728, 0, %p67;
 	or.b32 	%r156, %r155, %r154;
-	.loc	1 133 44
-	add.s32 	%r157, %r63, %r35;
-	setp.eq.b32 	%p68, %r157, 0;
-	selp.b32 	%r158, 1, 0, %p68;
-	or.b32 	%r159, %r156, %r158;
 	.loc	1 59 32
-	max.u32 	%r160, %r4, %r35;
-	sub.s32 	%r161, %r160, %r35;
-	min.u32 	%r162, %r161, 28;
-	mov.b32 	%r163, -1;
-	shl.b32 	%r164, %r163, %r162;
-	not.b32 	%r165, %r164;
-	.loc	1 133 21
-	and.b32 	%r338, %r159, %r165;
-	.loc	1 136 26
-	popc.b32 	%r36, %r338;
-	setp.eq.b32 	%p69, %r338, 0;
-	clz.b32 	%r166, %r338;
-	xor.b32 	%r167, %r166, 31;
-	add.s32 	%r168, %r167, %r157;
-	cvt.u64.u32 	%rd57, %r168;
+	max.u32 	%r157, %r4, %r35;
+	sub.s32 	%r158, %r157, %r35;
+	min.u32 	%r159, %r158, 28;
+	mov.b32 	%r160, -1;
+	shl.b32 	%r161, %r160, %r159;
+	.loc	1 133 50
+	add.s32 	%r162, %r63, %r35;
+	setp.eq.b32 	%p68, %r162, 0;
+	selp.b32 	%r163, 1, 0, %p68;
+	.loc	1 59 9
+	not.b32 	%r164, %r161;
+	.loc	1 137 35
+	not.b32 	%r165, %r156;
+	or.b32 	%r166, %r165, %r163;
+	and.b32 	%r339, %r166, %r164;
+	.loc	1 140 26
+	popc.b32 	%r36, %r339;
+	setp.eq.b32 	%p69, %r339, 0;
+	clz.b32 	%r167, %r339;
+	xor.b32 	%r168, %r167, 31;
+	add.s32 	%r169, %r168, %r162;
+	cvt.u64.u32 	%rd57, %r169;
 	shl.b64 	%rd58, %rd57, 32;
 	selp.b64 	%rd59, 0, %rd58, %p69;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd60, %r36;
 	or.b64 	%rd201, %rd59, %rd60;
 	.loc	2 82 23
@@ -32066,236 +32076,236 @@ $L__BB0_68:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r37}, %rd59;
 	}
-	shfl.sync.up.b32 	%r169|%p70, %r36, 1, 0, -1;
-	shfl.sync.up.b32 	%r170|%p71, %r37, 1, 0, -1;
-	mov.b32 	%r326, %r37;
-	mov.b32 	%r327, %r36;
-	@!%p71 bra 	$L__BB0_70;
-$L__BB0_69:
-	max.u32 	%r326, %r37, %r170;
-	add.s32 	%r327, %r169, %r36;
-	cvt.u64.u32 	%rd61, %r326;
+	shfl.sync.up.b32 	%r170|%p70, %r36, 1, 0, -1;
+	shfl.sync.up.b32 	%r171|%p71, %r37, 1, 0, -1;
+	not.pred 	%p72, %p71;
+	mov.b32 	%r327, %r37;
+	mov.b32 	%r328, %r36;
+	@%p72 bra 	$L__BB0_72;
+	max.u32 	%r327, %r37, %r171;
+	add.s32 	%r328, %r170, %r36;
+	cvt.u64.u32 	%rd61, %r327;
 	shl.b64 	%rd62, %rd61, 32;
-	cvt.u64.u32 	%rd63, %r327;
+	cvt.u64.u32 	%rd63, %r328;
 	or.b64 	%rd201, %rd63, %rd62;
-$L__BB0_70:
-	cvt.u32.u64 	%r328, %rd201;
-	shfl.sync.up.b32 	%r171|%p72, %r327, 2, 0, -1;
-	shfl.sync.up.b32 	%r172|%p73, %r326, 2, 0, -1;
-	@!%p73 bra 	$L__BB0_72;
-	max.u32 	%r326, %r326, %r172;
-	add.s32 	%r327, %r171, %r328;
-	cvt.u64.u32 	%rd64, %r327;
-	cvt.u64.u32 	%rd65, %r326;
+$L__BB0_72:
+	cvt.u32.u64 	%r329, %rd201;
+	shfl.sync.up.b32 	%r172|%p73, %r328, 2, 0, -1;
+	shfl.sync.up.b32 	%r173|%p74, %r327, 2, 0, -1;
+	@!%p74 bra 	$L__BB0_74;
+	max.u32 	%r327, %r327, %r173;
+	add.s32 	%r328, %r172, %r329;
+	cvt.u64.u32 	%rd64, %r328;
+	cvt.u64.u32 	%rd65, %r327;
 	shl.b64 	%rd66, %rd65, 32;
 	or.b64 	%rd201, %rd64, %rd66;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_72:
-	shfl.sync.up.b32 	%r173|%p75, %r327, 4, 0, -1;
-	shfl.sync.up.b32 	%r174|%p76, %r326, 4, 0, -1;
-	@!%p76 bra 	$L__BB0_74;
-	max.u32 	%r326, %r326, %r174;
-	add.s32 	%r327, %r173, %r328;
-	cvt.u64.u32 	%rd67, %r327;
-	cvt.u64.u32 	%rd68, %r326;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_74:
+	shfl.sync.up.b32 	%r174|%p76, %r328, 4, 0, -1;
+	shfl.sync.up.b32 	%r175|%p77, %r327, 4, 0, -1;
+	@!%p77 bra 	$L__BB0_76;
+	max.u32 	%r327, %r327, %r175;
+	add.s32 	%r328, %r174, %r329;
+	cvt.u64.u32 	%rd67, %r328;
+	cvt.u64.u32 	%rd68, %r327;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd201, %rd67, %rd69;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_74:
-	shfl.sync.up.b32 	%r175|%p78, %r327, 8, 0, -1;
-	shfl.sync.up.b32 	%r176|%p79, %r326, 8, 0, -1;
-	@!%p79 bra 	$L__BB0_76;
-	max.u32 	%r326, %r326, %r176;
-	add.s32 	%r327, %r175, %r328;
-	cvt.u64.u32 	%rd70, %r327;
-	cvt.u64.u32 	%rd71, %r326;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_76:
+	shfl.sync.up.b32 	%r176|%p79, %r328, 8, 0, -1;
+	shfl.sync.up.b32 	%r177|%p80, %r327, 8, 0, -1;
+	@!%p80 bra 	$L__BB0_78;
+	max.u32 	%r327, %r327, %r177;
+	add.s32 	%r328, %r176, %r329;
+	cvt.u64.u32 	%rd70, %r328;
+	cvt.u64.u32 	%rd71, %r327;
 	shl.b64 	%rd72, %rd71, 32;
 	or.b64 	%rd201, %rd70, %rd72;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_76:
-	shfl.sync.up.b32 	%r177|%p81, %r327, 16, 0, -1;
-	shfl.sync.up.b32 	%r178|%p82, %r326, 16, 0, -1;
-	@!%p82 bra 	$L__BB0_78;
-	max.u32 	%r179, %r326, %r178;
-	add.s32 	%r180, %r177, %r328;
-	cvt.u64.u32 	%rd73, %r180;
-	cvt.u64.u32 	%rd74, %r179;
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_78:
+	shfl.sync.up.b32 	%r178|%p82, %r328, 16, 0, -1;
+	shfl.sync.up.b32 	%r179|%p83, %r327, 16, 0, -1;
+	@!%p83 bra 	$L__BB0_80;
+	max.u32 	%r180, %r327, %r179;
+	add.s32 	%r181, %r178, %r329;
+	cvt.u64.u32 	%rd73, %r181;
+	cvt.u64.u32 	%rd74, %r180;
 	shl.b64 	%rd75, %rd74, 32;
 	or.b64 	%rd201, %rd73, %rd75;
-	cvt.u32.u64 	%r328, %rd201;
-$L__BB0_78:
+	cvt.u32.u64 	%r329, %rd201;
+$L__BB0_80:
 	shr.u32 	%r38, %r1, 5;
-	and.b32 	%r181, %r1, 31;
-	setp.ne.b32 	%p84, %r181, 31;
+	and.b32 	%r182, %r1, 31;
+	setp.ne.b32 	%p85, %r182, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r40}, %rd201;
 	}
-	@%p84 bra 	$L__BB0_82;
-	shl.b32 	%r182, %r38, 3;
-	mov.b32 	%r183, _shared$equal_runs_u32$2;
-	add.s32 	%r39, %r183, %r182;
-	st.relaxed.sys.shared.b32 	[%r39], %r328;
+	@%p85 bra 	$L__BB0_82;
+	shl.b32 	%r183, %r38, 3;
+	mov.b32 	%r184, _shared$equal_runs_u32$2;
+	add.s32 	%r39, %r184, %r183;
+	st.relaxed.sys.shared.b32 	[%r39], %r329;
 	st.relaxed.sys.shared.b32 	[%r39+4], %r40;
 $L__BB0_82:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r184, [_shared$equal_runs_u32$2];
-	ld.relaxed.sys.shared.b32 	%r185, [_shared$equal_runs_u32$2+4];
-	setp.eq.b32 	%p85, %r38, 0;
-	cvt.u64.u32 	%rd76, %r184;
-	cvt.u64.u32 	%rd77, %r185;
+	ld.relaxed.sys.shared.b32 	%r185, [_shared$equal_runs_u32$2];
+	ld.relaxed.sys.shared.b32 	%r186, [_shared$equal_runs_u32$2+4];
+	setp.eq.b32 	%p86, %r38, 0;
+	cvt.u64.u32 	%rd76, %r185;
+	cvt.u64.u32 	%rd77, %r186;
 	shl.b64 	%rd78, %rd77, 32;
 	or.b64 	%rd79, %rd76, %rd78;
-	selp.b64 	%rd203, 0, %rd79, %p85;
-	cvt.u32.u64 	%r330, %rd203;
-	ld.relaxed.sys.shared.b32 	%r186, [_shared$equal_runs_u32$2+8];
-	ld.relaxed.sys.shared.b32 	%r187, [_shared$equal_runs_u32$2+12];
-	setp.gt.u32 	%p86, %r1, 63;
+	selp.b64 	%rd203, 0, %rd79, %p86;
+	cvt.u32.u64 	%r331, %rd203;
+	ld.relaxed.sys.shared.b32 	%r187, [_shared$equal_runs_u32$2+8];
+	ld.relaxed.sys.shared.b32 	%r188, [_shared$equal_runs_u32$2+12];
+	setp.gt.u32 	%p87, %r1, 63;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r329}, %rd203;
+	mov.b64 {tmp, %r330}, %rd203;
 	}
-	@!%p86 bra 	$L__BB0_84;
+	@!%p87 bra 	$L__BB0_84;
 $L__BB0_83:
-	max.u32 	%r188, %r187, %r329;
-	add.s32 	%r189, %r186, %r330;
-	cvt.u64.u32 	%rd80, %r189;
-	cvt.u64.u32 	%rd81, %r188;
+	max.u32 	%r189, %r188, %r330;
+	add.s32 	%r190, %r187, %r331;
+	cvt.u64.u32 	%rd80, %r190;
+	cvt.u64.u32 	%rd81, %r189;
 	shl.b64 	%rd82, %rd81, 32;
 	or.b64 	%rd203, %rd80, %rd82;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r329}, %rd203;
+	mov.b64 {tmp, %r330}, %rd203;
 	}
 $L__BB0_84:
-	ld.relaxed.sys.shared.b32 	%r190, [_shared$equal_runs_u32$2+16];
-	ld.relaxed.sys.shared.b32 	%r191, [_shared$equal_runs_u32$2+20];
-	setp.lt.u32 	%p87, %r1, 96;
-	@%p87 bra 	$L__BB0_86;
-	max.u32 	%r192, %r191, %r329;
-	add.s32 	%r193, %r190, %r330;
-	cvt.u64.u32 	%rd83, %r193;
-	cvt.u64.u32 	%rd84, %r192;
+	ld.relaxed.sys.shared.b32 	%r191, [_shared$equal_runs_u32$2+16];
+	ld.relaxed.sys.shared.b32 	%r192, [_shared$equal_runs_u32$2+20];
+	setp.lt.u32 	%p88, %r1, 96;
+	@%p88 bra 	$L__BB0_86;
+	max.u32 	%r193, %r192, %r330;
+	add.s32 	%r194, %r191, %r331;
+	cvt.u64.u32 	%rd83, %r194;
+	cvt.u64.u32 	%rd84, %r193;
 	shl.b64 	%rd85, %rd84, 32;
 	or.b64 	%rd203, %rd83, %rd85;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	shr.u64 	%rd202, %rd203, 32;
 $L__BB0_86:
-	ld.relaxed.sys.shared.b32 	%r194, [_shared$equal_runs_u32$2+24];
-	ld.relaxed.sys.shared.b32 	%r195, [_shared$equal_runs_u32$2+28];
-	setp.lt.u32 	%p88, %r1, 128;
-	@%p88 bra 	$L__BB0_88;
-	cvt.u64.u32 	%rd86, %r195;
+	ld.relaxed.sys.shared.b32 	%r195, [_shared$equal_runs_u32$2+24];
+	ld.relaxed.sys.shared.b32 	%r196, [_shared$equal_runs_u32$2+28];
+	setp.lt.u32 	%p89, %r1, 128;
+	@%p89 bra 	$L__BB0_88;
+	cvt.u64.u32 	%rd86, %r196;
 	max.u64 	%rd202, %rd86, %rd202;
 	shl.b64 	%rd87, %rd202, 32;
-	add.s32 	%r196, %r194, %r330;
-	cvt.u64.u32 	%rd88, %r196;
+	add.s32 	%r197, %r195, %r331;
+	cvt.u64.u32 	%rd88, %r197;
 	or.b64 	%rd203, %rd87, %rd88;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 $L__BB0_88:
-	ld.relaxed.sys.shared.b32 	%r197, [_shared$equal_runs_u32$2+32];
-	ld.relaxed.sys.shared.b32 	%r198, [_shared$equal_runs_u32$2+36];
-	setp.lt.u32 	%p89, %r1, 160;
-	cvt.u32.u64 	%r331, %rd202;
-	@%p89 bra 	$L__BB0_90;
-	max.u32 	%r199, %r198, %r331;
-	add.s32 	%r200, %r197, %r330;
-	cvt.u64.u32 	%rd89, %r200;
-	cvt.u64.u32 	%rd90, %r199;
+	ld.relaxed.sys.shared.b32 	%r198, [_shared$equal_runs_u32$2+32];
+	ld.relaxed.sys.shared.b32 	%r199, [_shared$equal_runs_u32$2+36];
+	setp.lt.u32 	%p90, %r1, 160;
+	cvt.u32.u64 	%r332, %rd202;
+	@%p90 bra 	$L__BB0_90;
+	max.u32 	%r200, %r199, %r332;
+	add.s32 	%r201, %r198, %r331;
+	cvt.u64.u32 	%rd89, %r201;
+	cvt.u64.u32 	%rd90, %r200;
 	shl.b64 	%rd91, %rd90, 32;
 	or.b64 	%rd203, %rd89, %rd91;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_90:
-	ld.relaxed.sys.shared.b32 	%r201, [_shared$equal_runs_u32$2+40];
-	ld.relaxed.sys.shared.b32 	%r202, [_shared$equal_runs_u32$2+44];
-	setp.lt.u32 	%p90, %r1, 192;
-	@%p90 bra 	$L__BB0_92;
-	max.u32 	%r203, %r202, %r331;
-	add.s32 	%r204, %r201, %r330;
-	cvt.u64.u32 	%rd92, %r204;
-	cvt.u64.u32 	%rd93, %r203;
+	ld.relaxed.sys.shared.b32 	%r202, [_shared$equal_runs_u32$2+40];
+	ld.relaxed.sys.shared.b32 	%r203, [_shared$equal_runs_u32$2+44];
+	setp.lt.u32 	%p91, %r1, 192;
+	@%p91 bra 	$L__BB0_92;
+	max.u32 	%r204, %r203, %r332;
+	add.s32 	%r205, %r202, %r331;
+	cvt.u64.u32 	%rd92, %r205;
+	cvt.u64.u32 	%rd93, %r204;
 	shl.b64 	%rd94, %rd93, 32;
 	or.b64 	%rd203, %rd92, %rd94;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_92:
-	ld.relaxed.sys.shared.b32 	%r205, [_shared$equal_runs_u32$2+48];
-	ld.relaxed.sys.shared.b32 	%r206, [_shared$equal_runs_u32$2+52];
-	setp.ne.b32 	%p91, %r38, 7;
-	@%p91 bra 	$L__BB0_94;
-	max.u32 	%r207, %r206, %r331;
-	add.s32 	%r208, %r205, %r330;
-	cvt.u64.u32 	%rd95, %r208;
-	cvt.u64.u32 	%rd96, %r207;
+	ld.relaxed.sys.shared.b32 	%r206, [_shared$equal_runs_u32$2+48];
+	ld.relaxed.sys.shared.b32 	%r207, [_shared$equal_runs_u32$2+52];
+	setp.ne.b32 	%p92, %r38, 7;
+	@%p92 bra 	$L__BB0_94;
+	max.u32 	%r208, %r207, %r332;
+	add.s32 	%r209, %r206, %r331;
+	cvt.u64.u32 	%rd95, %r209;
+	cvt.u64.u32 	%rd96, %r208;
 	shl.b64 	%rd97, %rd96, 32;
 	or.b64 	%rd203, %rd95, %rd97;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r331}, %rd203;
+	mov.b64 {tmp, %r332}, %rd203;
 	}
 $L__BB0_94:
-	shfl.sync.up.b32 	%r209|%p92, %r328, 1, 0, -1;
-	shfl.sync.up.b32 	%r210|%p93, %r40, 1, 0, -1;
-	@!%p93 bra 	$L__BB0_95;
+	shfl.sync.up.b32 	%r210|%p93, %r329, 1, 0, -1;
+	shfl.sync.up.b32 	%r211|%p94, %r40, 1, 0, -1;
+	@!%p94 bra 	$L__BB0_95;
 $L__BB0_170:
-	max.u32 	%r211, %r210, %r331;
-	add.s32 	%r212, %r209, %r330;
-	cvt.u64.u32 	%rd98, %r212;
-	cvt.u64.u32 	%rd99, %r211;
+	max.u32 	%r212, %r211, %r332;
+	add.s32 	%r213, %r210, %r331;
+	cvt.u64.u32 	%rd98, %r213;
+	cvt.u64.u32 	%rd99, %r212;
 	shl.b64 	%rd100, %rd99, 32;
 	or.b64 	%rd203, %rd98, %rd100;
-	cvt.u32.u64 	%r330, %rd203;
+	cvt.u32.u64 	%r331, %rd203;
 $L__BB0_95:
-	setp.eq.b32 	%p94, %r38, 7;
-	mov.u32 	%r293, %nctaid.x;
+	setp.eq.b32 	%p95, %r38, 7;
+	mov.u32 	%r294, %nctaid.x;
 	.loc	2 84 12
-	@!%p94 bra 	$L__BB0_96;
+	@!%p95 bra 	$L__BB0_96;
 $L__BB0_112:
 	add.s64 	%rd11, %rd34, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r213}, %rd203;
+	mov.b64 {tmp, %r214}, %rd203;
 	}
-	add.s32 	%r339, %r36, %r330;
-	max.u32 	%r214, %r37, %r213;
+	add.s32 	%r340, %r36, %r331;
+	max.u32 	%r215, %r37, %r214;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r42, %r339, 31, 31, -1;
-	shfl.sync.idx.b32 	%r41, %r214, 31, 31, -1;
+	shfl.sync.idx.b32 	%r42, %r340, 31, 31, -1;
+	shfl.sync.idx.b32 	%r41, %r215, 31, 31, -1;
 	cvt.u64.u32 	%rd18, %r41;
 	cvt.u64.u32 	%rd19, %r42;
 	.loc	2 99 37
 	mov.u32 	%r43, %laneid;
 	and.b32 	%r45, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p95, %r43, 0;
+	setp.eq.b32 	%p96, %r43, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r295, 2097157;
-	mov.b32 	%r296, 2097158;
-	@!%p95 bra 	$L__BB0_113;
+	mov.b32 	%r296, 2097157;
+	mov.b32 	%r297, 2097158;
+	@!%p96 bra 	$L__BB0_113;
 $L__BB0_115:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd102, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p96, %rd11, %rd102;
-	mov.b32 	%r342, %r295;
-	@%p96 bra 	$L__BB0_168;
-	sub.s64 	%rd103, %rd11, %rd102;
-	setp.lt.u64 	%p97, %rd103, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p97, %rd11, %rd102;
+	mov.b32 	%r343, %r296;
 	@%p97 bra 	$L__BB0_168;
+	sub.s64 	%rd103, %rd11, %rd102;
+	setp.lt.u64 	%p98, %rd103, 2;
+	mov.b32 	%r343, %r297;
+	@%p98 bra 	$L__BB0_168;
 	setp.eq.b32 	%p1, %r45, 31;
 	shl.b64 	%rd108, %rd102, 3;
 	add.s64 	%rd109, %rd2, %rd108;
@@ -32316,24 +32326,24 @@ $L__BB0_113:
 	shl.b64 	%rd101, %rd18, 32;
 	or.b64 	%rd20, %rd19, %rd101;
 	.loc	2 104 32
-	setp.lt.u32 	%p98, %r43, %r45;
-	setp.eq.b32 	%p159, %r43, %r45;
-	and.b32 	%r294, %r2, -32;
-	@!%p98 bra 	$L__BB0_114;
+	setp.lt.u32 	%p99, %r43, %r45;
+	setp.eq.b32 	%p160, %r43, %r45;
+	and.b32 	%r295, %r2, -32;
+	@!%p99 bra 	$L__BB0_114;
 $L__BB0_118:
 	.loc	2 105 31
-	or.b32 	%r215, %r294, %r43;
+	or.b32 	%r216, %r295, %r43;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd110, %r215, 2;
+	mul.wide.u32 %rd110, %r216, 2;
 	// end inline asm
-	setp.lt.u64 	%p99, %rd11, %rd110;
-	mov.b32 	%r342, %r295;
-	@%p99 bra 	$L__BB0_168;
-	sub.s64 	%rd111, %rd11, %rd110;
-	setp.lt.u64 	%p100, %rd111, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p100, %rd11, %rd110;
+	mov.b32 	%r343, %r296;
 	@%p100 bra 	$L__BB0_168;
+	sub.s64 	%rd111, %rd11, %rd110;
+	setp.lt.u64 	%p101, %rd111, 2;
+	mov.b32 	%r343, %r297;
+	@%p101 bra 	$L__BB0_168;
 	shl.b64 	%rd116, %rd110, 3;
 	add.s64 	%rd117, %rd2, %rd116;
 	add.s64 	%rd113, %rd117, 128;
@@ -32353,48 +32363,48 @@ $L__BB0_118:
 	and.b64 	%rd119, %rd112, %rd114;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r216}, %rd119;
+	mov.b64 {tmp, %r217}, %rd119;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd120, %rd114, 32;
 	or.b64 	%rd204, %rd118, %rd120;
 	.loc	2 165 22
-	and.b32 	%r332, %r216, 3;
+	and.b32 	%r333, %r217, 3;
 	bra.uni 	$L__BB0_121;
 $L__BB0_96:
-	add.s32 	%r339, %r36, %r330;
+	add.s32 	%r340, %r36, %r331;
 	bra.uni 	$L__BB0_97;
 $L__BB0_114:
 	.loc	2 106 33
-	selp.b64 	%rd204, %rd20, 0, %p159;
-	mov.b32 	%r332, 1;
+	selp.b64 	%rd204, %rd20, 0, %p160;
+	mov.b32 	%r333, 1;
 $L__BB0_121:
 	shr.u32 	%r44, %r2, 5;
-	add.s32 	%r46, %r44, %r293;
+	add.s32 	%r46, %r44, %r294;
 	.loc	2 109 30
-	setp.lt.u32 	%p101, %r43, %r44;
+	setp.lt.u32 	%p102, %r43, %r44;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r43;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r218, %copy;
+	not.b32 %r219, %copy;
 	}
-	add.s32 	%r217, %r46, %r218;
+	add.s32 	%r218, %r46, %r219;
 	// begin inline asm
-	mul.wide.u32 %rd121, %r217, 2;
+	mul.wide.u32 %rd121, %r218, 2;
 	// end inline asm
-	setp.lt.u64 	%p160, %rd11, %rd121;
+	setp.lt.u64 	%p161, %rd11, %rd121;
 	shl.b64 	%rd199, %rd121, 3;
-	@!%p101 bra 	$L__BB0_122;
+	@!%p102 bra 	$L__BB0_122;
 $L__BB0_123:
-	mov.b32 	%r342, %r295;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	sub.s64 	%rd21, %rd11, %rd121;
-	setp.lt.u64 	%p102, %rd21, 2;
-	mov.b32 	%r342, %r296;
-	@%p102 bra 	$L__BB0_168;
+	setp.lt.u64 	%p103, %rd21, 2;
+	mov.b32 	%r343, %r297;
+	@%p103 bra 	$L__BB0_168;
 	add.s64 	%rd126, %rd2, %rd199;
 	add.s64 	%rd123, %rd126, 128;
 	.loc	2 163 52
@@ -32413,24 +32423,24 @@ $L__BB0_123:
 	and.b64 	%rd128, %rd122, %rd124;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r219}, %rd128;
+	mov.b64 {tmp, %r220}, %rd128;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd129, %rd124, 32;
 	or.b64 	%rd205, %rd127, %rd129;
 	.loc	2 165 22
-	and.b32 	%r333, %r219, 3;
+	and.b32 	%r334, %r220, 3;
 	bra.uni 	$L__BB0_126;
 $L__BB0_122:
 	.loc	2 109 30
 	sub.s64 	%rd21, %rd11, %rd121;
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 $L__BB0_126:
-	selp.b64 	%rd22, %rd20, 0, %p159;
-	or.b32 	%r220, %r294, %r43;
+	selp.b64 	%rd22, %rd20, 0, %p160;
+	or.b32 	%r221, %r295, %r43;
 	// begin inline asm
-	mul.wide.u32 %rd130, %r220, 2;
+	mul.wide.u32 %rd130, %r221, 2;
 	// end inline asm
 	sub.s64 	%rd23, %rd11, %rd130;
 	shl.b64 	%rd131, %rd130, 3;
@@ -32440,27 +32450,27 @@ $L__BB0_126:
 	add.s64 	%rd24, %rd133, 128;
 	add.s64 	%rd189, %rd132, 136;
 	add.s64 	%rd25, %rd133, 136;
-	setp.ge.u32 	%p154, %r43, %r45;
-	setp.lt.u64 	%p155, %rd11, %rd130;
-	setp.lt.u64 	%p156, %rd23, 2;
-	setp.ge.u32 	%p157, %r43, %r44;
+	setp.ge.u32 	%p155, %r43, %r45;
+	setp.lt.u64 	%p156, %rd11, %rd130;
+	setp.lt.u64 	%p157, %rd23, 2;
+	setp.ge.u32 	%p158, %r43, %r44;
 $L__BB0_127:
 	.loc	2 112 25
-	setp.eq.b32 	%p103, %r332, 0;
-	vote.sync.any.pred 	%p104, %p103, -1;
-	@!%p104 bra 	$L__BB0_128;
+	setp.eq.b32 	%p104, %r333, 0;
+	vote.sync.any.pred 	%p105, %p104, -1;
+	@!%p105 bra 	$L__BB0_128;
 $L__BB0_154:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r332, 1;
+	mov.b32 	%r333, 1;
 	mov.b64 	%rd204, %rd22;
 	.loc	2 104 26
-	@%p154 bra 	$L__BB0_158;
-	mov.b32 	%r342, %r295;
+	@%p155 bra 	$L__BB0_158;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p155 bra 	$L__BB0_168;
-	mov.b32 	%r342, %r296;
 	@%p156 bra 	$L__BB0_168;
+	mov.b32 	%r343, %r297;
+	@%p157 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd186, [%rd187];
@@ -32475,26 +32485,26 @@ $L__BB0_154:
 	and.b64 	%rd191, %rd186, %rd188;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r289}, %rd191;
+	mov.b64 {tmp, %r290}, %rd191;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd192, %rd188, 32;
 	or.b64 	%rd204, %rd190, %rd192;
 	.loc	2 165 22
-	and.b32 	%r332, %r289, 3;
+	and.b32 	%r333, %r290, 3;
 $L__BB0_158:
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 	.loc	2 109 30
-	@%p157 bra 	$L__BB0_127;
-	mov.b32 	%r342, %r295;
+	@%p158 bra 	$L__BB0_127;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	.loc	2 109 27
-	setp.lt.u64 	%p158, %rd21, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p159, %rd21, 2;
+	mov.b32 	%r343, %r297;
 	.loc	2 143 20
-	@%p158 bra 	$L__BB0_168;
+	@%p159 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd193, [%rd24];
@@ -32509,84 +32519,84 @@ $L__BB0_158:
 	and.b64 	%rd196, %rd193, %rd194;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r290}, %rd196;
+	mov.b64 {tmp, %r291}, %rd196;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd197, %rd194, 32;
 	or.b64 	%rd205, %rd195, %rd197;
 	.loc	2 165 22
-	and.b32 	%r333, %r290, 3;
+	and.b32 	%r334, %r291, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_127;
 $L__BB0_128:
-	cvt.u32.u64 	%r335, %rd204;
+	cvt.u32.u64 	%r336, %rd204;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r334}, %rd204;
+	mov.b64 {tmp, %r335}, %rd204;
 	}
-	shfl.sync.up.b32 	%r221|%p105, %r335, 1, 0, -1;
-	shfl.sync.up.b32 	%r222|%p106, %r334, 1, 0, -1;
-	@!%p106 bra 	$L__BB0_130;
-	max.u32 	%r334, %r334, %r222;
-	add.s32 	%r335, %r221, %r335;
+	shfl.sync.up.b32 	%r222|%p106, %r336, 1, 0, -1;
+	shfl.sync.up.b32 	%r223|%p107, %r335, 1, 0, -1;
+	@!%p107 bra 	$L__BB0_130;
+	max.u32 	%r335, %r335, %r223;
+	add.s32 	%r336, %r222, %r336;
 $L__BB0_130:
-	shfl.sync.up.b32 	%r223|%p108, %r335, 2, 0, -1;
-	shfl.sync.up.b32 	%r224|%p109, %r334, 2, 0, -1;
-	@!%p109 bra 	$L__BB0_132;
-	max.u32 	%r334, %r334, %r224;
-	add.s32 	%r335, %r223, %r335;
+	shfl.sync.up.b32 	%r224|%p109, %r336, 2, 0, -1;
+	shfl.sync.up.b32 	%r225|%p110, %r335, 2, 0, -1;
+	@!%p110 bra 	$L__BB0_132;
+	max.u32 	%r335, %r335, %r225;
+	add.s32 	%r336, %r224, %r336;
 $L__BB0_132:
-	shfl.sync.up.b32 	%r225|%p111, %r335, 4, 0, -1;
-	shfl.sync.up.b32 	%r226|%p112, %r334, 4, 0, -1;
-	@!%p112 bra 	$L__BB0_134;
-	max.u32 	%r334, %r334, %r226;
-	add.s32 	%r335, %r225, %r335;
+	shfl.sync.up.b32 	%r226|%p112, %r336, 4, 0, -1;
+	shfl.sync.up.b32 	%r227|%p113, %r335, 4, 0, -1;
+	@!%p113 bra 	$L__BB0_134;
+	max.u32 	%r335, %r335, %r227;
+	add.s32 	%r336, %r226, %r336;
 $L__BB0_134:
-	shfl.sync.up.b32 	%r227|%p114, %r335, 8, 0, -1;
-	shfl.sync.up.b32 	%r228|%p115, %r334, 8, 0, -1;
-	@!%p115 bra 	$L__BB0_136;
-	max.u32 	%r334, %r334, %r228;
-	add.s32 	%r335, %r227, %r335;
+	shfl.sync.up.b32 	%r228|%p115, %r336, 8, 0, -1;
+	shfl.sync.up.b32 	%r229|%p116, %r335, 8, 0, -1;
+	@!%p116 bra 	$L__BB0_136;
+	max.u32 	%r335, %r335, %r229;
+	add.s32 	%r336, %r228, %r336;
 $L__BB0_136:
-	shfl.sync.up.b32 	%r229|%p117, %r335, 16, 0, -1;
-	shfl.sync.up.b32 	%r230|%p118, %r334, 16, 0, -1;
-	max.u32 	%r231, %r334, %r230;
-	add.s32 	%r232, %r229, %r335;
-	selp.b32 	%r233, %r231, %r334, %p118;
-	selp.b32 	%r234, %r232, %r335, %p118;
-	shfl.sync.up.b32 	%r235|%p119, %r234, 1, 0, -1;
-	shfl.sync.up.b32 	%r236|%p120, %r233, 1, 0, -1;
-	cvt.u64.u32 	%rd134, %r235;
-	cvt.u64.u32 	%rd135, %r236;
+	shfl.sync.up.b32 	%r230|%p118, %r336, 16, 0, -1;
+	shfl.sync.up.b32 	%r231|%p119, %r335, 16, 0, -1;
+	max.u32 	%r232, %r335, %r231;
+	add.s32 	%r233, %r230, %r336;
+	selp.b32 	%r234, %r232, %r335, %p119;
+	selp.b32 	%r235, %r233, %r336, %p119;
+	shfl.sync.up.b32 	%r236|%p120, %r235, 1, 0, -1;
+	shfl.sync.up.b32 	%r237|%p121, %r234, 1, 0, -1;
+	cvt.u64.u32 	%rd134, %r236;
+	cvt.u64.u32 	%rd135, %r237;
 	shl.b64 	%rd136, %rd135, 32;
 	or.b64 	%rd137, %rd134, %rd136;
-	selp.b64 	%rd138, %rd137, 0, %p120;
-	cvt.u32.u64 	%r237, %rd138;
+	selp.b64 	%rd138, %rd137, 0, %p121;
+	cvt.u32.u64 	%r238, %rd138;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r238}, %rd138;
+	mov.b64 {tmp, %r239}, %rd138;
 	}
-	shfl.sync.idx.b32 	%r48, %r237, %r45, 31, -1;
-	shfl.sync.idx.b32 	%r47, %r238, %r45, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r48, %r238, %r45, 31, -1;
+	shfl.sync.idx.b32 	%r47, %r239, %r45, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r49, %r48, %r42;
-	max.u32 	%r239, %r41, %r47;
+	max.u32 	%r240, %r41, %r47;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd26, %r239;
+	cvt.u64.u32 	%rd26, %r240;
 	@!%p1 bra 	$L__BB0_140;
 $L__BB0_137:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd139, %r46, 2;
 	// end inline asm
-	setp.lt.u64 	%p121, %rd11, %rd139;
-	mov.b32 	%r342, %r295;
-	@%p121 bra 	$L__BB0_168;
-	sub.s64 	%rd140, %rd11, %rd139;
-	setp.lt.u64 	%p122, %rd140, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p122, %rd11, %rd139;
+	mov.b32 	%r343, %r296;
 	@%p122 bra 	$L__BB0_168;
+	sub.s64 	%rd140, %rd11, %rd139;
+	setp.lt.u64 	%p123, %rd140, 2;
+	mov.b32 	%r343, %r297;
+	@%p123 bra 	$L__BB0_168;
 	shl.b64 	%rd145, %rd139, 3;
 	add.s64 	%rd146, %rd2, %rd145;
 	add.s64 	%rd141, %rd146, 128;
@@ -32608,17 +32618,17 @@ $L__BB0_147:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd205, 0;
-	mov.b32 	%r333, 2;
+	mov.b32 	%r334, 2;
 	.loc	2 109 30
-	@%p157 bra 	$L__BB0_140;
-	mov.b32 	%r342, %r295;
+	@%p158 bra 	$L__BB0_140;
+	mov.b32 	%r343, %r296;
 	.loc	2 143 20
-	@%p160 bra 	$L__BB0_168;
+	@%p161 bra 	$L__BB0_168;
 	.loc	2 109 27
-	setp.lt.u64 	%p126, %rd21, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p127, %rd21, 2;
+	mov.b32 	%r343, %r297;
 	.loc	2 143 20
-	@%p126 bra 	$L__BB0_168;
+	@%p127 bra 	$L__BB0_168;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd148, [%rd24];
@@ -32633,70 +32643,70 @@ $L__BB0_147:
 	and.b64 	%rd151, %rd148, %rd149;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r245}, %rd151;
+	mov.b64 {tmp, %r246}, %rd151;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd152, %rd149, 32;
 	or.b64 	%rd205, %rd150, %rd152;
 	.loc	2 165 22
-	and.b32 	%r333, %r245, 3;
+	and.b32 	%r334, %r246, 3;
 $L__BB0_140:
 	.loc	2 123 40
-	setp.eq.b32 	%p123, %r333, 2;
-	vote.sync.ballot.b32 	%r241, %p123, -1;
+	setp.eq.b32 	%p124, %r334, 2;
+	vote.sync.ballot.b32 	%r242, %p124, -1;
 	// begin inline asm
-	brev.b32 %r240, %r241;
+	brev.b32 %r241, %r242;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r336, %r240;
+	clz.b32 %r337, %r241;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p124, %r333, 0;
-	vote.sync.ballot.b32 	%r243, %p124, -1;
+	setp.eq.b32 	%p125, %r334, 0;
+	vote.sync.ballot.b32 	%r244, %p125, -1;
 	// begin inline asm
-	brev.b32 %r242, %r243;
+	brev.b32 %r243, %r244;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r244, %r242;
+	clz.b32 %r245, %r243;
 	// end inline asm
-	setp.ge.u32 	%p125, %r336, %r244;
-	@%p125 bra 	$L__BB0_147;
+	setp.ge.u32 	%p126, %r337, %r245;
+	@%p126 bra 	$L__BB0_147;
 	cvt.u32.u64 	%r50, %rd205;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r51}, %rd205;
 	}
-	shfl.sync.idx.b32 	%r246, %r50, %r336, 31, -1;
-	shfl.sync.idx.b32 	%r247, %r51, %r336, 31, -1;
-	cvt.u64.u32 	%rd153, %r246;
-	cvt.u64.u32 	%rd154, %r247;
+	shfl.sync.idx.b32 	%r247, %r50, %r337, 31, -1;
+	shfl.sync.idx.b32 	%r248, %r51, %r337, 31, -1;
+	cvt.u64.u32 	%rd153, %r247;
+	cvt.u64.u32 	%rd154, %r248;
 	shl.b64 	%rd155, %rd154, 32;
 	or.b64 	%rd206, %rd153, %rd155;
 	.loc	2 131 21
-	setp.eq.b32 	%p127, %r336, 0;
-	@%p127 bra 	$L__BB0_143;
+	setp.eq.b32 	%p128, %r337, 0;
+	@%p128 bra 	$L__BB0_143;
 $L__BB0_142:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r248, %rd206;
-	add.s32 	%r336, %r336, -1;
+	cvt.u32.u64 	%r249, %rd206;
+	add.s32 	%r337, %r337, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r249, %r50, %r336, 31, -1;
-	shfl.sync.idx.b32 	%r250, %r51, %r336, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r250, %r50, %r337, 31, -1;
+	shfl.sync.idx.b32 	%r251, %r51, %r337, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r251}, %rd206;
+	mov.b64 {tmp, %r252}, %rd206;
 	}
-	max.u32 	%r252, %r250, %r251;
-	add.s32 	%r253, %r249, %r248;
-	cvt.u64.u32 	%rd156, %r253;
-	cvt.u64.u32 	%rd157, %r252;
+	max.u32 	%r253, %r251, %r252;
+	add.s32 	%r254, %r250, %r249;
+	cvt.u64.u32 	%rd156, %r254;
+	cvt.u64.u32 	%rd157, %r253;
 	shl.b64 	%rd158, %rd157, 32;
 	or.b64 	%rd206, %rd156, %rd158;
 	.loc	2 131 21
-	setp.ne.b32 	%p128, %r336, 0;
-	@%p128 bra 	$L__BB0_142;
+	setp.ne.b32 	%p129, %r337, 0;
+	@%p129 bra 	$L__BB0_142;
 $L__BB0_143:
 	.loc	2 135 12
 	cvt.u32.u64 	%r52, %rd206;
@@ -32706,23 +32716,23 @@ $L__BB0_151:
 	// begin inline asm
 	mul.wide.u32 %rd159, %r46, 2;
 	// end inline asm
-	setp.lt.u64 	%p129, %rd11, %rd159;
-	mov.b32 	%r342, %r295;
-	@%p129 bra 	$L__BB0_168;
-	sub.s64 	%rd160, %rd11, %rd159;
-	setp.lt.u64 	%p130, %rd160, 2;
-	mov.b32 	%r342, %r296;
+	setp.lt.u64 	%p130, %rd11, %rd159;
+	mov.b32 	%r343, %r296;
 	@%p130 bra 	$L__BB0_168;
-	cvt.u32.u64 	%r254, %rd26;
+	sub.s64 	%rd160, %rd11, %rd159;
+	setp.lt.u64 	%p131, %rd160, 2;
+	mov.b32 	%r343, %r297;
+	@%p131 bra 	$L__BB0_168;
+	cvt.u32.u64 	%r255, %rd26;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r337}, %rd206;
+	mov.b64 {tmp, %r338}, %rd206;
 	}
 	add.s32 	%r53, %r52, %r49;
 	.loc	1 27 0
-	max.u32 	%r255, %r254, %r337;
+	max.u32 	%r256, %r255, %r338;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd27, %r255;
+	cvt.u64.u32 	%rd27, %r256;
 	shl.b64 	%rd165, %rd159, 3;
 	add.s64 	%rd166, %rd2, %rd165;
 	add.s64 	%rd161, %rd166, 128;
@@ -32743,13 +32753,13 @@ $L__BB0_151:
 $L__BB0_144:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r337}, %rd206;
+	mov.b64 {tmp, %r338}, %rd206;
 	}
 $L__BB0_145:
 	.loc	2 100 42
-	setp.ne.b32 	%p131, %r43, 0;
-	@%p131 bra 	$L__BB0_97;
-	max.u32 	%r54, %r47, %r337;
+	setp.ne.b32 	%p132, %r43, 0;
+	@%p132 bra 	$L__BB0_97;
+	max.u32 	%r54, %r47, %r338;
 	add.s32 	%r55, %r48, %r52;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_u32$3], %r55;
@@ -32761,213 +32771,213 @@ $L__BB0_97:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r256, [_shared$equal_runs_u32$3];
+	ld.relaxed.sys.shared.b32 	%r257, [_shared$equal_runs_u32$3];
 	ld.relaxed.sys.shared.b32 	%r56, [_shared$equal_runs_u32$4];
-	ld.relaxed.sys.shared.b32 	%r257, [_shared$equal_runs_u32$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd29, %r257;
+	ld.relaxed.sys.shared.b32 	%r258, [_shared$equal_runs_u32$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd29, %r258;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$equal_runs_u32$6];
 	@%p69 bra 	$L__BB0_100;
-	mov.b32 	%r264, _shared$equal_runs_u32$7;
+	mov.b32 	%r265, _shared$equal_runs_u32$7;
 $L__BB0_99:
-	.loc	1 143 37
-	clz.b32 	%r258, %r338;
-	xor.b32 	%r259, %r258, 31;
-	mov.b32 	%r260, 1;
-	.loc	1 144 36
-	shl.b32 	%r261, %r260, %r259;
-	xor.b32 	%r58, %r261, %r338;
-	add.s32 	%r339, %r339, -1;
-	.loc	3 39 18
-	min.u32 	%r262, %r339, 7167;
-	shl.b32 	%r263, %r262, 1;
-	add.s32 	%r265, %r264, %r263;
-	.loc	1 145 43
-	add.s32 	%r266, %r259, %r35;
-	cvt.u16.u32 	%rs1, %r266;
-	st.relaxed.sys.shared.b16 	[%r265], %rs1;
-	.loc	1 143 37
-	setp.ne.b32 	%p132, %r338, %r261;
-	mov.b32 	%r338, %r58;
-	@%p132 bra 	$L__BB0_99;
+	.loc	1 147 37
+	clz.b32 	%r259, %r339;
+	xor.b32 	%r260, %r259, 31;
+	mov.b32 	%r261, 1;
+	.loc	1 148 36
+	shl.b32 	%r262, %r261, %r260;
+	xor.b32 	%r58, %r262, %r339;
+	add.s32 	%r340, %r340, -1;
+	.loc	4 39 18
+	min.u32 	%r263, %r340, 7167;
+	shl.b32 	%r264, %r263, 1;
+	add.s32 	%r266, %r265, %r264;
+	.loc	1 149 43
+	add.s32 	%r267, %r260, %r35;
+	cvt.u16.u32 	%rs1, %r267;
+	st.relaxed.sys.shared.b16 	[%r266], %rs1;
+	.loc	1 147 37
+	setp.ne.b32 	%p133, %r339, %r262;
+	mov.b32 	%r339, %r58;
+	@%p133 bra 	$L__BB0_99;
 $L__BB0_100:
-	cvt.u32.u64 	%r267, %rd29;
-	.loc	1 147 9
+	cvt.u32.u64 	%r268, %rd29;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p133, %r267, 7168;
-	mov.b32 	%r342, 2097159;
-	@%p133 bra 	$L__BB0_168;
-	cvt.u64.u32 	%rd28, %r256;
+	.loc	1 153 34
+	setp.gt.u32 	%p134, %r268, 7168;
+	mov.b32 	%r343, 2097159;
+	@%p134 bra 	$L__BB0_168;
+	cvt.u64.u32 	%rd28, %r257;
 	.loc	1 73 9
-	setp.ne.b64 	%p134, %rd7, 1;
+	setp.ne.b64 	%p135, %rd7, 1;
 	add.s64 	%rd168, %rd28, %rd29;
-	setp.gt.u64 	%p135, %rd168, %rd6;
-	or.pred 	%p136, %p134, %p135;
-	mov.b32 	%r342, 4194312;
-	@%p136 bra 	$L__BB0_168;
-	cvt.u32.u64 	%r268, %rd28;
+	setp.gt.u64 	%p136, %rd168, %rd6;
+	or.pred 	%p137, %p135, %p136;
+	mov.b32 	%r343, 4194312;
+	@%p137 bra 	$L__BB0_168;
+	cvt.u32.u64 	%r269, %rd28;
 	.loc	1 76 59
-	and.b32 	%r269, %r268, 31;
-	sub.s32 	%r270, %r1, %r269;
-	and.b32 	%r341, %r270, 255;
+	and.b32 	%r270, %r269, 31;
+	sub.s32 	%r271, %r1, %r270;
+	and.b32 	%r342, %r271, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p137, %r341, %r267;
-	@%p137 bra 	$L__BB0_105;
+	setp.ge.u32 	%p138, %r342, %r268;
+	@%p138 bra 	$L__BB0_105;
 	// begin inline asm
-	mul.wide.u32 %rd169, %r268, 4;
+	mul.wide.u32 %rd169, %r269, 4;
 	// end inline asm
 	add.s64 	%rd30, %rd4, %rd169;
-	mov.b32 	%r272, _shared$equal_runs_u32$7;
-	mov.b32 	%r340, %r341;
+	mov.b32 	%r273, _shared$equal_runs_u32$7;
+	mov.b32 	%r341, %r342;
 $L__BB0_104:
-	shl.b32 	%r271, %r340, 1;
-	add.s32 	%r273, %r272, %r271;
+	shl.b32 	%r272, %r341, 1;
+	add.s32 	%r274, %r273, %r272;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs2, [%r273];
-	.loc	3 39 18
+	ld.relaxed.sys.shared.b16 	%rs2, [%r274];
+	.loc	4 39 18
 	min.u16 	%rs3, %rs2, 7167;
-	mul.wide.u16 	%r274, %rs3, 4;
-	add.s32 	%r275, %r292, %r274;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b32 	%r276, [%r275];
+	mul.wide.u16 	%r275, %rs3, 4;
+	add.s32 	%r276, %r293, %r275;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b32 	%r277, [%r276];
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd170, %r340, 4;
+	mul.wide.u32 %rd170, %r341, 4;
 	// end inline asm
 	add.s64 	%rd171, %rd30, %rd170;
-	st.global.b32 	[%rd171], %r276;
+	st.global.b32 	[%rd171], %r277;
 	.loc	1 79 9
-	add.s32 	%r340, %r340, 256;
+	add.s32 	%r341, %r341, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p138, %r340, %r267;
-	@%p138 bra 	$L__BB0_104;
+	setp.lt.u32 	%p139, %r341, %r268;
+	@%p139 bra 	$L__BB0_104;
 $L__BB0_105:
 	mov.b64 	%rd172, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd173, %rd172;
-	setp.ne.b64 	%p139, %rd1, %rd173;
+	setp.ne.b64 	%p140, %rd1, %rd173;
 	.loc	1 77 34
-	setp.ne.b32 	%p140, %r267, 0;
-	.loc	1 152 16
-	and.pred 	%p141, %p139, %p140;
-	@!%p141 bra 	$L__BB0_106;
+	setp.ne.b32 	%p141, %r268, 0;
+	.loc	1 156 16
+	and.pred 	%p142, %p140, %p141;
+	@!%p142 bra 	$L__BB0_106;
 $L__BB0_162:
-	add.s32 	%r59, %r267, -1;
+	add.s32 	%r59, %r268, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd174, %r59;
-	setp.ne.b64 	%p142, %rd9, 1;
+	setp.ne.b64 	%p143, %rd9, 1;
 	add.s64 	%rd175, %rd174, %rd28;
-	setp.gt.u64 	%p143, %rd175, %rd8;
-	or.pred 	%p144, %p142, %p143;
-	@%p144 bra 	$L__BB0_168;
+	setp.gt.u64 	%p144, %rd175, %rd8;
+	or.pred 	%p145, %p143, %p144;
+	@%p145 bra 	$L__BB0_168;
 	.loc	1 77 34
-	setp.le.u32 	%p145, %r59, %r341;
-	@%p145 bra 	$L__BB0_166;
+	setp.le.u32 	%p146, %r59, %r342;
+	@%p146 bra 	$L__BB0_166;
 	// begin inline asm
-	mul.wide.u32 %rd176, %r268, 4;
+	mul.wide.u32 %rd176, %r269, 4;
 	// end inline asm
 	add.s64 	%rd31, %rd1, %rd176;
-	mov.b32 	%r278, _shared$equal_runs_u32$7;
+	mov.b32 	%r279, _shared$equal_runs_u32$7;
 $L__BB0_165:
-	shl.b32 	%r277, %r341, 1;
-	add.s32 	%r279, %r278, %r277;
+	shl.b32 	%r278, %r342, 1;
+	add.s32 	%r280, %r279, %r278;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs4, [%r279+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs5, [%r279];
+	ld.relaxed.sys.shared.b16 	%rs4, [%r280+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs5, [%r280];
 	mad.lo.s16 	%rs6, %rs5, -1, %rs4;
-	cvt.u32.u16 	%r280, %rs6;
+	cvt.u32.u16 	%r281, %rs6;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd177, %r341, 4;
+	mul.wide.u32 %rd177, %r342, 4;
 	// end inline asm
 	add.s64 	%rd178, %rd31, %rd177;
-	st.global.b32 	[%rd178], %r280;
+	st.global.b32 	[%rd178], %r281;
 	.loc	1 79 9
-	add.s32 	%r341, %r341, 256;
+	add.s32 	%r342, %r342, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p146, %r341, %r59;
-	@%p146 bra 	$L__BB0_165;
+	setp.lt.u32 	%p147, %r342, %r59;
+	@%p147 bra 	$L__BB0_165;
 $L__BB0_166:
-	.loc	1 154 16
-	setp.eq.b32 	%p147, %r268, 0;
-	or.pred 	%p148, %p3, %p147;
-	@%p148 bra 	$L__BB0_106;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p148, %r269, 0;
+	or.pred 	%p149, %p3, %p148;
+	@%p149 bra 	$L__BB0_106;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs7, [_shared$equal_runs_u32$7];
-	cvt.u32.u16 	%r281, %rs7;
-	sub.s32 	%r282, %r63, %r56;
-	add.s32 	%r283, %r282, %r281;
+	cvt.u32.u16 	%r282, %rs7;
+	sub.s32 	%r283, %r63, %r56;
+	add.s32 	%r284, %r283, %r282;
 	// begin inline asm
-	mul.wide.u32 %rd179, %r268, 4;
+	mul.wide.u32 %rd179, %r269, 4;
 	// end inline asm
 	add.s64 	%rd180, %rd1, %rd179;
-	st.global.b32 	[%rd180+-4], %r283;
+	st.global.b32 	[%rd180+-4], %r284;
 $L__BB0_106:
 	.loc	2 75 9
-	add.s32 	%r284, %r2, 1;
-	setp.ne.b32 	%p149, %r284, %r293;
-	.loc	1 158 12
-	or.pred 	%p150, %p3, %p149;
-	@%p150 bra 	$L__BB0_111;
-	.loc	1 159 31
-	setp.eq.b64 	%p151, %rd10, 0;
-	mov.b32 	%r342, 5242889;
-	@%p151 bra 	$L__BB0_168;
-	add.s32 	%r60, %r267, %r268;
+	add.s32 	%r285, %r2, 1;
+	setp.ne.b32 	%p150, %r285, %r294;
+	.loc	1 162 12
+	or.pred 	%p151, %p3, %p150;
+	@%p151 bra 	$L__BB0_111;
+	.loc	1 163 31
+	setp.eq.b64 	%p152, %rd10, 0;
+	mov.b32 	%r343, 5242889;
+	@%p152 bra 	$L__BB0_168;
+	add.s32 	%r60, %r268, %r269;
 	mov.b64 	%rd181, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd182, %rd181;
-	setp.eq.b64 	%p152, %rd1, %rd182;
-	.loc	1 159 31
+	setp.eq.b64 	%p153, %rd1, %rd182;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r60;
-	@%p152 bra 	$L__BB0_111;
-	.loc	1 161 29
-	add.s32 	%r285, %r60, -1;
-	cvt.u64.u32 	%rd32, %r285;
-	setp.le.u64 	%p153, %rd8, %rd32;
-	mov.b32 	%r342, 5242890;
-	@%p153 bra 	$L__BB0_168;
-	add.s32 	%r286, %r63, %r4;
-	max.u32 	%r287, %r57, %r56;
-	sub.s32 	%r288, %r286, %r287;
+	@%p153 bra 	$L__BB0_111;
+	.loc	1 165 29
+	add.s32 	%r286, %r60, -1;
+	cvt.u64.u32 	%rd32, %r286;
+	setp.le.u64 	%p154, %rd8, %rd32;
+	mov.b32 	%r343, 5242890;
+	@%p154 bra 	$L__BB0_168;
+	add.s32 	%r287, %r63, %r4;
+	max.u32 	%r288, %r57, %r56;
+	sub.s32 	%r289, %r287, %r288;
 	mul.lo.s64 	%rd183, %rd9, %rd32;
 	shl.b64 	%rd184, %rd183, 2;
 	add.s64 	%rd185, %rd1, %rd184;
-	st.global.b32 	[%rd185], %r288;
+	st.global.b32 	[%rd185], %r289;
 $L__BB0_111:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_168:
-	mov.u32 	%r291, %ctaid.x;
+	mov.u32 	%r292, %ctaid.x;
 	ld.const.b64 	%rd198, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd198], {%r342, %r1, %r291, 0};
+	st.volatile.global.v4.b32 	[%rd198], {%r343, %r1, %r292, 0};
 	membar.sys;
 	trap;
 	exit;
 }
 	.file	1 \"algorithms/src/kernels/compact.rs\"
 	.file	2 \"algorithms/src/kernels/look_back.rs\"
-	.file	3 \"algorithms/src/kernels/tile.rs\"
-	.file	4 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	3 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	4 \"algorithms/src/kernels/tile.rs\"
 ",
 }
 group "runs_u64" {
 ptx_version: (6, 3),
-kernel "equal_runs_u64" = 0xb9ff_bbfa_b1ab_14f2,
+kernel "equal_runs_u64" = 0x7e80_eb8f_14ee_22d3,
 signature "equal_runs_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -32994,9 +33004,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<133>;
+	.reg .pred 	%p<134>;
 	.reg .b16 	%rs<8>;
-	.reg .b32 	%r<285>;
+	.reg .b32 	%r<286>;
 	.reg .b64 	%rd<237>;
 	.loc	1 27 0
 	// demoted variable
@@ -33029,7 +33039,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd34, 16;
-	mov.b32 	%r284, 1048577;
+	mov.b32 	%r285, 1048577;
 	@%p2 bra 	$L__BB0_140;
 	ld.param.b64 	%rd33, [equal_runs_u64_param_1];
 	ld.param.b64 	%rd6, [equal_runs_u64_param_3];
@@ -33059,7 +33069,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r34;
 	setp.lt.u64 	%p4, %rd33, %rd12;
-	mov.b32 	%r284, 2097154;
+	mov.b32 	%r285, 2097154;
 	@%p4 bra 	$L__BB0_140;
 	cvt.u32.u64 	%r35, %rd12;
 	sub.s64 	%rd13, %rd33, %rd12;
@@ -33075,7 +33085,7 @@ $L__BB0_3:
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r284, 3145731;
+	mov.b32 	%r285, 3145731;
 	@%p6 bra 	$L__BB0_140;
 	ld.global.nc.b64 	%rd215, [%rd14];
 	mov.b64 	%rd216, %rd13;
@@ -33086,7 +33096,7 @@ $L__BB0_7:
 	and.b32 	%r37, %r36, 8;
 	setp.eq.b32 	%p8, %r37, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r263, _shared$equal_runs_u64$1;
+	mov.b32 	%r264, _shared$equal_runs_u64$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_141:
 	// begin inline asm
@@ -33101,7 +33111,7 @@ $L__BB0_141:
 	ld.global.nc.v4.b32 	{%r61, %r62, %r63, %r64}, [%rd46+20480];
 	ld.global.nc.v4.b32 	{%r65, %r66, %r67, %r68}, [%rd46+24576];
 	shl.b32 	%r69, %r1, 4;
-	add.s32 	%r70, %r263, %r69;
+	add.s32 	%r70, %r264, %r69;
 	st.volatile.shared.v4.b32 	[%r70], {%r41, %r42, %r43, %r44};
 	st.volatile.shared.v4.b32 	[%r70+4096], {%r45, %r46, %r47, %r48};
 	st.volatile.shared.v4.b32 	[%r70+8192], {%r49, %r50, %r51, %r52};
@@ -33188,7 +33198,7 @@ $L__BB0_34:
 	ld.global.nc.b64 	%rd215, [%rd16+26624];
 $L__BB0_36:
 	shl.b32 	%r39, %r1, 3;
-	add.s32 	%r40, %r263, %r39;
+	add.s32 	%r40, %r264, %r39;
 	st.relaxed.sys.shared.b64 	[%r40], %rd217;
 	st.relaxed.sys.shared.b64 	[%r40+2048], %rd218;
 	st.relaxed.sys.shared.b64 	[%r40+4096], %rd219;
@@ -33205,7 +33215,7 @@ $L__BB0_36:
 	st.relaxed.sys.shared.b64 	[%r40+26624], %rd215;
 $L__BB0_37:
 	bar.sync 	0;
-	mad.lo.s32 	%r99, %r1, 112, %r263;
+	mad.lo.s32 	%r99, %r1, 112, %r264;
 	ld.volatile.shared.v4.b32 	{%r71, %r72, %r73, %r74}, [%r99];
 	ld.volatile.shared.v4.b32 	{%r75, %r76, %r77, %r78}, [%r99+16];
 	ld.volatile.shared.v4.b32 	{%r79, %r80, %r81, %r82}, [%r99+32];
@@ -33255,11 +33265,11 @@ $L__BB0_37:
 	// begin inline asm
 	mov.b64 %rd60, {%r97, %r98};
 	// end inline asm
-	.loc	1 127 24
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_38;
-$L__BB0_52:
-	.loc	1 129 20
-	cvt.u64.u32 	%rd66, %r263;
+$L__BB0_40:
+	.loc	1 130 20
+	cvt.u64.u32 	%rd66, %r264;
 	cvta.shared.u64 	%rd62, %rd66;
 	// begin inline asm
 	mov.b64 %rd61, %rd62;
@@ -33274,121 +33284,122 @@ $L__BB0_52:
 	mov.b64 %rd65, 0;
 	// end inline asm
 	setp.eq.b64 	%p24, %rd17, %rd65;
-	@%p24 bra 	$L__BB0_40;
+	@%p24 bra 	$L__BB0_42;
 	ld.relaxed.sys.b64 	%rd230, [%rd17];
-	.loc	3 46 17
-	bra.uni 	$L__BB0_40;
+	bra.uni 	$L__BB0_42;
 $L__BB0_38:
-	.loc	1 128 41
+	.loc	1 129 41
 	max.u32 	%r100, %r35, 1;
 	add.s32 	%r101, %r100, -1;
 	cvt.u64.u32 	%rd68, %r101;
 	setp.le.u64 	%p25, %rd33, %rd68;
-	mov.b32 	%r284, 3145732;
+	mov.b32 	%r285, 3145732;
 	@%p25 bra 	$L__BB0_140;
 	// begin inline asm
 	mul.wide.u32 %rd69, %r101, 8;
 	// end inline asm
 	add.s64 	%rd70, %rd3, %rd69;
 	ld.global.nc.b64 	%rd230, [%rd70];
-$L__BB0_40:
+$L__BB0_42:
 	min.u64 	%rd43, %rd13, 3584;
 	cvt.u32.u64 	%r4, %rd43;
 	.loc	1 27 0
 	mul.lo.s32 	%r7, %r1, 14;
-	.loc	4 30 21
-	setp.ne.b64 	%p26, %rd230, %rd47;
-	.loc	3 48 17
+	.loc	3 30 29
+	setp.eq.b64 	%p26, %rd230, %rd47;
+	.loc	4 48 17
 	selp.b32 	%r102, 1, 0, %p26;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p27, %rd47, %rd48;
-	.loc	3 48 17
-	selp.b32 	%r103, 0, 2, %p27;
+	.loc	4 48 17
+	selp.b32 	%r103, 2, 0, %p27;
 	or.b32 	%r104, %r103, %r102;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p28, %rd48, %rd49;
-	.loc	3 48 17
-	selp.b32 	%r105, 0, 4, %p28;
+	.loc	4 48 17
+	selp.b32 	%r105, 4, 0, %p28;
 	or.b32 	%r106, %r105, %r104;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p29, %rd49, %rd50;
-	.loc	3 48 17
-	selp.b32 	%r107, 0, 8, %p29;
+	.loc	4 48 17
+	selp.b32 	%r107, 8, 0, %p29;
 	or.b32 	%r108, %r107, %r106;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p30, %rd50, %rd51;
-	.loc	3 48 17
-	selp.b32 	%r109, 0, 16, %p30;
+	.loc	4 48 17
+	selp.b32 	%r109, 16, 0, %p30;
 	or.b32 	%r110, %r109, %r108;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p31, %rd51, %rd52;
-	.loc	3 48 17
-	selp.b32 	%r111, 0, 32, %p31;
+	.loc	4 48 17
+	selp.b32 	%r111, 32, 0, %p31;
 	or.b32 	%r112, %r111, %r110;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p32, %rd52, %rd53;
-	.loc	3 48 17
-	selp.b32 	%r113, 0, 64, %p32;
+	.loc	4 48 17
+	selp.b32 	%r113, 64, 0, %p32;
 	or.b32 	%r114, %r113, %r112;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p33, %rd53, %rd54;
-	.loc	3 48 17
-	selp.b32 	%r115, 0, 128, %p33;
+	.loc	4 48 17
+	selp.b32 	%r115, 128, 0, %p33;
 	or.b32 	%r116, %r115, %r114;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p34, %rd54, %rd55;
-	.loc	3 48 17
-	selp.b32 	%r117, 0, 256, %p34;
+	.loc	4 48 17
+	selp.b32 	%r117, 256, 0, %p34;
 	or.b32 	%r118, %r117, %r116;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p35, %rd55, %rd56;
-	.loc	3 48 17
-	selp.b32 	%r119, 0, 512, %p35;
+	.loc	4 48 17
+	selp.b32 	%r119, 512, 0, %p35;
 	or.b32 	%r120, %r119, %r118;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p36, %rd56, %rd57;
-	.loc	3 48 17
-	selp.b32 	%r121, 0, 1024, %p36;
+	.loc	4 48 17
+	selp.b32 	%r121, 1024, 0, %p36;
 	or.b32 	%r122, %r121, %r120;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p37, %rd57, %rd58;
-	.loc	3 48 17
-	selp.b32 	%r123, 0, 2048, %p37;
+	.loc	4 48 17
+	selp.b32 	%r123, 2048, 0, %p37;
 	or.b32 	%r124, %r123, %r122;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p38, %rd58, %rd59;
-	.loc	3 48 17
-	selp.b32 	%r125, 0, 4096, %p38;
+	.loc	4 48 17
+	selp.b32 	%r125, 4096, 0, %p38;
 	or.b32 	%r126, %r125, %r124;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b64 	%p39, %rd59, %rd60;
-	.loc	3 48 17
-	selp.b32 	%r127, 0, 8192, %p39;
+	.loc	4 48 17
+	selp.b32 	%r127, 8192, 0, %p39;
 	or.b32 	%r128, %r127, %r126;
-	.loc	1 133 44
-	add.s32 	%r129, %r35, %r7;
-	setp.eq.b32 	%p40, %r129, 0;
-	selp.b32 	%r130, 1, 0, %p40;
-	or.b32 	%r131, %r128, %r130;
 	.loc	1 59 32
-	max.u32 	%r132, %r4, %r7;
-	sub.s32 	%r133, %r132, %r7;
-	min.u32 	%r134, %r133, 14;
-	mov.b32 	%r135, -1;
-	shl.b32 	%r136, %r135, %r134;
-	not.b32 	%r137, %r136;
-	.loc	1 133 21
-	and.b32 	%r280, %r131, %r137;
-	.loc	1 136 26
-	popc.b32 	%r8, %r280;
-	setp.eq.b32 	%p41, %r280, 0;
-	clz.b32 	%r138, %r280;
-	xor.b32 	%r139, %r138, 31;
-	add.s32 	%r140, %r139, %r129;
-	cvt.u64.u32 	%rd71, %r140;
+	max.u32 	%r129, %r4, %r7;
+	sub.s32 	%r130, %r129, %r7;
+	min.u32 	%r131, %r130, 14;
+	mov.b32 	%r132, -1;
+	shl.b32 	%r133, %r132, %r131;
+	.loc	1 133 50
+	add.s32 	%r134, %r35, %r7;
+	setp.eq.b32 	%p40, %r134, 0;
+	selp.b32 	%r135, 1, 0, %p40;
+	.loc	1 59 9
+	not.b32 	%r136, %r133;
+	.loc	1 137 35
+	not.b32 	%r137, %r128;
+	or.b32 	%r138, %r137, %r135;
+	and.b32 	%r281, %r138, %r136;
+	.loc	1 140 26
+	popc.b32 	%r8, %r281;
+	setp.eq.b32 	%p41, %r281, 0;
+	clz.b32 	%r139, %r281;
+	xor.b32 	%r140, %r139, 31;
+	add.s32 	%r141, %r140, %r134;
+	cvt.u64.u32 	%rd71, %r141;
 	shl.b64 	%rd72, %rd71, 32;
 	selp.b64 	%rd73, 0, %rd72, %p41;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd74, %r8;
 	or.b64 	%rd231, %rd73, %rd74;
 	.loc	2 82 23
@@ -33396,236 +33407,236 @@ $L__BB0_40:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r9}, %rd73;
 	}
-	shfl.sync.up.b32 	%r141|%p42, %r8, 1, 0, -1;
-	shfl.sync.up.b32 	%r142|%p43, %r9, 1, 0, -1;
-	mov.b32 	%r268, %r9;
-	mov.b32 	%r269, %r8;
-	@!%p43 bra 	$L__BB0_42;
-$L__BB0_41:
-	max.u32 	%r268, %r9, %r142;
-	add.s32 	%r269, %r141, %r8;
-	cvt.u64.u32 	%rd75, %r268;
+	shfl.sync.up.b32 	%r142|%p42, %r8, 1, 0, -1;
+	shfl.sync.up.b32 	%r143|%p43, %r9, 1, 0, -1;
+	not.pred 	%p44, %p43;
+	mov.b32 	%r269, %r9;
+	mov.b32 	%r270, %r8;
+	@%p44 bra 	$L__BB0_44;
+	max.u32 	%r269, %r9, %r143;
+	add.s32 	%r270, %r142, %r8;
+	cvt.u64.u32 	%rd75, %r269;
 	shl.b64 	%rd76, %rd75, 32;
-	cvt.u64.u32 	%rd77, %r269;
+	cvt.u64.u32 	%rd77, %r270;
 	or.b64 	%rd231, %rd77, %rd76;
-$L__BB0_42:
-	cvt.u32.u64 	%r270, %rd231;
-	shfl.sync.up.b32 	%r143|%p44, %r269, 2, 0, -1;
-	shfl.sync.up.b32 	%r144|%p45, %r268, 2, 0, -1;
-	@!%p45 bra 	$L__BB0_44;
-	max.u32 	%r268, %r268, %r144;
-	add.s32 	%r269, %r143, %r270;
-	cvt.u64.u32 	%rd78, %r269;
-	cvt.u64.u32 	%rd79, %r268;
+$L__BB0_44:
+	cvt.u32.u64 	%r271, %rd231;
+	shfl.sync.up.b32 	%r144|%p45, %r270, 2, 0, -1;
+	shfl.sync.up.b32 	%r145|%p46, %r269, 2, 0, -1;
+	@!%p46 bra 	$L__BB0_46;
+	max.u32 	%r269, %r269, %r145;
+	add.s32 	%r270, %r144, %r271;
+	cvt.u64.u32 	%rd78, %r270;
+	cvt.u64.u32 	%rd79, %r269;
 	shl.b64 	%rd80, %rd79, 32;
 	or.b64 	%rd231, %rd78, %rd80;
-	cvt.u32.u64 	%r270, %rd231;
-$L__BB0_44:
-	shfl.sync.up.b32 	%r145|%p47, %r269, 4, 0, -1;
-	shfl.sync.up.b32 	%r146|%p48, %r268, 4, 0, -1;
-	@!%p48 bra 	$L__BB0_46;
-	max.u32 	%r268, %r268, %r146;
-	add.s32 	%r269, %r145, %r270;
-	cvt.u64.u32 	%rd81, %r269;
-	cvt.u64.u32 	%rd82, %r268;
+	cvt.u32.u64 	%r271, %rd231;
+$L__BB0_46:
+	shfl.sync.up.b32 	%r146|%p48, %r270, 4, 0, -1;
+	shfl.sync.up.b32 	%r147|%p49, %r269, 4, 0, -1;
+	@!%p49 bra 	$L__BB0_48;
+	max.u32 	%r269, %r269, %r147;
+	add.s32 	%r270, %r146, %r271;
+	cvt.u64.u32 	%rd81, %r270;
+	cvt.u64.u32 	%rd82, %r269;
 	shl.b64 	%rd83, %rd82, 32;
 	or.b64 	%rd231, %rd81, %rd83;
-	cvt.u32.u64 	%r270, %rd231;
-$L__BB0_46:
-	shfl.sync.up.b32 	%r147|%p50, %r269, 8, 0, -1;
-	shfl.sync.up.b32 	%r148|%p51, %r268, 8, 0, -1;
-	@!%p51 bra 	$L__BB0_48;
-	max.u32 	%r268, %r268, %r148;
-	add.s32 	%r269, %r147, %r270;
-	cvt.u64.u32 	%rd84, %r269;
-	cvt.u64.u32 	%rd85, %r268;
+	cvt.u32.u64 	%r271, %rd231;
+$L__BB0_48:
+	shfl.sync.up.b32 	%r148|%p51, %r270, 8, 0, -1;
+	shfl.sync.up.b32 	%r149|%p52, %r269, 8, 0, -1;
+	@!%p52 bra 	$L__BB0_50;
+	max.u32 	%r269, %r269, %r149;
+	add.s32 	%r270, %r148, %r271;
+	cvt.u64.u32 	%rd84, %r270;
+	cvt.u64.u32 	%rd85, %r269;
 	shl.b64 	%rd86, %rd85, 32;
 	or.b64 	%rd231, %rd84, %rd86;
-	cvt.u32.u64 	%r270, %rd231;
-$L__BB0_48:
-	shfl.sync.up.b32 	%r149|%p53, %r269, 16, 0, -1;
-	shfl.sync.up.b32 	%r150|%p54, %r268, 16, 0, -1;
-	@!%p54 bra 	$L__BB0_50;
-	max.u32 	%r151, %r268, %r150;
-	add.s32 	%r152, %r149, %r270;
-	cvt.u64.u32 	%rd87, %r152;
-	cvt.u64.u32 	%rd88, %r151;
+	cvt.u32.u64 	%r271, %rd231;
+$L__BB0_50:
+	shfl.sync.up.b32 	%r150|%p54, %r270, 16, 0, -1;
+	shfl.sync.up.b32 	%r151|%p55, %r269, 16, 0, -1;
+	@!%p55 bra 	$L__BB0_52;
+	max.u32 	%r152, %r269, %r151;
+	add.s32 	%r153, %r150, %r271;
+	cvt.u64.u32 	%rd87, %r153;
+	cvt.u64.u32 	%rd88, %r152;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd231, %rd87, %rd89;
-	cvt.u32.u64 	%r270, %rd231;
-$L__BB0_50:
+	cvt.u32.u64 	%r271, %rd231;
+$L__BB0_52:
 	shr.u32 	%r10, %r1, 5;
-	and.b32 	%r153, %r1, 31;
-	setp.ne.b32 	%p56, %r153, 31;
+	and.b32 	%r154, %r1, 31;
+	setp.ne.b32 	%p57, %r154, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r12}, %rd231;
 	}
-	@%p56 bra 	$L__BB0_54;
-	shl.b32 	%r154, %r10, 3;
-	mov.b32 	%r155, _shared$equal_runs_u64$2;
-	add.s32 	%r11, %r155, %r154;
-	st.relaxed.sys.shared.b32 	[%r11], %r270;
+	@%p57 bra 	$L__BB0_54;
+	shl.b32 	%r155, %r10, 3;
+	mov.b32 	%r156, _shared$equal_runs_u64$2;
+	add.s32 	%r11, %r156, %r155;
+	st.relaxed.sys.shared.b32 	[%r11], %r271;
 	st.relaxed.sys.shared.b32 	[%r11+4], %r12;
 $L__BB0_54:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r156, [_shared$equal_runs_u64$2];
-	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_u64$2+4];
-	setp.eq.b32 	%p57, %r10, 0;
-	cvt.u64.u32 	%rd90, %r156;
-	cvt.u64.u32 	%rd91, %r157;
+	ld.relaxed.sys.shared.b32 	%r157, [_shared$equal_runs_u64$2];
+	ld.relaxed.sys.shared.b32 	%r158, [_shared$equal_runs_u64$2+4];
+	setp.eq.b32 	%p58, %r10, 0;
+	cvt.u64.u32 	%rd90, %r157;
+	cvt.u64.u32 	%rd91, %r158;
 	shl.b64 	%rd92, %rd91, 32;
 	or.b64 	%rd93, %rd90, %rd92;
-	selp.b64 	%rd233, 0, %rd93, %p57;
-	cvt.u32.u64 	%r272, %rd233;
-	ld.relaxed.sys.shared.b32 	%r158, [_shared$equal_runs_u64$2+8];
-	ld.relaxed.sys.shared.b32 	%r159, [_shared$equal_runs_u64$2+12];
-	setp.gt.u32 	%p58, %r1, 63;
+	selp.b64 	%rd233, 0, %rd93, %p58;
+	cvt.u32.u64 	%r273, %rd233;
+	ld.relaxed.sys.shared.b32 	%r159, [_shared$equal_runs_u64$2+8];
+	ld.relaxed.sys.shared.b32 	%r160, [_shared$equal_runs_u64$2+12];
+	setp.gt.u32 	%p59, %r1, 63;
 	shr.u64 	%rd232, %rd233, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r271}, %rd233;
+	mov.b64 {tmp, %r272}, %rd233;
 	}
-	@!%p58 bra 	$L__BB0_56;
+	@!%p59 bra 	$L__BB0_56;
 $L__BB0_55:
-	max.u32 	%r160, %r159, %r271;
-	add.s32 	%r161, %r158, %r272;
-	cvt.u64.u32 	%rd94, %r161;
-	cvt.u64.u32 	%rd95, %r160;
+	max.u32 	%r161, %r160, %r272;
+	add.s32 	%r162, %r159, %r273;
+	cvt.u64.u32 	%rd94, %r162;
+	cvt.u64.u32 	%rd95, %r161;
 	shl.b64 	%rd96, %rd95, 32;
 	or.b64 	%rd233, %rd94, %rd96;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 	shr.u64 	%rd232, %rd233, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r271}, %rd233;
+	mov.b64 {tmp, %r272}, %rd233;
 	}
 $L__BB0_56:
-	ld.relaxed.sys.shared.b32 	%r162, [_shared$equal_runs_u64$2+16];
-	ld.relaxed.sys.shared.b32 	%r163, [_shared$equal_runs_u64$2+20];
-	setp.lt.u32 	%p59, %r1, 96;
-	@%p59 bra 	$L__BB0_58;
-	max.u32 	%r164, %r163, %r271;
-	add.s32 	%r165, %r162, %r272;
-	cvt.u64.u32 	%rd97, %r165;
-	cvt.u64.u32 	%rd98, %r164;
+	ld.relaxed.sys.shared.b32 	%r163, [_shared$equal_runs_u64$2+16];
+	ld.relaxed.sys.shared.b32 	%r164, [_shared$equal_runs_u64$2+20];
+	setp.lt.u32 	%p60, %r1, 96;
+	@%p60 bra 	$L__BB0_58;
+	max.u32 	%r165, %r164, %r272;
+	add.s32 	%r166, %r163, %r273;
+	cvt.u64.u32 	%rd97, %r166;
+	cvt.u64.u32 	%rd98, %r165;
 	shl.b64 	%rd99, %rd98, 32;
 	or.b64 	%rd233, %rd97, %rd99;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 	shr.u64 	%rd232, %rd233, 32;
 $L__BB0_58:
-	ld.relaxed.sys.shared.b32 	%r166, [_shared$equal_runs_u64$2+24];
-	ld.relaxed.sys.shared.b32 	%r167, [_shared$equal_runs_u64$2+28];
-	setp.lt.u32 	%p60, %r1, 128;
-	@%p60 bra 	$L__BB0_60;
-	cvt.u64.u32 	%rd100, %r167;
+	ld.relaxed.sys.shared.b32 	%r167, [_shared$equal_runs_u64$2+24];
+	ld.relaxed.sys.shared.b32 	%r168, [_shared$equal_runs_u64$2+28];
+	setp.lt.u32 	%p61, %r1, 128;
+	@%p61 bra 	$L__BB0_60;
+	cvt.u64.u32 	%rd100, %r168;
 	max.u64 	%rd232, %rd100, %rd232;
 	shl.b64 	%rd101, %rd232, 32;
-	add.s32 	%r168, %r166, %r272;
-	cvt.u64.u32 	%rd102, %r168;
+	add.s32 	%r169, %r167, %r273;
+	cvt.u64.u32 	%rd102, %r169;
 	or.b64 	%rd233, %rd101, %rd102;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 $L__BB0_60:
-	ld.relaxed.sys.shared.b32 	%r169, [_shared$equal_runs_u64$2+32];
-	ld.relaxed.sys.shared.b32 	%r170, [_shared$equal_runs_u64$2+36];
-	setp.lt.u32 	%p61, %r1, 160;
-	cvt.u32.u64 	%r273, %rd232;
-	@%p61 bra 	$L__BB0_62;
-	max.u32 	%r171, %r170, %r273;
-	add.s32 	%r172, %r169, %r272;
-	cvt.u64.u32 	%rd103, %r172;
-	cvt.u64.u32 	%rd104, %r171;
+	ld.relaxed.sys.shared.b32 	%r170, [_shared$equal_runs_u64$2+32];
+	ld.relaxed.sys.shared.b32 	%r171, [_shared$equal_runs_u64$2+36];
+	setp.lt.u32 	%p62, %r1, 160;
+	cvt.u32.u64 	%r274, %rd232;
+	@%p62 bra 	$L__BB0_62;
+	max.u32 	%r172, %r171, %r274;
+	add.s32 	%r173, %r170, %r273;
+	cvt.u64.u32 	%rd103, %r173;
+	cvt.u64.u32 	%rd104, %r172;
 	shl.b64 	%rd105, %rd104, 32;
 	or.b64 	%rd233, %rd103, %rd105;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd233;
+	mov.b64 {tmp, %r274}, %rd233;
 	}
 $L__BB0_62:
-	ld.relaxed.sys.shared.b32 	%r173, [_shared$equal_runs_u64$2+40];
-	ld.relaxed.sys.shared.b32 	%r174, [_shared$equal_runs_u64$2+44];
-	setp.lt.u32 	%p62, %r1, 192;
-	@%p62 bra 	$L__BB0_64;
-	max.u32 	%r175, %r174, %r273;
-	add.s32 	%r176, %r173, %r272;
-	cvt.u64.u32 	%rd106, %r176;
-	cvt.u64.u32 	%rd107, %r175;
+	ld.relaxed.sys.shared.b32 	%r174, [_shared$equal_runs_u64$2+40];
+	ld.relaxed.sys.shared.b32 	%r175, [_shared$equal_runs_u64$2+44];
+	setp.lt.u32 	%p63, %r1, 192;
+	@%p63 bra 	$L__BB0_64;
+	max.u32 	%r176, %r175, %r274;
+	add.s32 	%r177, %r174, %r273;
+	cvt.u64.u32 	%rd106, %r177;
+	cvt.u64.u32 	%rd107, %r176;
 	shl.b64 	%rd108, %rd107, 32;
 	or.b64 	%rd233, %rd106, %rd108;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd233;
+	mov.b64 {tmp, %r274}, %rd233;
 	}
 $L__BB0_64:
-	ld.relaxed.sys.shared.b32 	%r177, [_shared$equal_runs_u64$2+48];
-	ld.relaxed.sys.shared.b32 	%r178, [_shared$equal_runs_u64$2+52];
-	setp.ne.b32 	%p63, %r10, 7;
-	@%p63 bra 	$L__BB0_66;
-	max.u32 	%r179, %r178, %r273;
-	add.s32 	%r180, %r177, %r272;
-	cvt.u64.u32 	%rd109, %r180;
-	cvt.u64.u32 	%rd110, %r179;
+	ld.relaxed.sys.shared.b32 	%r178, [_shared$equal_runs_u64$2+48];
+	ld.relaxed.sys.shared.b32 	%r179, [_shared$equal_runs_u64$2+52];
+	setp.ne.b32 	%p64, %r10, 7;
+	@%p64 bra 	$L__BB0_66;
+	max.u32 	%r180, %r179, %r274;
+	add.s32 	%r181, %r178, %r273;
+	cvt.u64.u32 	%rd109, %r181;
+	cvt.u64.u32 	%rd110, %r180;
 	shl.b64 	%rd111, %rd110, 32;
 	or.b64 	%rd233, %rd109, %rd111;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r273}, %rd233;
+	mov.b64 {tmp, %r274}, %rd233;
 	}
 $L__BB0_66:
-	shfl.sync.up.b32 	%r181|%p64, %r270, 1, 0, -1;
-	shfl.sync.up.b32 	%r182|%p65, %r12, 1, 0, -1;
-	@!%p65 bra 	$L__BB0_67;
+	shfl.sync.up.b32 	%r182|%p65, %r271, 1, 0, -1;
+	shfl.sync.up.b32 	%r183|%p66, %r12, 1, 0, -1;
+	@!%p66 bra 	$L__BB0_67;
 $L__BB0_142:
-	max.u32 	%r183, %r182, %r273;
-	add.s32 	%r184, %r181, %r272;
-	cvt.u64.u32 	%rd112, %r184;
-	cvt.u64.u32 	%rd113, %r183;
+	max.u32 	%r184, %r183, %r274;
+	add.s32 	%r185, %r182, %r273;
+	cvt.u64.u32 	%rd112, %r185;
+	cvt.u64.u32 	%rd113, %r184;
 	shl.b64 	%rd114, %rd113, 32;
 	or.b64 	%rd233, %rd112, %rd114;
-	cvt.u32.u64 	%r272, %rd233;
+	cvt.u32.u64 	%r273, %rd233;
 $L__BB0_67:
-	setp.eq.b32 	%p66, %r10, 7;
-	mov.u32 	%r264, %nctaid.x;
+	setp.eq.b32 	%p67, %r10, 7;
+	mov.u32 	%r265, %nctaid.x;
 	.loc	2 84 12
-	@!%p66 bra 	$L__BB0_68;
+	@!%p67 bra 	$L__BB0_68;
 $L__BB0_84:
 	add.s64 	%rd11, %rd34, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r185}, %rd233;
+	mov.b64 {tmp, %r186}, %rd233;
 	}
-	add.s32 	%r281, %r8, %r272;
-	max.u32 	%r186, %r9, %r185;
+	add.s32 	%r282, %r8, %r273;
+	max.u32 	%r187, %r9, %r186;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r14, %r281, 31, 31, -1;
-	shfl.sync.idx.b32 	%r13, %r186, 31, 31, -1;
+	shfl.sync.idx.b32 	%r14, %r282, 31, 31, -1;
+	shfl.sync.idx.b32 	%r13, %r187, 31, 31, -1;
 	cvt.u64.u32 	%rd18, %r13;
 	cvt.u64.u32 	%rd19, %r14;
 	.loc	2 99 37
 	mov.u32 	%r15, %laneid;
 	and.b32 	%r17, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p67, %r15, 0;
+	setp.eq.b32 	%p68, %r15, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r266, 2097157;
-	mov.b32 	%r267, 2097158;
-	@!%p67 bra 	$L__BB0_85;
+	mov.b32 	%r267, 2097157;
+	mov.b32 	%r268, 2097158;
+	@!%p68 bra 	$L__BB0_85;
 $L__BB0_87:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd116, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p68, %rd11, %rd116;
-	mov.b32 	%r284, %r266;
-	@%p68 bra 	$L__BB0_140;
-	sub.s64 	%rd117, %rd11, %rd116;
-	setp.lt.u64 	%p69, %rd117, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p69, %rd11, %rd116;
+	mov.b32 	%r285, %r267;
 	@%p69 bra 	$L__BB0_140;
+	sub.s64 	%rd117, %rd11, %rd116;
+	setp.lt.u64 	%p70, %rd117, 2;
+	mov.b32 	%r285, %r268;
+	@%p70 bra 	$L__BB0_140;
 	setp.eq.b32 	%p1, %r17, 31;
 	shl.b64 	%rd122, %rd116, 3;
 	add.s64 	%rd123, %rd2, %rd122;
@@ -33646,24 +33657,24 @@ $L__BB0_85:
 	shl.b64 	%rd115, %rd18, 32;
 	or.b64 	%rd20, %rd19, %rd115;
 	.loc	2 104 32
-	setp.lt.u32 	%p70, %r15, %r17;
-	setp.eq.b32 	%p131, %r15, %r17;
-	and.b32 	%r265, %r2, -32;
-	@!%p70 bra 	$L__BB0_86;
+	setp.lt.u32 	%p71, %r15, %r17;
+	setp.eq.b32 	%p132, %r15, %r17;
+	and.b32 	%r266, %r2, -32;
+	@!%p71 bra 	$L__BB0_86;
 $L__BB0_90:
 	.loc	2 105 31
-	or.b32 	%r187, %r265, %r15;
+	or.b32 	%r188, %r266, %r15;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd124, %r187, 2;
+	mul.wide.u32 %rd124, %r188, 2;
 	// end inline asm
-	setp.lt.u64 	%p71, %rd11, %rd124;
-	mov.b32 	%r284, %r266;
-	@%p71 bra 	$L__BB0_140;
-	sub.s64 	%rd125, %rd11, %rd124;
-	setp.lt.u64 	%p72, %rd125, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p72, %rd11, %rd124;
+	mov.b32 	%r285, %r267;
 	@%p72 bra 	$L__BB0_140;
+	sub.s64 	%rd125, %rd11, %rd124;
+	setp.lt.u64 	%p73, %rd125, 2;
+	mov.b32 	%r285, %r268;
+	@%p73 bra 	$L__BB0_140;
 	shl.b64 	%rd130, %rd124, 3;
 	add.s64 	%rd131, %rd2, %rd130;
 	add.s64 	%rd127, %rd131, 128;
@@ -33683,48 +33694,48 @@ $L__BB0_90:
 	and.b64 	%rd133, %rd126, %rd128;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r188}, %rd133;
+	mov.b64 {tmp, %r189}, %rd133;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd134, %rd128, 32;
 	or.b64 	%rd234, %rd132, %rd134;
 	.loc	2 165 22
-	and.b32 	%r274, %r188, 3;
+	and.b32 	%r275, %r189, 3;
 	bra.uni 	$L__BB0_93;
 $L__BB0_68:
-	add.s32 	%r281, %r8, %r272;
+	add.s32 	%r282, %r8, %r273;
 	bra.uni 	$L__BB0_69;
 $L__BB0_86:
 	.loc	2 106 33
-	selp.b64 	%rd234, %rd20, 0, %p131;
-	mov.b32 	%r274, 1;
+	selp.b64 	%rd234, %rd20, 0, %p132;
+	mov.b32 	%r275, 1;
 $L__BB0_93:
 	shr.u32 	%r16, %r2, 5;
-	add.s32 	%r18, %r16, %r264;
+	add.s32 	%r18, %r16, %r265;
 	.loc	2 109 30
-	setp.lt.u32 	%p73, %r15, %r16;
+	setp.lt.u32 	%p74, %r15, %r16;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r15;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r190, %copy;
+	not.b32 %r191, %copy;
 	}
-	add.s32 	%r189, %r18, %r190;
+	add.s32 	%r190, %r18, %r191;
 	// begin inline asm
-	mul.wide.u32 %rd135, %r189, 2;
+	mul.wide.u32 %rd135, %r190, 2;
 	// end inline asm
-	setp.lt.u64 	%p132, %rd11, %rd135;
+	setp.lt.u64 	%p133, %rd11, %rd135;
 	shl.b64 	%rd214, %rd135, 3;
-	@!%p73 bra 	$L__BB0_94;
+	@!%p74 bra 	$L__BB0_94;
 $L__BB0_95:
-	mov.b32 	%r284, %r266;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	sub.s64 	%rd21, %rd11, %rd135;
-	setp.lt.u64 	%p74, %rd21, 2;
-	mov.b32 	%r284, %r267;
-	@%p74 bra 	$L__BB0_140;
+	setp.lt.u64 	%p75, %rd21, 2;
+	mov.b32 	%r285, %r268;
+	@%p75 bra 	$L__BB0_140;
 	add.s64 	%rd140, %rd2, %rd214;
 	add.s64 	%rd137, %rd140, 128;
 	.loc	2 163 52
@@ -33743,24 +33754,24 @@ $L__BB0_95:
 	and.b64 	%rd142, %rd136, %rd138;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r191}, %rd142;
+	mov.b64 {tmp, %r192}, %rd142;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd143, %rd138, 32;
 	or.b64 	%rd235, %rd141, %rd143;
 	.loc	2 165 22
-	and.b32 	%r275, %r191, 3;
+	and.b32 	%r276, %r192, 3;
 	bra.uni 	$L__BB0_98;
 $L__BB0_94:
 	.loc	2 109 30
 	sub.s64 	%rd21, %rd11, %rd135;
 	mov.b64 	%rd235, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 $L__BB0_98:
-	selp.b64 	%rd22, %rd20, 0, %p131;
-	or.b32 	%r192, %r265, %r15;
+	selp.b64 	%rd22, %rd20, 0, %p132;
+	or.b32 	%r193, %r266, %r15;
 	// begin inline asm
-	mul.wide.u32 %rd144, %r192, 2;
+	mul.wide.u32 %rd144, %r193, 2;
 	// end inline asm
 	sub.s64 	%rd23, %rd11, %rd144;
 	shl.b64 	%rd145, %rd144, 3;
@@ -33770,27 +33781,27 @@ $L__BB0_98:
 	add.s64 	%rd24, %rd147, 128;
 	add.s64 	%rd204, %rd146, 136;
 	add.s64 	%rd25, %rd147, 136;
-	setp.ge.u32 	%p126, %r15, %r17;
-	setp.lt.u64 	%p127, %rd11, %rd144;
-	setp.lt.u64 	%p128, %rd23, 2;
-	setp.ge.u32 	%p129, %r15, %r16;
+	setp.ge.u32 	%p127, %r15, %r17;
+	setp.lt.u64 	%p128, %rd11, %rd144;
+	setp.lt.u64 	%p129, %rd23, 2;
+	setp.ge.u32 	%p130, %r15, %r16;
 $L__BB0_99:
 	.loc	2 112 25
-	setp.eq.b32 	%p75, %r274, 0;
-	vote.sync.any.pred 	%p76, %p75, -1;
-	@!%p76 bra 	$L__BB0_100;
+	setp.eq.b32 	%p76, %r275, 0;
+	vote.sync.any.pred 	%p77, %p76, -1;
+	@!%p77 bra 	$L__BB0_100;
 $L__BB0_126:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r274, 1;
+	mov.b32 	%r275, 1;
 	mov.b64 	%rd234, %rd22;
 	.loc	2 104 26
-	@%p126 bra 	$L__BB0_130;
-	mov.b32 	%r284, %r266;
+	@%p127 bra 	$L__BB0_130;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p127 bra 	$L__BB0_140;
-	mov.b32 	%r284, %r267;
 	@%p128 bra 	$L__BB0_140;
+	mov.b32 	%r285, %r268;
+	@%p129 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd201, [%rd202];
@@ -33805,26 +33816,26 @@ $L__BB0_126:
 	and.b64 	%rd206, %rd201, %rd203;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r260}, %rd206;
+	mov.b64 {tmp, %r261}, %rd206;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd207, %rd203, 32;
 	or.b64 	%rd234, %rd205, %rd207;
 	.loc	2 165 22
-	and.b32 	%r274, %r260, 3;
+	and.b32 	%r275, %r261, 3;
 $L__BB0_130:
 	mov.b64 	%rd235, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 	.loc	2 109 30
-	@%p129 bra 	$L__BB0_99;
-	mov.b32 	%r284, %r266;
+	@%p130 bra 	$L__BB0_99;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	.loc	2 109 27
-	setp.lt.u64 	%p130, %rd21, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p131, %rd21, 2;
+	mov.b32 	%r285, %r268;
 	.loc	2 143 20
-	@%p130 bra 	$L__BB0_140;
+	@%p131 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd208, [%rd24];
@@ -33839,84 +33850,84 @@ $L__BB0_130:
 	and.b64 	%rd211, %rd208, %rd209;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd211;
+	mov.b64 {tmp, %r262}, %rd211;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd212, %rd209, 32;
 	or.b64 	%rd235, %rd210, %rd212;
 	.loc	2 165 22
-	and.b32 	%r275, %r261, 3;
+	and.b32 	%r276, %r262, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_99;
 $L__BB0_100:
-	cvt.u32.u64 	%r277, %rd234;
+	cvt.u32.u64 	%r278, %rd234;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r276}, %rd234;
+	mov.b64 {tmp, %r277}, %rd234;
 	}
-	shfl.sync.up.b32 	%r193|%p77, %r277, 1, 0, -1;
-	shfl.sync.up.b32 	%r194|%p78, %r276, 1, 0, -1;
-	@!%p78 bra 	$L__BB0_102;
-	max.u32 	%r276, %r276, %r194;
-	add.s32 	%r277, %r193, %r277;
+	shfl.sync.up.b32 	%r194|%p78, %r278, 1, 0, -1;
+	shfl.sync.up.b32 	%r195|%p79, %r277, 1, 0, -1;
+	@!%p79 bra 	$L__BB0_102;
+	max.u32 	%r277, %r277, %r195;
+	add.s32 	%r278, %r194, %r278;
 $L__BB0_102:
-	shfl.sync.up.b32 	%r195|%p80, %r277, 2, 0, -1;
-	shfl.sync.up.b32 	%r196|%p81, %r276, 2, 0, -1;
-	@!%p81 bra 	$L__BB0_104;
-	max.u32 	%r276, %r276, %r196;
-	add.s32 	%r277, %r195, %r277;
+	shfl.sync.up.b32 	%r196|%p81, %r278, 2, 0, -1;
+	shfl.sync.up.b32 	%r197|%p82, %r277, 2, 0, -1;
+	@!%p82 bra 	$L__BB0_104;
+	max.u32 	%r277, %r277, %r197;
+	add.s32 	%r278, %r196, %r278;
 $L__BB0_104:
-	shfl.sync.up.b32 	%r197|%p83, %r277, 4, 0, -1;
-	shfl.sync.up.b32 	%r198|%p84, %r276, 4, 0, -1;
-	@!%p84 bra 	$L__BB0_106;
-	max.u32 	%r276, %r276, %r198;
-	add.s32 	%r277, %r197, %r277;
+	shfl.sync.up.b32 	%r198|%p84, %r278, 4, 0, -1;
+	shfl.sync.up.b32 	%r199|%p85, %r277, 4, 0, -1;
+	@!%p85 bra 	$L__BB0_106;
+	max.u32 	%r277, %r277, %r199;
+	add.s32 	%r278, %r198, %r278;
 $L__BB0_106:
-	shfl.sync.up.b32 	%r199|%p86, %r277, 8, 0, -1;
-	shfl.sync.up.b32 	%r200|%p87, %r276, 8, 0, -1;
-	@!%p87 bra 	$L__BB0_108;
-	max.u32 	%r276, %r276, %r200;
-	add.s32 	%r277, %r199, %r277;
+	shfl.sync.up.b32 	%r200|%p87, %r278, 8, 0, -1;
+	shfl.sync.up.b32 	%r201|%p88, %r277, 8, 0, -1;
+	@!%p88 bra 	$L__BB0_108;
+	max.u32 	%r277, %r277, %r201;
+	add.s32 	%r278, %r200, %r278;
 $L__BB0_108:
-	shfl.sync.up.b32 	%r201|%p89, %r277, 16, 0, -1;
-	shfl.sync.up.b32 	%r202|%p90, %r276, 16, 0, -1;
-	max.u32 	%r203, %r276, %r202;
-	add.s32 	%r204, %r201, %r277;
-	selp.b32 	%r205, %r203, %r276, %p90;
-	selp.b32 	%r206, %r204, %r277, %p90;
-	shfl.sync.up.b32 	%r207|%p91, %r206, 1, 0, -1;
-	shfl.sync.up.b32 	%r208|%p92, %r205, 1, 0, -1;
-	cvt.u64.u32 	%rd148, %r207;
-	cvt.u64.u32 	%rd149, %r208;
+	shfl.sync.up.b32 	%r202|%p90, %r278, 16, 0, -1;
+	shfl.sync.up.b32 	%r203|%p91, %r277, 16, 0, -1;
+	max.u32 	%r204, %r277, %r203;
+	add.s32 	%r205, %r202, %r278;
+	selp.b32 	%r206, %r204, %r277, %p91;
+	selp.b32 	%r207, %r205, %r278, %p91;
+	shfl.sync.up.b32 	%r208|%p92, %r207, 1, 0, -1;
+	shfl.sync.up.b32 	%r209|%p93, %r206, 1, 0, -1;
+	cvt.u64.u32 	%rd148, %r208;
+	cvt.u64.u32 	%rd149, %r209;
 	shl.b64 	%rd150, %rd149, 32;
 	or.b64 	%rd151, %rd148, %rd150;
-	selp.b64 	%rd152, %rd151, 0, %p92;
-	cvt.u32.u64 	%r209, %rd152;
+	selp.b64 	%rd152, %rd151, 0, %p93;
+	cvt.u32.u64 	%r210, %rd152;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r210}, %rd152;
+	mov.b64 {tmp, %r211}, %rd152;
 	}
-	shfl.sync.idx.b32 	%r20, %r209, %r17, 31, -1;
-	shfl.sync.idx.b32 	%r19, %r210, %r17, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r20, %r210, %r17, 31, -1;
+	shfl.sync.idx.b32 	%r19, %r211, %r17, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r21, %r20, %r14;
-	max.u32 	%r211, %r13, %r19;
+	max.u32 	%r212, %r13, %r19;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd26, %r211;
+	cvt.u64.u32 	%rd26, %r212;
 	@!%p1 bra 	$L__BB0_112;
 $L__BB0_109:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd153, %r18, 2;
 	// end inline asm
-	setp.lt.u64 	%p93, %rd11, %rd153;
-	mov.b32 	%r284, %r266;
-	@%p93 bra 	$L__BB0_140;
-	sub.s64 	%rd154, %rd11, %rd153;
-	setp.lt.u64 	%p94, %rd154, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p94, %rd11, %rd153;
+	mov.b32 	%r285, %r267;
 	@%p94 bra 	$L__BB0_140;
+	sub.s64 	%rd154, %rd11, %rd153;
+	setp.lt.u64 	%p95, %rd154, 2;
+	mov.b32 	%r285, %r268;
+	@%p95 bra 	$L__BB0_140;
 	shl.b64 	%rd159, %rd153, 3;
 	add.s64 	%rd160, %rd2, %rd159;
 	add.s64 	%rd155, %rd160, 128;
@@ -33938,17 +33949,17 @@ $L__BB0_119:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd235, 0;
-	mov.b32 	%r275, 2;
+	mov.b32 	%r276, 2;
 	.loc	2 109 30
-	@%p129 bra 	$L__BB0_112;
-	mov.b32 	%r284, %r266;
+	@%p130 bra 	$L__BB0_112;
+	mov.b32 	%r285, %r267;
 	.loc	2 143 20
-	@%p132 bra 	$L__BB0_140;
+	@%p133 bra 	$L__BB0_140;
 	.loc	2 109 27
-	setp.lt.u64 	%p98, %rd21, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p99, %rd21, 2;
+	mov.b32 	%r285, %r268;
 	.loc	2 143 20
-	@%p98 bra 	$L__BB0_140;
+	@%p99 bra 	$L__BB0_140;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd162, [%rd24];
@@ -33963,70 +33974,70 @@ $L__BB0_119:
 	and.b64 	%rd165, %rd162, %rd163;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r217}, %rd165;
+	mov.b64 {tmp, %r218}, %rd165;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd166, %rd163, 32;
 	or.b64 	%rd235, %rd164, %rd166;
 	.loc	2 165 22
-	and.b32 	%r275, %r217, 3;
+	and.b32 	%r276, %r218, 3;
 $L__BB0_112:
 	.loc	2 123 40
-	setp.eq.b32 	%p95, %r275, 2;
-	vote.sync.ballot.b32 	%r213, %p95, -1;
+	setp.eq.b32 	%p96, %r276, 2;
+	vote.sync.ballot.b32 	%r214, %p96, -1;
 	// begin inline asm
-	brev.b32 %r212, %r213;
+	brev.b32 %r213, %r214;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r278, %r212;
+	clz.b32 %r279, %r213;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p96, %r275, 0;
-	vote.sync.ballot.b32 	%r215, %p96, -1;
+	setp.eq.b32 	%p97, %r276, 0;
+	vote.sync.ballot.b32 	%r216, %p97, -1;
 	// begin inline asm
-	brev.b32 %r214, %r215;
+	brev.b32 %r215, %r216;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r216, %r214;
+	clz.b32 %r217, %r215;
 	// end inline asm
-	setp.ge.u32 	%p97, %r278, %r216;
-	@%p97 bra 	$L__BB0_119;
+	setp.ge.u32 	%p98, %r279, %r217;
+	@%p98 bra 	$L__BB0_119;
 	cvt.u32.u64 	%r22, %rd235;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r23}, %rd235;
 	}
-	shfl.sync.idx.b32 	%r218, %r22, %r278, 31, -1;
-	shfl.sync.idx.b32 	%r219, %r23, %r278, 31, -1;
-	cvt.u64.u32 	%rd167, %r218;
-	cvt.u64.u32 	%rd168, %r219;
+	shfl.sync.idx.b32 	%r219, %r22, %r279, 31, -1;
+	shfl.sync.idx.b32 	%r220, %r23, %r279, 31, -1;
+	cvt.u64.u32 	%rd167, %r219;
+	cvt.u64.u32 	%rd168, %r220;
 	shl.b64 	%rd169, %rd168, 32;
 	or.b64 	%rd236, %rd167, %rd169;
 	.loc	2 131 21
-	setp.eq.b32 	%p99, %r278, 0;
-	@%p99 bra 	$L__BB0_115;
+	setp.eq.b32 	%p100, %r279, 0;
+	@%p100 bra 	$L__BB0_115;
 $L__BB0_114:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r220, %rd236;
-	add.s32 	%r278, %r278, -1;
+	cvt.u32.u64 	%r221, %rd236;
+	add.s32 	%r279, %r279, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r221, %r22, %r278, 31, -1;
-	shfl.sync.idx.b32 	%r222, %r23, %r278, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r222, %r22, %r279, 31, -1;
+	shfl.sync.idx.b32 	%r223, %r23, %r279, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r223}, %rd236;
+	mov.b64 {tmp, %r224}, %rd236;
 	}
-	max.u32 	%r224, %r222, %r223;
-	add.s32 	%r225, %r221, %r220;
-	cvt.u64.u32 	%rd170, %r225;
-	cvt.u64.u32 	%rd171, %r224;
+	max.u32 	%r225, %r223, %r224;
+	add.s32 	%r226, %r222, %r221;
+	cvt.u64.u32 	%rd170, %r226;
+	cvt.u64.u32 	%rd171, %r225;
 	shl.b64 	%rd172, %rd171, 32;
 	or.b64 	%rd236, %rd170, %rd172;
 	.loc	2 131 21
-	setp.ne.b32 	%p100, %r278, 0;
-	@%p100 bra 	$L__BB0_114;
+	setp.ne.b32 	%p101, %r279, 0;
+	@%p101 bra 	$L__BB0_114;
 $L__BB0_115:
 	.loc	2 135 12
 	cvt.u32.u64 	%r24, %rd236;
@@ -34036,23 +34047,23 @@ $L__BB0_123:
 	// begin inline asm
 	mul.wide.u32 %rd173, %r18, 2;
 	// end inline asm
-	setp.lt.u64 	%p101, %rd11, %rd173;
-	mov.b32 	%r284, %r266;
-	@%p101 bra 	$L__BB0_140;
-	sub.s64 	%rd174, %rd11, %rd173;
-	setp.lt.u64 	%p102, %rd174, 2;
-	mov.b32 	%r284, %r267;
+	setp.lt.u64 	%p102, %rd11, %rd173;
+	mov.b32 	%r285, %r267;
 	@%p102 bra 	$L__BB0_140;
-	cvt.u32.u64 	%r226, %rd26;
+	sub.s64 	%rd174, %rd11, %rd173;
+	setp.lt.u64 	%p103, %rd174, 2;
+	mov.b32 	%r285, %r268;
+	@%p103 bra 	$L__BB0_140;
+	cvt.u32.u64 	%r227, %rd26;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r279}, %rd236;
+	mov.b64 {tmp, %r280}, %rd236;
 	}
 	add.s32 	%r25, %r24, %r21;
 	.loc	1 27 0
-	max.u32 	%r227, %r226, %r279;
+	max.u32 	%r228, %r227, %r280;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd27, %r227;
+	cvt.u64.u32 	%rd27, %r228;
 	shl.b64 	%rd179, %rd173, 3;
 	add.s64 	%rd180, %rd2, %rd179;
 	add.s64 	%rd175, %rd180, 128;
@@ -34073,13 +34084,13 @@ $L__BB0_123:
 $L__BB0_116:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r279}, %rd236;
+	mov.b64 {tmp, %r280}, %rd236;
 	}
 $L__BB0_117:
 	.loc	2 100 42
-	setp.ne.b32 	%p103, %r15, 0;
-	@%p103 bra 	$L__BB0_69;
-	max.u32 	%r26, %r19, %r279;
+	setp.ne.b32 	%p104, %r15, 0;
+	@%p104 bra 	$L__BB0_69;
+	max.u32 	%r26, %r19, %r280;
 	add.s32 	%r27, %r20, %r24;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_u64$3], %r27;
@@ -34091,213 +34102,213 @@ $L__BB0_69:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r228, [_shared$equal_runs_u64$3];
+	ld.relaxed.sys.shared.b32 	%r229, [_shared$equal_runs_u64$3];
 	ld.relaxed.sys.shared.b32 	%r28, [_shared$equal_runs_u64$4];
-	ld.relaxed.sys.shared.b32 	%r229, [_shared$equal_runs_u64$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd29, %r229;
+	ld.relaxed.sys.shared.b32 	%r230, [_shared$equal_runs_u64$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd29, %r230;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r29, [_shared$equal_runs_u64$6];
 	@%p41 bra 	$L__BB0_72;
-	mov.b32 	%r236, _shared$equal_runs_u64$7;
+	mov.b32 	%r237, _shared$equal_runs_u64$7;
 $L__BB0_71:
-	.loc	1 143 37
-	clz.b32 	%r230, %r280;
-	xor.b32 	%r231, %r230, 31;
-	mov.b32 	%r232, 1;
-	.loc	1 144 36
-	shl.b32 	%r233, %r232, %r231;
-	xor.b32 	%r30, %r233, %r280;
-	add.s32 	%r281, %r281, -1;
-	.loc	3 39 18
-	min.u32 	%r234, %r281, 3583;
-	shl.b32 	%r235, %r234, 1;
-	add.s32 	%r237, %r236, %r235;
-	.loc	1 145 43
-	add.s32 	%r238, %r231, %r7;
-	cvt.u16.u32 	%rs1, %r238;
-	st.relaxed.sys.shared.b16 	[%r237], %rs1;
-	.loc	1 143 37
-	setp.ne.b32 	%p104, %r280, %r233;
-	mov.b32 	%r280, %r30;
-	@%p104 bra 	$L__BB0_71;
+	.loc	1 147 37
+	clz.b32 	%r231, %r281;
+	xor.b32 	%r232, %r231, 31;
+	mov.b32 	%r233, 1;
+	.loc	1 148 36
+	shl.b32 	%r234, %r233, %r232;
+	xor.b32 	%r30, %r234, %r281;
+	add.s32 	%r282, %r282, -1;
+	.loc	4 39 18
+	min.u32 	%r235, %r282, 3583;
+	shl.b32 	%r236, %r235, 1;
+	add.s32 	%r238, %r237, %r236;
+	.loc	1 149 43
+	add.s32 	%r239, %r232, %r7;
+	cvt.u16.u32 	%rs1, %r239;
+	st.relaxed.sys.shared.b16 	[%r238], %rs1;
+	.loc	1 147 37
+	setp.ne.b32 	%p105, %r281, %r234;
+	mov.b32 	%r281, %r30;
+	@%p105 bra 	$L__BB0_71;
 $L__BB0_72:
-	cvt.u32.u64 	%r239, %rd29;
-	.loc	1 147 9
+	cvt.u32.u64 	%r240, %rd29;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p105, %r239, 3584;
-	mov.b32 	%r284, 2097159;
-	@%p105 bra 	$L__BB0_140;
-	cvt.u64.u32 	%rd28, %r228;
+	.loc	1 153 34
+	setp.gt.u32 	%p106, %r240, 3584;
+	mov.b32 	%r285, 2097159;
+	@%p106 bra 	$L__BB0_140;
+	cvt.u64.u32 	%rd28, %r229;
 	.loc	1 73 9
-	setp.ne.b64 	%p106, %rd7, 1;
+	setp.ne.b64 	%p107, %rd7, 1;
 	add.s64 	%rd182, %rd28, %rd29;
-	setp.gt.u64 	%p107, %rd182, %rd6;
-	or.pred 	%p108, %p106, %p107;
-	mov.b32 	%r284, 4194312;
-	@%p108 bra 	$L__BB0_140;
-	cvt.u32.u64 	%r240, %rd28;
+	setp.gt.u64 	%p108, %rd182, %rd6;
+	or.pred 	%p109, %p107, %p108;
+	mov.b32 	%r285, 4194312;
+	@%p109 bra 	$L__BB0_140;
+	cvt.u32.u64 	%r241, %rd28;
 	.loc	1 76 59
-	and.b32 	%r241, %r240, 31;
-	sub.s32 	%r242, %r1, %r241;
-	and.b32 	%r283, %r242, 255;
+	and.b32 	%r242, %r241, 31;
+	sub.s32 	%r243, %r1, %r242;
+	and.b32 	%r284, %r243, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p109, %r283, %r239;
-	@%p109 bra 	$L__BB0_77;
+	setp.ge.u32 	%p110, %r284, %r240;
+	@%p110 bra 	$L__BB0_77;
 	// begin inline asm
-	mul.wide.u32 %rd183, %r240, 8;
+	mul.wide.u32 %rd183, %r241, 8;
 	// end inline asm
 	add.s64 	%rd30, %rd4, %rd183;
-	mov.b32 	%r244, _shared$equal_runs_u64$7;
-	mov.b32 	%r282, %r283;
+	mov.b32 	%r245, _shared$equal_runs_u64$7;
+	mov.b32 	%r283, %r284;
 $L__BB0_76:
-	shl.b32 	%r243, %r282, 1;
-	add.s32 	%r245, %r244, %r243;
+	shl.b32 	%r244, %r283, 1;
+	add.s32 	%r246, %r245, %r244;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs2, [%r245];
-	.loc	3 39 18
+	ld.relaxed.sys.shared.b16 	%rs2, [%r246];
+	.loc	4 39 18
 	min.u16 	%rs3, %rs2, 3583;
-	mul.wide.u16 	%r246, %rs3, 8;
-	add.s32 	%r247, %r263, %r246;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b64 	%rd185, [%r247];
+	mul.wide.u16 	%r247, %rs3, 8;
+	add.s32 	%r248, %r264, %r247;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b64 	%rd185, [%r248];
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd184, %r282, 8;
+	mul.wide.u32 %rd184, %r283, 8;
 	// end inline asm
 	add.s64 	%rd186, %rd30, %rd184;
 	st.global.b64 	[%rd186], %rd185;
 	.loc	1 79 9
-	add.s32 	%r282, %r282, 256;
+	add.s32 	%r283, %r283, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p110, %r282, %r239;
-	@%p110 bra 	$L__BB0_76;
+	setp.lt.u32 	%p111, %r283, %r240;
+	@%p111 bra 	$L__BB0_76;
 $L__BB0_77:
 	mov.b64 	%rd187, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd188, %rd187;
-	setp.ne.b64 	%p111, %rd1, %rd188;
+	setp.ne.b64 	%p112, %rd1, %rd188;
 	.loc	1 77 34
-	setp.ne.b32 	%p112, %r239, 0;
-	.loc	1 152 16
-	and.pred 	%p113, %p111, %p112;
-	@!%p113 bra 	$L__BB0_78;
+	setp.ne.b32 	%p113, %r240, 0;
+	.loc	1 156 16
+	and.pred 	%p114, %p112, %p113;
+	@!%p114 bra 	$L__BB0_78;
 $L__BB0_134:
-	add.s32 	%r31, %r239, -1;
+	add.s32 	%r31, %r240, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd189, %r31;
-	setp.ne.b64 	%p114, %rd9, 1;
+	setp.ne.b64 	%p115, %rd9, 1;
 	add.s64 	%rd190, %rd189, %rd28;
-	setp.gt.u64 	%p115, %rd190, %rd8;
-	or.pred 	%p116, %p114, %p115;
-	@%p116 bra 	$L__BB0_140;
+	setp.gt.u64 	%p116, %rd190, %rd8;
+	or.pred 	%p117, %p115, %p116;
+	@%p117 bra 	$L__BB0_140;
 	.loc	1 77 34
-	setp.le.u32 	%p117, %r31, %r283;
-	@%p117 bra 	$L__BB0_138;
+	setp.le.u32 	%p118, %r31, %r284;
+	@%p118 bra 	$L__BB0_138;
 	// begin inline asm
-	mul.wide.u32 %rd191, %r240, 4;
+	mul.wide.u32 %rd191, %r241, 4;
 	// end inline asm
 	add.s64 	%rd31, %rd1, %rd191;
-	mov.b32 	%r249, _shared$equal_runs_u64$7;
+	mov.b32 	%r250, _shared$equal_runs_u64$7;
 $L__BB0_137:
-	shl.b32 	%r248, %r283, 1;
-	add.s32 	%r250, %r249, %r248;
+	shl.b32 	%r249, %r284, 1;
+	add.s32 	%r251, %r250, %r249;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs4, [%r250+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs5, [%r250];
+	ld.relaxed.sys.shared.b16 	%rs4, [%r251+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs5, [%r251];
 	mad.lo.s16 	%rs6, %rs5, -1, %rs4;
-	cvt.u32.u16 	%r251, %rs6;
+	cvt.u32.u16 	%r252, %rs6;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd192, %r283, 4;
+	mul.wide.u32 %rd192, %r284, 4;
 	// end inline asm
 	add.s64 	%rd193, %rd31, %rd192;
-	st.global.b32 	[%rd193], %r251;
+	st.global.b32 	[%rd193], %r252;
 	.loc	1 79 9
-	add.s32 	%r283, %r283, 256;
+	add.s32 	%r284, %r284, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p118, %r283, %r31;
-	@%p118 bra 	$L__BB0_137;
+	setp.lt.u32 	%p119, %r284, %r31;
+	@%p119 bra 	$L__BB0_137;
 $L__BB0_138:
-	.loc	1 154 16
-	setp.eq.b32 	%p119, %r240, 0;
-	or.pred 	%p120, %p3, %p119;
-	@%p120 bra 	$L__BB0_78;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p120, %r241, 0;
+	or.pred 	%p121, %p3, %p120;
+	@%p121 bra 	$L__BB0_78;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs7, [_shared$equal_runs_u64$7];
-	cvt.u32.u16 	%r252, %rs7;
-	sub.s32 	%r253, %r35, %r28;
-	add.s32 	%r254, %r253, %r252;
+	cvt.u32.u16 	%r253, %rs7;
+	sub.s32 	%r254, %r35, %r28;
+	add.s32 	%r255, %r254, %r253;
 	// begin inline asm
-	mul.wide.u32 %rd194, %r240, 4;
+	mul.wide.u32 %rd194, %r241, 4;
 	// end inline asm
 	add.s64 	%rd195, %rd1, %rd194;
-	st.global.b32 	[%rd195+-4], %r254;
+	st.global.b32 	[%rd195+-4], %r255;
 $L__BB0_78:
 	.loc	2 75 9
-	add.s32 	%r255, %r2, 1;
-	setp.ne.b32 	%p121, %r255, %r264;
-	.loc	1 158 12
-	or.pred 	%p122, %p3, %p121;
-	@%p122 bra 	$L__BB0_83;
-	.loc	1 159 31
-	setp.eq.b64 	%p123, %rd10, 0;
-	mov.b32 	%r284, 5242889;
-	@%p123 bra 	$L__BB0_140;
-	add.s32 	%r32, %r239, %r240;
+	add.s32 	%r256, %r2, 1;
+	setp.ne.b32 	%p122, %r256, %r265;
+	.loc	1 162 12
+	or.pred 	%p123, %p3, %p122;
+	@%p123 bra 	$L__BB0_83;
+	.loc	1 163 31
+	setp.eq.b64 	%p124, %rd10, 0;
+	mov.b32 	%r285, 5242889;
+	@%p124 bra 	$L__BB0_140;
+	add.s32 	%r32, %r240, %r241;
 	mov.b64 	%rd196, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd197, %rd196;
-	setp.eq.b64 	%p124, %rd1, %rd197;
-	.loc	1 159 31
+	setp.eq.b64 	%p125, %rd1, %rd197;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r32;
-	@%p124 bra 	$L__BB0_83;
-	.loc	1 161 29
-	add.s32 	%r256, %r32, -1;
-	cvt.u64.u32 	%rd32, %r256;
-	setp.le.u64 	%p125, %rd8, %rd32;
-	mov.b32 	%r284, 5242890;
-	@%p125 bra 	$L__BB0_140;
-	add.s32 	%r257, %r35, %r4;
-	max.u32 	%r258, %r29, %r28;
-	sub.s32 	%r259, %r257, %r258;
+	@%p125 bra 	$L__BB0_83;
+	.loc	1 165 29
+	add.s32 	%r257, %r32, -1;
+	cvt.u64.u32 	%rd32, %r257;
+	setp.le.u64 	%p126, %rd8, %rd32;
+	mov.b32 	%r285, 5242890;
+	@%p126 bra 	$L__BB0_140;
+	add.s32 	%r258, %r35, %r4;
+	max.u32 	%r259, %r29, %r28;
+	sub.s32 	%r260, %r258, %r259;
 	mul.lo.s64 	%rd198, %rd9, %rd32;
 	shl.b64 	%rd199, %rd198, 2;
 	add.s64 	%rd200, %rd1, %rd199;
-	st.global.b32 	[%rd200], %r259;
+	st.global.b32 	[%rd200], %r260;
 $L__BB0_83:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_140:
-	mov.u32 	%r262, %ctaid.x;
+	mov.u32 	%r263, %ctaid.x;
 	ld.const.b64 	%rd213, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd213], {%r284, %r1, %r262, 0};
+	st.volatile.global.v4.b32 	[%rd213], {%r285, %r1, %r263, 0};
 	membar.sys;
 	trap;
 	exit;
 }
 	.file	1 \"algorithms/src/kernels/compact.rs\"
 	.file	2 \"algorithms/src/kernels/look_back.rs\"
-	.file	3 \"algorithms/src/kernels/tile.rs\"
-	.file	4 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	3 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	4 \"algorithms/src/kernels/tile.rs\"
 ",
 }
 group "runs_u8" {
 ptx_version: (6, 3),
-kernel "equal_runs_u8" = 0x173c_fe16_4450_7a1b,
+kernel "equal_runs_u8" = 0x759a_47ad_e486_c5d5,
 signature "equal_runs_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (16, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/compact.rs", 49, 27),
 location ("algorithms/src/kernels/compact.rs", 52, 61),
-location ("algorithms/src/kernels/compact.rs", 128, 18),
+location ("algorithms/src/kernels/compact.rs", 129, 18),
 location ("algorithms/src/kernels/look_back.rs", 143, 20),
 location ("algorithms/src/kernels/look_back.rs", 143, 53),
-location ("algorithms/src/kernels/compact.rs", 149, 31),
+location ("algorithms/src/kernels/compact.rs", 153, 31),
 location ("algorithms/src/kernels/compact.rs", 72, 5),
-location ("algorithms/src/kernels/compact.rs", 159, 24),
-location ("algorithms/src/kernels/compact.rs", 161, 25),
+location ("algorithms/src/kernels/compact.rs", 163, 24),
+location ("algorithms/src/kernels/compact.rs", 165, 25),
 message "mid > len",
 message "slice range out of bounds",
 message "index out of bounds",
@@ -34324,9 +34335,9 @@ ptx: ".version 6.3
 .reqntid 256, 1, 1
 .minnctapersm 4
 {
-	.reg .pred 	%p<162>;
+	.reg .pred 	%p<163>;
 	.reg .b16 	%rs<67>;
-	.reg .b32 	%r<267>;
+	.reg .b32 	%r<268>;
 	.reg .b64 	%rd<204>;
 	.loc	1 27 0
 	// demoted variable
@@ -34359,7 +34370,7 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p2, %rd36, 16;
-	mov.b32 	%r266, 1048577;
+	mov.b32 	%r267, 1048577;
 	@%p2 bra 	$L__BB0_171;
 	ld.param.b64 	%rd35, [equal_runs_u8_param_1];
 	ld.param.b64 	%rd6, [equal_runs_u8_param_3];
@@ -34389,7 +34400,7 @@ $L__BB0_3:
 	.loc	1 49 28
 	cvt.u64.u32 	%rd12, %r39;
 	setp.lt.u64 	%p4, %rd35, %rd12;
-	mov.b32 	%r266, 2097154;
+	mov.b32 	%r267, 2097154;
 	@%p4 bra 	$L__BB0_171;
 	sub.s64 	%rd13, %rd35, %rd12;
 	add.s64 	%rd14, %rd3, %rd12;
@@ -34401,7 +34412,7 @@ $L__BB0_3:
 	@%p5 bra 	$L__BB0_7;
 	cvt.u32.u64 	%r3, %rd13;
 	setp.eq.b32 	%p6, %r3, 0;
-	mov.b32 	%r266, 3145731;
+	mov.b32 	%r267, 3145731;
 	@%p6 bra 	$L__BB0_171;
 	ld.global.nc.b8 	%rs38, [%rd14];
 	mov.b64 	%rd197, %rd13;
@@ -34412,7 +34423,7 @@ $L__BB0_7:
 	and.b32 	%r41, %r40, 15;
 	setp.eq.b32 	%p8, %r41, 0;
 	and.pred 	%p9, %p7, %p8;
-	mov.b32 	%r239, _shared$equal_runs_u8$1;
+	mov.b32 	%r240, _shared$equal_runs_u8$1;
 	@!%p9 bra 	$L__BB0_8;
 $L__BB0_65:
 	setp.gt.u32 	%p38, %r1, 191;
@@ -34420,22 +34431,22 @@ $L__BB0_65:
 	mul.wide.u32 %rd46, %r1, 16;
 	// end inline asm
 	add.s64 	%rd17, %rd14, %rd46;
-	ld.global.nc.v4.b32 	{%r246, %r247, %r248, %r249}, [%rd17];
+	ld.global.nc.v4.b32 	{%r247, %r248, %r249, %r250}, [%rd17];
 	shl.b32 	%r44, %r1, 4;
-	mov.b32 	%r245, %r239;
+	mov.b32 	%r246, %r240;
 	@%p38 bra 	$L__BB0_67;
-	add.s32 	%r7, %r239, %r44;
+	add.s32 	%r7, %r240, %r44;
 	ld.global.nc.v4.b32 	{%r8, %r9, %r10, %r11}, [%rd17+4096];
-	st.volatile.shared.v4.b32 	[%r7], {%r246, %r247, %r248, %r249};
+	st.volatile.shared.v4.b32 	[%r7], {%r247, %r248, %r249, %r250};
 	mov.b32 	%r45, _shared$equal_runs_u8$1;
-	add.s32 	%r245, %r45, 4096;
-	mov.b32 	%r246, %r8;
-	mov.b32 	%r247, %r9;
-	mov.b32 	%r248, %r10;
-	mov.b32 	%r249, %r11;
+	add.s32 	%r246, %r45, 4096;
+	mov.b32 	%r247, %r8;
+	mov.b32 	%r248, %r9;
+	mov.b32 	%r249, %r10;
+	mov.b32 	%r250, %r11;
 $L__BB0_67:
-	add.s32 	%r46, %r245, %r44;
-	st.volatile.shared.v4.b32 	[%r46], {%r246, %r247, %r248, %r249};
+	add.s32 	%r46, %r246, %r44;
+	st.volatile.shared.v4.b32 	[%r46], {%r247, %r248, %r249, %r250};
 	bra.uni 	$L__BB0_68;
 $L__BB0_8:
 	cvt.u32.u64 	%r5, %rd197;
@@ -34582,7 +34593,7 @@ $L__BB0_62:
 	@%p37 bra 	$L__BB0_64;
 	ld.global.nc.b8 	%rs38, [%rd16+6912];
 $L__BB0_64:
-	add.s32 	%r43, %r239, %r1;
+	add.s32 	%r43, %r240, %r1;
 	st.relaxed.sys.shared.b8 	[%r43], %rs39;
 	st.relaxed.sys.shared.b8 	[%r43+256], %rs40;
 	st.relaxed.sys.shared.b8 	[%r43+512], %rs41;
@@ -34614,7 +34625,7 @@ $L__BB0_64:
 $L__BB0_68:
 	bar.sync 	0;
 	mul.lo.s32 	%r12, %r1, 28;
-	add.s32 	%r47, %r239, %r12;
+	add.s32 	%r47, %r240, %r12;
 	ld.relaxed.sys.shared.b8 	%rs1, [%r47];
 	ld.relaxed.sys.shared.b8 	%rs2, [%r47+1];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r47+2];
@@ -34643,13 +34654,13 @@ $L__BB0_68:
 	ld.relaxed.sys.shared.b8 	%rs26, [%r47+25];
 	ld.relaxed.sys.shared.b8 	%rs27, [%r47+26];
 	ld.relaxed.sys.shared.b8 	%rs28, [%r47+27];
-	cvt.u32.u64 	%r244, %rd12;
-	.loc	1 127 24
+	cvt.u32.u64 	%r245, %rd12;
+	.loc	1 128 24
 	@!%p3 bra 	$L__BB0_69;
-$L__BB0_83:
-	.loc	1 129 33
+$L__BB0_71:
+	.loc	1 130 33
 	cvt.u64.u32 	%rd52, %r12;
-	cvt.u64.u32 	%rd53, %r239;
+	cvt.u64.u32 	%rd53, %r240;
 	cvta.shared.u64 	%rd48, %rd53;
 	// begin inline asm
 	mov.b64 %rd47, %rd48;
@@ -34663,188 +34674,189 @@ $L__BB0_83:
 	mov.b64 %rd51, 0;
 	// end inline asm
 	setp.eq.b64 	%p39, %rd19, %rd51;
-	@%p39 bra 	$L__BB0_71;
+	@%p39 bra 	$L__BB0_73;
 	ld.relaxed.sys.b8 	%rs66, [%rd19];
-	.loc	3 46 17
-	bra.uni 	$L__BB0_71;
+	bra.uni 	$L__BB0_73;
 $L__BB0_69:
-	.loc	1 128 41
-	max.u32 	%r48, %r244, 1;
+	.loc	1 129 41
+	max.u32 	%r48, %r245, 1;
 	add.s32 	%r49, %r48, -1;
 	cvt.u64.u32 	%rd18, %r49;
 	setp.le.u64 	%p40, %rd35, %rd18;
-	mov.b32 	%r266, 3145732;
+	mov.b32 	%r267, 3145732;
 	@%p40 bra 	$L__BB0_171;
 	add.s64 	%rd54, %rd3, %rd18;
 	ld.global.nc.b8 	%rs66, [%rd54];
-$L__BB0_71:
+$L__BB0_73:
 	min.u64 	%rd44, %rd13, 7168;
 	.loc	1 27 0
 	cvt.u32.u64 	%r4, %rd44;
-	.loc	4 30 21
+	.loc	3 30 29
 	and.b16 	%rs29, %rs66, 255;
-	setp.ne.b16 	%p41, %rs29, %rs1;
-	.loc	3 48 17
+	setp.eq.b16 	%p41, %rs29, %rs1;
+	.loc	4 48 17
 	selp.b32 	%r50, 1, 0, %p41;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p42, %rs1, %rs2;
-	.loc	3 48 17
-	selp.b32 	%r51, 0, 2, %p42;
+	.loc	4 48 17
+	selp.b32 	%r51, 2, 0, %p42;
 	or.b32 	%r52, %r51, %r50;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p43, %rs2, %rs3;
-	.loc	3 48 17
-	selp.b32 	%r53, 0, 4, %p43;
+	.loc	4 48 17
+	selp.b32 	%r53, 4, 0, %p43;
 	or.b32 	%r54, %r53, %r52;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p44, %rs3, %rs4;
-	.loc	3 48 17
-	selp.b32 	%r55, 0, 8, %p44;
+	.loc	4 48 17
+	selp.b32 	%r55, 8, 0, %p44;
 	or.b32 	%r56, %r55, %r54;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p45, %rs4, %rs5;
-	.loc	3 48 17
-	selp.b32 	%r57, 0, 16, %p45;
+	.loc	4 48 17
+	selp.b32 	%r57, 16, 0, %p45;
 	or.b32 	%r58, %r57, %r56;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p46, %rs5, %rs6;
-	.loc	3 48 17
-	selp.b32 	%r59, 0, 32, %p46;
+	.loc	4 48 17
+	selp.b32 	%r59, 32, 0, %p46;
 	or.b32 	%r60, %r59, %r58;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p47, %rs6, %rs7;
-	.loc	3 48 17
-	selp.b32 	%r61, 0, 64, %p47;
+	.loc	4 48 17
+	selp.b32 	%r61, 64, 0, %p47;
 	or.b32 	%r62, %r61, %r60;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p48, %rs7, %rs8;
-	.loc	3 48 17
-	selp.b32 	%r63, 0, 128, %p48;
+	.loc	4 48 17
+	selp.b32 	%r63, 128, 0, %p48;
 	or.b32 	%r64, %r63, %r62;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p49, %rs8, %rs9;
-	.loc	3 48 17
-	selp.b32 	%r65, 0, 256, %p49;
+	.loc	4 48 17
+	selp.b32 	%r65, 256, 0, %p49;
 	or.b32 	%r66, %r65, %r64;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p50, %rs9, %rs10;
-	.loc	3 48 17
-	selp.b32 	%r67, 0, 512, %p50;
+	.loc	4 48 17
+	selp.b32 	%r67, 512, 0, %p50;
 	or.b32 	%r68, %r67, %r66;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p51, %rs10, %rs11;
-	.loc	3 48 17
-	selp.b32 	%r69, 0, 1024, %p51;
+	.loc	4 48 17
+	selp.b32 	%r69, 1024, 0, %p51;
 	or.b32 	%r70, %r69, %r68;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p52, %rs11, %rs12;
-	.loc	3 48 17
-	selp.b32 	%r71, 0, 2048, %p52;
+	.loc	4 48 17
+	selp.b32 	%r71, 2048, 0, %p52;
 	or.b32 	%r72, %r71, %r70;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p53, %rs12, %rs13;
-	.loc	3 48 17
-	selp.b32 	%r73, 0, 4096, %p53;
+	.loc	4 48 17
+	selp.b32 	%r73, 4096, 0, %p53;
 	or.b32 	%r74, %r73, %r72;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p54, %rs13, %rs14;
-	.loc	3 48 17
-	selp.b32 	%r75, 0, 8192, %p54;
+	.loc	4 48 17
+	selp.b32 	%r75, 8192, 0, %p54;
 	or.b32 	%r76, %r75, %r74;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p55, %rs14, %rs15;
-	.loc	3 48 17
-	selp.b32 	%r77, 0, 16384, %p55;
+	.loc	4 48 17
+	selp.b32 	%r77, 16384, 0, %p55;
 	or.b32 	%r78, %r77, %r76;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p56, %rs15, %rs16;
-	.loc	3 48 17
-	selp.b32 	%r79, 0, 32768, %p56;
+	.loc	4 48 17
+	selp.b32 	%r79, 32768, 0, %p56;
 	or.b32 	%r80, %r79, %r78;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p57, %rs16, %rs17;
-	.loc	3 48 17
-	selp.b32 	%r81, 0, 65536, %p57;
+	.loc	4 48 17
+	selp.b32 	%r81, 65536, 0, %p57;
 	or.b32 	%r82, %r81, %r80;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p58, %rs17, %rs18;
-	.loc	3 48 17
-	selp.b32 	%r83, 0, 131072, %p58;
+	.loc	4 48 17
+	selp.b32 	%r83, 131072, 0, %p58;
 	or.b32 	%r84, %r83, %r82;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p59, %rs18, %rs19;
-	.loc	3 48 17
-	selp.b32 	%r85, 0, 262144, %p59;
+	.loc	4 48 17
+	selp.b32 	%r85, 262144, 0, %p59;
 	or.b32 	%r86, %r85, %r84;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p60, %rs19, %rs20;
-	.loc	3 48 17
-	selp.b32 	%r87, 0, 524288, %p60;
+	.loc	4 48 17
+	selp.b32 	%r87, 524288, 0, %p60;
 	or.b32 	%r88, %r87, %r86;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p61, %rs20, %rs21;
-	.loc	3 48 17
-	selp.b32 	%r89, 0, 1048576, %p61;
+	.loc	4 48 17
+	selp.b32 	%r89, 1048576, 0, %p61;
 	or.b32 	%r90, %r89, %r88;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p62, %rs21, %rs22;
-	.loc	3 48 17
-	selp.b32 	%r91, 0, 2097152, %p62;
+	.loc	4 48 17
+	selp.b32 	%r91, 2097152, 0, %p62;
 	or.b32 	%r92, %r91, %r90;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p63, %rs22, %rs23;
-	.loc	3 48 17
-	selp.b32 	%r93, 0, 4194304, %p63;
+	.loc	4 48 17
+	selp.b32 	%r93, 4194304, 0, %p63;
 	or.b32 	%r94, %r93, %r92;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p64, %rs23, %rs24;
-	.loc	3 48 17
-	selp.b32 	%r95, 0, 8388608, %p64;
+	.loc	4 48 17
+	selp.b32 	%r95, 8388608, 0, %p64;
 	or.b32 	%r96, %r95, %r94;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p65, %rs24, %rs25;
-	.loc	3 48 17
-	selp.b32 	%r97, 0, 16777216, %p65;
+	.loc	4 48 17
+	selp.b32 	%r97, 16777216, 0, %p65;
 	or.b32 	%r98, %r97, %r96;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p66, %rs25, %rs26;
-	.loc	3 48 17
-	selp.b32 	%r99, 0, 33554432, %p66;
+	.loc	4 48 17
+	selp.b32 	%r99, 33554432, 0, %p66;
 	or.b32 	%r100, %r99, %r98;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p67, %rs26, %rs27;
-	.loc	3 48 17
-	selp.b32 	%r101, 0, 67108864, %p67;
+	.loc	4 48 17
+	selp.b32 	%r101, 67108864, 0, %p67;
 	or.b32 	%r102, %r101, %r100;
-	.loc	4 30 21
+	.loc	3 30 29
 	setp.eq.b16 	%p68, %rs27, %rs28;
-	.loc	3 48 17
-	selp.b32 	%r103, 0, 134217728, %p68;
+	.loc	4 48 17
+	selp.b32 	%r103, 134217728, 0, %p68;
 	or.b32 	%r104, %r103, %r102;
-	.loc	1 133 44
-	add.s32 	%r105, %r244, %r12;
-	setp.eq.b32 	%p69, %r105, 0;
-	selp.b32 	%r106, 1, 0, %p69;
-	or.b32 	%r107, %r104, %r106;
 	.loc	1 59 32
-	max.u32 	%r108, %r4, %r12;
-	sub.s32 	%r109, %r108, %r12;
-	min.u32 	%r110, %r109, 28;
-	mov.b32 	%r111, -1;
-	shl.b32 	%r112, %r111, %r110;
-	not.b32 	%r113, %r112;
-	.loc	1 133 21
-	and.b32 	%r262, %r107, %r113;
-	.loc	1 136 26
-	popc.b32 	%r13, %r262;
-	setp.eq.b32 	%p70, %r262, 0;
-	clz.b32 	%r114, %r262;
-	xor.b32 	%r115, %r114, 31;
-	add.s32 	%r116, %r115, %r105;
-	cvt.u64.u32 	%rd55, %r116;
+	max.u32 	%r105, %r4, %r12;
+	sub.s32 	%r106, %r105, %r12;
+	min.u32 	%r107, %r106, 28;
+	mov.b32 	%r108, -1;
+	shl.b32 	%r109, %r108, %r107;
+	.loc	1 133 50
+	add.s32 	%r110, %r245, %r12;
+	setp.eq.b32 	%p69, %r110, 0;
+	selp.b32 	%r111, 1, 0, %p69;
+	.loc	1 59 9
+	not.b32 	%r112, %r109;
+	.loc	1 137 35
+	not.b32 	%r113, %r104;
+	or.b32 	%r114, %r113, %r111;
+	and.b32 	%r263, %r114, %r112;
+	.loc	1 140 26
+	popc.b32 	%r13, %r263;
+	setp.eq.b32 	%p70, %r263, 0;
+	clz.b32 	%r115, %r263;
+	xor.b32 	%r116, %r115, 31;
+	add.s32 	%r117, %r116, %r110;
+	cvt.u64.u32 	%rd55, %r117;
 	shl.b64 	%rd56, %rd55, 32;
 	selp.b64 	%rd57, 0, %rd56, %p70;
-	.loc	1 137 22
+	.loc	1 141 22
 	cvt.u64.u32 	%rd58, %r13;
 	or.b64 	%rd198, %rd57, %rd58;
 	.loc	2 82 23
@@ -34852,236 +34864,236 @@ $L__BB0_71:
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r14}, %rd57;
 	}
-	shfl.sync.up.b32 	%r117|%p71, %r13, 1, 0, -1;
-	shfl.sync.up.b32 	%r118|%p72, %r14, 1, 0, -1;
-	mov.b32 	%r250, %r14;
-	mov.b32 	%r251, %r13;
-	@!%p72 bra 	$L__BB0_73;
-$L__BB0_72:
-	max.u32 	%r250, %r14, %r118;
-	add.s32 	%r251, %r117, %r13;
-	cvt.u64.u32 	%rd59, %r250;
+	shfl.sync.up.b32 	%r118|%p71, %r13, 1, 0, -1;
+	shfl.sync.up.b32 	%r119|%p72, %r14, 1, 0, -1;
+	not.pred 	%p73, %p72;
+	mov.b32 	%r251, %r14;
+	mov.b32 	%r252, %r13;
+	@%p73 bra 	$L__BB0_75;
+	max.u32 	%r251, %r14, %r119;
+	add.s32 	%r252, %r118, %r13;
+	cvt.u64.u32 	%rd59, %r251;
 	shl.b64 	%rd60, %rd59, 32;
-	cvt.u64.u32 	%rd61, %r251;
+	cvt.u64.u32 	%rd61, %r252;
 	or.b64 	%rd198, %rd61, %rd60;
-$L__BB0_73:
-	cvt.u32.u64 	%r252, %rd198;
-	shfl.sync.up.b32 	%r119|%p73, %r251, 2, 0, -1;
-	shfl.sync.up.b32 	%r120|%p74, %r250, 2, 0, -1;
-	@!%p74 bra 	$L__BB0_75;
-	max.u32 	%r250, %r250, %r120;
-	add.s32 	%r251, %r119, %r252;
-	cvt.u64.u32 	%rd62, %r251;
-	cvt.u64.u32 	%rd63, %r250;
+$L__BB0_75:
+	cvt.u32.u64 	%r253, %rd198;
+	shfl.sync.up.b32 	%r120|%p74, %r252, 2, 0, -1;
+	shfl.sync.up.b32 	%r121|%p75, %r251, 2, 0, -1;
+	@!%p75 bra 	$L__BB0_77;
+	max.u32 	%r251, %r251, %r121;
+	add.s32 	%r252, %r120, %r253;
+	cvt.u64.u32 	%rd62, %r252;
+	cvt.u64.u32 	%rd63, %r251;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd198, %rd62, %rd64;
-	cvt.u32.u64 	%r252, %rd198;
-$L__BB0_75:
-	shfl.sync.up.b32 	%r121|%p76, %r251, 4, 0, -1;
-	shfl.sync.up.b32 	%r122|%p77, %r250, 4, 0, -1;
-	@!%p77 bra 	$L__BB0_77;
-	max.u32 	%r250, %r250, %r122;
-	add.s32 	%r251, %r121, %r252;
-	cvt.u64.u32 	%rd65, %r251;
-	cvt.u64.u32 	%rd66, %r250;
+	cvt.u32.u64 	%r253, %rd198;
+$L__BB0_77:
+	shfl.sync.up.b32 	%r122|%p77, %r252, 4, 0, -1;
+	shfl.sync.up.b32 	%r123|%p78, %r251, 4, 0, -1;
+	@!%p78 bra 	$L__BB0_79;
+	max.u32 	%r251, %r251, %r123;
+	add.s32 	%r252, %r122, %r253;
+	cvt.u64.u32 	%rd65, %r252;
+	cvt.u64.u32 	%rd66, %r251;
 	shl.b64 	%rd67, %rd66, 32;
 	or.b64 	%rd198, %rd65, %rd67;
-	cvt.u32.u64 	%r252, %rd198;
-$L__BB0_77:
-	shfl.sync.up.b32 	%r123|%p79, %r251, 8, 0, -1;
-	shfl.sync.up.b32 	%r124|%p80, %r250, 8, 0, -1;
-	@!%p80 bra 	$L__BB0_79;
-	max.u32 	%r250, %r250, %r124;
-	add.s32 	%r251, %r123, %r252;
-	cvt.u64.u32 	%rd68, %r251;
-	cvt.u64.u32 	%rd69, %r250;
+	cvt.u32.u64 	%r253, %rd198;
+$L__BB0_79:
+	shfl.sync.up.b32 	%r124|%p80, %r252, 8, 0, -1;
+	shfl.sync.up.b32 	%r125|%p81, %r251, 8, 0, -1;
+	@!%p81 bra 	$L__BB0_81;
+	max.u32 	%r251, %r251, %r125;
+	add.s32 	%r252, %r124, %r253;
+	cvt.u64.u32 	%rd68, %r252;
+	cvt.u64.u32 	%rd69, %r251;
 	shl.b64 	%rd70, %rd69, 32;
 	or.b64 	%rd198, %rd68, %rd70;
-	cvt.u32.u64 	%r252, %rd198;
-$L__BB0_79:
-	shfl.sync.up.b32 	%r125|%p82, %r251, 16, 0, -1;
-	shfl.sync.up.b32 	%r126|%p83, %r250, 16, 0, -1;
-	@!%p83 bra 	$L__BB0_81;
-	max.u32 	%r127, %r250, %r126;
-	add.s32 	%r128, %r125, %r252;
-	cvt.u64.u32 	%rd71, %r128;
-	cvt.u64.u32 	%rd72, %r127;
+	cvt.u32.u64 	%r253, %rd198;
+$L__BB0_81:
+	shfl.sync.up.b32 	%r126|%p83, %r252, 16, 0, -1;
+	shfl.sync.up.b32 	%r127|%p84, %r251, 16, 0, -1;
+	@!%p84 bra 	$L__BB0_83;
+	max.u32 	%r128, %r251, %r127;
+	add.s32 	%r129, %r126, %r253;
+	cvt.u64.u32 	%rd71, %r129;
+	cvt.u64.u32 	%rd72, %r128;
 	shl.b64 	%rd73, %rd72, 32;
 	or.b64 	%rd198, %rd71, %rd73;
-	cvt.u32.u64 	%r252, %rd198;
-$L__BB0_81:
+	cvt.u32.u64 	%r253, %rd198;
+$L__BB0_83:
 	shr.u32 	%r15, %r1, 5;
-	and.b32 	%r129, %r1, 31;
-	setp.ne.b32 	%p85, %r129, 31;
+	and.b32 	%r130, %r1, 31;
+	setp.ne.b32 	%p86, %r130, 31;
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r17}, %rd198;
 	}
-	@%p85 bra 	$L__BB0_85;
-	shl.b32 	%r130, %r15, 3;
-	mov.b32 	%r131, _shared$equal_runs_u8$2;
-	add.s32 	%r16, %r131, %r130;
-	st.relaxed.sys.shared.b32 	[%r16], %r252;
+	@%p86 bra 	$L__BB0_85;
+	shl.b32 	%r131, %r15, 3;
+	mov.b32 	%r132, _shared$equal_runs_u8$2;
+	add.s32 	%r16, %r132, %r131;
+	st.relaxed.sys.shared.b32 	[%r16], %r253;
 	st.relaxed.sys.shared.b32 	[%r16+4], %r17;
 $L__BB0_85:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r132, [_shared$equal_runs_u8$2];
-	ld.relaxed.sys.shared.b32 	%r133, [_shared$equal_runs_u8$2+4];
-	setp.eq.b32 	%p86, %r15, 0;
-	cvt.u64.u32 	%rd74, %r132;
-	cvt.u64.u32 	%rd75, %r133;
+	ld.relaxed.sys.shared.b32 	%r133, [_shared$equal_runs_u8$2];
+	ld.relaxed.sys.shared.b32 	%r134, [_shared$equal_runs_u8$2+4];
+	setp.eq.b32 	%p87, %r15, 0;
+	cvt.u64.u32 	%rd74, %r133;
+	cvt.u64.u32 	%rd75, %r134;
 	shl.b64 	%rd76, %rd75, 32;
 	or.b64 	%rd77, %rd74, %rd76;
-	selp.b64 	%rd200, 0, %rd77, %p86;
-	cvt.u32.u64 	%r254, %rd200;
-	ld.relaxed.sys.shared.b32 	%r134, [_shared$equal_runs_u8$2+8];
-	ld.relaxed.sys.shared.b32 	%r135, [_shared$equal_runs_u8$2+12];
-	setp.gt.u32 	%p87, %r1, 63;
+	selp.b64 	%rd200, 0, %rd77, %p87;
+	cvt.u32.u64 	%r255, %rd200;
+	ld.relaxed.sys.shared.b32 	%r135, [_shared$equal_runs_u8$2+8];
+	ld.relaxed.sys.shared.b32 	%r136, [_shared$equal_runs_u8$2+12];
+	setp.gt.u32 	%p88, %r1, 63;
 	shr.u64 	%rd199, %rd200, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r253}, %rd200;
+	mov.b64 {tmp, %r254}, %rd200;
 	}
-	@!%p87 bra 	$L__BB0_87;
+	@!%p88 bra 	$L__BB0_87;
 $L__BB0_86:
-	max.u32 	%r136, %r135, %r253;
-	add.s32 	%r137, %r134, %r254;
-	cvt.u64.u32 	%rd78, %r137;
-	cvt.u64.u32 	%rd79, %r136;
+	max.u32 	%r137, %r136, %r254;
+	add.s32 	%r138, %r135, %r255;
+	cvt.u64.u32 	%rd78, %r138;
+	cvt.u64.u32 	%rd79, %r137;
 	shl.b64 	%rd80, %rd79, 32;
 	or.b64 	%rd200, %rd78, %rd80;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 	shr.u64 	%rd199, %rd200, 32;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r253}, %rd200;
+	mov.b64 {tmp, %r254}, %rd200;
 	}
 $L__BB0_87:
-	ld.relaxed.sys.shared.b32 	%r138, [_shared$equal_runs_u8$2+16];
-	ld.relaxed.sys.shared.b32 	%r139, [_shared$equal_runs_u8$2+20];
-	setp.lt.u32 	%p88, %r1, 96;
-	@%p88 bra 	$L__BB0_89;
-	max.u32 	%r140, %r139, %r253;
-	add.s32 	%r141, %r138, %r254;
-	cvt.u64.u32 	%rd81, %r141;
-	cvt.u64.u32 	%rd82, %r140;
+	ld.relaxed.sys.shared.b32 	%r139, [_shared$equal_runs_u8$2+16];
+	ld.relaxed.sys.shared.b32 	%r140, [_shared$equal_runs_u8$2+20];
+	setp.lt.u32 	%p89, %r1, 96;
+	@%p89 bra 	$L__BB0_89;
+	max.u32 	%r141, %r140, %r254;
+	add.s32 	%r142, %r139, %r255;
+	cvt.u64.u32 	%rd81, %r142;
+	cvt.u64.u32 	%rd82, %r141;
 	shl.b64 	%rd83, %rd82, 32;
 	or.b64 	%rd200, %rd81, %rd83;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 	shr.u64 	%rd199, %rd200, 32;
 $L__BB0_89:
-	ld.relaxed.sys.shared.b32 	%r142, [_shared$equal_runs_u8$2+24];
-	ld.relaxed.sys.shared.b32 	%r143, [_shared$equal_runs_u8$2+28];
-	setp.lt.u32 	%p89, %r1, 128;
-	@%p89 bra 	$L__BB0_91;
-	cvt.u64.u32 	%rd84, %r143;
+	ld.relaxed.sys.shared.b32 	%r143, [_shared$equal_runs_u8$2+24];
+	ld.relaxed.sys.shared.b32 	%r144, [_shared$equal_runs_u8$2+28];
+	setp.lt.u32 	%p90, %r1, 128;
+	@%p90 bra 	$L__BB0_91;
+	cvt.u64.u32 	%rd84, %r144;
 	max.u64 	%rd199, %rd84, %rd199;
 	shl.b64 	%rd85, %rd199, 32;
-	add.s32 	%r144, %r142, %r254;
-	cvt.u64.u32 	%rd86, %r144;
+	add.s32 	%r145, %r143, %r255;
+	cvt.u64.u32 	%rd86, %r145;
 	or.b64 	%rd200, %rd85, %rd86;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 $L__BB0_91:
-	ld.relaxed.sys.shared.b32 	%r145, [_shared$equal_runs_u8$2+32];
-	ld.relaxed.sys.shared.b32 	%r146, [_shared$equal_runs_u8$2+36];
-	setp.lt.u32 	%p90, %r1, 160;
-	cvt.u32.u64 	%r255, %rd199;
-	@%p90 bra 	$L__BB0_93;
-	max.u32 	%r147, %r146, %r255;
-	add.s32 	%r148, %r145, %r254;
-	cvt.u64.u32 	%rd87, %r148;
-	cvt.u64.u32 	%rd88, %r147;
+	ld.relaxed.sys.shared.b32 	%r146, [_shared$equal_runs_u8$2+32];
+	ld.relaxed.sys.shared.b32 	%r147, [_shared$equal_runs_u8$2+36];
+	setp.lt.u32 	%p91, %r1, 160;
+	cvt.u32.u64 	%r256, %rd199;
+	@%p91 bra 	$L__BB0_93;
+	max.u32 	%r148, %r147, %r256;
+	add.s32 	%r149, %r146, %r255;
+	cvt.u64.u32 	%rd87, %r149;
+	cvt.u64.u32 	%rd88, %r148;
 	shl.b64 	%rd89, %rd88, 32;
 	or.b64 	%rd200, %rd87, %rd89;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r255}, %rd200;
+	mov.b64 {tmp, %r256}, %rd200;
 	}
 $L__BB0_93:
-	ld.relaxed.sys.shared.b32 	%r149, [_shared$equal_runs_u8$2+40];
-	ld.relaxed.sys.shared.b32 	%r150, [_shared$equal_runs_u8$2+44];
-	setp.lt.u32 	%p91, %r1, 192;
-	@%p91 bra 	$L__BB0_95;
-	max.u32 	%r151, %r150, %r255;
-	add.s32 	%r152, %r149, %r254;
-	cvt.u64.u32 	%rd90, %r152;
-	cvt.u64.u32 	%rd91, %r151;
+	ld.relaxed.sys.shared.b32 	%r150, [_shared$equal_runs_u8$2+40];
+	ld.relaxed.sys.shared.b32 	%r151, [_shared$equal_runs_u8$2+44];
+	setp.lt.u32 	%p92, %r1, 192;
+	@%p92 bra 	$L__BB0_95;
+	max.u32 	%r152, %r151, %r256;
+	add.s32 	%r153, %r150, %r255;
+	cvt.u64.u32 	%rd90, %r153;
+	cvt.u64.u32 	%rd91, %r152;
 	shl.b64 	%rd92, %rd91, 32;
 	or.b64 	%rd200, %rd90, %rd92;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r255}, %rd200;
+	mov.b64 {tmp, %r256}, %rd200;
 	}
 $L__BB0_95:
-	ld.relaxed.sys.shared.b32 	%r153, [_shared$equal_runs_u8$2+48];
-	ld.relaxed.sys.shared.b32 	%r154, [_shared$equal_runs_u8$2+52];
-	setp.ne.b32 	%p92, %r15, 7;
-	@%p92 bra 	$L__BB0_97;
-	max.u32 	%r155, %r154, %r255;
-	add.s32 	%r156, %r153, %r254;
-	cvt.u64.u32 	%rd93, %r156;
-	cvt.u64.u32 	%rd94, %r155;
+	ld.relaxed.sys.shared.b32 	%r154, [_shared$equal_runs_u8$2+48];
+	ld.relaxed.sys.shared.b32 	%r155, [_shared$equal_runs_u8$2+52];
+	setp.ne.b32 	%p93, %r15, 7;
+	@%p93 bra 	$L__BB0_97;
+	max.u32 	%r156, %r155, %r256;
+	add.s32 	%r157, %r154, %r255;
+	cvt.u64.u32 	%rd93, %r157;
+	cvt.u64.u32 	%rd94, %r156;
 	shl.b64 	%rd95, %rd94, 32;
 	or.b64 	%rd200, %rd93, %rd95;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r255}, %rd200;
+	mov.b64 {tmp, %r256}, %rd200;
 	}
 $L__BB0_97:
-	shfl.sync.up.b32 	%r157|%p93, %r252, 1, 0, -1;
-	shfl.sync.up.b32 	%r158|%p94, %r17, 1, 0, -1;
-	@!%p94 bra 	$L__BB0_98;
+	shfl.sync.up.b32 	%r158|%p94, %r253, 1, 0, -1;
+	shfl.sync.up.b32 	%r159|%p95, %r17, 1, 0, -1;
+	@!%p95 bra 	$L__BB0_98;
 $L__BB0_172:
-	max.u32 	%r159, %r158, %r255;
-	add.s32 	%r160, %r157, %r254;
-	cvt.u64.u32 	%rd96, %r160;
-	cvt.u64.u32 	%rd97, %r159;
+	max.u32 	%r160, %r159, %r256;
+	add.s32 	%r161, %r158, %r255;
+	cvt.u64.u32 	%rd96, %r161;
+	cvt.u64.u32 	%rd97, %r160;
 	shl.b64 	%rd98, %rd97, 32;
 	or.b64 	%rd200, %rd96, %rd98;
-	cvt.u32.u64 	%r254, %rd200;
+	cvt.u32.u64 	%r255, %rd200;
 $L__BB0_98:
-	setp.eq.b32 	%p95, %r15, 7;
-	mov.u32 	%r240, %nctaid.x;
+	setp.eq.b32 	%p96, %r15, 7;
+	mov.u32 	%r241, %nctaid.x;
 	.loc	2 84 12
-	@!%p95 bra 	$L__BB0_99;
+	@!%p96 bra 	$L__BB0_99;
 $L__BB0_115:
 	add.s64 	%rd11, %rd36, -16;
-	.loc	1 137 57
+	.loc	1 141 57
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r161}, %rd200;
+	mov.b64 {tmp, %r162}, %rd200;
 	}
-	add.s32 	%r263, %r13, %r254;
-	max.u32 	%r162, %r14, %r161;
+	add.s32 	%r264, %r13, %r255;
+	max.u32 	%r163, %r14, %r162;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r19, %r263, 31, 31, -1;
-	shfl.sync.idx.b32 	%r18, %r162, 31, 31, -1;
+	shfl.sync.idx.b32 	%r19, %r264, 31, 31, -1;
+	shfl.sync.idx.b32 	%r18, %r163, 31, 31, -1;
 	cvt.u64.u32 	%rd20, %r18;
 	cvt.u64.u32 	%rd21, %r19;
 	.loc	2 99 37
 	mov.u32 	%r20, %laneid;
 	and.b32 	%r22, %r2, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p96, %r20, 0;
+	setp.eq.b32 	%p97, %r20, 0;
 	mov.pred 	%p1, 0;
-	mov.b32 	%r242, 2097157;
-	mov.b32 	%r243, 2097158;
-	@!%p96 bra 	$L__BB0_116;
+	mov.b32 	%r243, 2097157;
+	mov.b32 	%r244, 2097158;
+	@!%p97 bra 	$L__BB0_116;
 $L__BB0_118:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd100, %r2, 2;
 	// end inline asm
-	setp.lt.u64 	%p97, %rd11, %rd100;
-	mov.b32 	%r266, %r242;
-	@%p97 bra 	$L__BB0_171;
-	sub.s64 	%rd101, %rd11, %rd100;
-	setp.lt.u64 	%p98, %rd101, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p98, %rd11, %rd100;
+	mov.b32 	%r267, %r243;
 	@%p98 bra 	$L__BB0_171;
+	sub.s64 	%rd101, %rd11, %rd100;
+	setp.lt.u64 	%p99, %rd101, 2;
+	mov.b32 	%r267, %r244;
+	@%p99 bra 	$L__BB0_171;
 	setp.eq.b32 	%p1, %r22, 31;
 	shl.b64 	%rd106, %rd100, 3;
 	add.s64 	%rd107, %rd2, %rd106;
@@ -35102,24 +35114,24 @@ $L__BB0_116:
 	shl.b64 	%rd99, %rd20, 32;
 	or.b64 	%rd22, %rd21, %rd99;
 	.loc	2 104 32
-	setp.lt.u32 	%p99, %r20, %r22;
-	setp.eq.b32 	%p160, %r20, %r22;
-	and.b32 	%r241, %r2, -32;
-	@!%p99 bra 	$L__BB0_117;
+	setp.lt.u32 	%p100, %r20, %r22;
+	setp.eq.b32 	%p161, %r20, %r22;
+	and.b32 	%r242, %r2, -32;
+	@!%p100 bra 	$L__BB0_117;
 $L__BB0_121:
 	.loc	2 105 31
-	or.b32 	%r163, %r241, %r20;
+	or.b32 	%r164, %r242, %r20;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd108, %r163, 2;
+	mul.wide.u32 %rd108, %r164, 2;
 	// end inline asm
-	setp.lt.u64 	%p100, %rd11, %rd108;
-	mov.b32 	%r266, %r242;
-	@%p100 bra 	$L__BB0_171;
-	sub.s64 	%rd109, %rd11, %rd108;
-	setp.lt.u64 	%p101, %rd109, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p101, %rd11, %rd108;
+	mov.b32 	%r267, %r243;
 	@%p101 bra 	$L__BB0_171;
+	sub.s64 	%rd109, %rd11, %rd108;
+	setp.lt.u64 	%p102, %rd109, 2;
+	mov.b32 	%r267, %r244;
+	@%p102 bra 	$L__BB0_171;
 	shl.b64 	%rd114, %rd108, 3;
 	add.s64 	%rd115, %rd2, %rd114;
 	add.s64 	%rd111, %rd115, 128;
@@ -35139,48 +35151,48 @@ $L__BB0_121:
 	and.b64 	%rd117, %rd110, %rd112;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r164}, %rd117;
+	mov.b64 {tmp, %r165}, %rd117;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd118, %rd112, 32;
 	or.b64 	%rd201, %rd116, %rd118;
 	.loc	2 165 22
-	and.b32 	%r256, %r164, 3;
+	and.b32 	%r257, %r165, 3;
 	bra.uni 	$L__BB0_124;
 $L__BB0_99:
-	add.s32 	%r263, %r13, %r254;
+	add.s32 	%r264, %r13, %r255;
 	bra.uni 	$L__BB0_100;
 $L__BB0_117:
 	.loc	2 106 33
-	selp.b64 	%rd201, %rd22, 0, %p160;
-	mov.b32 	%r256, 1;
+	selp.b64 	%rd201, %rd22, 0, %p161;
+	mov.b32 	%r257, 1;
 $L__BB0_124:
 	shr.u32 	%r21, %r2, 5;
-	add.s32 	%r23, %r21, %r240;
+	add.s32 	%r23, %r21, %r241;
 	.loc	2 109 30
-	setp.lt.u32 	%p102, %r20, %r21;
+	setp.lt.u32 	%p103, %r20, %r21;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
 	cvt.u64.u32 %wide, %r20;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r166, %copy;
+	not.b32 %r167, %copy;
 	}
-	add.s32 	%r165, %r23, %r166;
+	add.s32 	%r166, %r23, %r167;
 	// begin inline asm
-	mul.wide.u32 %rd119, %r165, 2;
+	mul.wide.u32 %rd119, %r166, 2;
 	// end inline asm
-	setp.lt.u64 	%p161, %rd11, %rd119;
+	setp.lt.u64 	%p162, %rd11, %rd119;
 	shl.b64 	%rd196, %rd119, 3;
-	@!%p102 bra 	$L__BB0_125;
+	@!%p103 bra 	$L__BB0_125;
 $L__BB0_126:
-	mov.b32 	%r266, %r242;
+	mov.b32 	%r267, %r243;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	sub.s64 	%rd23, %rd11, %rd119;
-	setp.lt.u64 	%p103, %rd23, 2;
-	mov.b32 	%r266, %r243;
-	@%p103 bra 	$L__BB0_171;
+	setp.lt.u64 	%p104, %rd23, 2;
+	mov.b32 	%r267, %r244;
+	@%p104 bra 	$L__BB0_171;
 	add.s64 	%rd124, %rd2, %rd196;
 	add.s64 	%rd121, %rd124, 128;
 	.loc	2 163 52
@@ -35199,24 +35211,24 @@ $L__BB0_126:
 	and.b64 	%rd126, %rd120, %rd122;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r167}, %rd126;
+	mov.b64 {tmp, %r168}, %rd126;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd127, %rd122, 32;
 	or.b64 	%rd202, %rd125, %rd127;
 	.loc	2 165 22
-	and.b32 	%r257, %r167, 3;
+	and.b32 	%r258, %r168, 3;
 	bra.uni 	$L__BB0_129;
 $L__BB0_125:
 	.loc	2 109 30
 	sub.s64 	%rd23, %rd11, %rd119;
 	mov.b64 	%rd202, 0;
-	mov.b32 	%r257, 2;
+	mov.b32 	%r258, 2;
 $L__BB0_129:
-	selp.b64 	%rd24, %rd22, 0, %p160;
-	or.b32 	%r168, %r241, %r20;
+	selp.b64 	%rd24, %rd22, 0, %p161;
+	or.b32 	%r169, %r242, %r20;
 	// begin inline asm
-	mul.wide.u32 %rd128, %r168, 2;
+	mul.wide.u32 %rd128, %r169, 2;
 	// end inline asm
 	sub.s64 	%rd25, %rd11, %rd128;
 	shl.b64 	%rd129, %rd128, 3;
@@ -35226,27 +35238,27 @@ $L__BB0_129:
 	add.s64 	%rd26, %rd131, 128;
 	add.s64 	%rd186, %rd130, 136;
 	add.s64 	%rd27, %rd131, 136;
-	setp.ge.u32 	%p155, %r20, %r22;
-	setp.lt.u64 	%p156, %rd11, %rd128;
-	setp.lt.u64 	%p157, %rd25, 2;
-	setp.ge.u32 	%p158, %r20, %r21;
+	setp.ge.u32 	%p156, %r20, %r22;
+	setp.lt.u64 	%p157, %rd11, %rd128;
+	setp.lt.u64 	%p158, %rd25, 2;
+	setp.ge.u32 	%p159, %r20, %r21;
 $L__BB0_130:
 	.loc	2 112 25
-	setp.eq.b32 	%p104, %r256, 0;
-	vote.sync.any.pred 	%p105, %p104, -1;
-	@!%p105 bra 	$L__BB0_131;
+	setp.eq.b32 	%p105, %r257, 0;
+	vote.sync.any.pred 	%p106, %p105, -1;
+	@!%p106 bra 	$L__BB0_131;
 $L__BB0_157:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r256, 1;
+	mov.b32 	%r257, 1;
 	mov.b64 	%rd201, %rd24;
 	.loc	2 104 26
-	@%p155 bra 	$L__BB0_161;
-	mov.b32 	%r266, %r242;
+	@%p156 bra 	$L__BB0_161;
+	mov.b32 	%r267, %r243;
 	.loc	2 143 20
-	@%p156 bra 	$L__BB0_171;
-	mov.b32 	%r266, %r243;
 	@%p157 bra 	$L__BB0_171;
+	mov.b32 	%r267, %r244;
+	@%p158 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd183, [%rd184];
@@ -35261,26 +35273,26 @@ $L__BB0_157:
 	and.b64 	%rd188, %rd183, %rd185;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r236}, %rd188;
+	mov.b64 {tmp, %r237}, %rd188;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd189, %rd185, 32;
 	or.b64 	%rd201, %rd187, %rd189;
 	.loc	2 165 22
-	and.b32 	%r256, %r236, 3;
+	and.b32 	%r257, %r237, 3;
 $L__BB0_161:
 	mov.b64 	%rd202, 0;
-	mov.b32 	%r257, 2;
+	mov.b32 	%r258, 2;
 	.loc	2 109 30
-	@%p158 bra 	$L__BB0_130;
-	mov.b32 	%r266, %r242;
+	@%p159 bra 	$L__BB0_130;
+	mov.b32 	%r267, %r243;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	.loc	2 109 27
-	setp.lt.u64 	%p159, %rd23, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p160, %rd23, 2;
+	mov.b32 	%r267, %r244;
 	.loc	2 143 20
-	@%p159 bra 	$L__BB0_171;
+	@%p160 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd190, [%rd26];
@@ -35295,84 +35307,84 @@ $L__BB0_161:
 	and.b64 	%rd193, %rd190, %rd191;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r237}, %rd193;
+	mov.b64 {tmp, %r238}, %rd193;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd194, %rd191, 32;
 	or.b64 	%rd202, %rd192, %rd194;
 	.loc	2 165 22
-	and.b32 	%r257, %r237, 3;
+	and.b32 	%r258, %r238, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_130;
 $L__BB0_131:
-	cvt.u32.u64 	%r259, %rd201;
+	cvt.u32.u64 	%r260, %rd201;
 	.loc	2 116 38
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r258}, %rd201;
+	mov.b64 {tmp, %r259}, %rd201;
 	}
-	shfl.sync.up.b32 	%r169|%p106, %r259, 1, 0, -1;
-	shfl.sync.up.b32 	%r170|%p107, %r258, 1, 0, -1;
-	@!%p107 bra 	$L__BB0_133;
-	max.u32 	%r258, %r258, %r170;
-	add.s32 	%r259, %r169, %r259;
+	shfl.sync.up.b32 	%r170|%p107, %r260, 1, 0, -1;
+	shfl.sync.up.b32 	%r171|%p108, %r259, 1, 0, -1;
+	@!%p108 bra 	$L__BB0_133;
+	max.u32 	%r259, %r259, %r171;
+	add.s32 	%r260, %r170, %r260;
 $L__BB0_133:
-	shfl.sync.up.b32 	%r171|%p109, %r259, 2, 0, -1;
-	shfl.sync.up.b32 	%r172|%p110, %r258, 2, 0, -1;
-	@!%p110 bra 	$L__BB0_135;
-	max.u32 	%r258, %r258, %r172;
-	add.s32 	%r259, %r171, %r259;
+	shfl.sync.up.b32 	%r172|%p110, %r260, 2, 0, -1;
+	shfl.sync.up.b32 	%r173|%p111, %r259, 2, 0, -1;
+	@!%p111 bra 	$L__BB0_135;
+	max.u32 	%r259, %r259, %r173;
+	add.s32 	%r260, %r172, %r260;
 $L__BB0_135:
-	shfl.sync.up.b32 	%r173|%p112, %r259, 4, 0, -1;
-	shfl.sync.up.b32 	%r174|%p113, %r258, 4, 0, -1;
-	@!%p113 bra 	$L__BB0_137;
-	max.u32 	%r258, %r258, %r174;
-	add.s32 	%r259, %r173, %r259;
+	shfl.sync.up.b32 	%r174|%p113, %r260, 4, 0, -1;
+	shfl.sync.up.b32 	%r175|%p114, %r259, 4, 0, -1;
+	@!%p114 bra 	$L__BB0_137;
+	max.u32 	%r259, %r259, %r175;
+	add.s32 	%r260, %r174, %r260;
 $L__BB0_137:
-	shfl.sync.up.b32 	%r175|%p115, %r259, 8, 0, -1;
-	shfl.sync.up.b32 	%r176|%p116, %r258, 8, 0, -1;
-	@!%p116 bra 	$L__BB0_139;
-	max.u32 	%r258, %r258, %r176;
-	add.s32 	%r259, %r175, %r259;
+	shfl.sync.up.b32 	%r176|%p116, %r260, 8, 0, -1;
+	shfl.sync.up.b32 	%r177|%p117, %r259, 8, 0, -1;
+	@!%p117 bra 	$L__BB0_139;
+	max.u32 	%r259, %r259, %r177;
+	add.s32 	%r260, %r176, %r260;
 $L__BB0_139:
-	shfl.sync.up.b32 	%r177|%p118, %r259, 16, 0, -1;
-	shfl.sync.up.b32 	%r178|%p119, %r258, 16, 0, -1;
-	max.u32 	%r179, %r258, %r178;
-	add.s32 	%r180, %r177, %r259;
-	selp.b32 	%r181, %r179, %r258, %p119;
-	selp.b32 	%r182, %r180, %r259, %p119;
-	shfl.sync.up.b32 	%r183|%p120, %r182, 1, 0, -1;
-	shfl.sync.up.b32 	%r184|%p121, %r181, 1, 0, -1;
-	cvt.u64.u32 	%rd132, %r183;
-	cvt.u64.u32 	%rd133, %r184;
+	shfl.sync.up.b32 	%r178|%p119, %r260, 16, 0, -1;
+	shfl.sync.up.b32 	%r179|%p120, %r259, 16, 0, -1;
+	max.u32 	%r180, %r259, %r179;
+	add.s32 	%r181, %r178, %r260;
+	selp.b32 	%r182, %r180, %r259, %p120;
+	selp.b32 	%r183, %r181, %r260, %p120;
+	shfl.sync.up.b32 	%r184|%p121, %r183, 1, 0, -1;
+	shfl.sync.up.b32 	%r185|%p122, %r182, 1, 0, -1;
+	cvt.u64.u32 	%rd132, %r184;
+	cvt.u64.u32 	%rd133, %r185;
 	shl.b64 	%rd134, %rd133, 32;
 	or.b64 	%rd135, %rd132, %rd134;
-	selp.b64 	%rd136, %rd135, 0, %p121;
-	cvt.u32.u64 	%r185, %rd136;
+	selp.b64 	%rd136, %rd135, 0, %p122;
+	cvt.u32.u64 	%r186, %rd136;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r186}, %rd136;
+	mov.b64 {tmp, %r187}, %rd136;
 	}
-	shfl.sync.idx.b32 	%r25, %r185, %r22, 31, -1;
-	shfl.sync.idx.b32 	%r24, %r186, %r22, 31, -1;
-	.loc	1 137 57
+	shfl.sync.idx.b32 	%r25, %r186, %r22, 31, -1;
+	shfl.sync.idx.b32 	%r24, %r187, %r22, 31, -1;
+	.loc	1 141 57
 	add.s32 	%r26, %r25, %r19;
-	max.u32 	%r187, %r18, %r24;
+	max.u32 	%r188, %r18, %r24;
 	.loc	2 118 12
-	cvt.u64.u32 	%rd28, %r187;
+	cvt.u64.u32 	%rd28, %r188;
 	@!%p1 bra 	$L__BB0_143;
 $L__BB0_140:
 	.loc	2 143 21
 	// begin inline asm
 	mul.wide.u32 %rd137, %r23, 2;
 	// end inline asm
-	setp.lt.u64 	%p122, %rd11, %rd137;
-	mov.b32 	%r266, %r242;
-	@%p122 bra 	$L__BB0_171;
-	sub.s64 	%rd138, %rd11, %rd137;
-	setp.lt.u64 	%p123, %rd138, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p123, %rd11, %rd137;
+	mov.b32 	%r267, %r243;
 	@%p123 bra 	$L__BB0_171;
+	sub.s64 	%rd138, %rd11, %rd137;
+	setp.lt.u64 	%p124, %rd138, 2;
+	mov.b32 	%r267, %r244;
+	@%p124 bra 	$L__BB0_171;
 	shl.b64 	%rd143, %rd137, 3;
 	add.s64 	%rd144, %rd2, %rd143;
 	add.s64 	%rd139, %rd144, 128;
@@ -35394,17 +35406,17 @@ $L__BB0_150:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b64 	%rd202, 0;
-	mov.b32 	%r257, 2;
+	mov.b32 	%r258, 2;
 	.loc	2 109 30
-	@%p158 bra 	$L__BB0_143;
-	mov.b32 	%r266, %r242;
+	@%p159 bra 	$L__BB0_143;
+	mov.b32 	%r267, %r243;
 	.loc	2 143 20
-	@%p161 bra 	$L__BB0_171;
+	@%p162 bra 	$L__BB0_171;
 	.loc	2 109 27
-	setp.lt.u64 	%p127, %rd23, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p128, %rd23, 2;
+	mov.b32 	%r267, %r244;
 	.loc	2 143 20
-	@%p127 bra 	$L__BB0_171;
+	@%p128 bra 	$L__BB0_171;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd146, [%rd26];
@@ -35419,70 +35431,70 @@ $L__BB0_150:
 	and.b64 	%rd149, %rd146, %rd147;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r193}, %rd149;
+	mov.b64 {tmp, %r194}, %rd149;
 	}
 	.loc	2 164 68
 	shl.b64 	%rd150, %rd147, 32;
 	or.b64 	%rd202, %rd148, %rd150;
 	.loc	2 165 22
-	and.b32 	%r257, %r193, 3;
+	and.b32 	%r258, %r194, 3;
 $L__BB0_143:
 	.loc	2 123 40
-	setp.eq.b32 	%p124, %r257, 2;
-	vote.sync.ballot.b32 	%r189, %p124, -1;
+	setp.eq.b32 	%p125, %r258, 2;
+	vote.sync.ballot.b32 	%r190, %p125, -1;
 	// begin inline asm
-	brev.b32 %r188, %r189;
+	brev.b32 %r189, %r190;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r260, %r188;
+	clz.b32 %r261, %r189;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p125, %r257, 0;
-	vote.sync.ballot.b32 	%r191, %p125, -1;
+	setp.eq.b32 	%p126, %r258, 0;
+	vote.sync.ballot.b32 	%r192, %p126, -1;
 	// begin inline asm
-	brev.b32 %r190, %r191;
+	brev.b32 %r191, %r192;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r192, %r190;
+	clz.b32 %r193, %r191;
 	// end inline asm
-	setp.ge.u32 	%p126, %r260, %r192;
-	@%p126 bra 	$L__BB0_150;
+	setp.ge.u32 	%p127, %r261, %r193;
+	@%p127 bra 	$L__BB0_150;
 	cvt.u32.u64 	%r27, %rd202;
 	.loc	2 130 32
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r28}, %rd202;
 	}
-	shfl.sync.idx.b32 	%r194, %r27, %r260, 31, -1;
-	shfl.sync.idx.b32 	%r195, %r28, %r260, 31, -1;
-	cvt.u64.u32 	%rd151, %r194;
-	cvt.u64.u32 	%rd152, %r195;
+	shfl.sync.idx.b32 	%r195, %r27, %r261, 31, -1;
+	shfl.sync.idx.b32 	%r196, %r28, %r261, 31, -1;
+	cvt.u64.u32 	%rd151, %r195;
+	cvt.u64.u32 	%rd152, %r196;
 	shl.b64 	%rd153, %rd152, 32;
 	or.b64 	%rd203, %rd151, %rd153;
 	.loc	2 131 21
-	setp.eq.b32 	%p128, %r260, 0;
-	@%p128 bra 	$L__BB0_146;
+	setp.eq.b32 	%p129, %r261, 0;
+	@%p129 bra 	$L__BB0_146;
 $L__BB0_145:
 	.pragma \"nounroll\";
-	cvt.u32.u64 	%r196, %rd203;
-	add.s32 	%r260, %r260, -1;
+	cvt.u32.u64 	%r197, %rd203;
+	add.s32 	%r261, %r261, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r197, %r27, %r260, 31, -1;
-	shfl.sync.idx.b32 	%r198, %r28, %r260, 31, -1;
-	.loc	1 137 75
+	shfl.sync.idx.b32 	%r198, %r27, %r261, 31, -1;
+	shfl.sync.idx.b32 	%r199, %r28, %r261, 31, -1;
+	.loc	1 141 75
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r199}, %rd203;
+	mov.b64 {tmp, %r200}, %rd203;
 	}
-	max.u32 	%r200, %r198, %r199;
-	add.s32 	%r201, %r197, %r196;
-	cvt.u64.u32 	%rd154, %r201;
-	cvt.u64.u32 	%rd155, %r200;
+	max.u32 	%r201, %r199, %r200;
+	add.s32 	%r202, %r198, %r197;
+	cvt.u64.u32 	%rd154, %r202;
+	cvt.u64.u32 	%rd155, %r201;
 	shl.b64 	%rd156, %rd155, 32;
 	or.b64 	%rd203, %rd154, %rd156;
 	.loc	2 131 21
-	setp.ne.b32 	%p129, %r260, 0;
-	@%p129 bra 	$L__BB0_145;
+	setp.ne.b32 	%p130, %r261, 0;
+	@%p130 bra 	$L__BB0_145;
 $L__BB0_146:
 	.loc	2 135 12
 	cvt.u32.u64 	%r29, %rd203;
@@ -35492,23 +35504,23 @@ $L__BB0_154:
 	// begin inline asm
 	mul.wide.u32 %rd157, %r23, 2;
 	// end inline asm
-	setp.lt.u64 	%p130, %rd11, %rd157;
-	mov.b32 	%r266, %r242;
-	@%p130 bra 	$L__BB0_171;
-	sub.s64 	%rd158, %rd11, %rd157;
-	setp.lt.u64 	%p131, %rd158, 2;
-	mov.b32 	%r266, %r243;
+	setp.lt.u64 	%p131, %rd11, %rd157;
+	mov.b32 	%r267, %r243;
 	@%p131 bra 	$L__BB0_171;
-	cvt.u32.u64 	%r202, %rd28;
+	sub.s64 	%rd158, %rd11, %rd157;
+	setp.lt.u64 	%p132, %rd158, 2;
+	mov.b32 	%r267, %r244;
+	@%p132 bra 	$L__BB0_171;
+	cvt.u32.u64 	%r203, %rd28;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd203;
+	mov.b64 {tmp, %r262}, %rd203;
 	}
 	add.s32 	%r30, %r29, %r26;
 	.loc	1 27 0
-	max.u32 	%r203, %r202, %r261;
+	max.u32 	%r204, %r203, %r262;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd29, %r203;
+	cvt.u64.u32 	%rd29, %r204;
 	shl.b64 	%rd163, %rd157, 3;
 	add.s64 	%rd164, %rd2, %rd163;
 	add.s64 	%rd159, %rd164, 128;
@@ -35529,13 +35541,13 @@ $L__BB0_154:
 $L__BB0_147:
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r261}, %rd203;
+	mov.b64 {tmp, %r262}, %rd203;
 	}
 $L__BB0_148:
 	.loc	2 100 42
-	setp.ne.b32 	%p132, %r20, 0;
-	@%p132 bra 	$L__BB0_100;
-	max.u32 	%r31, %r24, %r261;
+	setp.ne.b32 	%p133, %r20, 0;
+	@%p133 bra 	$L__BB0_100;
+	max.u32 	%r31, %r24, %r262;
 	add.s32 	%r32, %r25, %r29;
 	.loc	2 88 33
 	st.relaxed.sys.shared.b32 	[_shared$equal_runs_u8$3], %r32;
@@ -35547,197 +35559,197 @@ $L__BB0_100:
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r204, [_shared$equal_runs_u8$3];
+	ld.relaxed.sys.shared.b32 	%r205, [_shared$equal_runs_u8$3];
 	ld.relaxed.sys.shared.b32 	%r33, [_shared$equal_runs_u8$4];
-	ld.relaxed.sys.shared.b32 	%r205, [_shared$equal_runs_u8$5];
-	.loc	1 149 34
-	cvt.u64.u32 	%rd31, %r205;
+	ld.relaxed.sys.shared.b32 	%r206, [_shared$equal_runs_u8$5];
+	.loc	1 153 34
+	cvt.u64.u32 	%rd31, %r206;
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r34, [_shared$equal_runs_u8$6];
 	@%p70 bra 	$L__BB0_103;
-	mov.b32 	%r212, _shared$equal_runs_u8$7;
+	mov.b32 	%r213, _shared$equal_runs_u8$7;
 $L__BB0_102:
-	.loc	1 143 37
-	clz.b32 	%r206, %r262;
-	xor.b32 	%r207, %r206, 31;
-	mov.b32 	%r208, 1;
-	.loc	1 144 36
-	shl.b32 	%r209, %r208, %r207;
-	xor.b32 	%r35, %r209, %r262;
-	add.s32 	%r263, %r263, -1;
-	.loc	3 39 18
-	min.u32 	%r210, %r263, 7167;
-	shl.b32 	%r211, %r210, 1;
-	add.s32 	%r213, %r212, %r211;
-	.loc	1 145 43
-	add.s32 	%r214, %r207, %r12;
-	cvt.u16.u32 	%rs30, %r214;
-	st.relaxed.sys.shared.b16 	[%r213], %rs30;
-	.loc	1 143 37
-	setp.ne.b32 	%p133, %r262, %r209;
-	mov.b32 	%r262, %r35;
-	@%p133 bra 	$L__BB0_102;
+	.loc	1 147 37
+	clz.b32 	%r207, %r263;
+	xor.b32 	%r208, %r207, 31;
+	mov.b32 	%r209, 1;
+	.loc	1 148 36
+	shl.b32 	%r210, %r209, %r208;
+	xor.b32 	%r35, %r210, %r263;
+	add.s32 	%r264, %r264, -1;
+	.loc	4 39 18
+	min.u32 	%r211, %r264, 7167;
+	shl.b32 	%r212, %r211, 1;
+	add.s32 	%r214, %r213, %r212;
+	.loc	1 149 43
+	add.s32 	%r215, %r208, %r12;
+	cvt.u16.u32 	%rs30, %r215;
+	st.relaxed.sys.shared.b16 	[%r214], %rs30;
+	.loc	1 147 37
+	setp.ne.b32 	%p134, %r263, %r210;
+	mov.b32 	%r263, %r35;
+	@%p134 bra 	$L__BB0_102;
 $L__BB0_103:
-	cvt.u32.u64 	%r215, %rd31;
-	.loc	1 147 9
+	cvt.u32.u64 	%r216, %rd31;
+	.loc	1 151 9
 	bar.sync 	0;
-	.loc	1 149 34
-	setp.gt.u32 	%p134, %r215, 7168;
-	mov.b32 	%r266, 2097159;
-	@%p134 bra 	$L__BB0_171;
-	cvt.u64.u32 	%rd30, %r204;
+	.loc	1 153 34
+	setp.gt.u32 	%p135, %r216, 7168;
+	mov.b32 	%r267, 2097159;
+	@%p135 bra 	$L__BB0_171;
+	cvt.u64.u32 	%rd30, %r205;
 	.loc	1 73 9
-	setp.ne.b64 	%p135, %rd7, 1;
+	setp.ne.b64 	%p136, %rd7, 1;
 	add.s64 	%rd166, %rd30, %rd31;
-	setp.gt.u64 	%p136, %rd166, %rd6;
-	or.pred 	%p137, %p135, %p136;
-	mov.b32 	%r266, 4194312;
-	@%p137 bra 	$L__BB0_171;
-	cvt.u32.u64 	%r216, %rd30;
+	setp.gt.u64 	%p137, %rd166, %rd6;
+	or.pred 	%p138, %p136, %p137;
+	mov.b32 	%r267, 4194312;
+	@%p138 bra 	$L__BB0_171;
+	cvt.u32.u64 	%r217, %rd30;
 	.loc	1 76 59
-	and.b32 	%r217, %r216, 31;
-	sub.s32 	%r218, %r1, %r217;
-	and.b32 	%r265, %r218, 255;
+	and.b32 	%r218, %r217, 31;
+	sub.s32 	%r219, %r1, %r218;
+	and.b32 	%r266, %r219, 255;
 	.loc	1 77 34
-	setp.ge.u32 	%p138, %r265, %r215;
-	@%p138 bra 	$L__BB0_108;
+	setp.ge.u32 	%p139, %r266, %r216;
+	@%p139 bra 	$L__BB0_108;
 	add.s64 	%rd32, %rd4, %rd30;
-	mov.b32 	%r220, _shared$equal_runs_u8$7;
-	mov.b32 	%r264, %r265;
+	mov.b32 	%r221, _shared$equal_runs_u8$7;
+	mov.b32 	%r265, %r266;
 $L__BB0_107:
-	shl.b32 	%r219, %r264, 1;
-	add.s32 	%r221, %r220, %r219;
+	shl.b32 	%r220, %r265, 1;
+	add.s32 	%r222, %r221, %r220;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs31, [%r221];
-	.loc	3 39 18
+	ld.relaxed.sys.shared.b16 	%rs31, [%r222];
+	.loc	4 39 18
 	min.u16 	%rs32, %rs31, 7167;
-	cvt.u32.u16 	%r222, %rs32;
-	add.s32 	%r223, %r239, %r222;
-	.loc	1 150 101
-	ld.relaxed.sys.shared.b8 	%rs33, [%r223];
+	cvt.u32.u16 	%r223, %rs32;
+	add.s32 	%r224, %r240, %r223;
+	.loc	1 154 101
+	ld.relaxed.sys.shared.b8 	%rs33, [%r224];
 	.loc	1 78 16
-	cvt.u64.u32 	%rd167, %r264;
+	cvt.u64.u32 	%rd167, %r265;
 	add.s64 	%rd168, %rd32, %rd167;
 	st.global.b8 	[%rd168], %rs33;
 	.loc	1 79 9
-	add.s32 	%r264, %r264, 256;
+	add.s32 	%r265, %r265, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p139, %r264, %r215;
-	@%p139 bra 	$L__BB0_107;
+	setp.lt.u32 	%p140, %r265, %r216;
+	@%p140 bra 	$L__BB0_107;
 $L__BB0_108:
 	mov.b64 	%rd169, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd170, %rd169;
-	setp.ne.b64 	%p140, %rd1, %rd170;
+	setp.ne.b64 	%p141, %rd1, %rd170;
 	.loc	1 77 34
-	setp.ne.b32 	%p141, %r215, 0;
-	.loc	1 152 16
-	and.pred 	%p142, %p140, %p141;
-	@!%p142 bra 	$L__BB0_109;
+	setp.ne.b32 	%p142, %r216, 0;
+	.loc	1 156 16
+	and.pred 	%p143, %p141, %p142;
+	@!%p143 bra 	$L__BB0_109;
 $L__BB0_165:
-	add.s32 	%r36, %r215, -1;
+	add.s32 	%r36, %r216, -1;
 	.loc	1 73 9
 	cvt.u64.u32 	%rd171, %r36;
-	setp.ne.b64 	%p143, %rd9, 1;
+	setp.ne.b64 	%p144, %rd9, 1;
 	add.s64 	%rd172, %rd171, %rd30;
-	setp.gt.u64 	%p144, %rd172, %rd8;
-	or.pred 	%p145, %p143, %p144;
-	@%p145 bra 	$L__BB0_171;
+	setp.gt.u64 	%p145, %rd172, %rd8;
+	or.pred 	%p146, %p144, %p145;
+	@%p146 bra 	$L__BB0_171;
 	.loc	1 77 34
-	setp.le.u32 	%p146, %r36, %r265;
-	@%p146 bra 	$L__BB0_169;
+	setp.le.u32 	%p147, %r36, %r266;
+	@%p147 bra 	$L__BB0_169;
 	// begin inline asm
-	mul.wide.u32 %rd173, %r216, 4;
+	mul.wide.u32 %rd173, %r217, 4;
 	// end inline asm
 	add.s64 	%rd33, %rd1, %rd173;
-	mov.b32 	%r225, _shared$equal_runs_u8$7;
+	mov.b32 	%r226, _shared$equal_runs_u8$7;
 $L__BB0_168:
-	shl.b32 	%r224, %r265, 1;
-	add.s32 	%r226, %r225, %r224;
+	shl.b32 	%r225, %r266, 1;
+	add.s32 	%r227, %r226, %r225;
 	.loc	1 78 61
-	ld.relaxed.sys.shared.b16 	%rs34, [%r226+2];
-	.loc	1 153 92
-	ld.relaxed.sys.shared.b16 	%rs35, [%r226];
+	ld.relaxed.sys.shared.b16 	%rs34, [%r227+2];
+	.loc	1 157 92
+	ld.relaxed.sys.shared.b16 	%rs35, [%r227];
 	mad.lo.s16 	%rs36, %rs35, -1, %rs34;
-	cvt.u32.u16 	%r227, %rs36;
+	cvt.u32.u16 	%r228, %rs36;
 	.loc	1 78 16
 	// begin inline asm
-	mul.wide.u32 %rd174, %r265, 4;
+	mul.wide.u32 %rd174, %r266, 4;
 	// end inline asm
 	add.s64 	%rd175, %rd33, %rd174;
-	st.global.b32 	[%rd175], %r227;
+	st.global.b32 	[%rd175], %r228;
 	.loc	1 79 9
-	add.s32 	%r265, %r265, 256;
+	add.s32 	%r266, %r266, 256;
 	.loc	1 77 34
-	setp.lt.u32 	%p147, %r265, %r36;
-	@%p147 bra 	$L__BB0_168;
+	setp.lt.u32 	%p148, %r266, %r36;
+	@%p148 bra 	$L__BB0_168;
 $L__BB0_169:
-	.loc	1 154 16
-	setp.eq.b32 	%p148, %r216, 0;
-	or.pred 	%p149, %p3, %p148;
-	@%p149 bra 	$L__BB0_109;
-	.loc	1 155 78
+	.loc	1 158 16
+	setp.eq.b32 	%p149, %r217, 0;
+	or.pred 	%p150, %p3, %p149;
+	@%p150 bra 	$L__BB0_109;
+	.loc	1 159 78
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$equal_runs_u8$7];
-	cvt.u32.u16 	%r228, %rs37;
-	sub.s32 	%r229, %r244, %r33;
-	add.s32 	%r230, %r229, %r228;
+	cvt.u32.u16 	%r229, %rs37;
+	sub.s32 	%r230, %r245, %r33;
+	add.s32 	%r231, %r230, %r229;
 	// begin inline asm
-	mul.wide.u32 %rd176, %r216, 4;
+	mul.wide.u32 %rd176, %r217, 4;
 	// end inline asm
 	add.s64 	%rd177, %rd1, %rd176;
-	st.global.b32 	[%rd177+-4], %r230;
+	st.global.b32 	[%rd177+-4], %r231;
 $L__BB0_109:
 	.loc	2 75 9
-	add.s32 	%r231, %r2, 1;
-	setp.ne.b32 	%p150, %r231, %r240;
-	.loc	1 158 12
-	or.pred 	%p151, %p3, %p150;
-	@%p151 bra 	$L__BB0_114;
-	.loc	1 159 31
-	setp.eq.b64 	%p152, %rd10, 0;
-	mov.b32 	%r266, 5242889;
-	@%p152 bra 	$L__BB0_171;
-	add.s32 	%r37, %r215, %r216;
+	add.s32 	%r232, %r2, 1;
+	setp.ne.b32 	%p151, %r232, %r241;
+	.loc	1 162 12
+	or.pred 	%p152, %p3, %p151;
+	@%p152 bra 	$L__BB0_114;
+	.loc	1 163 31
+	setp.eq.b64 	%p153, %rd10, 0;
+	mov.b32 	%r267, 5242889;
+	@%p153 bra 	$L__BB0_171;
+	add.s32 	%r37, %r216, %r217;
 	mov.b64 	%rd178, 0;
 	.loc	1 28 18
 	cvta.to.global.u64 	%rd179, %rd178;
-	setp.eq.b64 	%p153, %rd1, %rd179;
-	.loc	1 159 31
+	setp.eq.b64 	%p154, %rd1, %rd179;
+	.loc	1 163 31
 	st.global.b32 	[%rd5], %r37;
-	@%p153 bra 	$L__BB0_114;
-	.loc	1 161 29
-	add.s32 	%r232, %r37, -1;
-	cvt.u64.u32 	%rd34, %r232;
-	setp.le.u64 	%p154, %rd8, %rd34;
-	mov.b32 	%r266, 5242890;
-	@%p154 bra 	$L__BB0_171;
-	add.s32 	%r233, %r244, %r4;
-	max.u32 	%r234, %r34, %r33;
-	sub.s32 	%r235, %r233, %r234;
+	@%p154 bra 	$L__BB0_114;
+	.loc	1 165 29
+	add.s32 	%r233, %r37, -1;
+	cvt.u64.u32 	%rd34, %r233;
+	setp.le.u64 	%p155, %rd8, %rd34;
+	mov.b32 	%r267, 5242890;
+	@%p155 bra 	$L__BB0_171;
+	add.s32 	%r234, %r245, %r4;
+	max.u32 	%r235, %r34, %r33;
+	sub.s32 	%r236, %r234, %r235;
 	mul.lo.s64 	%rd180, %rd9, %rd34;
 	shl.b64 	%rd181, %rd180, 2;
 	add.s64 	%rd182, %rd1, %rd181;
-	st.global.b32 	[%rd182], %r235;
+	st.global.b32 	[%rd182], %r236;
 $L__BB0_114:
-	.loc	1 160 13
+	.loc	1 164 13
 	ret;
 $L__BB0_171:
-	mov.u32 	%r238, %ctaid.x;
+	mov.u32 	%r239, %ctaid.x;
 	ld.const.b64 	%rd195, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd195], {%r266, %r1, %r238, 0};
+	st.volatile.global.v4.b32 	[%rd195], {%r267, %r1, %r239, 0};
 	membar.sys;
 	trap;
 	exit;
 }
 	.file	1 \"algorithms/src/kernels/compact.rs\"
 	.file	2 \"algorithms/src/kernels/look_back.rs\"
-	.file	3 \"algorithms/src/kernels/tile.rs\"
-	.file	4 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	3 \"algorithms/src/kernels/built_in/select.rs\"
+	.file	4 \"algorithms/src/kernels/tile.rs\"
 ",
 }
 group "scan_f32" {
 ptx_version: (6, 3),
-kernel "scan_sum_f32" = 0x8ffd_fdeb_0f4f_2c97,
+kernel "scan_sum_f32" = 0xdd51_df57_ac39_d1c0,
 signature "scan_sum_f32" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -35765,7 +35777,7 @@ ptx: ".version 6.3
 {
 	.reg .pred 	%p<148>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<388>;
+	.reg .b32 	%r<389>;
 	.reg .b64 	%rd<78>;
 	.loc	1 17 0
 	// demoted variable
@@ -35788,9 +35800,13 @@ ptx: ".version 6.3
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
 	setp.lt.u64 	%p3, %rd22, 16;
-	mov.b32 	%r387, 1048577;
+	mov.b32 	%r388, 1048577;
 	@%p3 bra 	$L__BB0_5;
 	ld.param.b64 	%rd21, [scan_sum_f32_param_3];
+	ld.param.b8 	%rs1, [scan_sum_f32_param_6];
+	.loc	1 17 0
+	and.b16 	%rs2, %rs1, 1;
+	setp.ne.b16 	%p1, %rs2, 0;
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r1, 0;
 	@%p4 bra 	$L__BB0_3;
@@ -35799,17 +35815,19 @@ ptx: ".version 6.3
 	// begin inline asm
 	atom.gpu.global.add.u64 %rd26, [%rd1], %rd27;
 	// end inline asm
-	cvt.u32.u64 	%r52, %rd26;
+	cvt.u32.u64 	%r53, %rd26;
 	.loc	2 43 14
-	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$0], %r52;
+	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$0], %r53;
 $L__BB0_3:
+	.loc	1 17 0
+	selp.f32 	%r2, 0f00000000, 0f80000000, %p1;
 	.loc	2 45 5
 	bar.sync 	0;
 	.loc	2 46 10
-	ld.relaxed.sys.shared.b32 	%r53, [_shared$scan_sum_f32$0];
+	ld.relaxed.sys.shared.b32 	%r54, [_shared$scan_sum_f32$0];
 	.loc	1 29 21
 	// begin inline asm
-	mul.wide.u32 %rd28, %r53, 7168;
+	mul.wide.u32 %rd28, %r54, 7168;
 	// end inline asm
 	.loc	1 32 47
 	min.u64 	%rd29, %rd21, %rd28;
@@ -35819,17 +35837,17 @@ $L__BB0_3:
 	sub.s64 	%rd8, %rd21, %rd29;
 	min.u64 	%rd31, %rd8, 7168;
 	.loc	1 33 31
-	cvt.u32.u64 	%r2, %rd31;
+	cvt.u32.u64 	%r3, %rd31;
 	mov.b64 	%rd32, 0;
 	cvta.to.global.u64 	%rd33, %rd32;
 	setp.eq.b64 	%p5, %rd3, %rd33;
-	mov.b32 	%r292, _shared$scan_sum_f32$1;
-	cvt.u32.u64 	%r296, %rd7;
+	mov.b32 	%r293, _shared$scan_sum_f32$1;
+	cvt.u32.u64 	%r297, %rd7;
 	@%p5 bra 	$L__BB0_6;
 	ld.param.b64 	%rd20, [scan_sum_f32_param_1];
 	.loc	1 34 47
 	setp.lt.u64 	%p6, %rd20, %rd28;
-	mov.b32 	%r387, 2097154;
+	mov.b32 	%r388, 2097154;
 	@%p6 bra 	$L__BB0_5;
 	sub.s64 	%rd10, %rd20, %rd28;
 	shl.b64 	%rd34, %rd28, 2;
@@ -35837,9 +35855,9 @@ $L__BB0_3:
 	cvta.global.u64 	%rd35, %rd11;
 	bar.sync 	0;
 	setp.gt.u64 	%p7, %rd10, 7167;
-	cvt.u32.u64 	%r54, %rd35;
-	and.b32 	%r55, %r54, 12;
-	setp.eq.b32 	%p8, %r55, 0;
+	cvt.u32.u64 	%r55, %rd35;
+	and.b32 	%r56, %r55, 12;
+	setp.eq.b32 	%p8, %r56, 0;
 	and.pred 	%p9, %p7, %p8;
 	@!%p9 bra 	$L__BB0_72;
 $L__BB0_202:
@@ -35847,29 +35865,29 @@ $L__BB0_202:
 	mul.wide.u32 %rd38, %r1, 16;
 	// end inline asm
 	add.s64 	%rd39, %rd11, %rd38;
-	ld.global.nc.v4.b32 	{%r60, %r61, %r62, %r63}, [%rd39];
-	ld.global.nc.v4.b32 	{%r64, %r65, %r66, %r67}, [%rd39+4096];
-	ld.global.nc.v4.b32 	{%r68, %r69, %r70, %r71}, [%rd39+8192];
-	ld.global.nc.v4.b32 	{%r72, %r73, %r74, %r75}, [%rd39+12288];
-	ld.global.nc.v4.b32 	{%r76, %r77, %r78, %r79}, [%rd39+16384];
-	ld.global.nc.v4.b32 	{%r80, %r81, %r82, %r83}, [%rd39+20480];
-	ld.global.nc.v4.b32 	{%r84, %r85, %r86, %r87}, [%rd39+24576];
-	shl.b32 	%r88, %r1, 4;
-	add.s32 	%r89, %r292, %r88;
-	st.volatile.shared.v4.b32 	[%r89], {%r60, %r61, %r62, %r63};
-	st.volatile.shared.v4.b32 	[%r89+4096], {%r64, %r65, %r66, %r67};
-	st.volatile.shared.v4.b32 	[%r89+8192], {%r68, %r69, %r70, %r71};
-	st.volatile.shared.v4.b32 	[%r89+12288], {%r72, %r73, %r74, %r75};
-	st.volatile.shared.v4.b32 	[%r89+16384], {%r76, %r77, %r78, %r79};
-	st.volatile.shared.v4.b32 	[%r89+20480], {%r80, %r81, %r82, %r83};
-	st.volatile.shared.v4.b32 	[%r89+24576], {%r84, %r85, %r86, %r87};
+	ld.global.nc.v4.b32 	{%r61, %r62, %r63, %r64}, [%rd39];
+	ld.global.nc.v4.b32 	{%r65, %r66, %r67, %r68}, [%rd39+4096];
+	ld.global.nc.v4.b32 	{%r69, %r70, %r71, %r72}, [%rd39+8192];
+	ld.global.nc.v4.b32 	{%r73, %r74, %r75, %r76}, [%rd39+12288];
+	ld.global.nc.v4.b32 	{%r77, %r78, %r79, %r80}, [%rd39+16384];
+	ld.global.nc.v4.b32 	{%r81, %r82, %r83, %r84}, [%rd39+20480];
+	ld.global.nc.v4.b32 	{%r85, %r86, %r87, %r88}, [%rd39+24576];
+	shl.b32 	%r89, %r1, 4;
+	add.s32 	%r90, %r293, %r89;
+	st.volatile.shared.v4.b32 	[%r90], {%r61, %r62, %r63, %r64};
+	st.volatile.shared.v4.b32 	[%r90+4096], {%r65, %r66, %r67, %r68};
+	st.volatile.shared.v4.b32 	[%r90+8192], {%r69, %r70, %r71, %r72};
+	st.volatile.shared.v4.b32 	[%r90+12288], {%r73, %r74, %r75, %r76};
+	st.volatile.shared.v4.b32 	[%r90+16384], {%r77, %r78, %r79, %r80};
+	st.volatile.shared.v4.b32 	[%r90+20480], {%r81, %r82, %r83, %r84};
+	st.volatile.shared.v4.b32 	[%r90+24576], {%r85, %r86, %r87, %r88};
 	bra.uni 	$L__BB0_129;
 $L__BB0_6:
 	.loc	1 35 29
 	bar.sync 	0;
 	setp.gt.u64 	%p38, %rd8, 7167;
-	and.b32 	%r90, %r296, 12;
-	setp.eq.b32 	%p39, %r90, 0;
+	and.b32 	%r91, %r297, 12;
+	setp.eq.b32 	%p39, %r91, 0;
 	and.pred 	%p40, %p38, %p39;
 	@!%p40 bra 	$L__BB0_7;
 $L__BB0_201:
@@ -35877,398 +35895,397 @@ $L__BB0_201:
 	mul.wide.u32 %rd41, %r1, 16;
 	// end inline asm
 	add.s64 	%rd42, %rd6, %rd41;
-	ld.global.v4.b32 	{%r94, %r95, %r96, %r97}, [%rd42];
-	ld.global.v4.b32 	{%r98, %r99, %r100, %r101}, [%rd42+4096];
-	ld.global.v4.b32 	{%r102, %r103, %r104, %r105}, [%rd42+8192];
-	ld.global.v4.b32 	{%r106, %r107, %r108, %r109}, [%rd42+12288];
-	ld.global.v4.b32 	{%r110, %r111, %r112, %r113}, [%rd42+16384];
-	ld.global.v4.b32 	{%r114, %r115, %r116, %r117}, [%rd42+20480];
-	ld.global.v4.b32 	{%r118, %r119, %r120, %r121}, [%rd42+24576];
-	shl.b32 	%r122, %r1, 4;
-	add.s32 	%r123, %r292, %r122;
-	st.volatile.shared.v4.b32 	[%r123], {%r94, %r95, %r96, %r97};
-	st.volatile.shared.v4.b32 	[%r123+4096], {%r98, %r99, %r100, %r101};
-	st.volatile.shared.v4.b32 	[%r123+8192], {%r102, %r103, %r104, %r105};
-	st.volatile.shared.v4.b32 	[%r123+12288], {%r106, %r107, %r108, %r109};
-	st.volatile.shared.v4.b32 	[%r123+16384], {%r110, %r111, %r112, %r113};
-	st.volatile.shared.v4.b32 	[%r123+20480], {%r114, %r115, %r116, %r117};
-	st.volatile.shared.v4.b32 	[%r123+24576], {%r118, %r119, %r120, %r121};
+	ld.global.v4.b32 	{%r95, %r96, %r97, %r98}, [%rd42];
+	ld.global.v4.b32 	{%r99, %r100, %r101, %r102}, [%rd42+4096];
+	ld.global.v4.b32 	{%r103, %r104, %r105, %r106}, [%rd42+8192];
+	ld.global.v4.b32 	{%r107, %r108, %r109, %r110}, [%rd42+12288];
+	ld.global.v4.b32 	{%r111, %r112, %r113, %r114}, [%rd42+16384];
+	ld.global.v4.b32 	{%r115, %r116, %r117, %r118}, [%rd42+20480];
+	ld.global.v4.b32 	{%r119, %r120, %r121, %r122}, [%rd42+24576];
+	shl.b32 	%r123, %r1, 4;
+	add.s32 	%r124, %r293, %r123;
+	st.volatile.shared.v4.b32 	[%r124], {%r95, %r96, %r97, %r98};
+	st.volatile.shared.v4.b32 	[%r124+4096], {%r99, %r100, %r101, %r102};
+	st.volatile.shared.v4.b32 	[%r124+8192], {%r103, %r104, %r105, %r106};
+	st.volatile.shared.v4.b32 	[%r124+12288], {%r107, %r108, %r109, %r110};
+	st.volatile.shared.v4.b32 	[%r124+16384], {%r111, %r112, %r113, %r114};
+	st.volatile.shared.v4.b32 	[%r124+20480], {%r115, %r116, %r117, %r118};
+	st.volatile.shared.v4.b32 	[%r124+24576], {%r119, %r120, %r121, %r122};
 	bra.uni 	$L__BB0_64;
 $L__BB0_72:
 	.loc	1 34 47
 	min.u64 	%rd37, %rd10, 7168;
-	cvt.u32.u64 	%r56, %rd37;
-	xor.b32 	%r57, %r1, 255;
-	add.s32 	%r36, %r57, %r56;
+	cvt.u32.u64 	%r57, %rd37;
+	mov.b32 	%r353, %r2;
+	xor.b32 	%r58, %r1, 255;
+	add.s32 	%r37, %r58, %r57;
 	// begin inline asm
 	mul.wide.u32 %rd36, %r1, 4;
 	// end inline asm
 	add.s64 	%rd12, %rd11, %rd36;
-	setp.lt.u32 	%p10, %r36, 256;
-	mov.b32 	%r326, 0;
-	mov.b32 	%r325, %r326;
+	setp.lt.u32 	%p10, %r37, 256;
+	mov.b32 	%r326, %r353;
 	@%p10 bra 	$L__BB0_74;
-	ld.global.nc.b32 	%r325, [%rd12];
+	ld.global.nc.b32 	%r326, [%rd12];
 $L__BB0_74:
-	setp.lt.u32 	%p11, %r36, 512;
+	setp.lt.u32 	%p11, %r37, 512;
+	mov.b32 	%r327, %r353;
 	@%p11 bra 	$L__BB0_76;
-	ld.global.nc.b32 	%r326, [%rd12+1024];
+	ld.global.nc.b32 	%r327, [%rd12+1024];
 $L__BB0_76:
-	setp.lt.u32 	%p12, %r36, 768;
-	mov.b32 	%r328, 0;
-	mov.b32 	%r327, %r328;
+	setp.lt.u32 	%p12, %r37, 768;
+	mov.b32 	%r328, %r353;
 	@%p12 bra 	$L__BB0_78;
-	ld.global.nc.b32 	%r327, [%rd12+2048];
+	ld.global.nc.b32 	%r328, [%rd12+2048];
 $L__BB0_78:
-	setp.lt.u32 	%p13, %r36, 1024;
+	setp.lt.u32 	%p13, %r37, 1024;
+	mov.b32 	%r329, %r353;
 	@%p13 bra 	$L__BB0_80;
-	ld.global.nc.b32 	%r328, [%rd12+3072];
+	ld.global.nc.b32 	%r329, [%rd12+3072];
 $L__BB0_80:
-	setp.lt.u32 	%p14, %r36, 1280;
-	mov.b32 	%r330, 0;
-	mov.b32 	%r329, %r330;
+	setp.lt.u32 	%p14, %r37, 1280;
+	mov.b32 	%r330, %r353;
 	@%p14 bra 	$L__BB0_82;
-	ld.global.nc.b32 	%r329, [%rd12+4096];
+	ld.global.nc.b32 	%r330, [%rd12+4096];
 $L__BB0_82:
-	setp.lt.u32 	%p15, %r36, 1536;
+	setp.lt.u32 	%p15, %r37, 1536;
+	mov.b32 	%r331, %r353;
 	@%p15 bra 	$L__BB0_84;
-	ld.global.nc.b32 	%r330, [%rd12+5120];
+	ld.global.nc.b32 	%r331, [%rd12+5120];
 $L__BB0_84:
-	setp.lt.u32 	%p16, %r36, 1792;
-	mov.b32 	%r332, 0;
-	mov.b32 	%r331, %r332;
+	setp.lt.u32 	%p16, %r37, 1792;
+	mov.b32 	%r332, %r353;
 	@%p16 bra 	$L__BB0_86;
-	ld.global.nc.b32 	%r331, [%rd12+6144];
+	ld.global.nc.b32 	%r332, [%rd12+6144];
 $L__BB0_86:
-	setp.lt.u32 	%p17, %r36, 2048;
+	setp.lt.u32 	%p17, %r37, 2048;
+	mov.b32 	%r333, %r353;
 	@%p17 bra 	$L__BB0_88;
-	ld.global.nc.b32 	%r332, [%rd12+7168];
+	ld.global.nc.b32 	%r333, [%rd12+7168];
 $L__BB0_88:
-	setp.lt.u32 	%p18, %r36, 2304;
-	mov.b32 	%r334, 0;
-	mov.b32 	%r333, %r334;
+	setp.lt.u32 	%p18, %r37, 2304;
+	mov.b32 	%r334, %r353;
 	@%p18 bra 	$L__BB0_90;
-	ld.global.nc.b32 	%r333, [%rd12+8192];
+	ld.global.nc.b32 	%r334, [%rd12+8192];
 $L__BB0_90:
-	setp.lt.u32 	%p19, %r36, 2560;
+	setp.lt.u32 	%p19, %r37, 2560;
+	mov.b32 	%r335, %r353;
 	@%p19 bra 	$L__BB0_92;
-	ld.global.nc.b32 	%r334, [%rd12+9216];
+	ld.global.nc.b32 	%r335, [%rd12+9216];
 $L__BB0_92:
-	setp.lt.u32 	%p20, %r36, 2816;
-	mov.b32 	%r336, 0;
-	mov.b32 	%r335, %r336;
+	setp.lt.u32 	%p20, %r37, 2816;
+	mov.b32 	%r336, %r353;
 	@%p20 bra 	$L__BB0_94;
-	ld.global.nc.b32 	%r335, [%rd12+10240];
+	ld.global.nc.b32 	%r336, [%rd12+10240];
 $L__BB0_94:
-	setp.lt.u32 	%p21, %r36, 3072;
+	setp.lt.u32 	%p21, %r37, 3072;
+	mov.b32 	%r337, %r353;
 	@%p21 bra 	$L__BB0_96;
-	ld.global.nc.b32 	%r336, [%rd12+11264];
+	ld.global.nc.b32 	%r337, [%rd12+11264];
 $L__BB0_96:
-	setp.lt.u32 	%p22, %r36, 3328;
-	mov.b32 	%r338, 0;
-	mov.b32 	%r337, %r338;
+	setp.lt.u32 	%p22, %r37, 3328;
+	mov.b32 	%r338, %r353;
 	@%p22 bra 	$L__BB0_98;
-	ld.global.nc.b32 	%r337, [%rd12+12288];
+	ld.global.nc.b32 	%r338, [%rd12+12288];
 $L__BB0_98:
-	setp.lt.u32 	%p23, %r36, 3584;
+	setp.lt.u32 	%p23, %r37, 3584;
+	mov.b32 	%r339, %r353;
 	@%p23 bra 	$L__BB0_100;
-	ld.global.nc.b32 	%r338, [%rd12+13312];
+	ld.global.nc.b32 	%r339, [%rd12+13312];
 $L__BB0_100:
-	setp.lt.u32 	%p24, %r36, 3840;
-	mov.b32 	%r340, 0;
-	mov.b32 	%r339, %r340;
+	setp.lt.u32 	%p24, %r37, 3840;
+	mov.b32 	%r340, %r353;
 	@%p24 bra 	$L__BB0_102;
-	ld.global.nc.b32 	%r339, [%rd12+14336];
+	ld.global.nc.b32 	%r340, [%rd12+14336];
 $L__BB0_102:
-	setp.lt.u32 	%p25, %r36, 4096;
+	setp.lt.u32 	%p25, %r37, 4096;
+	mov.b32 	%r341, %r353;
 	@%p25 bra 	$L__BB0_104;
-	ld.global.nc.b32 	%r340, [%rd12+15360];
+	ld.global.nc.b32 	%r341, [%rd12+15360];
 $L__BB0_104:
-	setp.lt.u32 	%p26, %r36, 4352;
-	mov.b32 	%r342, 0;
-	mov.b32 	%r341, %r342;
+	setp.lt.u32 	%p26, %r37, 4352;
+	mov.b32 	%r342, %r353;
 	@%p26 bra 	$L__BB0_106;
-	ld.global.nc.b32 	%r341, [%rd12+16384];
+	ld.global.nc.b32 	%r342, [%rd12+16384];
 $L__BB0_106:
-	setp.lt.u32 	%p27, %r36, 4608;
+	setp.lt.u32 	%p27, %r37, 4608;
+	mov.b32 	%r343, %r353;
 	@%p27 bra 	$L__BB0_108;
-	ld.global.nc.b32 	%r342, [%rd12+17408];
+	ld.global.nc.b32 	%r343, [%rd12+17408];
 $L__BB0_108:
-	setp.lt.u32 	%p28, %r36, 4864;
-	mov.b32 	%r344, 0;
-	mov.b32 	%r343, %r344;
+	setp.lt.u32 	%p28, %r37, 4864;
+	mov.b32 	%r344, %r353;
 	@%p28 bra 	$L__BB0_110;
-	ld.global.nc.b32 	%r343, [%rd12+18432];
+	ld.global.nc.b32 	%r344, [%rd12+18432];
 $L__BB0_110:
-	setp.lt.u32 	%p29, %r36, 5120;
+	setp.lt.u32 	%p29, %r37, 5120;
+	mov.b32 	%r345, %r353;
 	@%p29 bra 	$L__BB0_112;
-	ld.global.nc.b32 	%r344, [%rd12+19456];
+	ld.global.nc.b32 	%r345, [%rd12+19456];
 $L__BB0_112:
-	setp.lt.u32 	%p30, %r36, 5376;
-	mov.b32 	%r346, 0;
-	mov.b32 	%r345, %r346;
+	setp.lt.u32 	%p30, %r37, 5376;
+	mov.b32 	%r346, %r353;
 	@%p30 bra 	$L__BB0_114;
-	ld.global.nc.b32 	%r345, [%rd12+20480];
+	ld.global.nc.b32 	%r346, [%rd12+20480];
 $L__BB0_114:
-	setp.lt.u32 	%p31, %r36, 5632;
+	setp.lt.u32 	%p31, %r37, 5632;
+	mov.b32 	%r347, %r353;
 	@%p31 bra 	$L__BB0_116;
-	ld.global.nc.b32 	%r346, [%rd12+21504];
+	ld.global.nc.b32 	%r347, [%rd12+21504];
 $L__BB0_116:
-	setp.lt.u32 	%p32, %r36, 5888;
-	mov.b32 	%r348, 0;
-	mov.b32 	%r347, %r348;
+	setp.lt.u32 	%p32, %r37, 5888;
+	mov.b32 	%r348, %r353;
 	@%p32 bra 	$L__BB0_118;
-	ld.global.nc.b32 	%r347, [%rd12+22528];
+	ld.global.nc.b32 	%r348, [%rd12+22528];
 $L__BB0_118:
-	setp.lt.u32 	%p33, %r36, 6144;
+	setp.lt.u32 	%p33, %r37, 6144;
+	mov.b32 	%r349, %r353;
 	@%p33 bra 	$L__BB0_120;
-	ld.global.nc.b32 	%r348, [%rd12+23552];
+	ld.global.nc.b32 	%r349, [%rd12+23552];
 $L__BB0_120:
-	setp.lt.u32 	%p34, %r36, 6400;
-	mov.b32 	%r350, 0;
-	mov.b32 	%r349, %r350;
+	setp.lt.u32 	%p34, %r37, 6400;
+	mov.b32 	%r350, %r353;
 	@%p34 bra 	$L__BB0_122;
-	ld.global.nc.b32 	%r349, [%rd12+24576];
+	ld.global.nc.b32 	%r350, [%rd12+24576];
 $L__BB0_122:
-	setp.lt.u32 	%p35, %r36, 6656;
+	setp.lt.u32 	%p35, %r37, 6656;
+	mov.b32 	%r351, %r353;
 	@%p35 bra 	$L__BB0_124;
-	ld.global.nc.b32 	%r350, [%rd12+25600];
+	ld.global.nc.b32 	%r351, [%rd12+25600];
 $L__BB0_124:
-	setp.lt.u32 	%p36, %r36, 6912;
-	mov.b32 	%r352, 0;
-	mov.b32 	%r351, %r352;
+	setp.lt.u32 	%p36, %r37, 6912;
+	mov.b32 	%r352, %r353;
 	@%p36 bra 	$L__BB0_126;
-	ld.global.nc.b32 	%r351, [%rd12+26624];
+	ld.global.nc.b32 	%r352, [%rd12+26624];
 $L__BB0_126:
-	setp.lt.u32 	%p37, %r36, 7168;
+	setp.lt.u32 	%p37, %r37, 7168;
 	@%p37 bra 	$L__BB0_128;
-	ld.global.nc.b32 	%r352, [%rd12+27648];
+	ld.global.nc.b32 	%r353, [%rd12+27648];
 $L__BB0_128:
-	shl.b32 	%r58, %r1, 2;
-	add.s32 	%r59, %r292, %r58;
-	st.relaxed.sys.shared.b32 	[%r59], %r325;
-	st.relaxed.sys.shared.b32 	[%r59+1024], %r326;
-	st.relaxed.sys.shared.b32 	[%r59+2048], %r327;
-	st.relaxed.sys.shared.b32 	[%r59+3072], %r328;
-	st.relaxed.sys.shared.b32 	[%r59+4096], %r329;
-	st.relaxed.sys.shared.b32 	[%r59+5120], %r330;
-	st.relaxed.sys.shared.b32 	[%r59+6144], %r331;
-	st.relaxed.sys.shared.b32 	[%r59+7168], %r332;
-	st.relaxed.sys.shared.b32 	[%r59+8192], %r333;
-	st.relaxed.sys.shared.b32 	[%r59+9216], %r334;
-	st.relaxed.sys.shared.b32 	[%r59+10240], %r335;
-	st.relaxed.sys.shared.b32 	[%r59+11264], %r336;
-	st.relaxed.sys.shared.b32 	[%r59+12288], %r337;
-	st.relaxed.sys.shared.b32 	[%r59+13312], %r338;
-	st.relaxed.sys.shared.b32 	[%r59+14336], %r339;
-	st.relaxed.sys.shared.b32 	[%r59+15360], %r340;
-	st.relaxed.sys.shared.b32 	[%r59+16384], %r341;
-	st.relaxed.sys.shared.b32 	[%r59+17408], %r342;
-	st.relaxed.sys.shared.b32 	[%r59+18432], %r343;
-	st.relaxed.sys.shared.b32 	[%r59+19456], %r344;
-	st.relaxed.sys.shared.b32 	[%r59+20480], %r345;
-	st.relaxed.sys.shared.b32 	[%r59+21504], %r346;
-	st.relaxed.sys.shared.b32 	[%r59+22528], %r347;
-	st.relaxed.sys.shared.b32 	[%r59+23552], %r348;
-	st.relaxed.sys.shared.b32 	[%r59+24576], %r349;
-	st.relaxed.sys.shared.b32 	[%r59+25600], %r350;
-	st.relaxed.sys.shared.b32 	[%r59+26624], %r351;
-	st.relaxed.sys.shared.b32 	[%r59+27648], %r352;
+	shl.b32 	%r59, %r1, 2;
+	add.s32 	%r60, %r293, %r59;
+	st.relaxed.sys.shared.b32 	[%r60], %r326;
+	st.relaxed.sys.shared.b32 	[%r60+1024], %r327;
+	st.relaxed.sys.shared.b32 	[%r60+2048], %r328;
+	st.relaxed.sys.shared.b32 	[%r60+3072], %r329;
+	st.relaxed.sys.shared.b32 	[%r60+4096], %r330;
+	st.relaxed.sys.shared.b32 	[%r60+5120], %r331;
+	st.relaxed.sys.shared.b32 	[%r60+6144], %r332;
+	st.relaxed.sys.shared.b32 	[%r60+7168], %r333;
+	st.relaxed.sys.shared.b32 	[%r60+8192], %r334;
+	st.relaxed.sys.shared.b32 	[%r60+9216], %r335;
+	st.relaxed.sys.shared.b32 	[%r60+10240], %r336;
+	st.relaxed.sys.shared.b32 	[%r60+11264], %r337;
+	st.relaxed.sys.shared.b32 	[%r60+12288], %r338;
+	st.relaxed.sys.shared.b32 	[%r60+13312], %r339;
+	st.relaxed.sys.shared.b32 	[%r60+14336], %r340;
+	st.relaxed.sys.shared.b32 	[%r60+15360], %r341;
+	st.relaxed.sys.shared.b32 	[%r60+16384], %r342;
+	st.relaxed.sys.shared.b32 	[%r60+17408], %r343;
+	st.relaxed.sys.shared.b32 	[%r60+18432], %r344;
+	st.relaxed.sys.shared.b32 	[%r60+19456], %r345;
+	st.relaxed.sys.shared.b32 	[%r60+20480], %r346;
+	st.relaxed.sys.shared.b32 	[%r60+21504], %r347;
+	st.relaxed.sys.shared.b32 	[%r60+22528], %r348;
+	st.relaxed.sys.shared.b32 	[%r60+23552], %r349;
+	st.relaxed.sys.shared.b32 	[%r60+24576], %r350;
+	st.relaxed.sys.shared.b32 	[%r60+25600], %r351;
+	st.relaxed.sys.shared.b32 	[%r60+26624], %r352;
+	st.relaxed.sys.shared.b32 	[%r60+27648], %r353;
 $L__BB0_129:
 	bar.sync 	0;
 	bra.uni 	$L__BB0_65;
 $L__BB0_7:
 	.loc	1 35 29
-	xor.b32 	%r91, %r1, 255;
-	add.s32 	%r3, %r91, %r2;
+	mov.b32 	%r325, %r2;
+	xor.b32 	%r92, %r1, 255;
+	add.s32 	%r4, %r92, %r3;
 	// begin inline asm
 	mul.wide.u32 %rd40, %r1, 4;
 	// end inline asm
 	add.s64 	%rd9, %rd6, %rd40;
-	setp.lt.u32 	%p41, %r3, 256;
-	mov.b32 	%r298, 0;
-	mov.b32 	%r297, %r298;
+	setp.lt.u32 	%p41, %r4, 256;
+	mov.b32 	%r298, %r325;
 	@%p41 bra 	$L__BB0_9;
-	ld.global.b32 	%r297, [%rd9];
+	ld.global.b32 	%r298, [%rd9];
 $L__BB0_9:
-	setp.lt.u32 	%p42, %r3, 512;
+	setp.lt.u32 	%p42, %r4, 512;
+	mov.b32 	%r299, %r325;
 	@%p42 bra 	$L__BB0_11;
-	ld.global.b32 	%r298, [%rd9+1024];
+	ld.global.b32 	%r299, [%rd9+1024];
 $L__BB0_11:
-	setp.lt.u32 	%p43, %r3, 768;
-	mov.b32 	%r300, 0;
-	mov.b32 	%r299, %r300;
+	setp.lt.u32 	%p43, %r4, 768;
+	mov.b32 	%r300, %r325;
 	@%p43 bra 	$L__BB0_13;
-	ld.global.b32 	%r299, [%rd9+2048];
+	ld.global.b32 	%r300, [%rd9+2048];
 $L__BB0_13:
-	setp.lt.u32 	%p44, %r3, 1024;
+	setp.lt.u32 	%p44, %r4, 1024;
+	mov.b32 	%r301, %r325;
 	@%p44 bra 	$L__BB0_15;
-	ld.global.b32 	%r300, [%rd9+3072];
+	ld.global.b32 	%r301, [%rd9+3072];
 $L__BB0_15:
-	setp.lt.u32 	%p45, %r3, 1280;
-	mov.b32 	%r302, 0;
-	mov.b32 	%r301, %r302;
+	setp.lt.u32 	%p45, %r4, 1280;
+	mov.b32 	%r302, %r325;
 	@%p45 bra 	$L__BB0_17;
-	ld.global.b32 	%r301, [%rd9+4096];
+	ld.global.b32 	%r302, [%rd9+4096];
 $L__BB0_17:
-	setp.lt.u32 	%p46, %r3, 1536;
+	setp.lt.u32 	%p46, %r4, 1536;
+	mov.b32 	%r303, %r325;
 	@%p46 bra 	$L__BB0_19;
-	ld.global.b32 	%r302, [%rd9+5120];
+	ld.global.b32 	%r303, [%rd9+5120];
 $L__BB0_19:
-	setp.lt.u32 	%p47, %r3, 1792;
-	mov.b32 	%r304, 0;
-	mov.b32 	%r303, %r304;
+	setp.lt.u32 	%p47, %r4, 1792;
+	mov.b32 	%r304, %r325;
 	@%p47 bra 	$L__BB0_21;
-	ld.global.b32 	%r303, [%rd9+6144];
+	ld.global.b32 	%r304, [%rd9+6144];
 $L__BB0_21:
-	setp.lt.u32 	%p48, %r3, 2048;
+	setp.lt.u32 	%p48, %r4, 2048;
+	mov.b32 	%r305, %r325;
 	@%p48 bra 	$L__BB0_23;
-	ld.global.b32 	%r304, [%rd9+7168];
+	ld.global.b32 	%r305, [%rd9+7168];
 $L__BB0_23:
-	setp.lt.u32 	%p49, %r3, 2304;
-	mov.b32 	%r306, 0;
-	mov.b32 	%r305, %r306;
+	setp.lt.u32 	%p49, %r4, 2304;
+	mov.b32 	%r306, %r325;
 	@%p49 bra 	$L__BB0_25;
-	ld.global.b32 	%r305, [%rd9+8192];
+	ld.global.b32 	%r306, [%rd9+8192];
 $L__BB0_25:
-	setp.lt.u32 	%p50, %r3, 2560;
+	setp.lt.u32 	%p50, %r4, 2560;
+	mov.b32 	%r307, %r325;
 	@%p50 bra 	$L__BB0_27;
-	ld.global.b32 	%r306, [%rd9+9216];
+	ld.global.b32 	%r307, [%rd9+9216];
 $L__BB0_27:
-	setp.lt.u32 	%p51, %r3, 2816;
-	mov.b32 	%r308, 0;
-	mov.b32 	%r307, %r308;
+	setp.lt.u32 	%p51, %r4, 2816;
+	mov.b32 	%r308, %r325;
 	@%p51 bra 	$L__BB0_29;
-	ld.global.b32 	%r307, [%rd9+10240];
+	ld.global.b32 	%r308, [%rd9+10240];
 $L__BB0_29:
-	setp.lt.u32 	%p52, %r3, 3072;
+	setp.lt.u32 	%p52, %r4, 3072;
+	mov.b32 	%r309, %r325;
 	@%p52 bra 	$L__BB0_31;
-	ld.global.b32 	%r308, [%rd9+11264];
+	ld.global.b32 	%r309, [%rd9+11264];
 $L__BB0_31:
-	setp.lt.u32 	%p53, %r3, 3328;
-	mov.b32 	%r310, 0;
-	mov.b32 	%r309, %r310;
+	setp.lt.u32 	%p53, %r4, 3328;
+	mov.b32 	%r310, %r325;
 	@%p53 bra 	$L__BB0_33;
-	ld.global.b32 	%r309, [%rd9+12288];
+	ld.global.b32 	%r310, [%rd9+12288];
 $L__BB0_33:
-	setp.lt.u32 	%p54, %r3, 3584;
+	setp.lt.u32 	%p54, %r4, 3584;
+	mov.b32 	%r311, %r325;
 	@%p54 bra 	$L__BB0_35;
-	ld.global.b32 	%r310, [%rd9+13312];
+	ld.global.b32 	%r311, [%rd9+13312];
 $L__BB0_35:
-	setp.lt.u32 	%p55, %r3, 3840;
-	mov.b32 	%r312, 0;
-	mov.b32 	%r311, %r312;
+	setp.lt.u32 	%p55, %r4, 3840;
+	mov.b32 	%r312, %r325;
 	@%p55 bra 	$L__BB0_37;
-	ld.global.b32 	%r311, [%rd9+14336];
+	ld.global.b32 	%r312, [%rd9+14336];
 $L__BB0_37:
-	setp.lt.u32 	%p56, %r3, 4096;
+	setp.lt.u32 	%p56, %r4, 4096;
+	mov.b32 	%r313, %r325;
 	@%p56 bra 	$L__BB0_39;
-	ld.global.b32 	%r312, [%rd9+15360];
+	ld.global.b32 	%r313, [%rd9+15360];
 $L__BB0_39:
-	setp.lt.u32 	%p57, %r3, 4352;
-	mov.b32 	%r314, 0;
-	mov.b32 	%r313, %r314;
+	setp.lt.u32 	%p57, %r4, 4352;
+	mov.b32 	%r314, %r325;
 	@%p57 bra 	$L__BB0_41;
-	ld.global.b32 	%r313, [%rd9+16384];
+	ld.global.b32 	%r314, [%rd9+16384];
 $L__BB0_41:
-	setp.lt.u32 	%p58, %r3, 4608;
+	setp.lt.u32 	%p58, %r4, 4608;
+	mov.b32 	%r315, %r325;
 	@%p58 bra 	$L__BB0_43;
-	ld.global.b32 	%r314, [%rd9+17408];
+	ld.global.b32 	%r315, [%rd9+17408];
 $L__BB0_43:
-	setp.lt.u32 	%p59, %r3, 4864;
-	mov.b32 	%r316, 0;
-	mov.b32 	%r315, %r316;
+	setp.lt.u32 	%p59, %r4, 4864;
+	mov.b32 	%r316, %r325;
 	@%p59 bra 	$L__BB0_45;
-	ld.global.b32 	%r315, [%rd9+18432];
+	ld.global.b32 	%r316, [%rd9+18432];
 $L__BB0_45:
-	setp.lt.u32 	%p60, %r3, 5120;
+	setp.lt.u32 	%p60, %r4, 5120;
+	mov.b32 	%r317, %r325;
 	@%p60 bra 	$L__BB0_47;
-	ld.global.b32 	%r316, [%rd9+19456];
+	ld.global.b32 	%r317, [%rd9+19456];
 $L__BB0_47:
-	setp.lt.u32 	%p61, %r3, 5376;
-	mov.b32 	%r318, 0;
-	mov.b32 	%r317, %r318;
+	setp.lt.u32 	%p61, %r4, 5376;
+	mov.b32 	%r318, %r325;
 	@%p61 bra 	$L__BB0_49;
-	ld.global.b32 	%r317, [%rd9+20480];
+	ld.global.b32 	%r318, [%rd9+20480];
 $L__BB0_49:
-	setp.lt.u32 	%p62, %r3, 5632;
+	setp.lt.u32 	%p62, %r4, 5632;
+	mov.b32 	%r319, %r325;
 	@%p62 bra 	$L__BB0_51;
-	ld.global.b32 	%r318, [%rd9+21504];
+	ld.global.b32 	%r319, [%rd9+21504];
 $L__BB0_51:
-	setp.lt.u32 	%p63, %r3, 5888;
-	mov.b32 	%r320, 0;
-	mov.b32 	%r319, %r320;
+	setp.lt.u32 	%p63, %r4, 5888;
+	mov.b32 	%r320, %r325;
 	@%p63 bra 	$L__BB0_53;
-	ld.global.b32 	%r319, [%rd9+22528];
+	ld.global.b32 	%r320, [%rd9+22528];
 $L__BB0_53:
-	setp.lt.u32 	%p64, %r3, 6144;
+	setp.lt.u32 	%p64, %r4, 6144;
+	mov.b32 	%r321, %r325;
 	@%p64 bra 	$L__BB0_55;
-	ld.global.b32 	%r320, [%rd9+23552];
+	ld.global.b32 	%r321, [%rd9+23552];
 $L__BB0_55:
-	setp.lt.u32 	%p65, %r3, 6400;
-	mov.b32 	%r322, 0;
-	mov.b32 	%r321, %r322;
+	setp.lt.u32 	%p65, %r4, 6400;
+	mov.b32 	%r322, %r325;
 	@%p65 bra 	$L__BB0_57;
-	ld.global.b32 	%r321, [%rd9+24576];
+	ld.global.b32 	%r322, [%rd9+24576];
 $L__BB0_57:
-	setp.lt.u32 	%p66, %r3, 6656;
+	setp.lt.u32 	%p66, %r4, 6656;
+	mov.b32 	%r323, %r325;
 	@%p66 bra 	$L__BB0_59;
-	ld.global.b32 	%r322, [%rd9+25600];
+	ld.global.b32 	%r323, [%rd9+25600];
 $L__BB0_59:
-	setp.lt.u32 	%p67, %r3, 6912;
-	mov.b32 	%r324, 0;
-	mov.b32 	%r323, %r324;
+	setp.lt.u32 	%p67, %r4, 6912;
+	mov.b32 	%r324, %r325;
 	@%p67 bra 	$L__BB0_61;
-	ld.global.b32 	%r323, [%rd9+26624];
+	ld.global.b32 	%r324, [%rd9+26624];
 $L__BB0_61:
-	setp.lt.u32 	%p68, %r3, 7168;
+	setp.lt.u32 	%p68, %r4, 7168;
 	@%p68 bra 	$L__BB0_63;
-	ld.global.b32 	%r324, [%rd9+27648];
+	ld.global.b32 	%r325, [%rd9+27648];
 $L__BB0_63:
-	shl.b32 	%r92, %r1, 2;
-	add.s32 	%r93, %r292, %r92;
-	st.relaxed.sys.shared.b32 	[%r93], %r297;
-	st.relaxed.sys.shared.b32 	[%r93+1024], %r298;
-	st.relaxed.sys.shared.b32 	[%r93+2048], %r299;
-	st.relaxed.sys.shared.b32 	[%r93+3072], %r300;
-	st.relaxed.sys.shared.b32 	[%r93+4096], %r301;
-	st.relaxed.sys.shared.b32 	[%r93+5120], %r302;
-	st.relaxed.sys.shared.b32 	[%r93+6144], %r303;
-	st.relaxed.sys.shared.b32 	[%r93+7168], %r304;
-	st.relaxed.sys.shared.b32 	[%r93+8192], %r305;
-	st.relaxed.sys.shared.b32 	[%r93+9216], %r306;
-	st.relaxed.sys.shared.b32 	[%r93+10240], %r307;
-	st.relaxed.sys.shared.b32 	[%r93+11264], %r308;
-	st.relaxed.sys.shared.b32 	[%r93+12288], %r309;
-	st.relaxed.sys.shared.b32 	[%r93+13312], %r310;
-	st.relaxed.sys.shared.b32 	[%r93+14336], %r311;
-	st.relaxed.sys.shared.b32 	[%r93+15360], %r312;
-	st.relaxed.sys.shared.b32 	[%r93+16384], %r313;
-	st.relaxed.sys.shared.b32 	[%r93+17408], %r314;
-	st.relaxed.sys.shared.b32 	[%r93+18432], %r315;
-	st.relaxed.sys.shared.b32 	[%r93+19456], %r316;
-	st.relaxed.sys.shared.b32 	[%r93+20480], %r317;
-	st.relaxed.sys.shared.b32 	[%r93+21504], %r318;
-	st.relaxed.sys.shared.b32 	[%r93+22528], %r319;
-	st.relaxed.sys.shared.b32 	[%r93+23552], %r320;
-	st.relaxed.sys.shared.b32 	[%r93+24576], %r321;
-	st.relaxed.sys.shared.b32 	[%r93+25600], %r322;
-	st.relaxed.sys.shared.b32 	[%r93+26624], %r323;
-	st.relaxed.sys.shared.b32 	[%r93+27648], %r324;
+	shl.b32 	%r93, %r1, 2;
+	add.s32 	%r94, %r293, %r93;
+	st.relaxed.sys.shared.b32 	[%r94], %r298;
+	st.relaxed.sys.shared.b32 	[%r94+1024], %r299;
+	st.relaxed.sys.shared.b32 	[%r94+2048], %r300;
+	st.relaxed.sys.shared.b32 	[%r94+3072], %r301;
+	st.relaxed.sys.shared.b32 	[%r94+4096], %r302;
+	st.relaxed.sys.shared.b32 	[%r94+5120], %r303;
+	st.relaxed.sys.shared.b32 	[%r94+6144], %r304;
+	st.relaxed.sys.shared.b32 	[%r94+7168], %r305;
+	st.relaxed.sys.shared.b32 	[%r94+8192], %r306;
+	st.relaxed.sys.shared.b32 	[%r94+9216], %r307;
+	st.relaxed.sys.shared.b32 	[%r94+10240], %r308;
+	st.relaxed.sys.shared.b32 	[%r94+11264], %r309;
+	st.relaxed.sys.shared.b32 	[%r94+12288], %r310;
+	st.relaxed.sys.shared.b32 	[%r94+13312], %r311;
+	st.relaxed.sys.shared.b32 	[%r94+14336], %r312;
+	st.relaxed.sys.shared.b32 	[%r94+15360], %r313;
+	st.relaxed.sys.shared.b32 	[%r94+16384], %r314;
+	st.relaxed.sys.shared.b32 	[%r94+17408], %r315;
+	st.relaxed.sys.shared.b32 	[%r94+18432], %r316;
+	st.relaxed.sys.shared.b32 	[%r94+19456], %r317;
+	st.relaxed.sys.shared.b32 	[%r94+20480], %r318;
+	st.relaxed.sys.shared.b32 	[%r94+21504], %r319;
+	st.relaxed.sys.shared.b32 	[%r94+22528], %r320;
+	st.relaxed.sys.shared.b32 	[%r94+23552], %r321;
+	st.relaxed.sys.shared.b32 	[%r94+24576], %r322;
+	st.relaxed.sys.shared.b32 	[%r94+25600], %r323;
+	st.relaxed.sys.shared.b32 	[%r94+26624], %r324;
+	st.relaxed.sys.shared.b32 	[%r94+27648], %r325;
 $L__BB0_64:
 	bar.sync 	0;
 $L__BB0_65:
 	.loc	1 23 38
-	mad.lo.s32 	%r4, %r1, 112, %r292;
-	ld.volatile.shared.v4.b32 	{%r5, %r124, %r125, %r126}, [%r4];
-	ld.volatile.shared.v4.b32 	{%r127, %r128, %r129, %r130}, [%r4+16];
-	ld.volatile.shared.v4.b32 	{%r131, %r132, %r133, %r134}, [%r4+32];
-	ld.volatile.shared.v4.b32 	{%r135, %r136, %r137, %r138}, [%r4+48];
-	ld.volatile.shared.v4.b32 	{%r139, %r140, %r141, %r142}, [%r4+64];
-	ld.volatile.shared.v4.b32 	{%r143, %r144, %r145, %r146}, [%r4+80];
-	ld.volatile.shared.v4.b32 	{%r147, %r148, %r149, %r150}, [%r4+96];
-	.loc	3 39 21
-	add.rn.f32 	%r6, %r5, %r124;
+	mad.lo.s32 	%r5, %r1, 112, %r293;
+	ld.volatile.shared.v4.b32 	{%r6, %r125, %r126, %r127}, [%r5];
+	ld.volatile.shared.v4.b32 	{%r128, %r129, %r130, %r131}, [%r5+16];
+	ld.volatile.shared.v4.b32 	{%r132, %r133, %r134, %r135}, [%r5+32];
+	ld.volatile.shared.v4.b32 	{%r136, %r137, %r138, %r139}, [%r5+48];
+	ld.volatile.shared.v4.b32 	{%r140, %r141, %r142, %r143}, [%r5+64];
+	ld.volatile.shared.v4.b32 	{%r144, %r145, %r146, %r147}, [%r5+80];
+	ld.volatile.shared.v4.b32 	{%r148, %r149, %r150, %r151}, [%r5+96];
+	.loc	3 42 21
 	add.rn.f32 	%r7, %r6, %r125;
 	add.rn.f32 	%r8, %r7, %r126;
 	add.rn.f32 	%r9, %r8, %r127;
@@ -36295,97 +36312,98 @@ $L__BB0_65:
 	add.rn.f32 	%r30, %r29, %r148;
 	add.rn.f32 	%r31, %r30, %r149;
 	add.rn.f32 	%r32, %r31, %r150;
+	add.rn.f32 	%r33, %r32, %r151;
 	.loc	2 82 23
-	shfl.sync.up.b32 	%r151|%p69, %r32, 1, 0, -1;
-	add.rn.f32 	%r152, %r32, %r151;
-	selp.f32 	%r153, %r152, %r32, %p69;
-	shfl.sync.up.b32 	%r154|%p70, %r153, 2, 0, -1;
-	add.rn.f32 	%r155, %r153, %r154;
-	selp.f32 	%r156, %r155, %r153, %p70;
-	shfl.sync.up.b32 	%r157|%p71, %r156, 4, 0, -1;
-	add.rn.f32 	%r158, %r156, %r157;
-	selp.f32 	%r159, %r158, %r156, %p71;
-	shfl.sync.up.b32 	%r160|%p72, %r159, 8, 0, -1;
-	add.rn.f32 	%r161, %r159, %r160;
-	selp.f32 	%r162, %r161, %r159, %p72;
-	shfl.sync.up.b32 	%r163|%p73, %r162, 16, 0, -1;
-	add.rn.f32 	%r164, %r162, %r163;
-	selp.f32 	%r34, %r164, %r162, %p73;
-	shr.u32 	%r33, %r1, 5;
-	and.b32 	%r165, %r1, 31;
-	setp.eq.b32 	%p74, %r165, 31;
+	shfl.sync.up.b32 	%r152|%p69, %r33, 1, 0, -1;
+	add.rn.f32 	%r153, %r33, %r152;
+	selp.f32 	%r154, %r153, %r33, %p69;
+	shfl.sync.up.b32 	%r155|%p70, %r154, 2, 0, -1;
+	add.rn.f32 	%r156, %r154, %r155;
+	selp.f32 	%r157, %r156, %r154, %p70;
+	shfl.sync.up.b32 	%r158|%p71, %r157, 4, 0, -1;
+	add.rn.f32 	%r159, %r157, %r158;
+	selp.f32 	%r160, %r159, %r157, %p71;
+	shfl.sync.up.b32 	%r161|%p72, %r160, 8, 0, -1;
+	add.rn.f32 	%r162, %r160, %r161;
+	selp.f32 	%r163, %r162, %r160, %p72;
+	shfl.sync.up.b32 	%r164|%p73, %r163, 16, 0, -1;
+	add.rn.f32 	%r165, %r163, %r164;
+	selp.f32 	%r35, %r165, %r163, %p73;
+	shr.u32 	%r34, %r1, 5;
+	and.b32 	%r166, %r1, 31;
+	setp.eq.b32 	%p74, %r166, 31;
 	@!%p74 bra 	$L__BB0_67;
 $L__BB0_66:
-	shl.b32 	%r166, %r33, 2;
-	mov.b32 	%r167, _shared$scan_sum_f32$2;
-	add.s32 	%r35, %r167, %r166;
-	st.relaxed.sys.shared.b32 	[%r35], %r34;
+	shl.b32 	%r167, %r34, 2;
+	mov.b32 	%r168, _shared$scan_sum_f32$2;
+	add.s32 	%r36, %r168, %r167;
+	st.relaxed.sys.shared.b32 	[%r36], %r35;
 $L__BB0_67:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b32 	%r168, [_shared$scan_sum_f32$2];
-	setp.eq.b32 	%p75, %r33, 0;
-	add.rn.f32 	%r169, %r168, 0f00000000;
-	selp.f32 	%r170, 0f00000000, %r169, %p75;
-	ld.relaxed.sys.shared.b32 	%r171, [_shared$scan_sum_f32$2+4];
+	ld.relaxed.sys.shared.b32 	%r169, [_shared$scan_sum_f32$2];
+	setp.eq.b32 	%p75, %r34, 0;
+	selp.f32 	%r170, 0f80000000, %r169, %p75;
+	add.rn.f32 	%r171, %r2, %r170;
+	ld.relaxed.sys.shared.b32 	%r172, [_shared$scan_sum_f32$2+4];
 	setp.gt.u32 	%p76, %r1, 63;
-	add.rn.f32 	%r172, %r170, %r171;
-	selp.f32 	%r173, %r172, %r170, %p76;
-	ld.relaxed.sys.shared.b32 	%r174, [_shared$scan_sum_f32$2+8];
+	add.rn.f32 	%r173, %r171, %r172;
+	selp.f32 	%r174, %r173, %r171, %p76;
+	ld.relaxed.sys.shared.b32 	%r175, [_shared$scan_sum_f32$2+8];
 	setp.gt.u32 	%p77, %r1, 95;
-	add.rn.f32 	%r175, %r173, %r174;
-	selp.f32 	%r176, %r175, %r173, %p77;
-	ld.relaxed.sys.shared.b32 	%r177, [_shared$scan_sum_f32$2+12];
+	add.rn.f32 	%r176, %r174, %r175;
+	selp.f32 	%r177, %r176, %r174, %p77;
+	ld.relaxed.sys.shared.b32 	%r178, [_shared$scan_sum_f32$2+12];
 	setp.gt.u32 	%p78, %r1, 127;
-	add.rn.f32 	%r178, %r176, %r177;
-	selp.f32 	%r179, %r178, %r176, %p78;
-	ld.relaxed.sys.shared.b32 	%r180, [_shared$scan_sum_f32$2+16];
+	add.rn.f32 	%r179, %r177, %r178;
+	selp.f32 	%r180, %r179, %r177, %p78;
+	ld.relaxed.sys.shared.b32 	%r181, [_shared$scan_sum_f32$2+16];
 	setp.gt.u32 	%p79, %r1, 159;
-	add.rn.f32 	%r181, %r179, %r180;
-	selp.f32 	%r182, %r181, %r179, %p79;
-	ld.relaxed.sys.shared.b32 	%r183, [_shared$scan_sum_f32$2+20];
+	add.rn.f32 	%r182, %r180, %r181;
+	selp.f32 	%r183, %r182, %r180, %p79;
+	ld.relaxed.sys.shared.b32 	%r184, [_shared$scan_sum_f32$2+20];
 	setp.gt.u32 	%p80, %r1, 191;
-	add.rn.f32 	%r184, %r182, %r183;
-	selp.f32 	%r185, %r184, %r182, %p80;
-	ld.relaxed.sys.shared.b32 	%r186, [_shared$scan_sum_f32$2+24];
-	setp.ne.b32 	%p81, %r33, 7;
-	setp.eq.b32 	%p82, %r33, 7;
-	add.rn.f32 	%r187, %r185, %r186;
-	selp.f32 	%r188, %r187, %r185, %p82;
-	shfl.sync.up.b32 	%r189|%p83, %r34, 1, 0, -1;
-	add.rn.f32 	%r190, %r188, %r189;
-	selp.f32 	%r37, %r190, %r188, %p83;
+	add.rn.f32 	%r185, %r183, %r184;
+	selp.f32 	%r186, %r185, %r183, %p80;
+	ld.relaxed.sys.shared.b32 	%r187, [_shared$scan_sum_f32$2+24];
+	setp.ne.b32 	%p81, %r34, 7;
+	setp.eq.b32 	%p82, %r34, 7;
+	add.rn.f32 	%r188, %r186, %r187;
+	selp.f32 	%r189, %r188, %r186, %p82;
+	shfl.sync.up.b32 	%r190|%p83, %r35, 1, 0, -1;
+	add.rn.f32 	%r191, %r189, %r190;
+	selp.f32 	%r38, %r191, %r189, %p83;
 	@%p81 bra 	$L__BB0_155;
 	add.s64 	%rd4, %rd22, -16;
-	cvt.u64.u32 	%rd5, %r53;
-	cvt.u32.u64 	%r191, %rd5;
-	.loc	3 39 21
-	add.rn.f32 	%r192, %r32, %r37;
+	cvt.u64.u32 	%rd5, %r54;
+	cvt.u32.u64 	%r192, %rd5;
+	.loc	3 42 21
+	add.rn.f32 	%r193, %r33, %r38;
 	.loc	2 85 25
-	shfl.sync.idx.b32 	%r38, %r192, 31, 31, -1;
+	shfl.sync.idx.b32 	%r39, %r193, 31, 31, -1;
 	.loc	2 99 37
-	mov.u32 	%r39, %laneid;
-	and.b32 	%r41, %r191, 31;
+	mov.u32 	%r40, %laneid;
+	and.b32 	%r42, %r192, 31;
 	.loc	2 100 42
-	setp.eq.b32 	%p84, %r39, 0;
+	setp.eq.b32 	%p84, %r40, 0;
 	mov.pred 	%p2, 0;
-	mov.b32 	%r294, 2097155;
-	mov.b32 	%r295, 2097156;
+	mov.b32 	%r295, 2097155;
+	mov.b32 	%r296, 2097156;
 	@!%p84 bra 	$L__BB0_69;
 $L__BB0_130:
 	.loc	2 143 20
 	setp.lt.u64 	%p85, %rd4, %rd5;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	@%p85 bra 	$L__BB0_5;
 	setp.eq.b64 	%p86, %rd4, %rd5;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p86 bra 	$L__BB0_5;
-	setp.eq.b32 	%p2, %r41, 31;
+	setp.eq.b32 	%p2, %r42, 31;
 	.loc	2 153 63
-	cvt.u64.u32 	%rd46, %r38;
+	cvt.u64.u32 	%rd46, %r39;
 	or.b64 	%rd45, %rd46, 4294967296;
 	.loc	2 143 20
 	// begin inline asm
-	mul.wide.u32 %rd43, %r191, 8;
+	mul.wide.u32 %rd43, %r192, 8;
 	// end inline asm
 	add.s64 	%rd47, %rd1, %rd43;
 	add.s64 	%rd44, %rd47, 128;
@@ -36395,24 +36413,24 @@ $L__BB0_130:
 	// end inline asm
 $L__BB0_69:
 	.loc	2 104 32
-	setp.lt.u32 	%p87, %r39, %r41;
-	setp.eq.b32 	%p145, %r39, %r41;
+	setp.lt.u32 	%p87, %r40, %r42;
+	setp.eq.b32 	%p145, %r40, %r42;
 	@!%p87 bra 	$L__BB0_70;
 $L__BB0_133:
 	.loc	2 105 31
-	and.b32 	%r194, %r191, -32;
-	or.b32 	%r195, %r194, %r39;
+	and.b32 	%r195, %r192, -32;
+	or.b32 	%r196, %r195, %r40;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd13, %r195;
+	cvt.u64.u32 	%rd13, %r196;
 	setp.lt.u64 	%p88, %rd4, %rd13;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	@%p88 bra 	$L__BB0_5;
 	setp.eq.b64 	%p89, %rd4, %rd13;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p89 bra 	$L__BB0_5;
-	cvt.u32.u64 	%r196, %rd13;
+	cvt.u32.u64 	%r197, %rd13;
 	// begin inline asm
-	mul.wide.u32 %rd48, %r196, 8;
+	mul.wide.u32 %rd48, %r197, 8;
 	// end inline asm
 	add.s64 	%rd51, %rd1, %rd48;
 	add.s64 	%rd50, %rd51, 128;
@@ -36421,46 +36439,46 @@ $L__BB0_133:
 	ld.relaxed.gpu.global.b64 %rd49, [%rd50];
 	// end inline asm
 	.loc	2 164 85
-	cvt.u32.u64 	%r355, %rd49;
+	cvt.u32.u64 	%r356, %rd49;
 	.loc	2 165 22
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r197}, %rd49;
+	mov.b64 {tmp, %r198}, %rd49;
 	}
-	and.b32 	%r356, %r197, 3;
+	and.b32 	%r357, %r198, 3;
 	bra.uni 	$L__BB0_136;
 $L__BB0_70:
 	.loc	2 106 33
-	selp.f32 	%r355, %r38, 0f00000000, %p145;
-	mov.b32 	%r356, 1;
+	selp.f32 	%r356, %r39, %r2, %p145;
+	mov.b32 	%r357, 1;
 $L__BB0_136:
-	shr.u32 	%r40, %r191, 5;
-	mov.u32 	%r193, %nctaid.x;
-	add.s32 	%r42, %r40, %r193;
+	shr.u32 	%r41, %r192, 5;
+	mov.u32 	%r194, %nctaid.x;
+	add.s32 	%r43, %r41, %r194;
 	.loc	2 109 30
-	setp.ge.u32 	%p90, %r39, %r40;
+	setp.ge.u32 	%p90, %r40, %r41;
 	{
 	.reg .b64 %wide;
 	.reg .b32 %copy;
-	cvt.u64.u32 %wide, %r39;
+	cvt.u64.u32 %wide, %r40;
 	cvt.u32.u64 %copy, %wide;
-	not.b32 %r198, %copy;
+	not.b32 %r199, %copy;
 	}
-	add.s32 	%r199, %r42, %r198;
-	cvt.u64.u32 	%rd14, %r199;
-	mov.b32 	%r354, 2;
-	mov.b32 	%r353, 0;
+	add.s32 	%r200, %r43, %r199;
+	cvt.u64.u32 	%rd14, %r200;
+	mov.b32 	%r355, 2;
 	setp.lt.u64 	%p146, %rd4, %rd14;
 	setp.eq.b64 	%p147, %rd4, %rd14;
-	cvt.u32.u64 	%r293, %rd14;
+	cvt.u32.u64 	%r294, %rd14;
+	mov.b32 	%r354, %r2;
 	@%p90 bra 	$L__BB0_140;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	.loc	2 143 20
 	@%p146 bra 	$L__BB0_5;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p147 bra 	$L__BB0_5;
 	// begin inline asm
-	mul.wide.u32 %rd52, %r293, 8;
+	mul.wide.u32 %rd52, %r294, 8;
 	// end inline asm
 	add.s64 	%rd55, %rd1, %rd52;
 	add.s64 	%rd54, %rd55, 128;
@@ -36469,125 +36487,125 @@ $L__BB0_136:
 	ld.relaxed.gpu.global.b64 %rd53, [%rd54];
 	// end inline asm
 	.loc	2 164 85
-	cvt.u32.u64 	%r353, %rd53;
+	cvt.u32.u64 	%r354, %rd53;
 	.loc	2 165 22
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r200}, %rd53;
+	mov.b64 {tmp, %r201}, %rd53;
 	}
-	and.b32 	%r354, %r200, 3;
+	and.b32 	%r355, %r201, 3;
 $L__BB0_140:
 	.loc	2 109 27
-	selp.f32 	%r43, %r38, 0f00000000, %p145;
-	and.b32 	%r202, %r191, -32;
-	or.b32 	%r201, %r202, %r39;
-	cvt.u64.u32 	%rd15, %r201;
+	selp.f32 	%r44, %r39, %r2, %p145;
+	and.b32 	%r203, %r192, -32;
+	or.b32 	%r202, %r203, %r40;
+	cvt.u64.u32 	%rd15, %r202;
 	// begin inline asm
-	mul.wide.u32 %rd56, %r201, 8;
+	mul.wide.u32 %rd56, %r202, 8;
 	// end inline asm
 	add.s64 	%rd58, %rd1, %rd56;
 	add.s64 	%rd75, %rd58, 128;
 	// begin inline asm
-	mul.wide.u32 %rd57, %r293, 8;
+	mul.wide.u32 %rd57, %r294, 8;
 	// end inline asm
 	add.s64 	%rd59, %rd1, %rd57;
 	add.s64 	%rd16, %rd59, 128;
-	setp.ge.u32 	%p142, %r39, %r41;
+	setp.ge.u32 	%p142, %r40, %r42;
 	setp.lt.u64 	%p143, %rd4, %rd15;
 	setp.eq.b64 	%p144, %rd4, %rd15;
 $L__BB0_141:
 	.loc	2 112 25
-	setp.eq.b32 	%p91, %r356, 0;
+	setp.eq.b32 	%p91, %r357, 0;
 	vote.sync.any.pred 	%p92, %p91, -1;
 	@!%p92 bra 	$L__BB0_142;
 $L__BB0_163:
 	.loc	2 113 13
 	nanosleep.u32 	100;
-	mov.b32 	%r356, 1;
-	mov.b32 	%r355, %r43;
+	mov.b32 	%r357, 1;
+	mov.b32 	%r356, %r44;
 	.loc	2 104 26
 	@%p142 bra 	$L__BB0_167;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	.loc	2 143 20
 	@%p143 bra 	$L__BB0_5;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p144 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd74, [%rd75];
 	// end inline asm
 	.loc	2 164 85
-	cvt.u32.u64 	%r355, %rd74;
+	cvt.u32.u64 	%r356, %rd74;
 	.loc	2 165 22
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r289}, %rd74;
+	mov.b64 {tmp, %r290}, %rd74;
 	}
-	and.b32 	%r356, %r289, 3;
+	and.b32 	%r357, %r290, 3;
 $L__BB0_167:
-	mov.b32 	%r354, 2;
-	mov.b32 	%r353, 0;
+	mov.b32 	%r355, 2;
+	mov.b32 	%r354, %r2;
 	.loc	2 109 30
 	@%p90 bra 	$L__BB0_141;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	.loc	2 143 20
 	@%p146 bra 	$L__BB0_5;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p147 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd76, [%rd16];
 	// end inline asm
 	.loc	2 164 85
-	cvt.u32.u64 	%r353, %rd76;
+	cvt.u32.u64 	%r354, %rd76;
 	.loc	2 165 22
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r290}, %rd76;
+	mov.b64 {tmp, %r291}, %rd76;
 	}
-	and.b32 	%r354, %r290, 3;
+	and.b32 	%r355, %r291, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_141;
 $L__BB0_142:
 	.loc	2 116 38
-	shfl.sync.up.b32 	%r203|%p93, %r355, 1, 0, -1;
-	add.rn.f32 	%r204, %r355, %r203;
-	selp.f32 	%r205, %r204, %r355, %p93;
-	shfl.sync.up.b32 	%r206|%p94, %r205, 2, 0, -1;
-	add.rn.f32 	%r207, %r205, %r206;
-	selp.f32 	%r208, %r207, %r205, %p94;
-	shfl.sync.up.b32 	%r209|%p95, %r208, 4, 0, -1;
-	add.rn.f32 	%r210, %r208, %r209;
-	selp.f32 	%r211, %r210, %r208, %p95;
-	shfl.sync.up.b32 	%r212|%p96, %r211, 8, 0, -1;
-	add.rn.f32 	%r213, %r211, %r212;
-	selp.f32 	%r214, %r213, %r211, %p96;
-	shfl.sync.up.b32 	%r215|%p97, %r214, 16, 0, -1;
-	add.rn.f32 	%r216, %r214, %r215;
-	selp.f32 	%r217, %r216, %r214, %p97;
-	shfl.sync.up.b32 	%r218|%p98, %r217, 1, 0, -1;
-	add.rn.f32 	%r219, %r218, 0f00000000;
-	selp.b32 	%r220, %r219, 0, %p98;
-	shfl.sync.idx.b32 	%r44, %r220, %r41, 31, -1;
-	.loc	3 39 21
-	add.rn.f32 	%r45, %r38, %r44;
+	shfl.sync.up.b32 	%r204|%p93, %r356, 1, 0, -1;
+	add.rn.f32 	%r205, %r356, %r204;
+	selp.f32 	%r206, %r205, %r356, %p93;
+	shfl.sync.up.b32 	%r207|%p94, %r206, 2, 0, -1;
+	add.rn.f32 	%r208, %r206, %r207;
+	selp.f32 	%r209, %r208, %r206, %p94;
+	shfl.sync.up.b32 	%r210|%p95, %r209, 4, 0, -1;
+	add.rn.f32 	%r211, %r209, %r210;
+	selp.f32 	%r212, %r211, %r209, %p95;
+	shfl.sync.up.b32 	%r213|%p96, %r212, 8, 0, -1;
+	add.rn.f32 	%r214, %r212, %r213;
+	selp.f32 	%r215, %r214, %r212, %p96;
+	shfl.sync.up.b32 	%r216|%p97, %r215, 16, 0, -1;
+	add.rn.f32 	%r217, %r215, %r216;
+	selp.f32 	%r218, %r217, %r215, %p97;
+	shfl.sync.up.b32 	%r219|%p98, %r218, 1, 0, -1;
+	selp.f32 	%r220, %r219, 0f80000000, %p98;
+	add.rn.f32 	%r221, %r2, %r220;
+	shfl.sync.idx.b32 	%r45, %r221, %r42, 31, -1;
+	.loc	3 42 21
+	add.rn.f32 	%r46, %r39, %r45;
 	.loc	2 118 12
 	not.pred 	%p99, %p2;
 	@%p99 bra 	$L__BB0_146;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd17, %r42;
+	cvt.u64.u32 	%rd17, %r43;
 	setp.lt.u64 	%p100, %rd4, %rd17;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	@%p100 bra 	$L__BB0_5;
 	setp.eq.b64 	%p101, %rd4, %rd17;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p101 bra 	$L__BB0_5;
 	.loc	2 153 63
-	cvt.u64.u32 	%rd63, %r45;
+	cvt.u64.u32 	%rd63, %r46;
 	or.b64 	%rd62, %rd63, 4294967296;
 	.loc	2 143 20
 	// begin inline asm
-	mul.wide.u32 %rd60, %r42, 8;
+	mul.wide.u32 %rd60, %r43, 8;
 	// end inline asm
 	add.s64 	%rd64, %rd1, %rd60;
 	add.s64 	%rd61, %rd64, 128;
@@ -36599,81 +36617,81 @@ $L__BB0_142:
 $L__BB0_159:
 	.loc	2 127 13
 	nanosleep.u32 	100;
-	mov.b32 	%r354, 2;
-	mov.b32 	%r353, 0;
+	mov.b32 	%r355, 2;
+	mov.b32 	%r354, %r2;
 	.loc	2 109 30
 	@%p90 bra 	$L__BB0_146;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	.loc	2 143 20
 	@%p146 bra 	$L__BB0_5;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p147 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd65, [%rd16];
 	// end inline asm
 	.loc	2 164 85
-	cvt.u32.u64 	%r353, %rd65;
+	cvt.u32.u64 	%r354, %rd65;
 	.loc	2 165 22
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r226}, %rd65;
+	mov.b64 {tmp, %r227}, %rd65;
 	}
-	and.b32 	%r354, %r226, 3;
+	and.b32 	%r355, %r227, 3;
 $L__BB0_146:
 	.loc	2 123 40
-	setp.eq.b32 	%p102, %r354, 2;
-	vote.sync.ballot.b32 	%r222, %p102, -1;
+	setp.eq.b32 	%p102, %r355, 2;
+	vote.sync.ballot.b32 	%r223, %p102, -1;
 	// begin inline asm
-	brev.b32 %r221, %r222;
+	brev.b32 %r222, %r223;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r357, %r221;
+	clz.b32 %r358, %r222;
 	// end inline asm
 	.loc	2 124 39
-	setp.eq.b32 	%p103, %r354, 0;
-	vote.sync.ballot.b32 	%r224, %p103, -1;
+	setp.eq.b32 	%p103, %r355, 0;
+	vote.sync.ballot.b32 	%r225, %p103, -1;
 	// begin inline asm
-	brev.b32 %r223, %r224;
+	brev.b32 %r224, %r225;
 	// end inline asm
 	// begin inline asm
-	clz.b32 %r225, %r223;
+	clz.b32 %r226, %r224;
 	// end inline asm
-	setp.ge.u32 	%p104, %r357, %r225;
+	setp.ge.u32 	%p104, %r358, %r226;
 	@%p104 bra 	$L__BB0_159;
 	.loc	2 130 32
-	shfl.sync.idx.b32 	%r358, %r353, %r357, 31, -1;
+	shfl.sync.idx.b32 	%r359, %r354, %r358, 31, -1;
 	.loc	2 131 21
-	setp.eq.b32 	%p105, %r357, 0;
+	setp.eq.b32 	%p105, %r358, 0;
 	@%p105 bra 	$L__BB0_149;
 $L__BB0_148:
 	.pragma \"nounroll\";
-	add.s32 	%r357, %r357, -1;
+	add.s32 	%r358, %r358, -1;
 	.loc	2 133 50
-	shfl.sync.idx.b32 	%r227, %r353, %r357, 31, -1;
-	.loc	3 39 21
-	add.rn.f32 	%r358, %r358, %r227;
+	shfl.sync.idx.b32 	%r228, %r354, %r358, 31, -1;
+	.loc	3 42 21
+	add.rn.f32 	%r359, %r359, %r228;
 	.loc	2 131 21
-	setp.ne.b32 	%p106, %r357, 0;
+	setp.ne.b32 	%p106, %r358, 0;
 	@%p106 bra 	$L__BB0_148;
 $L__BB0_149:
 	@%p99 bra 	$L__BB0_153;
 	.loc	2 143 21
-	cvt.u64.u32 	%rd18, %r42;
+	cvt.u64.u32 	%rd18, %r43;
 	setp.lt.u64 	%p107, %rd4, %rd18;
-	mov.b32 	%r387, %r294;
+	mov.b32 	%r388, %r295;
 	@%p107 bra 	$L__BB0_5;
 	setp.eq.b64 	%p108, %rd4, %rd18;
-	mov.b32 	%r387, %r295;
+	mov.b32 	%r388, %r296;
 	@%p108 bra 	$L__BB0_5;
 	.loc	1 17 0
-	add.rn.f32 	%r46, %r45, %r358;
+	add.rn.f32 	%r47, %r46, %r359;
 	.loc	2 153 63
-	cvt.u64.u32 	%rd69, %r46;
+	cvt.u64.u32 	%rd69, %r47;
 	or.b64 	%rd68, %rd69, 8589934592;
 	.loc	2 143 20
 	// begin inline asm
-	mul.wide.u32 %rd66, %r42, 8;
+	mul.wide.u32 %rd66, %r43, 8;
 	// end inline asm
 	add.s64 	%rd70, %rd1, %rd66;
 	add.s64 	%rd67, %rd70, 128;
@@ -36683,56 +36701,51 @@ $L__BB0_149:
 	// end inline asm
 $L__BB0_153:
 	.loc	2 100 42
-	setp.ne.b32 	%p109, %r39, 0;
+	setp.ne.b32 	%p109, %r40, 0;
 	@%p109 bra 	$L__BB0_155;
-	add.rn.f32 	%r47, %r358, %r44;
+	add.rn.f32 	%r48, %r359, %r45;
 	.loc	2 88 29
-	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$3], %r47;
+	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$3], %r48;
 	.loc	2 89 28
-	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$4], %r38;
+	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f32$4], %r39;
 $L__BB0_155:
-	ld.param.b8 	%rs1, [scan_sum_f32_param_6];
-	.loc	1 17 0
-	and.b16 	%rs2, %rs1, 1;
-	setp.ne.b16 	%p1, %rs2, 0;
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b32 	%r228, [_shared$scan_sum_f32$3];
-	ld.relaxed.sys.shared.b32 	%r229, [_shared$scan_sum_f32$4];
-	.loc	3 39 21
-	add.rn.f32 	%r48, %r37, %r228;
-	add.rn.f32 	%r386, %r48, %r5;
-	add.rn.f32 	%r385, %r48, %r6;
-	add.rn.f32 	%r384, %r48, %r7;
-	add.rn.f32 	%r383, %r48, %r8;
-	add.rn.f32 	%r382, %r48, %r9;
-	add.rn.f32 	%r381, %r48, %r10;
-	add.rn.f32 	%r380, %r48, %r11;
-	add.rn.f32 	%r379, %r48, %r12;
-	add.rn.f32 	%r378, %r48, %r13;
-	add.rn.f32 	%r377, %r48, %r14;
-	add.rn.f32 	%r376, %r48, %r15;
-	add.rn.f32 	%r375, %r48, %r16;
-	add.rn.f32 	%r374, %r48, %r17;
-	add.rn.f32 	%r373, %r48, %r18;
-	add.rn.f32 	%r372, %r48, %r19;
-	add.rn.f32 	%r371, %r48, %r20;
-	add.rn.f32 	%r370, %r48, %r21;
-	add.rn.f32 	%r369, %r48, %r22;
-	add.rn.f32 	%r368, %r48, %r23;
-	add.rn.f32 	%r367, %r48, %r24;
-	add.rn.f32 	%r366, %r48, %r25;
-	add.rn.f32 	%r365, %r48, %r26;
-	add.rn.f32 	%r364, %r48, %r27;
-	add.rn.f32 	%r363, %r48, %r28;
-	add.rn.f32 	%r362, %r48, %r29;
-	add.rn.f32 	%r361, %r48, %r30;
-	add.rn.f32 	%r360, %r48, %r31;
-	add.rn.f32 	%r359, %r48, %r32;
+	ld.relaxed.sys.shared.b32 	%r229, [_shared$scan_sum_f32$3];
+	ld.relaxed.sys.shared.b32 	%r230, [_shared$scan_sum_f32$4];
+	.loc	3 42 21
+	add.rn.f32 	%r49, %r38, %r229;
+	add.rn.f32 	%r387, %r49, %r6;
+	add.rn.f32 	%r386, %r49, %r7;
+	add.rn.f32 	%r385, %r49, %r8;
+	add.rn.f32 	%r384, %r49, %r9;
+	add.rn.f32 	%r383, %r49, %r10;
+	add.rn.f32 	%r382, %r49, %r11;
+	add.rn.f32 	%r381, %r49, %r12;
+	add.rn.f32 	%r380, %r49, %r13;
+	add.rn.f32 	%r379, %r49, %r14;
+	add.rn.f32 	%r378, %r49, %r15;
+	add.rn.f32 	%r377, %r49, %r16;
+	add.rn.f32 	%r376, %r49, %r17;
+	add.rn.f32 	%r375, %r49, %r18;
+	add.rn.f32 	%r374, %r49, %r19;
+	add.rn.f32 	%r373, %r49, %r20;
+	add.rn.f32 	%r372, %r49, %r21;
+	add.rn.f32 	%r371, %r49, %r22;
+	add.rn.f32 	%r370, %r49, %r23;
+	add.rn.f32 	%r369, %r49, %r24;
+	add.rn.f32 	%r368, %r49, %r25;
+	add.rn.f32 	%r367, %r49, %r26;
+	add.rn.f32 	%r366, %r49, %r27;
+	add.rn.f32 	%r365, %r49, %r28;
+	add.rn.f32 	%r364, %r49, %r29;
+	add.rn.f32 	%r363, %r49, %r30;
+	add.rn.f32 	%r362, %r49, %r31;
+	add.rn.f32 	%r361, %r49, %r32;
+	add.rn.f32 	%r360, %r49, %r33;
 	.loc	1 47 12
 	@!%p1 bra 	$L__BB0_157;
-	mov.b32 	%r359, %r360;
 	mov.b32 	%r360, %r361;
 	mov.b32 	%r361, %r362;
 	mov.b32 	%r362, %r363;
@@ -36759,170 +36772,171 @@ $L__BB0_155:
 	mov.b32 	%r383, %r384;
 	mov.b32 	%r384, %r385;
 	mov.b32 	%r385, %r386;
-	mov.b32 	%r386, %r48;
+	mov.b32 	%r386, %r387;
+	mov.b32 	%r387, %r49;
 $L__BB0_157:
 	.loc	1 54 17
 	bar.sync 	0;
-	st.volatile.shared.v4.b32 	[%r4], {%r386, %r385, %r384, %r383};
-	st.volatile.shared.v4.b32 	[%r4+16], {%r382, %r381, %r380, %r379};
-	st.volatile.shared.v4.b32 	[%r4+32], {%r378, %r377, %r376, %r375};
-	st.volatile.shared.v4.b32 	[%r4+48], {%r374, %r373, %r372, %r371};
-	st.volatile.shared.v4.b32 	[%r4+64], {%r370, %r369, %r368, %r367};
-	st.volatile.shared.v4.b32 	[%r4+80], {%r366, %r365, %r364, %r363};
-	st.volatile.shared.v4.b32 	[%r4+96], {%r362, %r361, %r360, %r359};
+	st.volatile.shared.v4.b32 	[%r5], {%r387, %r386, %r385, %r384};
+	st.volatile.shared.v4.b32 	[%r5+16], {%r383, %r382, %r381, %r380};
+	st.volatile.shared.v4.b32 	[%r5+32], {%r379, %r378, %r377, %r376};
+	st.volatile.shared.v4.b32 	[%r5+48], {%r375, %r374, %r373, %r372};
+	st.volatile.shared.v4.b32 	[%r5+64], {%r371, %r370, %r369, %r368};
+	st.volatile.shared.v4.b32 	[%r5+80], {%r367, %r366, %r365, %r364};
+	st.volatile.shared.v4.b32 	[%r5+96], {%r363, %r362, %r361, %r360};
 	bar.sync 	0;
 	setp.lt.u64 	%p111, %rd8, 7168;
-	and.b32 	%r230, %r296, 12;
-	setp.ne.b32 	%p112, %r230, 0;
+	and.b32 	%r231, %r297, 12;
+	setp.ne.b32 	%p112, %r231, 0;
 	or.pred 	%p113, %p111, %p112;
 	@%p113 bra 	$L__BB0_171;
-	mad.lo.s32 	%r260, %r1, -96, %r4;
-	ld.volatile.shared.v4.b32 	{%r261, %r262, %r263, %r264}, [%r260];
+	mad.lo.s32 	%r261, %r1, -96, %r5;
+	ld.volatile.shared.v4.b32 	{%r262, %r263, %r264, %r265}, [%r261];
 	// begin inline asm
 	mul.wide.u32 %rd72, %r1, 16;
 	// end inline asm
 	add.s64 	%rd73, %rd6, %rd72;
-	st.global.v4.b32 	[%rd73], {%r261, %r262, %r263, %r264};
-	ld.volatile.shared.v4.b32 	{%r265, %r266, %r267, %r268}, [%r260+4096];
-	st.global.v4.b32 	[%rd73+4096], {%r265, %r266, %r267, %r268};
-	ld.volatile.shared.v4.b32 	{%r269, %r270, %r271, %r272}, [%r260+8192];
-	st.global.v4.b32 	[%rd73+8192], {%r269, %r270, %r271, %r272};
-	ld.volatile.shared.v4.b32 	{%r273, %r274, %r275, %r276}, [%r260+12288];
-	st.global.v4.b32 	[%rd73+12288], {%r273, %r274, %r275, %r276};
-	ld.volatile.shared.v4.b32 	{%r277, %r278, %r279, %r280}, [%r260+16384];
-	st.global.v4.b32 	[%rd73+16384], {%r277, %r278, %r279, %r280};
-	ld.volatile.shared.v4.b32 	{%r281, %r282, %r283, %r284}, [%r260+20480];
-	st.global.v4.b32 	[%rd73+20480], {%r281, %r282, %r283, %r284};
-	ld.volatile.shared.v4.b32 	{%r285, %r286, %r287, %r288}, [%r260+24576];
-	st.global.v4.b32 	[%rd73+24576], {%r285, %r286, %r287, %r288};
+	st.global.v4.b32 	[%rd73], {%r262, %r263, %r264, %r265};
+	ld.volatile.shared.v4.b32 	{%r266, %r267, %r268, %r269}, [%r261+4096];
+	st.global.v4.b32 	[%rd73+4096], {%r266, %r267, %r268, %r269};
+	ld.volatile.shared.v4.b32 	{%r270, %r271, %r272, %r273}, [%r261+8192];
+	st.global.v4.b32 	[%rd73+8192], {%r270, %r271, %r272, %r273};
+	ld.volatile.shared.v4.b32 	{%r274, %r275, %r276, %r277}, [%r261+12288];
+	st.global.v4.b32 	[%rd73+12288], {%r274, %r275, %r276, %r277};
+	ld.volatile.shared.v4.b32 	{%r278, %r279, %r280, %r281}, [%r261+16384];
+	st.global.v4.b32 	[%rd73+16384], {%r278, %r279, %r280, %r281};
+	ld.volatile.shared.v4.b32 	{%r282, %r283, %r284, %r285}, [%r261+20480];
+	st.global.v4.b32 	[%rd73+20480], {%r282, %r283, %r284, %r285};
+	ld.volatile.shared.v4.b32 	{%r286, %r287, %r288, %r289}, [%r261+24576];
+	st.global.v4.b32 	[%rd73+24576], {%r286, %r287, %r288, %r289};
 	bra.uni 	$L__BB0_200;
 $L__BB0_171:
-	xor.b32 	%r231, %r1, 255;
-	add.s32 	%r49, %r231, %r2;
-	shr.u32 	%r50, %r49, 8;
-	setp.eq.b32 	%p114, %r50, 0;
+	xor.b32 	%r232, %r1, 255;
+	add.s32 	%r50, %r232, %r3;
+	shr.u32 	%r51, %r50, 8;
+	setp.eq.b32 	%p114, %r51, 0;
 	@%p114 bra 	$L__BB0_200;
 	// begin inline asm
 	mul.wide.u32 %rd71, %r1, 4;
 	// end inline asm
 	add.s64 	%rd19, %rd6, %rd71;
-	mad.lo.s32 	%r51, %r1, -108, %r4;
-	ld.relaxed.sys.shared.b32 	%r232, [%r51];
-	st.global.b32 	[%rd19], %r232;
-	setp.eq.b32 	%p115, %r50, 1;
+	mad.lo.s32 	%r52, %r1, -108, %r5;
+	ld.relaxed.sys.shared.b32 	%r233, [%r52];
+	st.global.b32 	[%rd19], %r233;
+	setp.eq.b32 	%p115, %r51, 1;
 	@%p115 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r233, [%r51+1024];
-	st.global.b32 	[%rd19+1024], %r233;
-	setp.lt.u32 	%p116, %r49, 768;
+	ld.relaxed.sys.shared.b32 	%r234, [%r52+1024];
+	st.global.b32 	[%rd19+1024], %r234;
+	setp.lt.u32 	%p116, %r50, 768;
 	@%p116 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r234, [%r51+2048];
-	st.global.b32 	[%rd19+2048], %r234;
-	setp.lt.u32 	%p117, %r49, 1024;
+	ld.relaxed.sys.shared.b32 	%r235, [%r52+2048];
+	st.global.b32 	[%rd19+2048], %r235;
+	setp.lt.u32 	%p117, %r50, 1024;
 	@%p117 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r235, [%r51+3072];
-	st.global.b32 	[%rd19+3072], %r235;
-	setp.lt.u32 	%p118, %r49, 1280;
+	ld.relaxed.sys.shared.b32 	%r236, [%r52+3072];
+	st.global.b32 	[%rd19+3072], %r236;
+	setp.lt.u32 	%p118, %r50, 1280;
 	@%p118 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r236, [%r51+4096];
-	st.global.b32 	[%rd19+4096], %r236;
-	setp.lt.u32 	%p119, %r49, 1536;
+	ld.relaxed.sys.shared.b32 	%r237, [%r52+4096];
+	st.global.b32 	[%rd19+4096], %r237;
+	setp.lt.u32 	%p119, %r50, 1536;
 	@%p119 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r237, [%r51+5120];
-	st.global.b32 	[%rd19+5120], %r237;
-	setp.lt.u32 	%p120, %r49, 1792;
+	ld.relaxed.sys.shared.b32 	%r238, [%r52+5120];
+	st.global.b32 	[%rd19+5120], %r238;
+	setp.lt.u32 	%p120, %r50, 1792;
 	@%p120 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r238, [%r51+6144];
-	st.global.b32 	[%rd19+6144], %r238;
-	setp.lt.u32 	%p121, %r49, 2048;
+	ld.relaxed.sys.shared.b32 	%r239, [%r52+6144];
+	st.global.b32 	[%rd19+6144], %r239;
+	setp.lt.u32 	%p121, %r50, 2048;
 	@%p121 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r239, [%r51+7168];
-	st.global.b32 	[%rd19+7168], %r239;
-	setp.lt.u32 	%p122, %r49, 2304;
+	ld.relaxed.sys.shared.b32 	%r240, [%r52+7168];
+	st.global.b32 	[%rd19+7168], %r240;
+	setp.lt.u32 	%p122, %r50, 2304;
 	@%p122 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r240, [%r51+8192];
-	st.global.b32 	[%rd19+8192], %r240;
-	setp.lt.u32 	%p123, %r49, 2560;
+	ld.relaxed.sys.shared.b32 	%r241, [%r52+8192];
+	st.global.b32 	[%rd19+8192], %r241;
+	setp.lt.u32 	%p123, %r50, 2560;
 	@%p123 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r241, [%r51+9216];
-	st.global.b32 	[%rd19+9216], %r241;
-	setp.lt.u32 	%p124, %r49, 2816;
+	ld.relaxed.sys.shared.b32 	%r242, [%r52+9216];
+	st.global.b32 	[%rd19+9216], %r242;
+	setp.lt.u32 	%p124, %r50, 2816;
 	@%p124 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r242, [%r51+10240];
-	st.global.b32 	[%rd19+10240], %r242;
-	setp.lt.u32 	%p125, %r49, 3072;
+	ld.relaxed.sys.shared.b32 	%r243, [%r52+10240];
+	st.global.b32 	[%rd19+10240], %r243;
+	setp.lt.u32 	%p125, %r50, 3072;
 	@%p125 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r243, [%r51+11264];
-	st.global.b32 	[%rd19+11264], %r243;
-	setp.lt.u32 	%p126, %r49, 3328;
+	ld.relaxed.sys.shared.b32 	%r244, [%r52+11264];
+	st.global.b32 	[%rd19+11264], %r244;
+	setp.lt.u32 	%p126, %r50, 3328;
 	@%p126 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r244, [%r51+12288];
-	st.global.b32 	[%rd19+12288], %r244;
-	setp.lt.u32 	%p127, %r49, 3584;
+	ld.relaxed.sys.shared.b32 	%r245, [%r52+12288];
+	st.global.b32 	[%rd19+12288], %r245;
+	setp.lt.u32 	%p127, %r50, 3584;
 	@%p127 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r245, [%r51+13312];
-	st.global.b32 	[%rd19+13312], %r245;
-	setp.lt.u32 	%p128, %r49, 3840;
+	ld.relaxed.sys.shared.b32 	%r246, [%r52+13312];
+	st.global.b32 	[%rd19+13312], %r246;
+	setp.lt.u32 	%p128, %r50, 3840;
 	@%p128 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r246, [%r51+14336];
-	st.global.b32 	[%rd19+14336], %r246;
-	setp.lt.u32 	%p129, %r49, 4096;
+	ld.relaxed.sys.shared.b32 	%r247, [%r52+14336];
+	st.global.b32 	[%rd19+14336], %r247;
+	setp.lt.u32 	%p129, %r50, 4096;
 	@%p129 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r247, [%r51+15360];
-	st.global.b32 	[%rd19+15360], %r247;
-	setp.lt.u32 	%p130, %r49, 4352;
+	ld.relaxed.sys.shared.b32 	%r248, [%r52+15360];
+	st.global.b32 	[%rd19+15360], %r248;
+	setp.lt.u32 	%p130, %r50, 4352;
 	@%p130 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r248, [%r51+16384];
-	st.global.b32 	[%rd19+16384], %r248;
-	setp.lt.u32 	%p131, %r49, 4608;
+	ld.relaxed.sys.shared.b32 	%r249, [%r52+16384];
+	st.global.b32 	[%rd19+16384], %r249;
+	setp.lt.u32 	%p131, %r50, 4608;
 	@%p131 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r249, [%r51+17408];
-	st.global.b32 	[%rd19+17408], %r249;
-	setp.lt.u32 	%p132, %r49, 4864;
+	ld.relaxed.sys.shared.b32 	%r250, [%r52+17408];
+	st.global.b32 	[%rd19+17408], %r250;
+	setp.lt.u32 	%p132, %r50, 4864;
 	@%p132 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r250, [%r51+18432];
-	st.global.b32 	[%rd19+18432], %r250;
-	setp.lt.u32 	%p133, %r49, 5120;
+	ld.relaxed.sys.shared.b32 	%r251, [%r52+18432];
+	st.global.b32 	[%rd19+18432], %r251;
+	setp.lt.u32 	%p133, %r50, 5120;
 	@%p133 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r251, [%r51+19456];
-	st.global.b32 	[%rd19+19456], %r251;
-	setp.lt.u32 	%p134, %r49, 5376;
+	ld.relaxed.sys.shared.b32 	%r252, [%r52+19456];
+	st.global.b32 	[%rd19+19456], %r252;
+	setp.lt.u32 	%p134, %r50, 5376;
 	@%p134 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r252, [%r51+20480];
-	st.global.b32 	[%rd19+20480], %r252;
-	setp.lt.u32 	%p135, %r49, 5632;
+	ld.relaxed.sys.shared.b32 	%r253, [%r52+20480];
+	st.global.b32 	[%rd19+20480], %r253;
+	setp.lt.u32 	%p135, %r50, 5632;
 	@%p135 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r253, [%r51+21504];
-	st.global.b32 	[%rd19+21504], %r253;
-	setp.lt.u32 	%p136, %r49, 5888;
+	ld.relaxed.sys.shared.b32 	%r254, [%r52+21504];
+	st.global.b32 	[%rd19+21504], %r254;
+	setp.lt.u32 	%p136, %r50, 5888;
 	@%p136 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r254, [%r51+22528];
-	st.global.b32 	[%rd19+22528], %r254;
-	setp.lt.u32 	%p137, %r49, 6144;
+	ld.relaxed.sys.shared.b32 	%r255, [%r52+22528];
+	st.global.b32 	[%rd19+22528], %r255;
+	setp.lt.u32 	%p137, %r50, 6144;
 	@%p137 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r255, [%r51+23552];
-	st.global.b32 	[%rd19+23552], %r255;
-	setp.lt.u32 	%p138, %r49, 6400;
+	ld.relaxed.sys.shared.b32 	%r256, [%r52+23552];
+	st.global.b32 	[%rd19+23552], %r256;
+	setp.lt.u32 	%p138, %r50, 6400;
 	@%p138 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r256, [%r51+24576];
-	st.global.b32 	[%rd19+24576], %r256;
-	setp.lt.u32 	%p139, %r49, 6656;
+	ld.relaxed.sys.shared.b32 	%r257, [%r52+24576];
+	st.global.b32 	[%rd19+24576], %r257;
+	setp.lt.u32 	%p139, %r50, 6656;
 	@%p139 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r257, [%r51+25600];
-	st.global.b32 	[%rd19+25600], %r257;
-	setp.lt.u32 	%p140, %r49, 6912;
+	ld.relaxed.sys.shared.b32 	%r258, [%r52+25600];
+	st.global.b32 	[%rd19+25600], %r258;
+	setp.lt.u32 	%p140, %r50, 6912;
 	@%p140 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r258, [%r51+26624];
-	st.global.b32 	[%rd19+26624], %r258;
-	setp.lt.u32 	%p141, %r49, 7168;
+	ld.relaxed.sys.shared.b32 	%r259, [%r52+26624];
+	st.global.b32 	[%rd19+26624], %r259;
+	setp.lt.u32 	%p141, %r50, 7168;
 	@%p141 bra 	$L__BB0_200;
-	ld.relaxed.sys.shared.b32 	%r259, [%r51+27648];
-	st.global.b32 	[%rd19+27648], %r259;
+	ld.relaxed.sys.shared.b32 	%r260, [%r52+27648];
+	st.global.b32 	[%rd19+27648], %r260;
 $L__BB0_200:
 	ret;
 $L__BB0_5:
-	mov.u32 	%r291, %ctaid.x;
+	mov.u32 	%r292, %ctaid.x;
 	ld.const.b64 	%rd77, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd77], {%r387, %r1, %r291, 0};
+	st.volatile.global.v4.b32 	[%rd77], {%r388, %r1, %r292, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -36934,7 +36948,7 @@ $L__BB0_5:
 }
 group "scan_f64" {
 ptx_version: (6, 3),
-kernel "scan_sum_f64" = 0xe8ec_d5ae_7501_7253,
+kernel "scan_sum_f64" = 0xe924_1c9e_fba3_a4a1,
 signature "scan_sum_f64" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -36963,7 +36977,7 @@ ptx: ".version 6.3
 	.reg .pred 	%p<121>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<265>;
-	.reg .b64 	%rd<358>;
+	.reg .b64 	%rd<359>;
 	.loc	1 17 0
 	// demoted variable
 	.shared .align 4 .u32 _shared$scan_sum_f64$0;
@@ -36975,82 +36989,88 @@ ptx: ".version 6.3
 	.shared .align 8 .u64 _shared$scan_sum_f64$3;
 	// demoted variable
 	.shared .align 8 .u64 _shared$scan_sum_f64$4;
-	ld.param.b64 	%rd44, [scan_sum_f64_param_5];
-	ld.param.b64 	%rd45, [scan_sum_f64_param_0];
-	ld.param.b64 	%rd46, [scan_sum_f64_param_4];
-	cvta.to.global.u64 	%rd1, %rd46;
-	ld.param.b64 	%rd47, [scan_sum_f64_param_2];
-	cvta.to.global.u64 	%rd2, %rd47;
-	cvta.to.global.u64 	%rd3, %rd45;
+	ld.param.b64 	%rd45, [scan_sum_f64_param_5];
+	ld.param.b64 	%rd46, [scan_sum_f64_param_0];
+	ld.param.b64 	%rd47, [scan_sum_f64_param_4];
+	cvta.to.global.u64 	%rd1, %rd47;
+	ld.param.b64 	%rd48, [scan_sum_f64_param_2];
+	cvta.to.global.u64 	%rd2, %rd48;
+	cvta.to.global.u64 	%rd3, %rd46;
 	mov.u32 	%r1, %tid.x;
 	.loc	2 69 37
-	setp.lt.u64 	%p3, %rd44, 16;
+	setp.lt.u64 	%p3, %rd45, 16;
 	mov.b32 	%r264, 1048577;
 	@%p3 bra 	$L__BB0_5;
-	ld.param.b64 	%rd43, [scan_sum_f64_param_3];
+	ld.param.b64 	%rd44, [scan_sum_f64_param_3];
+	ld.param.b8 	%rs1, [scan_sum_f64_param_6];
+	.loc	1 17 0
+	and.b16 	%rs2, %rs1, 1;
+	setp.ne.b16 	%p1, %rs2, 0;
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r1, 0;
 	@%p4 bra 	$L__BB0_3;
-	mov.b64 	%rd49, 1;
+	mov.b64 	%rd50, 1;
 	.loc	2 70 67
 	// begin inline asm
-	atom.gpu.global.add.u64 %rd48, [%rd1], %rd49;
+	atom.gpu.global.add.u64 %rd49, [%rd1], %rd50;
 	// end inline asm
-	cvt.u32.u64 	%r18, %rd48;
+	cvt.u32.u64 	%r18, %rd49;
 	.loc	2 43 14
 	st.relaxed.sys.shared.b32 	[_shared$scan_sum_f64$0], %r18;
 $L__BB0_3:
+	.loc	1 17 0
+	selp.f64 	%rd4, 0d0000000000000000, 0d8000000000000000, %p1;
 	.loc	2 45 5
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r148, [_shared$scan_sum_f64$0];
 	.loc	1 29 21
 	// begin inline asm
-	mul.wide.u32 %rd50, %r148, 3584;
+	mul.wide.u32 %rd51, %r148, 3584;
 	// end inline asm
 	.loc	1 32 47
-	min.u64 	%rd51, %rd43, %rd50;
-	shl.b64 	%rd52, %rd51, 3;
-	add.s64 	%rd5, %rd2, %rd52;
-	cvta.global.u64 	%rd6, %rd5;
-	sub.s64 	%rd7, %rd43, %rd51;
-	min.u64 	%rd53, %rd7, 3584;
+	min.u64 	%rd52, %rd44, %rd51;
+	shl.b64 	%rd53, %rd52, 3;
+	add.s64 	%rd6, %rd2, %rd53;
+	cvta.global.u64 	%rd7, %rd6;
+	sub.s64 	%rd8, %rd44, %rd52;
+	min.u64 	%rd54, %rd8, 3584;
 	.loc	1 33 31
-	cvt.u32.u64 	%r2, %rd53;
-	mov.b64 	%rd54, 0;
-	cvta.to.global.u64 	%rd55, %rd54;
-	setp.eq.b64 	%p5, %rd3, %rd55;
+	cvt.u32.u64 	%r2, %rd54;
+	mov.b64 	%rd55, 0;
+	cvta.to.global.u64 	%rd56, %rd55;
+	setp.eq.b64 	%p5, %rd3, %rd56;
 	mov.b32 	%r256, _shared$scan_sum_f64$1;
-	cvt.u32.u64 	%r260, %rd6;
+	cvt.u32.u64 	%r260, %rd7;
 	@%p5 bra 	$L__BB0_6;
-	ld.param.b64 	%rd42, [scan_sum_f64_param_1];
+	ld.param.b64 	%rd43, [scan_sum_f64_param_1];
 	.loc	1 34 47
-	setp.lt.u64 	%p6, %rd42, %rd50;
+	setp.lt.u64 	%p6, %rd43, %rd51;
 	mov.b32 	%r264, 2097154;
 	@%p6 bra 	$L__BB0_5;
-	sub.s64 	%rd24, %rd42, %rd50;
-	shl.b64 	%rd56, %rd50, 3;
-	add.s64 	%rd25, %rd3, %rd56;
-	cvta.global.u64 	%rd57, %rd25;
+	sub.s64 	%rd25, %rd43, %rd51;
+	shl.b64 	%rd57, %rd51, 3;
+	add.s64 	%rd26, %rd3, %rd57;
+	cvta.global.u64 	%rd58, %rd26;
 	bar.sync 	0;
-	setp.gt.u64 	%p7, %rd24, 3583;
-	cvt.u32.u64 	%r19, %rd57;
+	setp.gt.u64 	%p7, %rd25, 3583;
+	cvt.u32.u64 	%r19, %rd58;
 	and.b32 	%r20, %r19, 8;
 	setp.eq.b32 	%p8, %r20, 0;
 	and.pred 	%p9, %p7, %p8;
 	@!%p9 bra 	$L__BB0_44;
 $L__BB0_133:
 	// begin inline asm
-	mul.wide.u32 %rd60, %r1, 16;
+	mul.wide.u32 %rd61, %r1, 16;
 	// end inline asm
-	add.s64 	%rd61, %rd25, %rd60;
-	ld.global.nc.v4.b32 	{%r25, %r26, %r27, %r28}, [%rd61];
-	ld.global.nc.v4.b32 	{%r29, %r30, %r31, %r32}, [%rd61+4096];
-	ld.global.nc.v4.b32 	{%r33, %r34, %r35, %r36}, [%rd61+8192];
-	ld.global.nc.v4.b32 	{%r37, %r38, %r39, %r40}, [%rd61+12288];
-	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd61+16384];
-	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd61+20480];
-	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd61+24576];
+	add.s64 	%rd62, %rd26, %rd61;
+	ld.global.nc.v4.b32 	{%r25, %r26, %r27, %r28}, [%rd62];
+	ld.global.nc.v4.b32 	{%r29, %r30, %r31, %r32}, [%rd62+4096];
+	ld.global.nc.v4.b32 	{%r33, %r34, %r35, %r36}, [%rd62+8192];
+	ld.global.nc.v4.b32 	{%r37, %r38, %r39, %r40}, [%rd62+12288];
+	ld.global.nc.v4.b32 	{%r41, %r42, %r43, %r44}, [%rd62+16384];
+	ld.global.nc.v4.b32 	{%r45, %r46, %r47, %r48}, [%rd62+20480];
+	ld.global.nc.v4.b32 	{%r49, %r50, %r51, %r52}, [%rd62+24576];
 	shl.b32 	%r53, %r1, 4;
 	add.s32 	%r54, %r256, %r53;
 	st.volatile.shared.v4.b32 	[%r54], {%r25, %r26, %r27, %r28};
@@ -37064,23 +37084,23 @@ $L__BB0_133:
 $L__BB0_6:
 	.loc	1 35 29
 	bar.sync 	0;
-	setp.gt.u64 	%p24, %rd7, 3583;
+	setp.gt.u64 	%p24, %rd8, 3583;
 	and.b32 	%r55, %r260, 8;
 	setp.eq.b32 	%p25, %r55, 0;
 	and.pred 	%p26, %p24, %p25;
 	@!%p26 bra 	$L__BB0_7;
 $L__BB0_132:
 	// begin inline asm
-	mul.wide.u32 %rd63, %r1, 16;
+	mul.wide.u32 %rd64, %r1, 16;
 	// end inline asm
-	add.s64 	%rd64, %rd5, %rd63;
-	ld.global.v4.b32 	{%r59, %r60, %r61, %r62}, [%rd64];
-	ld.global.v4.b32 	{%r63, %r64, %r65, %r66}, [%rd64+4096];
-	ld.global.v4.b32 	{%r67, %r68, %r69, %r70}, [%rd64+8192];
-	ld.global.v4.b32 	{%r71, %r72, %r73, %r74}, [%rd64+12288];
-	ld.global.v4.b32 	{%r75, %r76, %r77, %r78}, [%rd64+16384];
-	ld.global.v4.b32 	{%r79, %r80, %r81, %r82}, [%rd64+20480];
-	ld.global.v4.b32 	{%r83, %r84, %r85, %r86}, [%rd64+24576];
+	add.s64 	%rd65, %rd6, %rd64;
+	ld.global.v4.b32 	{%r59, %r60, %r61, %r62}, [%rd65];
+	ld.global.v4.b32 	{%r63, %r64, %r65, %r66}, [%rd65+4096];
+	ld.global.v4.b32 	{%r67, %r68, %r69, %r70}, [%rd65+8192];
+	ld.global.v4.b32 	{%r71, %r72, %r73, %r74}, [%rd65+12288];
+	ld.global.v4.b32 	{%r75, %r76, %r77, %r78}, [%rd65+16384];
+	ld.global.v4.b32 	{%r79, %r80, %r81, %r82}, [%rd65+20480];
+	ld.global.v4.b32 	{%r83, %r84, %r85, %r86}, [%rd65+24576];
 	shl.b32 	%r87, %r1, 4;
 	add.s32 	%r88, %r256, %r87;
 	st.volatile.shared.v4.b32 	[%r88], {%r59, %r60, %r61, %r62};
@@ -37093,413 +37113,413 @@ $L__BB0_132:
 	bra.uni 	$L__BB0_36;
 $L__BB0_44:
 	.loc	1 34 47
-	min.u64 	%rd59, %rd24, 3584;
-	cvt.u32.u64 	%r21, %rd59;
+	min.u64 	%rd60, %rd25, 3584;
+	cvt.u32.u64 	%r21, %rd60;
+	mov.b64 	%rd341, %rd4;
 	xor.b32 	%r22, %r1, 255;
 	add.s32 	%r8, %r22, %r21;
 	// begin inline asm
-	mul.wide.u32 %rd58, %r1, 8;
+	mul.wide.u32 %rd59, %r1, 8;
 	// end inline asm
-	add.s64 	%rd26, %rd25, %rd58;
+	add.s64 	%rd27, %rd26, %rd59;
 	setp.lt.u32 	%p10, %r8, 256;
-	mov.b64 	%rd328, 0;
-	mov.b64 	%rd327, %rd328;
+	mov.b64 	%rd328, %rd341;
 	@%p10 bra 	$L__BB0_46;
-	ld.global.nc.b64 	%rd327, [%rd26];
+	ld.global.nc.b64 	%rd328, [%rd27];
 $L__BB0_46:
 	setp.lt.u32 	%p11, %r8, 512;
+	mov.b64 	%rd329, %rd341;
 	@%p11 bra 	$L__BB0_48;
-	ld.global.nc.b64 	%rd328, [%rd26+2048];
+	ld.global.nc.b64 	%rd329, [%rd27+2048];
 $L__BB0_48:
 	setp.lt.u32 	%p12, %r8, 768;
-	mov.b64 	%rd330, 0;
-	mov.b64 	%rd329, %rd330;
+	mov.b64 	%rd330, %rd341;
 	@%p12 bra 	$L__BB0_50;
-	ld.global.nc.b64 	%rd329, [%rd26+4096];
+	ld.global.nc.b64 	%rd330, [%rd27+4096];
 $L__BB0_50:
 	setp.lt.u32 	%p13, %r8, 1024;
+	mov.b64 	%rd331, %rd341;
 	@%p13 bra 	$L__BB0_52;
-	ld.global.nc.b64 	%rd330, [%rd26+6144];
+	ld.global.nc.b64 	%rd331, [%rd27+6144];
 $L__BB0_52:
 	setp.lt.u32 	%p14, %r8, 1280;
-	mov.b64 	%rd332, 0;
-	mov.b64 	%rd331, %rd332;
+	mov.b64 	%rd332, %rd341;
 	@%p14 bra 	$L__BB0_54;
-	ld.global.nc.b64 	%rd331, [%rd26+8192];
+	ld.global.nc.b64 	%rd332, [%rd27+8192];
 $L__BB0_54:
 	setp.lt.u32 	%p15, %r8, 1536;
+	mov.b64 	%rd333, %rd341;
 	@%p15 bra 	$L__BB0_56;
-	ld.global.nc.b64 	%rd332, [%rd26+10240];
+	ld.global.nc.b64 	%rd333, [%rd27+10240];
 $L__BB0_56:
 	setp.lt.u32 	%p16, %r8, 1792;
-	mov.b64 	%rd334, 0;
-	mov.b64 	%rd333, %rd334;
+	mov.b64 	%rd334, %rd341;
 	@%p16 bra 	$L__BB0_58;
-	ld.global.nc.b64 	%rd333, [%rd26+12288];
+	ld.global.nc.b64 	%rd334, [%rd27+12288];
 $L__BB0_58:
 	setp.lt.u32 	%p17, %r8, 2048;
+	mov.b64 	%rd335, %rd341;
 	@%p17 bra 	$L__BB0_60;
-	ld.global.nc.b64 	%rd334, [%rd26+14336];
+	ld.global.nc.b64 	%rd335, [%rd27+14336];
 $L__BB0_60:
 	setp.lt.u32 	%p18, %r8, 2304;
-	mov.b64 	%rd336, 0;
-	mov.b64 	%rd335, %rd336;
+	mov.b64 	%rd336, %rd341;
 	@%p18 bra 	$L__BB0_62;
-	ld.global.nc.b64 	%rd335, [%rd26+16384];
+	ld.global.nc.b64 	%rd336, [%rd27+16384];
 $L__BB0_62:
 	setp.lt.u32 	%p19, %r8, 2560;
+	mov.b64 	%rd337, %rd341;
 	@%p19 bra 	$L__BB0_64;
-	ld.global.nc.b64 	%rd336, [%rd26+18432];
+	ld.global.nc.b64 	%rd337, [%rd27+18432];
 $L__BB0_64:
 	setp.lt.u32 	%p20, %r8, 2816;
-	mov.b64 	%rd338, 0;
-	mov.b64 	%rd337, %rd338;
+	mov.b64 	%rd338, %rd341;
 	@%p20 bra 	$L__BB0_66;
-	ld.global.nc.b64 	%rd337, [%rd26+20480];
+	ld.global.nc.b64 	%rd338, [%rd27+20480];
 $L__BB0_66:
 	setp.lt.u32 	%p21, %r8, 3072;
+	mov.b64 	%rd339, %rd341;
 	@%p21 bra 	$L__BB0_68;
-	ld.global.nc.b64 	%rd338, [%rd26+22528];
+	ld.global.nc.b64 	%rd339, [%rd27+22528];
 $L__BB0_68:
 	setp.lt.u32 	%p22, %r8, 3328;
-	mov.b64 	%rd340, 0;
-	mov.b64 	%rd339, %rd340;
+	mov.b64 	%rd340, %rd341;
 	@%p22 bra 	$L__BB0_70;
-	ld.global.nc.b64 	%rd339, [%rd26+24576];
+	ld.global.nc.b64 	%rd340, [%rd27+24576];
 $L__BB0_70:
 	setp.lt.u32 	%p23, %r8, 3584;
 	@%p23 bra 	$L__BB0_72;
-	ld.global.nc.b64 	%rd340, [%rd26+26624];
+	ld.global.nc.b64 	%rd341, [%rd27+26624];
 $L__BB0_72:
 	shl.b32 	%r23, %r1, 3;
 	add.s32 	%r24, %r256, %r23;
-	st.relaxed.sys.shared.b64 	[%r24], %rd327;
-	st.relaxed.sys.shared.b64 	[%r24+2048], %rd328;
-	st.relaxed.sys.shared.b64 	[%r24+4096], %rd329;
-	st.relaxed.sys.shared.b64 	[%r24+6144], %rd330;
-	st.relaxed.sys.shared.b64 	[%r24+8192], %rd331;
-	st.relaxed.sys.shared.b64 	[%r24+10240], %rd332;
-	st.relaxed.sys.shared.b64 	[%r24+12288], %rd333;
-	st.relaxed.sys.shared.b64 	[%r24+14336], %rd334;
-	st.relaxed.sys.shared.b64 	[%r24+16384], %rd335;
-	st.relaxed.sys.shared.b64 	[%r24+18432], %rd336;
-	st.relaxed.sys.shared.b64 	[%r24+20480], %rd337;
-	st.relaxed.sys.shared.b64 	[%r24+22528], %rd338;
-	st.relaxed.sys.shared.b64 	[%r24+24576], %rd339;
-	st.relaxed.sys.shared.b64 	[%r24+26624], %rd340;
+	st.relaxed.sys.shared.b64 	[%r24], %rd328;
+	st.relaxed.sys.shared.b64 	[%r24+2048], %rd329;
+	st.relaxed.sys.shared.b64 	[%r24+4096], %rd330;
+	st.relaxed.sys.shared.b64 	[%r24+6144], %rd331;
+	st.relaxed.sys.shared.b64 	[%r24+8192], %rd332;
+	st.relaxed.sys.shared.b64 	[%r24+10240], %rd333;
+	st.relaxed.sys.shared.b64 	[%r24+12288], %rd334;
+	st.relaxed.sys.shared.b64 	[%r24+14336], %rd335;
+	st.relaxed.sys.shared.b64 	[%r24+16384], %rd336;
+	st.relaxed.sys.shared.b64 	[%r24+18432], %rd337;
+	st.relaxed.sys.shared.b64 	[%r24+20480], %rd338;
+	st.relaxed.sys.shared.b64 	[%r24+22528], %rd339;
+	st.relaxed.sys.shared.b64 	[%r24+24576], %rd340;
+	st.relaxed.sys.shared.b64 	[%r24+26624], %rd341;
 $L__BB0_73:
 	bar.sync 	0;
 	bra.uni 	$L__BB0_37;
 $L__BB0_7:
 	.loc	1 35 29
+	mov.b64 	%rd327, %rd4;
 	xor.b32 	%r56, %r1, 255;
 	add.s32 	%r3, %r56, %r2;
 	// begin inline asm
-	mul.wide.u32 %rd62, %r1, 8;
+	mul.wide.u32 %rd63, %r1, 8;
 	// end inline asm
-	add.s64 	%rd8, %rd5, %rd62;
+	add.s64 	%rd9, %rd6, %rd63;
 	setp.lt.u32 	%p27, %r3, 256;
-	mov.b64 	%rd314, 0;
-	mov.b64 	%rd313, %rd314;
+	mov.b64 	%rd314, %rd327;
 	@%p27 bra 	$L__BB0_9;
-	ld.global.b64 	%rd313, [%rd8];
+	ld.global.b64 	%rd314, [%rd9];
 $L__BB0_9:
 	setp.lt.u32 	%p28, %r3, 512;
+	mov.b64 	%rd315, %rd327;
 	@%p28 bra 	$L__BB0_11;
-	ld.global.b64 	%rd314, [%rd8+2048];
+	ld.global.b64 	%rd315, [%rd9+2048];
 $L__BB0_11:
 	setp.lt.u32 	%p29, %r3, 768;
-	mov.b64 	%rd316, 0;
-	mov.b64 	%rd315, %rd316;
+	mov.b64 	%rd316, %rd327;
 	@%p29 bra 	$L__BB0_13;
-	ld.global.b64 	%rd315, [%rd8+4096];
+	ld.global.b64 	%rd316, [%rd9+4096];
 $L__BB0_13:
 	setp.lt.u32 	%p30, %r3, 1024;
+	mov.b64 	%rd317, %rd327;
 	@%p30 bra 	$L__BB0_15;
-	ld.global.b64 	%rd316, [%rd8+6144];
+	ld.global.b64 	%rd317, [%rd9+6144];
 $L__BB0_15:
 	setp.lt.u32 	%p31, %r3, 1280;
-	mov.b64 	%rd318, 0;
-	mov.b64 	%rd317, %rd318;
+	mov.b64 	%rd318, %rd327;
 	@%p31 bra 	$L__BB0_17;
-	ld.global.b64 	%rd317, [%rd8+8192];
+	ld.global.b64 	%rd318, [%rd9+8192];
 $L__BB0_17:
 	setp.lt.u32 	%p32, %r3, 1536;
+	mov.b64 	%rd319, %rd327;
 	@%p32 bra 	$L__BB0_19;
-	ld.global.b64 	%rd318, [%rd8+10240];
+	ld.global.b64 	%rd319, [%rd9+10240];
 $L__BB0_19:
 	setp.lt.u32 	%p33, %r3, 1792;
-	mov.b64 	%rd320, 0;
-	mov.b64 	%rd319, %rd320;
+	mov.b64 	%rd320, %rd327;
 	@%p33 bra 	$L__BB0_21;
-	ld.global.b64 	%rd319, [%rd8+12288];
+	ld.global.b64 	%rd320, [%rd9+12288];
 $L__BB0_21:
 	setp.lt.u32 	%p34, %r3, 2048;
+	mov.b64 	%rd321, %rd327;
 	@%p34 bra 	$L__BB0_23;
-	ld.global.b64 	%rd320, [%rd8+14336];
+	ld.global.b64 	%rd321, [%rd9+14336];
 $L__BB0_23:
 	setp.lt.u32 	%p35, %r3, 2304;
-	mov.b64 	%rd322, 0;
-	mov.b64 	%rd321, %rd322;
+	mov.b64 	%rd322, %rd327;
 	@%p35 bra 	$L__BB0_25;
-	ld.global.b64 	%rd321, [%rd8+16384];
+	ld.global.b64 	%rd322, [%rd9+16384];
 $L__BB0_25:
 	setp.lt.u32 	%p36, %r3, 2560;
+	mov.b64 	%rd323, %rd327;
 	@%p36 bra 	$L__BB0_27;
-	ld.global.b64 	%rd322, [%rd8+18432];
+	ld.global.b64 	%rd323, [%rd9+18432];
 $L__BB0_27:
 	setp.lt.u32 	%p37, %r3, 2816;
-	mov.b64 	%rd324, 0;
-	mov.b64 	%rd323, %rd324;
+	mov.b64 	%rd324, %rd327;
 	@%p37 bra 	$L__BB0_29;
-	ld.global.b64 	%rd323, [%rd8+20480];
+	ld.global.b64 	%rd324, [%rd9+20480];
 $L__BB0_29:
 	setp.lt.u32 	%p38, %r3, 3072;
+	mov.b64 	%rd325, %rd327;
 	@%p38 bra 	$L__BB0_31;
-	ld.global.b64 	%rd324, [%rd8+22528];
+	ld.global.b64 	%rd325, [%rd9+22528];
 $L__BB0_31:
 	setp.lt.u32 	%p39, %r3, 3328;
-	mov.b64 	%rd326, 0;
-	mov.b64 	%rd325, %rd326;
+	mov.b64 	%rd326, %rd327;
 	@%p39 bra 	$L__BB0_33;
-	ld.global.b64 	%rd325, [%rd8+24576];
+	ld.global.b64 	%rd326, [%rd9+24576];
 $L__BB0_33:
 	setp.lt.u32 	%p40, %r3, 3584;
 	@%p40 bra 	$L__BB0_35;
-	ld.global.b64 	%rd326, [%rd8+26624];
+	ld.global.b64 	%rd327, [%rd9+26624];
 $L__BB0_35:
 	shl.b32 	%r57, %r1, 3;
 	add.s32 	%r58, %r256, %r57;
-	st.relaxed.sys.shared.b64 	[%r58], %rd313;
-	st.relaxed.sys.shared.b64 	[%r58+2048], %rd314;
-	st.relaxed.sys.shared.b64 	[%r58+4096], %rd315;
-	st.relaxed.sys.shared.b64 	[%r58+6144], %rd316;
-	st.relaxed.sys.shared.b64 	[%r58+8192], %rd317;
-	st.relaxed.sys.shared.b64 	[%r58+10240], %rd318;
-	st.relaxed.sys.shared.b64 	[%r58+12288], %rd319;
-	st.relaxed.sys.shared.b64 	[%r58+14336], %rd320;
-	st.relaxed.sys.shared.b64 	[%r58+16384], %rd321;
-	st.relaxed.sys.shared.b64 	[%r58+18432], %rd322;
-	st.relaxed.sys.shared.b64 	[%r58+20480], %rd323;
-	st.relaxed.sys.shared.b64 	[%r58+22528], %rd324;
-	st.relaxed.sys.shared.b64 	[%r58+24576], %rd325;
-	st.relaxed.sys.shared.b64 	[%r58+26624], %rd326;
+	st.relaxed.sys.shared.b64 	[%r58], %rd314;
+	st.relaxed.sys.shared.b64 	[%r58+2048], %rd315;
+	st.relaxed.sys.shared.b64 	[%r58+4096], %rd316;
+	st.relaxed.sys.shared.b64 	[%r58+6144], %rd317;
+	st.relaxed.sys.shared.b64 	[%r58+8192], %rd318;
+	st.relaxed.sys.shared.b64 	[%r58+10240], %rd319;
+	st.relaxed.sys.shared.b64 	[%r58+12288], %rd320;
+	st.relaxed.sys.shared.b64 	[%r58+14336], %rd321;
+	st.relaxed.sys.shared.b64 	[%r58+16384], %rd322;
+	st.relaxed.sys.shared.b64 	[%r58+18432], %rd323;
+	st.relaxed.sys.shared.b64 	[%r58+20480], %rd324;
+	st.relaxed.sys.shared.b64 	[%r58+22528], %rd325;
+	st.relaxed.sys.shared.b64 	[%r58+24576], %rd326;
+	st.relaxed.sys.shared.b64 	[%r58+26624], %rd327;
 $L__BB0_36:
 	bar.sync 	0;
 $L__BB0_37:
 	.loc	1 23 38
 	mad.lo.s32 	%r4, %r1, 112, %r256;
 	ld.volatile.shared.v4.b32 	{%r89, %r90, %r91, %r92}, [%r4];
-	cvt.u64.u32 	%rd65, %r89;
-	cvt.u64.u32 	%rd66, %r90;
-	shl.b64 	%rd67, %rd66, 32;
-	or.b64 	%rd9, %rd65, %rd67;
-	cvt.u64.u32 	%rd68, %r91;
-	cvt.u64.u32 	%rd69, %r92;
-	shl.b64 	%rd70, %rd69, 32;
-	or.b64 	%rd71, %rd68, %rd70;
+	cvt.u64.u32 	%rd66, %r89;
+	cvt.u64.u32 	%rd67, %r90;
+	shl.b64 	%rd68, %rd67, 32;
+	or.b64 	%rd10, %rd66, %rd68;
+	cvt.u64.u32 	%rd69, %r91;
+	cvt.u64.u32 	%rd70, %r92;
+	shl.b64 	%rd71, %rd70, 32;
+	or.b64 	%rd72, %rd69, %rd71;
 	ld.volatile.shared.v4.b32 	{%r93, %r94, %r95, %r96}, [%r4+16];
-	cvt.u64.u32 	%rd72, %r95;
-	cvt.u64.u32 	%rd73, %r96;
-	shl.b64 	%rd74, %rd73, 32;
-	or.b64 	%rd75, %rd72, %rd74;
-	cvt.u64.u32 	%rd76, %r93;
-	cvt.u64.u32 	%rd77, %r94;
-	shl.b64 	%rd78, %rd77, 32;
-	or.b64 	%rd79, %rd76, %rd78;
+	cvt.u64.u32 	%rd73, %r95;
+	cvt.u64.u32 	%rd74, %r96;
+	shl.b64 	%rd75, %rd74, 32;
+	or.b64 	%rd76, %rd73, %rd75;
+	cvt.u64.u32 	%rd77, %r93;
+	cvt.u64.u32 	%rd78, %r94;
+	shl.b64 	%rd79, %rd78, 32;
+	or.b64 	%rd80, %rd77, %rd79;
 	ld.volatile.shared.v4.b32 	{%r97, %r98, %r99, %r100}, [%r4+32];
-	cvt.u64.u32 	%rd80, %r99;
-	cvt.u64.u32 	%rd81, %r100;
-	shl.b64 	%rd82, %rd81, 32;
-	or.b64 	%rd83, %rd80, %rd82;
-	cvt.u64.u32 	%rd84, %r97;
-	cvt.u64.u32 	%rd85, %r98;
-	shl.b64 	%rd86, %rd85, 32;
-	or.b64 	%rd87, %rd84, %rd86;
+	cvt.u64.u32 	%rd81, %r99;
+	cvt.u64.u32 	%rd82, %r100;
+	shl.b64 	%rd83, %rd82, 32;
+	or.b64 	%rd84, %rd81, %rd83;
+	cvt.u64.u32 	%rd85, %r97;
+	cvt.u64.u32 	%rd86, %r98;
+	shl.b64 	%rd87, %rd86, 32;
+	or.b64 	%rd88, %rd85, %rd87;
 	ld.volatile.shared.v4.b32 	{%r101, %r102, %r103, %r104}, [%r4+48];
-	cvt.u64.u32 	%rd88, %r103;
-	cvt.u64.u32 	%rd89, %r104;
-	shl.b64 	%rd90, %rd89, 32;
-	or.b64 	%rd91, %rd88, %rd90;
-	cvt.u64.u32 	%rd92, %r101;
-	cvt.u64.u32 	%rd93, %r102;
-	shl.b64 	%rd94, %rd93, 32;
-	or.b64 	%rd95, %rd92, %rd94;
+	cvt.u64.u32 	%rd89, %r103;
+	cvt.u64.u32 	%rd90, %r104;
+	shl.b64 	%rd91, %rd90, 32;
+	or.b64 	%rd92, %rd89, %rd91;
+	cvt.u64.u32 	%rd93, %r101;
+	cvt.u64.u32 	%rd94, %r102;
+	shl.b64 	%rd95, %rd94, 32;
+	or.b64 	%rd96, %rd93, %rd95;
 	ld.volatile.shared.v4.b32 	{%r105, %r106, %r107, %r108}, [%r4+64];
-	cvt.u64.u32 	%rd96, %r107;
-	cvt.u64.u32 	%rd97, %r108;
-	shl.b64 	%rd98, %rd97, 32;
-	or.b64 	%rd99, %rd96, %rd98;
-	cvt.u64.u32 	%rd100, %r105;
-	cvt.u64.u32 	%rd101, %r106;
-	shl.b64 	%rd102, %rd101, 32;
-	or.b64 	%rd103, %rd100, %rd102;
+	cvt.u64.u32 	%rd97, %r107;
+	cvt.u64.u32 	%rd98, %r108;
+	shl.b64 	%rd99, %rd98, 32;
+	or.b64 	%rd100, %rd97, %rd99;
+	cvt.u64.u32 	%rd101, %r105;
+	cvt.u64.u32 	%rd102, %r106;
+	shl.b64 	%rd103, %rd102, 32;
+	or.b64 	%rd104, %rd101, %rd103;
 	ld.volatile.shared.v4.b32 	{%r109, %r110, %r111, %r112}, [%r4+80];
-	cvt.u64.u32 	%rd104, %r111;
-	cvt.u64.u32 	%rd105, %r112;
-	shl.b64 	%rd106, %rd105, 32;
-	or.b64 	%rd107, %rd104, %rd106;
-	cvt.u64.u32 	%rd108, %r109;
-	cvt.u64.u32 	%rd109, %r110;
-	shl.b64 	%rd110, %rd109, 32;
-	or.b64 	%rd111, %rd108, %rd110;
+	cvt.u64.u32 	%rd105, %r111;
+	cvt.u64.u32 	%rd106, %r112;
+	shl.b64 	%rd107, %rd106, 32;
+	or.b64 	%rd108, %rd105, %rd107;
+	cvt.u64.u32 	%rd109, %r109;
+	cvt.u64.u32 	%rd110, %r110;
+	shl.b64 	%rd111, %rd110, 32;
+	or.b64 	%rd112, %rd109, %rd111;
 	ld.volatile.shared.v4.b32 	{%r113, %r114, %r115, %r116}, [%r4+96];
-	cvt.u64.u32 	%rd112, %r115;
-	cvt.u64.u32 	%rd113, %r116;
-	shl.b64 	%rd114, %rd113, 32;
-	or.b64 	%rd115, %rd112, %rd114;
-	cvt.u64.u32 	%rd116, %r113;
-	cvt.u64.u32 	%rd117, %r114;
-	shl.b64 	%rd118, %rd117, 32;
-	or.b64 	%rd119, %rd116, %rd118;
-	.loc	3 39 21
-	add.rn.f64 	%rd10, %rd9, %rd71;
-	add.rn.f64 	%rd11, %rd10, %rd79;
-	add.rn.f64 	%rd12, %rd11, %rd75;
-	add.rn.f64 	%rd13, %rd12, %rd87;
-	add.rn.f64 	%rd14, %rd13, %rd83;
-	add.rn.f64 	%rd15, %rd14, %rd95;
-	add.rn.f64 	%rd16, %rd15, %rd91;
-	add.rn.f64 	%rd17, %rd16, %rd103;
-	add.rn.f64 	%rd18, %rd17, %rd99;
-	add.rn.f64 	%rd19, %rd18, %rd111;
-	add.rn.f64 	%rd20, %rd19, %rd107;
-	add.rn.f64 	%rd21, %rd20, %rd119;
-	add.rn.f64 	%rd22, %rd21, %rd115;
+	cvt.u64.u32 	%rd113, %r115;
+	cvt.u64.u32 	%rd114, %r116;
+	shl.b64 	%rd115, %rd114, 32;
+	or.b64 	%rd116, %rd113, %rd115;
+	cvt.u64.u32 	%rd117, %r113;
+	cvt.u64.u32 	%rd118, %r114;
+	shl.b64 	%rd119, %rd118, 32;
+	or.b64 	%rd120, %rd117, %rd119;
+	.loc	3 42 21
+	add.rn.f64 	%rd11, %rd10, %rd72;
+	add.rn.f64 	%rd12, %rd11, %rd80;
+	add.rn.f64 	%rd13, %rd12, %rd76;
+	add.rn.f64 	%rd14, %rd13, %rd88;
+	add.rn.f64 	%rd15, %rd14, %rd84;
+	add.rn.f64 	%rd16, %rd15, %rd96;
+	add.rn.f64 	%rd17, %rd16, %rd92;
+	add.rn.f64 	%rd18, %rd17, %rd104;
+	add.rn.f64 	%rd19, %rd18, %rd100;
+	add.rn.f64 	%rd20, %rd19, %rd112;
+	add.rn.f64 	%rd21, %rd20, %rd108;
+	add.rn.f64 	%rd22, %rd21, %rd120;
+	add.rn.f64 	%rd23, %rd22, %rd116;
 	.loc	2 82 23
-	cvt.u32.u64 	%r117, %rd22;
+	cvt.u32.u64 	%r117, %rd23;
 	shfl.sync.up.b32 	%r118|%p41, %r117, 1, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r119}, %rd22;
+	mov.b64 {tmp, %r119}, %rd23;
 	}
 	shfl.sync.up.b32 	%r120|%p42, %r119, 1, 0, -1;
-	cvt.u64.u32 	%rd120, %r118;
-	cvt.u64.u32 	%rd121, %r120;
-	shl.b64 	%rd122, %rd121, 32;
-	or.b64 	%rd123, %rd120, %rd122;
-	add.rn.f64 	%rd124, %rd22, %rd123;
-	selp.f64 	%rd125, %rd124, %rd22, %p42;
-	cvt.u32.u64 	%r121, %rd125;
+	cvt.u64.u32 	%rd121, %r118;
+	cvt.u64.u32 	%rd122, %r120;
+	shl.b64 	%rd123, %rd122, 32;
+	or.b64 	%rd124, %rd121, %rd123;
+	add.rn.f64 	%rd125, %rd23, %rd124;
+	selp.f64 	%rd126, %rd125, %rd23, %p42;
+	cvt.u32.u64 	%r121, %rd126;
 	shfl.sync.up.b32 	%r122|%p43, %r121, 2, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r123}, %rd125;
+	mov.b64 {tmp, %r123}, %rd126;
 	}
 	shfl.sync.up.b32 	%r124|%p44, %r123, 2, 0, -1;
-	cvt.u64.u32 	%rd126, %r122;
-	cvt.u64.u32 	%rd127, %r124;
-	shl.b64 	%rd128, %rd127, 32;
-	or.b64 	%rd129, %rd126, %rd128;
-	add.rn.f64 	%rd130, %rd125, %rd129;
-	selp.f64 	%rd131, %rd130, %rd125, %p44;
-	cvt.u32.u64 	%r125, %rd131;
+	cvt.u64.u32 	%rd127, %r122;
+	cvt.u64.u32 	%rd128, %r124;
+	shl.b64 	%rd129, %rd128, 32;
+	or.b64 	%rd130, %rd127, %rd129;
+	add.rn.f64 	%rd131, %rd126, %rd130;
+	selp.f64 	%rd132, %rd131, %rd126, %p44;
+	cvt.u32.u64 	%r125, %rd132;
 	shfl.sync.up.b32 	%r126|%p45, %r125, 4, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r127}, %rd131;
+	mov.b64 {tmp, %r127}, %rd132;
 	}
 	shfl.sync.up.b32 	%r128|%p46, %r127, 4, 0, -1;
-	cvt.u64.u32 	%rd132, %r126;
-	cvt.u64.u32 	%rd133, %r128;
-	shl.b64 	%rd134, %rd133, 32;
-	or.b64 	%rd135, %rd132, %rd134;
-	add.rn.f64 	%rd136, %rd131, %rd135;
-	selp.f64 	%rd137, %rd136, %rd131, %p46;
-	cvt.u32.u64 	%r129, %rd137;
+	cvt.u64.u32 	%rd133, %r126;
+	cvt.u64.u32 	%rd134, %r128;
+	shl.b64 	%rd135, %rd134, 32;
+	or.b64 	%rd136, %rd133, %rd135;
+	add.rn.f64 	%rd137, %rd132, %rd136;
+	selp.f64 	%rd138, %rd137, %rd132, %p46;
+	cvt.u32.u64 	%r129, %rd138;
 	shfl.sync.up.b32 	%r130|%p47, %r129, 8, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r131}, %rd137;
+	mov.b64 {tmp, %r131}, %rd138;
 	}
 	shfl.sync.up.b32 	%r132|%p48, %r131, 8, 0, -1;
-	cvt.u64.u32 	%rd138, %r130;
-	cvt.u64.u32 	%rd139, %r132;
-	shl.b64 	%rd140, %rd139, 32;
-	or.b64 	%rd141, %rd138, %rd140;
-	add.rn.f64 	%rd142, %rd137, %rd141;
-	selp.f64 	%rd143, %rd142, %rd137, %p48;
-	cvt.u32.u64 	%r133, %rd143;
+	cvt.u64.u32 	%rd139, %r130;
+	cvt.u64.u32 	%rd140, %r132;
+	shl.b64 	%rd141, %rd140, 32;
+	or.b64 	%rd142, %rd139, %rd141;
+	add.rn.f64 	%rd143, %rd138, %rd142;
+	selp.f64 	%rd144, %rd143, %rd138, %p48;
+	cvt.u32.u64 	%r133, %rd144;
 	shfl.sync.up.b32 	%r134|%p49, %r133, 16, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r135}, %rd143;
+	mov.b64 {tmp, %r135}, %rd144;
 	}
 	shfl.sync.up.b32 	%r136|%p50, %r135, 16, 0, -1;
-	cvt.u64.u32 	%rd144, %r134;
-	cvt.u64.u32 	%rd145, %r136;
-	shl.b64 	%rd146, %rd145, 32;
-	or.b64 	%rd147, %rd144, %rd146;
-	add.rn.f64 	%rd148, %rd143, %rd147;
-	selp.f64 	%rd23, %rd148, %rd143, %p50;
+	cvt.u64.u32 	%rd145, %r134;
+	cvt.u64.u32 	%rd146, %r136;
+	shl.b64 	%rd147, %rd146, 32;
+	or.b64 	%rd148, %rd145, %rd147;
+	add.rn.f64 	%rd149, %rd144, %rd148;
+	selp.f64 	%rd24, %rd149, %rd144, %p50;
 	shr.u32 	%r5, %r1, 5;
 	and.b32 	%r137, %r1, 31;
 	setp.eq.b32 	%p51, %r137, 31;
-	cvt.u32.u64 	%r6, %rd23;
+	cvt.u32.u64 	%r6, %rd24;
 	@!%p51 bra 	$L__BB0_39;
 $L__BB0_38:
 	shl.b32 	%r138, %r5, 3;
 	mov.b32 	%r139, _shared$scan_sum_f64$2;
 	add.s32 	%r7, %r139, %r138;
-	st.relaxed.sys.shared.b64 	[%r7], %rd23;
+	st.relaxed.sys.shared.b64 	[%r7], %rd24;
 $L__BB0_39:
 	bar.sync 	0;
-	ld.relaxed.sys.shared.b64 	%rd149, [_shared$scan_sum_f64$2];
-	ld.relaxed.sys.shared.b64 	%rd150, [_shared$scan_sum_f64$2+8];
-	ld.relaxed.sys.shared.b64 	%rd151, [_shared$scan_sum_f64$2+16];
-	ld.relaxed.sys.shared.b64 	%rd152, [_shared$scan_sum_f64$2+24];
-	ld.relaxed.sys.shared.b64 	%rd153, [_shared$scan_sum_f64$2+32];
-	ld.relaxed.sys.shared.b64 	%rd154, [_shared$scan_sum_f64$2+40];
-	ld.relaxed.sys.shared.b64 	%rd155, [_shared$scan_sum_f64$2+48];
+	ld.relaxed.sys.shared.b64 	%rd150, [_shared$scan_sum_f64$2];
+	ld.relaxed.sys.shared.b64 	%rd151, [_shared$scan_sum_f64$2+8];
+	ld.relaxed.sys.shared.b64 	%rd152, [_shared$scan_sum_f64$2+16];
+	ld.relaxed.sys.shared.b64 	%rd153, [_shared$scan_sum_f64$2+24];
+	ld.relaxed.sys.shared.b64 	%rd154, [_shared$scan_sum_f64$2+32];
+	ld.relaxed.sys.shared.b64 	%rd155, [_shared$scan_sum_f64$2+40];
+	ld.relaxed.sys.shared.b64 	%rd156, [_shared$scan_sum_f64$2+48];
 	shfl.sync.up.b32 	%r140|%p52, %r6, 1, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r141}, %rd23;
+	mov.b64 {tmp, %r141}, %rd24;
 	}
 	shfl.sync.up.b32 	%r142|%p53, %r141, 1, 0, -1;
-	cvt.u64.u32 	%rd156, %r140;
-	cvt.u64.u32 	%rd157, %r142;
-	shl.b64 	%rd158, %rd157, 32;
-	or.b64 	%rd159, %rd156, %rd158;
+	cvt.u64.u32 	%rd157, %r140;
+	cvt.u64.u32 	%rd158, %r142;
+	shl.b64 	%rd159, %rd158, 32;
+	or.b64 	%rd160, %rd157, %rd159;
 	setp.eq.b32 	%p54, %r5, 0;
-	add.rn.f64 	%rd160, %rd149, 0d0000000000000000;
-	selp.f64 	%rd161, 0d0000000000000000, %rd160, %p54;
+	selp.f64 	%rd161, 0d8000000000000000, %rd150, %p54;
+	add.rn.f64 	%rd162, %rd4, %rd161;
 	setp.gt.u32 	%p55, %r1, 63;
-	add.rn.f64 	%rd162, %rd161, %rd150;
-	selp.f64 	%rd163, %rd162, %rd161, %p55;
+	add.rn.f64 	%rd163, %rd162, %rd151;
+	selp.f64 	%rd164, %rd163, %rd162, %p55;
 	setp.gt.u32 	%p56, %r1, 95;
-	add.rn.f64 	%rd164, %rd163, %rd151;
-	selp.f64 	%rd165, %rd164, %rd163, %p56;
+	add.rn.f64 	%rd165, %rd164, %rd152;
+	selp.f64 	%rd166, %rd165, %rd164, %p56;
 	setp.gt.u32 	%p57, %r1, 127;
-	add.rn.f64 	%rd166, %rd165, %rd152;
-	selp.f64 	%rd167, %rd166, %rd165, %p57;
+	add.rn.f64 	%rd167, %rd166, %rd153;
+	selp.f64 	%rd168, %rd167, %rd166, %p57;
 	setp.gt.u32 	%p58, %r1, 159;
-	add.rn.f64 	%rd168, %rd167, %rd153;
-	selp.f64 	%rd169, %rd168, %rd167, %p58;
+	add.rn.f64 	%rd169, %rd168, %rd154;
+	selp.f64 	%rd170, %rd169, %rd168, %p58;
 	setp.gt.u32 	%p59, %r1, 191;
-	add.rn.f64 	%rd170, %rd169, %rd154;
-	selp.f64 	%rd171, %rd170, %rd169, %p59;
+	add.rn.f64 	%rd171, %rd170, %rd155;
+	selp.f64 	%rd172, %rd171, %rd170, %p59;
 	setp.ne.b32 	%p60, %r5, 7;
 	setp.eq.b32 	%p61, %r5, 7;
-	add.rn.f64 	%rd172, %rd171, %rd155;
-	selp.f64 	%rd173, %rd172, %rd171, %p61;
-	add.rn.f64 	%rd174, %rd173, %rd159;
-	selp.f64 	%rd27, %rd174, %rd173, %p53;
+	add.rn.f64 	%rd173, %rd172, %rd156;
+	selp.f64 	%rd174, %rd173, %rd172, %p61;
+	add.rn.f64 	%rd175, %rd174, %rd160;
+	selp.f64 	%rd28, %rd175, %rd174, %p53;
 	@%p60 bra 	$L__BB0_100;
 	.loc	1 17 0
-	add.s64 	%rd4, %rd44, -16;
-	.loc	3 39 21
-	add.rn.f64 	%rd175, %rd22, %rd27;
+	add.s64 	%rd5, %rd45, -16;
+	.loc	3 42 21
+	add.rn.f64 	%rd176, %rd23, %rd28;
 	.loc	2 85 25
-	cvt.u32.u64 	%r143, %rd175;
+	cvt.u32.u64 	%r143, %rd176;
 	shfl.sync.idx.b32 	%r144, %r143, 31, 31, -1;
-	cvt.u64.u32 	%rd28, %r144;
+	cvt.u64.u32 	%rd29, %r144;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r145}, %rd175;
+	mov.b64 {tmp, %r145}, %rd176;
 	}
 	shfl.sync.idx.b32 	%r146, %r145, 31, 31, -1;
-	cvt.u64.u32 	%rd29, %r146;
+	cvt.u64.u32 	%rd30, %r146;
 	.loc	2 99 37
 	mov.u32 	%r9, %laneid;
 	and.b32 	%r11, %r148, 31;
@@ -37512,34 +37532,34 @@ $L__BB0_39:
 $L__BB0_74:
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd177, %r148, 2;
+	mul.wide.u32 %rd178, %r148, 2;
 	// end inline asm
-	setp.lt.u64 	%p63, %rd4, %rd177;
+	setp.lt.u64 	%p63, %rd5, %rd178;
 	mov.b32 	%r264, %r258;
 	@%p63 bra 	$L__BB0_5;
-	sub.s64 	%rd178, %rd4, %rd177;
-	setp.lt.u64 	%p64, %rd178, 2;
+	sub.s64 	%rd179, %rd5, %rd178;
+	setp.lt.u64 	%p64, %rd179, 2;
 	mov.b32 	%r264, %r259;
 	@%p64 bra 	$L__BB0_5;
 	setp.eq.b32 	%p2, %r11, 31;
-	shl.b64 	%rd183, %rd177, 3;
-	add.s64 	%rd184, %rd1, %rd183;
-	add.s64 	%rd179, %rd184, 128;
+	shl.b64 	%rd184, %rd178, 3;
+	add.s64 	%rd185, %rd1, %rd184;
+	add.s64 	%rd180, %rd185, 128;
 	.loc	2 153 39
-	or.b64 	%rd180, %rd28, 4294967296;
+	or.b64 	%rd181, %rd29, 4294967296;
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd179], %rd180;
+	st.relaxed.gpu.global.b64 [%rd180], %rd181;
 	// end inline asm
-	or.b64 	%rd182, %rd29, 4294967296;
+	or.b64 	%rd183, %rd30, 4294967296;
 	.loc	2 149 30
-	add.s64 	%rd181, %rd184, 136;
+	add.s64 	%rd182, %rd185, 136;
 	.loc	2 153 33
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd181], %rd182;
+	st.relaxed.gpu.global.b64 [%rd182], %rd183;
 	// end inline asm
 $L__BB0_41:
-	shl.b64 	%rd176, %rd29, 32;
-	or.b64 	%rd30, %rd28, %rd176;
+	shl.b64 	%rd177, %rd30, 32;
+	or.b64 	%rd31, %rd29, %rd177;
 	.loc	2 104 32
 	setp.lt.u32 	%p65, %r9, %r11;
 	setp.eq.b32 	%p119, %r9, %r11;
@@ -37550,45 +37570,45 @@ $L__BB0_77:
 	or.b32 	%r149, %r257, %r9;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd185, %r149, 2;
+	mul.wide.u32 %rd186, %r149, 2;
 	// end inline asm
-	setp.lt.u64 	%p66, %rd4, %rd185;
+	setp.lt.u64 	%p66, %rd5, %rd186;
 	mov.b32 	%r264, %r258;
 	@%p66 bra 	$L__BB0_5;
-	sub.s64 	%rd186, %rd4, %rd185;
-	setp.lt.u64 	%p67, %rd186, 2;
+	sub.s64 	%rd187, %rd5, %rd186;
+	setp.lt.u64 	%p67, %rd187, 2;
 	mov.b32 	%r264, %r259;
 	@%p67 bra 	$L__BB0_5;
-	shl.b64 	%rd191, %rd185, 3;
-	add.s64 	%rd192, %rd1, %rd191;
-	add.s64 	%rd188, %rd192, 128;
+	shl.b64 	%rd192, %rd186, 3;
+	add.s64 	%rd193, %rd1, %rd192;
+	add.s64 	%rd189, %rd193, 128;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd187, [%rd188];
+	ld.relaxed.gpu.global.b64 %rd188, [%rd189];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd193, %rd187, 4294967295;
+	and.b64 	%rd194, %rd188, 4294967295;
 	.loc	2 161 30
-	add.s64 	%rd190, %rd192, 136;
+	add.s64 	%rd191, %rd193, 136;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd189, [%rd190];
+	ld.relaxed.gpu.global.b64 %rd190, [%rd191];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd194, %rd187, %rd189;
+	and.b64 	%rd195, %rd188, %rd190;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r150}, %rd194;
+	mov.b64 {tmp, %r150}, %rd195;
 	}
 	.loc	2 164 68
-	shl.b64 	%rd195, %rd189, 32;
-	or.b64 	%rd342, %rd193, %rd195;
+	shl.b64 	%rd196, %rd190, 32;
+	or.b64 	%rd343, %rd194, %rd196;
 	.loc	2 165 22
 	and.b32 	%r262, %r150, 3;
 	bra.uni 	$L__BB0_80;
 $L__BB0_42:
 	.loc	2 106 33
-	selp.f64 	%rd342, %rd30, 0d0000000000000000, %p119;
+	selp.f64 	%rd343, %rd31, %rd4, %p119;
 	mov.b32 	%r262, 1;
 $L__BB0_80:
 	shr.u32 	%r10, %r148, 5;
@@ -37605,67 +37625,67 @@ $L__BB0_80:
 	}
 	add.s32 	%r151, %r12, %r152;
 	// begin inline asm
-	mul.wide.u32 %rd196, %r151, 2;
+	mul.wide.u32 %rd197, %r151, 2;
 	// end inline asm
-	setp.lt.u64 	%p120, %rd4, %rd196;
-	shl.b64 	%rd312, %rd196, 3;
+	setp.lt.u64 	%p120, %rd5, %rd197;
+	shl.b64 	%rd313, %rd197, 3;
 	@!%p68 bra 	$L__BB0_81;
 $L__BB0_82:
 	mov.b32 	%r264, %r258;
 	.loc	2 143 20
 	@%p120 bra 	$L__BB0_5;
-	sub.s64 	%rd31, %rd4, %rd196;
-	setp.lt.u64 	%p69, %rd31, 2;
+	sub.s64 	%rd32, %rd5, %rd197;
+	setp.lt.u64 	%p69, %rd32, 2;
 	mov.b32 	%r264, %r259;
 	@%p69 bra 	$L__BB0_5;
-	add.s64 	%rd201, %rd1, %rd312;
-	add.s64 	%rd198, %rd201, 128;
+	add.s64 	%rd202, %rd1, %rd313;
+	add.s64 	%rd199, %rd202, 128;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd197, [%rd198];
+	ld.relaxed.gpu.global.b64 %rd198, [%rd199];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd202, %rd197, 4294967295;
+	and.b64 	%rd203, %rd198, 4294967295;
 	.loc	2 161 30
-	add.s64 	%rd200, %rd201, 136;
+	add.s64 	%rd201, %rd202, 136;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd199, [%rd200];
+	ld.relaxed.gpu.global.b64 %rd200, [%rd201];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd203, %rd197, %rd199;
+	and.b64 	%rd204, %rd198, %rd200;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r153}, %rd203;
+	mov.b64 {tmp, %r153}, %rd204;
 	}
 	.loc	2 164 68
-	shl.b64 	%rd204, %rd199, 32;
-	or.b64 	%rd341, %rd202, %rd204;
+	shl.b64 	%rd205, %rd200, 32;
+	or.b64 	%rd342, %rd203, %rd205;
 	.loc	2 165 22
 	and.b32 	%r261, %r153, 3;
 	bra.uni 	$L__BB0_85;
 $L__BB0_81:
 	.loc	2 109 30
-	sub.s64 	%rd31, %rd4, %rd196;
+	sub.s64 	%rd32, %rd5, %rd197;
 	mov.b32 	%r261, 2;
-	mov.b64 	%rd341, 0;
+	mov.b64 	%rd342, %rd4;
 $L__BB0_85:
-	selp.f64 	%rd32, %rd30, 0d0000000000000000, %p119;
+	selp.f64 	%rd33, %rd31, %rd4, %p119;
 	or.b32 	%r154, %r257, %r9;
 	// begin inline asm
-	mul.wide.u32 %rd205, %r154, 2;
+	mul.wide.u32 %rd206, %r154, 2;
 	// end inline asm
-	sub.s64 	%rd33, %rd4, %rd205;
-	shl.b64 	%rd206, %rd205, 3;
-	add.s64 	%rd207, %rd1, %rd206;
-	add.s64 	%rd300, %rd207, 128;
-	add.s64 	%rd208, %rd1, %rd312;
-	add.s64 	%rd34, %rd208, 128;
-	add.s64 	%rd302, %rd207, 136;
-	add.s64 	%rd35, %rd208, 136;
+	sub.s64 	%rd34, %rd5, %rd206;
+	shl.b64 	%rd207, %rd206, 3;
+	add.s64 	%rd208, %rd1, %rd207;
+	add.s64 	%rd301, %rd208, 128;
+	add.s64 	%rd209, %rd1, %rd313;
+	add.s64 	%rd35, %rd209, 128;
+	add.s64 	%rd303, %rd208, 136;
+	add.s64 	%rd36, %rd209, 136;
 	setp.ge.u32 	%p114, %r9, %r11;
-	setp.lt.u64 	%p115, %rd4, %rd205;
-	setp.lt.u64 	%p116, %rd33, 2;
+	setp.lt.u64 	%p115, %rd5, %rd206;
+	setp.lt.u64 	%p116, %rd34, 2;
 	setp.ge.u32 	%p117, %r9, %r10;
 $L__BB0_86:
 	.loc	2 112 25
@@ -37676,7 +37696,7 @@ $L__BB0_108:
 	.loc	2 113 13
 	nanosleep.u32 	100;
 	mov.b32 	%r262, 1;
-	mov.b64 	%rd342, %rd32;
+	mov.b64 	%rd343, %rd33;
 	.loc	2 104 26
 	@%p114 bra 	$L__BB0_112;
 	mov.b32 	%r264, %r258;
@@ -37686,222 +37706,222 @@ $L__BB0_108:
 	@%p116 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd299, [%rd300];
+	ld.relaxed.gpu.global.b64 %rd300, [%rd301];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd303, %rd299, 4294967295;
+	and.b64 	%rd304, %rd300, 4294967295;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd301, [%rd302];
+	ld.relaxed.gpu.global.b64 %rd302, [%rd303];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd304, %rd299, %rd301;
+	and.b64 	%rd305, %rd300, %rd302;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r253}, %rd304;
+	mov.b64 {tmp, %r253}, %rd305;
 	}
 	.loc	2 164 68
-	shl.b64 	%rd305, %rd301, 32;
-	or.b64 	%rd342, %rd303, %rd305;
+	shl.b64 	%rd306, %rd302, 32;
+	or.b64 	%rd343, %rd304, %rd306;
 	.loc	2 165 22
 	and.b32 	%r262, %r253, 3;
 $L__BB0_112:
 	mov.b32 	%r261, 2;
-	mov.b64 	%rd341, 0;
+	mov.b64 	%rd342, %rd4;
 	.loc	2 109 30
 	@%p117 bra 	$L__BB0_86;
 	mov.b32 	%r264, %r258;
 	.loc	2 143 20
 	@%p120 bra 	$L__BB0_5;
 	.loc	2 109 27
-	setp.lt.u64 	%p118, %rd31, 2;
+	setp.lt.u64 	%p118, %rd32, 2;
 	mov.b32 	%r264, %r259;
 	.loc	2 143 20
 	@%p118 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd306, [%rd34];
-	// end inline asm
-	.loc	2 165 22
-	and.b64 	%rd308, %rd306, 4294967295;
-	.loc	2 163 52
-	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd307, [%rd35];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd309, %rd306, %rd307;
+	and.b64 	%rd309, %rd307, 4294967295;
+	.loc	2 163 52
+	// begin inline asm
+	ld.relaxed.gpu.global.b64 %rd308, [%rd36];
+	// end inline asm
+	.loc	2 165 22
+	and.b64 	%rd310, %rd307, %rd308;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r254}, %rd309;
+	mov.b64 {tmp, %r254}, %rd310;
 	}
 	.loc	2 164 68
-	shl.b64 	%rd310, %rd307, 32;
-	or.b64 	%rd341, %rd308, %rd310;
+	shl.b64 	%rd311, %rd308, 32;
+	or.b64 	%rd342, %rd309, %rd311;
 	.loc	2 165 22
 	and.b32 	%r261, %r254, 3;
 	.loc	2 109 27
 	bra.uni 	$L__BB0_86;
 $L__BB0_87:
 	.loc	2 116 38
-	cvt.u32.u64 	%r155, %rd342;
+	cvt.u32.u64 	%r155, %rd343;
 	shfl.sync.up.b32 	%r156|%p72, %r155, 1, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r157}, %rd342;
+	mov.b64 {tmp, %r157}, %rd343;
 	}
 	shfl.sync.up.b32 	%r158|%p73, %r157, 1, 0, -1;
-	cvt.u64.u32 	%rd209, %r156;
-	cvt.u64.u32 	%rd210, %r158;
-	shl.b64 	%rd211, %rd210, 32;
-	or.b64 	%rd212, %rd209, %rd211;
-	add.rn.f64 	%rd213, %rd342, %rd212;
-	selp.f64 	%rd214, %rd213, %rd342, %p73;
-	cvt.u32.u64 	%r159, %rd214;
+	cvt.u64.u32 	%rd210, %r156;
+	cvt.u64.u32 	%rd211, %r158;
+	shl.b64 	%rd212, %rd211, 32;
+	or.b64 	%rd213, %rd210, %rd212;
+	add.rn.f64 	%rd214, %rd343, %rd213;
+	selp.f64 	%rd215, %rd214, %rd343, %p73;
+	cvt.u32.u64 	%r159, %rd215;
 	shfl.sync.up.b32 	%r160|%p74, %r159, 2, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r161}, %rd214;
+	mov.b64 {tmp, %r161}, %rd215;
 	}
 	shfl.sync.up.b32 	%r162|%p75, %r161, 2, 0, -1;
-	cvt.u64.u32 	%rd215, %r160;
-	cvt.u64.u32 	%rd216, %r162;
-	shl.b64 	%rd217, %rd216, 32;
-	or.b64 	%rd218, %rd215, %rd217;
-	add.rn.f64 	%rd219, %rd214, %rd218;
-	selp.f64 	%rd220, %rd219, %rd214, %p75;
-	cvt.u32.u64 	%r163, %rd220;
+	cvt.u64.u32 	%rd216, %r160;
+	cvt.u64.u32 	%rd217, %r162;
+	shl.b64 	%rd218, %rd217, 32;
+	or.b64 	%rd219, %rd216, %rd218;
+	add.rn.f64 	%rd220, %rd215, %rd219;
+	selp.f64 	%rd221, %rd220, %rd215, %p75;
+	cvt.u32.u64 	%r163, %rd221;
 	shfl.sync.up.b32 	%r164|%p76, %r163, 4, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r165}, %rd220;
+	mov.b64 {tmp, %r165}, %rd221;
 	}
 	shfl.sync.up.b32 	%r166|%p77, %r165, 4, 0, -1;
-	cvt.u64.u32 	%rd221, %r164;
-	cvt.u64.u32 	%rd222, %r166;
-	shl.b64 	%rd223, %rd222, 32;
-	or.b64 	%rd224, %rd221, %rd223;
-	add.rn.f64 	%rd225, %rd220, %rd224;
-	selp.f64 	%rd226, %rd225, %rd220, %p77;
-	cvt.u32.u64 	%r167, %rd226;
+	cvt.u64.u32 	%rd222, %r164;
+	cvt.u64.u32 	%rd223, %r166;
+	shl.b64 	%rd224, %rd223, 32;
+	or.b64 	%rd225, %rd222, %rd224;
+	add.rn.f64 	%rd226, %rd221, %rd225;
+	selp.f64 	%rd227, %rd226, %rd221, %p77;
+	cvt.u32.u64 	%r167, %rd227;
 	shfl.sync.up.b32 	%r168|%p78, %r167, 8, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r169}, %rd226;
+	mov.b64 {tmp, %r169}, %rd227;
 	}
 	shfl.sync.up.b32 	%r170|%p79, %r169, 8, 0, -1;
-	cvt.u64.u32 	%rd227, %r168;
-	cvt.u64.u32 	%rd228, %r170;
-	shl.b64 	%rd229, %rd228, 32;
-	or.b64 	%rd230, %rd227, %rd229;
-	add.rn.f64 	%rd231, %rd226, %rd230;
-	selp.f64 	%rd232, %rd231, %rd226, %p79;
-	cvt.u32.u64 	%r171, %rd232;
+	cvt.u64.u32 	%rd228, %r168;
+	cvt.u64.u32 	%rd229, %r170;
+	shl.b64 	%rd230, %rd229, 32;
+	or.b64 	%rd231, %rd228, %rd230;
+	add.rn.f64 	%rd232, %rd227, %rd231;
+	selp.f64 	%rd233, %rd232, %rd227, %p79;
+	cvt.u32.u64 	%r171, %rd233;
 	shfl.sync.up.b32 	%r172|%p80, %r171, 16, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r173}, %rd232;
+	mov.b64 {tmp, %r173}, %rd233;
 	}
 	shfl.sync.up.b32 	%r174|%p81, %r173, 16, 0, -1;
-	cvt.u64.u32 	%rd233, %r172;
-	cvt.u64.u32 	%rd234, %r174;
-	shl.b64 	%rd235, %rd234, 32;
-	or.b64 	%rd236, %rd233, %rd235;
-	add.rn.f64 	%rd237, %rd232, %rd236;
-	selp.f64 	%rd238, %rd237, %rd232, %p81;
-	cvt.u32.u64 	%r175, %rd238;
+	cvt.u64.u32 	%rd234, %r172;
+	cvt.u64.u32 	%rd235, %r174;
+	shl.b64 	%rd236, %rd235, 32;
+	or.b64 	%rd237, %rd234, %rd236;
+	add.rn.f64 	%rd238, %rd233, %rd237;
+	selp.f64 	%rd239, %rd238, %rd233, %p81;
+	cvt.u32.u64 	%r175, %rd239;
 	shfl.sync.up.b32 	%r176|%p82, %r175, 1, 0, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r177}, %rd238;
+	mov.b64 {tmp, %r177}, %rd239;
 	}
 	shfl.sync.up.b32 	%r178|%p83, %r177, 1, 0, -1;
-	cvt.u64.u32 	%rd239, %r176;
-	cvt.u64.u32 	%rd240, %r178;
-	shl.b64 	%rd241, %rd240, 32;
-	or.b64 	%rd242, %rd239, %rd241;
-	add.rn.f64 	%rd243, %rd242, 0d0000000000000000;
-	selp.b64 	%rd244, %rd243, 0, %p83;
-	cvt.u32.u64 	%r179, %rd244;
+	cvt.u64.u32 	%rd240, %r176;
+	cvt.u64.u32 	%rd241, %r178;
+	shl.b64 	%rd242, %rd241, 32;
+	or.b64 	%rd243, %rd240, %rd242;
+	selp.f64 	%rd244, %rd243, 0d8000000000000000, %p83;
+	add.rn.f64 	%rd245, %rd4, %rd244;
+	cvt.u32.u64 	%r179, %rd245;
 	shfl.sync.idx.b32 	%r180, %r179, %r11, 31, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r181}, %rd244;
+	mov.b64 {tmp, %r181}, %rd245;
 	}
 	shfl.sync.idx.b32 	%r182, %r181, %r11, 31, -1;
-	cvt.u64.u32 	%rd245, %r180;
-	cvt.u64.u32 	%rd246, %r182;
-	shl.b64 	%rd247, %rd246, 32;
-	or.b64 	%rd36, %rd245, %rd247;
-	.loc	3 39 21
-	add.rn.f64 	%rd37, %rd30, %rd36;
+	cvt.u64.u32 	%rd246, %r180;
+	cvt.u64.u32 	%rd247, %r182;
+	shl.b64 	%rd248, %rd247, 32;
+	or.b64 	%rd37, %rd246, %rd248;
+	.loc	3 42 21
+	add.rn.f64 	%rd38, %rd31, %rd37;
 	.loc	2 118 12
 	@!%p2 bra 	$L__BB0_91;
 $L__BB0_88:
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd248, %r12, 2;
+	mul.wide.u32 %rd249, %r12, 2;
 	// end inline asm
-	setp.lt.u64 	%p84, %rd4, %rd248;
+	setp.lt.u64 	%p84, %rd5, %rd249;
 	mov.b32 	%r264, %r258;
 	@%p84 bra 	$L__BB0_5;
-	sub.s64 	%rd249, %rd4, %rd248;
-	setp.lt.u64 	%p85, %rd249, 2;
+	sub.s64 	%rd250, %rd5, %rd249;
+	setp.lt.u64 	%p85, %rd250, 2;
 	mov.b32 	%r264, %r259;
 	@%p85 bra 	$L__BB0_5;
-	shl.b64 	%rd254, %rd248, 3;
-	add.s64 	%rd255, %rd1, %rd254;
-	add.s64 	%rd250, %rd255, 128;
+	shl.b64 	%rd255, %rd249, 3;
+	add.s64 	%rd256, %rd1, %rd255;
+	add.s64 	%rd251, %rd256, 128;
 	.loc	2 153 63
-	and.b64 	%rd256, %rd37, 4294967295;
-	or.b64 	%rd251, %rd256, 4294967296;
+	and.b64 	%rd257, %rd38, 4294967295;
+	or.b64 	%rd252, %rd257, 4294967296;
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd250], %rd251;
+	st.relaxed.gpu.global.b64 [%rd251], %rd252;
 	// end inline asm
 	.loc	2 152 25
-	shr.u64 	%rd257, %rd37, 32;
+	shr.u64 	%rd258, %rd38, 32;
 	.loc	2 153 39
-	or.b64 	%rd253, %rd257, 4294967296;
+	or.b64 	%rd254, %rd258, 4294967296;
 	.loc	2 149 30
-	add.s64 	%rd252, %rd255, 136;
+	add.s64 	%rd253, %rd256, 136;
 	.loc	2 153 33
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd252], %rd253;
+	st.relaxed.gpu.global.b64 [%rd253], %rd254;
 	// end inline asm
 	bra.uni 	$L__BB0_91;
 $L__BB0_104:
 	.loc	2 127 13
 	nanosleep.u32 	100;
 	mov.b32 	%r261, 2;
-	mov.b64 	%rd341, 0;
+	mov.b64 	%rd342, %rd4;
 	.loc	2 109 30
 	@%p117 bra 	$L__BB0_91;
 	mov.b32 	%r264, %r258;
 	.loc	2 143 20
 	@%p120 bra 	$L__BB0_5;
 	.loc	2 109 27
-	setp.lt.u64 	%p89, %rd31, 2;
+	setp.lt.u64 	%p89, %rd32, 2;
 	mov.b32 	%r264, %r259;
 	.loc	2 143 20
 	@%p89 bra 	$L__BB0_5;
 	.loc	2 163 52
 	// begin inline asm
-	ld.relaxed.gpu.global.b64 %rd258, [%rd34];
-	// end inline asm
-	.loc	2 165 22
-	and.b64 	%rd260, %rd258, 4294967295;
-	.loc	2 163 52
-	// begin inline asm
 	ld.relaxed.gpu.global.b64 %rd259, [%rd35];
 	// end inline asm
 	.loc	2 165 22
-	and.b64 	%rd261, %rd258, %rd259;
+	and.b64 	%rd261, %rd259, 4294967295;
+	.loc	2 163 52
+	// begin inline asm
+	ld.relaxed.gpu.global.b64 %rd260, [%rd36];
+	// end inline asm
+	.loc	2 165 22
+	and.b64 	%rd262, %rd259, %rd260;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r188}, %rd261;
+	mov.b64 {tmp, %r188}, %rd262;
 	}
 	.loc	2 164 68
-	shl.b64 	%rd262, %rd259, 32;
-	or.b64 	%rd341, %rd260, %rd262;
+	shl.b64 	%rd263, %rd260, 32;
+	or.b64 	%rd342, %rd261, %rd263;
 	.loc	2 165 22
 	and.b32 	%r261, %r188, 3;
 $L__BB0_91:
@@ -37925,18 +37945,18 @@ $L__BB0_91:
 	// end inline asm
 	setp.ge.u32 	%p88, %r263, %r187;
 	@%p88 bra 	$L__BB0_104;
-	cvt.u32.u64 	%r13, %rd341;
 	.loc	2 130 32
+	cvt.u32.u64 	%r13, %rd342;
 	shfl.sync.idx.b32 	%r189, %r13, %r263, 31, -1;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r14}, %rd341;
+	mov.b64 {tmp, %r14}, %rd342;
 	}
 	shfl.sync.idx.b32 	%r190, %r14, %r263, 31, -1;
-	cvt.u64.u32 	%rd263, %r189;
-	cvt.u64.u32 	%rd264, %r190;
-	shl.b64 	%rd265, %rd264, 32;
-	or.b64 	%rd343, %rd263, %rd265;
+	cvt.u64.u32 	%rd264, %r189;
+	cvt.u64.u32 	%rd265, %r190;
+	shl.b64 	%rd266, %rd265, 32;
+	or.b64 	%rd344, %rd264, %rd266;
 	.loc	2 131 21
 	setp.eq.b32 	%p90, %r263, 0;
 	@%p90 bra 	$L__BB0_94;
@@ -37946,12 +37966,12 @@ $L__BB0_93:
 	.loc	2 133 50
 	shfl.sync.idx.b32 	%r191, %r13, %r263, 31, -1;
 	shfl.sync.idx.b32 	%r192, %r14, %r263, 31, -1;
-	cvt.u64.u32 	%rd266, %r191;
-	cvt.u64.u32 	%rd267, %r192;
-	shl.b64 	%rd268, %rd267, 32;
-	or.b64 	%rd269, %rd266, %rd268;
-	.loc	3 39 21
-	add.rn.f64 	%rd343, %rd343, %rd269;
+	cvt.u64.u32 	%rd267, %r191;
+	cvt.u64.u32 	%rd268, %r192;
+	shl.b64 	%rd269, %rd268, 32;
+	or.b64 	%rd270, %rd267, %rd269;
+	.loc	3 42 21
+	add.rn.f64 	%rd344, %rd344, %rd270;
 	.loc	2 131 21
 	setp.ne.b32 	%p91, %r263, 0;
 	@%p91 bra 	$L__BB0_93;
@@ -37960,75 +37980,70 @@ $L__BB0_94:
 	@!%p2 bra 	$L__BB0_98;
 	.loc	2 143 21
 	// begin inline asm
-	mul.wide.u32 %rd270, %r12, 2;
+	mul.wide.u32 %rd271, %r12, 2;
 	// end inline asm
-	setp.lt.u64 	%p93, %rd4, %rd270;
+	setp.lt.u64 	%p93, %rd5, %rd271;
 	mov.b32 	%r264, %r258;
 	@%p93 bra 	$L__BB0_5;
-	sub.s64 	%rd271, %rd4, %rd270;
-	setp.lt.u64 	%p94, %rd271, 2;
+	sub.s64 	%rd272, %rd5, %rd271;
+	setp.lt.u64 	%p94, %rd272, 2;
 	mov.b32 	%r264, %r259;
 	@%p94 bra 	$L__BB0_5;
 	.loc	1 17 0
-	add.rn.f64 	%rd38, %rd37, %rd343;
+	add.rn.f64 	%rd39, %rd38, %rd344;
 	.loc	2 143 21
-	shl.b64 	%rd276, %rd270, 3;
-	add.s64 	%rd277, %rd1, %rd276;
-	add.s64 	%rd272, %rd277, 128;
+	shl.b64 	%rd277, %rd271, 3;
+	add.s64 	%rd278, %rd1, %rd277;
+	add.s64 	%rd273, %rd278, 128;
 	.loc	2 153 63
-	and.b64 	%rd278, %rd38, 4294967295;
-	or.b64 	%rd273, %rd278, 8589934592;
+	and.b64 	%rd279, %rd39, 4294967295;
+	or.b64 	%rd274, %rd279, 8589934592;
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd272], %rd273;
+	st.relaxed.gpu.global.b64 [%rd273], %rd274;
 	// end inline asm
 	.loc	2 152 25
-	shr.u64 	%rd279, %rd38, 32;
+	shr.u64 	%rd280, %rd39, 32;
 	.loc	2 153 39
-	or.b64 	%rd275, %rd279, 8589934592;
+	or.b64 	%rd276, %rd280, 8589934592;
 	.loc	2 149 30
-	add.s64 	%rd274, %rd277, 136;
+	add.s64 	%rd275, %rd278, 136;
 	.loc	2 153 33
 	// begin inline asm
-	st.relaxed.gpu.global.b64 [%rd274], %rd275;
+	st.relaxed.gpu.global.b64 [%rd275], %rd276;
 	// end inline asm
 $L__BB0_98:
 	.loc	2 100 42
 	setp.ne.b32 	%p95, %r9, 0;
 	@%p95 bra 	$L__BB0_100;
-	add.rn.f64 	%rd39, %rd343, %rd36;
+	add.rn.f64 	%rd40, %rd344, %rd37;
 	.loc	2 88 29
-	st.relaxed.sys.shared.b64 	[_shared$scan_sum_f64$3], %rd39;
+	st.relaxed.sys.shared.b64 	[_shared$scan_sum_f64$3], %rd40;
 	.loc	2 89 28
-	st.relaxed.sys.shared.b64 	[_shared$scan_sum_f64$4], %rd30;
+	st.relaxed.sys.shared.b64 	[_shared$scan_sum_f64$4], %rd31;
 $L__BB0_100:
-	ld.param.b8 	%rs1, [scan_sum_f64_param_6];
-	.loc	1 17 0
-	and.b16 	%rs2, %rs1, 1;
-	setp.ne.b16 	%p1, %rs2, 0;
 	.loc	2 92 9
 	bar.sync 	0;
 	.loc	2 93 43
-	ld.relaxed.sys.shared.b64 	%rd280, [_shared$scan_sum_f64$3];
-	ld.relaxed.sys.shared.b64 	%rd281, [_shared$scan_sum_f64$4];
-	.loc	3 39 21
-	add.rn.f64 	%rd40, %rd27, %rd280;
-	add.rn.f64 	%rd357, %rd40, %rd9;
-	add.rn.f64 	%rd356, %rd40, %rd10;
-	add.rn.f64 	%rd355, %rd40, %rd11;
-	add.rn.f64 	%rd354, %rd40, %rd12;
-	add.rn.f64 	%rd353, %rd40, %rd13;
-	add.rn.f64 	%rd352, %rd40, %rd14;
-	add.rn.f64 	%rd351, %rd40, %rd15;
-	add.rn.f64 	%rd350, %rd40, %rd16;
-	add.rn.f64 	%rd349, %rd40, %rd17;
-	add.rn.f64 	%rd348, %rd40, %rd18;
-	add.rn.f64 	%rd347, %rd40, %rd19;
-	add.rn.f64 	%rd346, %rd40, %rd20;
-	add.rn.f64 	%rd345, %rd40, %rd21;
-	add.rn.f64 	%rd344, %rd40, %rd22;
+	ld.relaxed.sys.shared.b64 	%rd281, [_shared$scan_sum_f64$3];
+	ld.relaxed.sys.shared.b64 	%rd282, [_shared$scan_sum_f64$4];
+	.loc	3 42 21
+	add.rn.f64 	%rd41, %rd28, %rd281;
+	add.rn.f64 	%rd358, %rd41, %rd10;
+	add.rn.f64 	%rd357, %rd41, %rd11;
+	add.rn.f64 	%rd356, %rd41, %rd12;
+	add.rn.f64 	%rd355, %rd41, %rd13;
+	add.rn.f64 	%rd354, %rd41, %rd14;
+	add.rn.f64 	%rd353, %rd41, %rd15;
+	add.rn.f64 	%rd352, %rd41, %rd16;
+	add.rn.f64 	%rd351, %rd41, %rd17;
+	add.rn.f64 	%rd350, %rd41, %rd18;
+	add.rn.f64 	%rd349, %rd41, %rd19;
+	add.rn.f64 	%rd348, %rd41, %rd20;
+	add.rn.f64 	%rd347, %rd41, %rd21;
+	add.rn.f64 	%rd346, %rd41, %rd22;
+	add.rn.f64 	%rd345, %rd41, %rd23;
 	.loc	1 47 12
 	@!%p1 bra 	$L__BB0_102;
-	mov.b64 	%rd344, %rd345;
 	mov.b64 	%rd345, %rd346;
 	mov.b64 	%rd346, %rd347;
 	mov.b64 	%rd347, %rd348;
@@ -38041,80 +38056,81 @@ $L__BB0_100:
 	mov.b64 	%rd354, %rd355;
 	mov.b64 	%rd355, %rd356;
 	mov.b64 	%rd356, %rd357;
-	mov.b64 	%rd357, %rd40;
+	mov.b64 	%rd357, %rd358;
+	mov.b64 	%rd358, %rd41;
 $L__BB0_102:
 	.loc	1 54 17
 	bar.sync 	0;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r193}, %rd356;
+	mov.b64 {tmp, %r193}, %rd357;
 	}
-	cvt.u32.u64 	%r194, %rd356;
+	cvt.u32.u64 	%r194, %rd357;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r195}, %rd357;
+	mov.b64 {tmp, %r195}, %rd358;
 	}
-	cvt.u32.u64 	%r196, %rd357;
+	cvt.u32.u64 	%r196, %rd358;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r197}, %rd354;
+	mov.b64 {tmp, %r197}, %rd355;
 	}
-	cvt.u32.u64 	%r198, %rd354;
+	cvt.u32.u64 	%r198, %rd355;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r199}, %rd355;
+	mov.b64 {tmp, %r199}, %rd356;
 	}
-	cvt.u32.u64 	%r200, %rd355;
+	cvt.u32.u64 	%r200, %rd356;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r201}, %rd352;
+	mov.b64 {tmp, %r201}, %rd353;
 	}
-	cvt.u32.u64 	%r202, %rd352;
+	cvt.u32.u64 	%r202, %rd353;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r203}, %rd353;
+	mov.b64 {tmp, %r203}, %rd354;
 	}
-	cvt.u32.u64 	%r204, %rd353;
+	cvt.u32.u64 	%r204, %rd354;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r205}, %rd350;
+	mov.b64 {tmp, %r205}, %rd351;
 	}
-	cvt.u32.u64 	%r206, %rd350;
+	cvt.u32.u64 	%r206, %rd351;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r207}, %rd351;
+	mov.b64 {tmp, %r207}, %rd352;
 	}
-	cvt.u32.u64 	%r208, %rd351;
+	cvt.u32.u64 	%r208, %rd352;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r209}, %rd348;
+	mov.b64 {tmp, %r209}, %rd349;
 	}
-	cvt.u32.u64 	%r210, %rd348;
+	cvt.u32.u64 	%r210, %rd349;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r211}, %rd349;
+	mov.b64 {tmp, %r211}, %rd350;
 	}
-	cvt.u32.u64 	%r212, %rd349;
+	cvt.u32.u64 	%r212, %rd350;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r213}, %rd346;
+	mov.b64 {tmp, %r213}, %rd347;
 	}
-	cvt.u32.u64 	%r214, %rd346;
+	cvt.u32.u64 	%r214, %rd347;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r215}, %rd347;
+	mov.b64 {tmp, %r215}, %rd348;
 	}
-	cvt.u32.u64 	%r216, %rd347;
+	cvt.u32.u64 	%r216, %rd348;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r217}, %rd344;
+	mov.b64 {tmp, %r217}, %rd345;
 	}
-	cvt.u32.u64 	%r218, %rd344;
+	cvt.u32.u64 	%r218, %rd345;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r219}, %rd345;
+	mov.b64 {tmp, %r219}, %rd346;
 	}
-	cvt.u32.u64 	%r220, %rd345;
+	cvt.u32.u64 	%r220, %rd346;
 	st.volatile.shared.v4.b32 	[%r4], {%r196, %r195, %r194, %r193};
 	st.volatile.shared.v4.b32 	[%r4+16], {%r200, %r199, %r198, %r197};
 	st.volatile.shared.v4.b32 	[%r4+32], {%r204, %r203, %r202, %r201};
@@ -38123,7 +38139,7 @@ $L__BB0_102:
 	st.volatile.shared.v4.b32 	[%r4+80], {%r216, %r215, %r214, %r213};
 	st.volatile.shared.v4.b32 	[%r4+96], {%r220, %r219, %r218, %r217};
 	bar.sync 	0;
-	setp.lt.u64 	%p97, %rd7, 3584;
+	setp.lt.u64 	%p97, %rd8, 3584;
 	shr.u32 	%r221, %r260, 3;
 	and.b32 	%r222, %r221, 1;
 	setp.ne.b32 	%p98, %r222, 0;
@@ -38132,22 +38148,22 @@ $L__BB0_102:
 	mad.lo.s32 	%r224, %r1, -96, %r4;
 	ld.volatile.shared.v4.b32 	{%r225, %r226, %r227, %r228}, [%r224];
 	// begin inline asm
-	mul.wide.u32 %rd297, %r1, 16;
+	mul.wide.u32 %rd298, %r1, 16;
 	// end inline asm
-	add.s64 	%rd298, %rd5, %rd297;
-	st.global.v4.b32 	[%rd298], {%r225, %r226, %r227, %r228};
+	add.s64 	%rd299, %rd6, %rd298;
+	st.global.v4.b32 	[%rd299], {%r225, %r226, %r227, %r228};
 	ld.volatile.shared.v4.b32 	{%r229, %r230, %r231, %r232}, [%r224+4096];
-	st.global.v4.b32 	[%rd298+4096], {%r229, %r230, %r231, %r232};
+	st.global.v4.b32 	[%rd299+4096], {%r229, %r230, %r231, %r232};
 	ld.volatile.shared.v4.b32 	{%r233, %r234, %r235, %r236}, [%r224+8192];
-	st.global.v4.b32 	[%rd298+8192], {%r233, %r234, %r235, %r236};
+	st.global.v4.b32 	[%rd299+8192], {%r233, %r234, %r235, %r236};
 	ld.volatile.shared.v4.b32 	{%r237, %r238, %r239, %r240}, [%r224+12288];
-	st.global.v4.b32 	[%rd298+12288], {%r237, %r238, %r239, %r240};
+	st.global.v4.b32 	[%rd299+12288], {%r237, %r238, %r239, %r240};
 	ld.volatile.shared.v4.b32 	{%r241, %r242, %r243, %r244}, [%r224+16384];
-	st.global.v4.b32 	[%rd298+16384], {%r241, %r242, %r243, %r244};
+	st.global.v4.b32 	[%rd299+16384], {%r241, %r242, %r243, %r244};
 	ld.volatile.shared.v4.b32 	{%r245, %r246, %r247, %r248}, [%r224+20480];
-	st.global.v4.b32 	[%rd298+20480], {%r245, %r246, %r247, %r248};
+	st.global.v4.b32 	[%rd299+20480], {%r245, %r246, %r247, %r248};
 	ld.volatile.shared.v4.b32 	{%r249, %r250, %r251, %r252}, [%r224+24576];
-	st.global.v4.b32 	[%rd298+24576], {%r249, %r250, %r251, %r252};
+	st.global.v4.b32 	[%rd299+24576], {%r249, %r250, %r251, %r252};
 	bra.uni 	$L__BB0_131;
 $L__BB0_116:
 	xor.b32 	%r223, %r1, 255;
@@ -38156,70 +38172,70 @@ $L__BB0_116:
 	setp.eq.b32 	%p100, %r16, 0;
 	@%p100 bra 	$L__BB0_131;
 	// begin inline asm
-	mul.wide.u32 %rd282, %r1, 8;
+	mul.wide.u32 %rd283, %r1, 8;
 	// end inline asm
-	add.s64 	%rd41, %rd5, %rd282;
+	add.s64 	%rd42, %rd6, %rd283;
 	mad.lo.s32 	%r17, %r1, -104, %r4;
-	ld.relaxed.sys.shared.b64 	%rd283, [%r17];
-	st.global.b64 	[%rd41], %rd283;
+	ld.relaxed.sys.shared.b64 	%rd284, [%r17];
+	st.global.b64 	[%rd42], %rd284;
 	setp.eq.b32 	%p101, %r16, 1;
 	@%p101 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd284, [%r17+2048];
-	st.global.b64 	[%rd41+2048], %rd284;
+	ld.relaxed.sys.shared.b64 	%rd285, [%r17+2048];
+	st.global.b64 	[%rd42+2048], %rd285;
 	setp.lt.u32 	%p102, %r15, 768;
 	@%p102 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd285, [%r17+4096];
-	st.global.b64 	[%rd41+4096], %rd285;
+	ld.relaxed.sys.shared.b64 	%rd286, [%r17+4096];
+	st.global.b64 	[%rd42+4096], %rd286;
 	setp.lt.u32 	%p103, %r15, 1024;
 	@%p103 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd286, [%r17+6144];
-	st.global.b64 	[%rd41+6144], %rd286;
+	ld.relaxed.sys.shared.b64 	%rd287, [%r17+6144];
+	st.global.b64 	[%rd42+6144], %rd287;
 	setp.lt.u32 	%p104, %r15, 1280;
 	@%p104 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd287, [%r17+8192];
-	st.global.b64 	[%rd41+8192], %rd287;
+	ld.relaxed.sys.shared.b64 	%rd288, [%r17+8192];
+	st.global.b64 	[%rd42+8192], %rd288;
 	setp.lt.u32 	%p105, %r15, 1536;
 	@%p105 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd288, [%r17+10240];
-	st.global.b64 	[%rd41+10240], %rd288;
+	ld.relaxed.sys.shared.b64 	%rd289, [%r17+10240];
+	st.global.b64 	[%rd42+10240], %rd289;
 	setp.lt.u32 	%p106, %r15, 1792;
 	@%p106 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd289, [%r17+12288];
-	st.global.b64 	[%rd41+12288], %rd289;
+	ld.relaxed.sys.shared.b64 	%rd290, [%r17+12288];
+	st.global.b64 	[%rd42+12288], %rd290;
 	setp.lt.u32 	%p107, %r15, 2048;
 	@%p107 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd290, [%r17+14336];
-	st.global.b64 	[%rd41+14336], %rd290;
+	ld.relaxed.sys.shared.b64 	%rd291, [%r17+14336];
+	st.global.b64 	[%rd42+14336], %rd291;
 	setp.lt.u32 	%p108, %r15, 2304;
 	@%p108 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd291, [%r17+16384];
-	st.global.b64 	[%rd41+16384], %rd291;
+	ld.relaxed.sys.shared.b64 	%rd292, [%r17+16384];
+	st.global.b64 	[%rd42+16384], %rd292;
 	setp.lt.u32 	%p109, %r15, 2560;
 	@%p109 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd292, [%r17+18432];
-	st.global.b64 	[%rd41+18432], %rd292;
+	ld.relaxed.sys.shared.b64 	%rd293, [%r17+18432];
+	st.global.b64 	[%rd42+18432], %rd293;
 	setp.lt.u32 	%p110, %r15, 2816;
 	@%p110 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd293, [%r17+20480];
-	st.global.b64 	[%rd41+20480], %rd293;
+	ld.relaxed.sys.shared.b64 	%rd294, [%r17+20480];
+	st.global.b64 	[%rd42+20480], %rd294;
 	setp.lt.u32 	%p111, %r15, 3072;
 	@%p111 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd294, [%r17+22528];
-	st.global.b64 	[%rd41+22528], %rd294;
+	ld.relaxed.sys.shared.b64 	%rd295, [%r17+22528];
+	st.global.b64 	[%rd42+22528], %rd295;
 	setp.lt.u32 	%p112, %r15, 3328;
 	@%p112 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd295, [%r17+24576];
-	st.global.b64 	[%rd41+24576], %rd295;
+	ld.relaxed.sys.shared.b64 	%rd296, [%r17+24576];
+	st.global.b64 	[%rd42+24576], %rd296;
 	setp.lt.u32 	%p113, %r15, 3584;
 	@%p113 bra 	$L__BB0_131;
-	ld.relaxed.sys.shared.b64 	%rd296, [%r17+26624];
-	st.global.b64 	[%rd41+26624], %rd296;
+	ld.relaxed.sys.shared.b64 	%rd297, [%r17+26624];
+	st.global.b64 	[%rd42+26624], %rd297;
 $L__BB0_131:
 	ret;
 $L__BB0_5:
 	mov.u32 	%r255, %ctaid.x;
-	ld.const.b64 	%rd311, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd311], {%r264, %r1, %r255, 0};
+	ld.const.b64 	%rd312, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd312], {%r264, %r1, %r255, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -38231,7 +38247,7 @@ $L__BB0_5:
 }
 group "scan_u16" {
 ptx_version: (6, 3),
-kernel "scan_sum_u16" = 0x0f12_de19_0e47_e423,
+kernel "scan_sum_u16" = 0x85f7_0636_f241_7177,
 signature "scan_sum_u16" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -38789,7 +38805,7 @@ $L__BB0_68:
 	ld.relaxed.sys.shared.b16 	%rs64, [%r16+50];
 	ld.relaxed.sys.shared.b16 	%rs65, [%r16+52];
 	ld.relaxed.sys.shared.b16 	%rs66, [%r16+54];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs2, %rs40, %rs1;
 	add.s16 	%rs3, %rs41, %rs2;
 	add.s16 	%rs4, %rs42, %rs3;
@@ -38890,7 +38906,7 @@ $L__BB0_70:
 	add.s64 	%rd4, %rd25, -16;
 	cvt.u64.u32 	%rd5, %r43;
 	cvt.u32.u64 	%r85, %rd5;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs103, %rs30, %rs28;
 	.loc	2 85 25
 	cvt.u32.u16 	%r86, %rs103;
@@ -39116,7 +39132,7 @@ $L__BB0_148:
 	selp.b32 	%r111, %r110, 0, %p97;
 	shfl.sync.idx.b32 	%r112, %r111, %r35, 31, -1;
 	cvt.u16.u32 	%rs33, %r112;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs34, %rs33, %rs31;
 	.loc	2 118 12
 	not.pred 	%p98, %p2;
@@ -39201,7 +39217,7 @@ $L__BB0_154:
 	.loc	2 133 50
 	shfl.sync.idx.b32 	%r120, %r37, %r150, 31, -1;
 	cvt.u16.u32 	%rs119, %r120;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs207, %rs207, %rs119;
 	.loc	2 131 21
 	setp.ne.b32 	%p105, %r150, 0;
@@ -39250,7 +39266,7 @@ $L__BB0_161:
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b16 	%rs120, [_shared$scan_sum_u16$3];
 	ld.relaxed.sys.shared.b16 	%rs121, [_shared$scan_sum_u16$4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs37, %rs120, %rs30;
 	add.s16 	%rs235, %rs1, %rs37;
 	add.s16 	%rs234, %rs2, %rs37;
@@ -39502,7 +39518,7 @@ $L__BB0_5:
 }
 group "scan_u32" {
 ptx_version: (6, 3),
-kernel "scan_sum_u32" = 0x745e_ca1f_2b13_95dc,
+kernel "scan_sum_u32" = 0xe8da_6d8a_9f14_ed4e,
 signature "scan_sum_u32" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -40032,7 +40048,7 @@ $L__BB0_65:
 	ld.volatile.shared.v4.b32 	{%r139, %r140, %r141, %r142}, [%r4+64];
 	ld.volatile.shared.v4.b32 	{%r143, %r144, %r145, %r146}, [%r4+80];
 	ld.volatile.shared.v4.b32 	{%r147, %r148, %r149, %r150}, [%r4+96];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r6, %r124, %r5;
 	add.s32 	%r7, %r125, %r6;
 	add.s32 	%r8, %r126, %r7;
@@ -40122,7 +40138,7 @@ $L__BB0_67:
 	add.s64 	%rd4, %rd22, -16;
 	cvt.u64.u32 	%rd5, %r53;
 	cvt.u32.u64 	%r190, %rd5;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r191, %r37, %r32;
 	.loc	2 85 25
 	shfl.sync.idx.b32 	%r38, %r191, 31, 31, -1;
@@ -40332,7 +40348,7 @@ $L__BB0_142:
 	shfl.sync.up.b32 	%r217|%p98, %r216, 1, 0, -1;
 	selp.b32 	%r218, %r217, 0, %p98;
 	shfl.sync.idx.b32 	%r44, %r218, %r41, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r45, %r44, %r38;
 	.loc	2 118 12
 	not.pred 	%p99, %p2;
@@ -40414,7 +40430,7 @@ $L__BB0_148:
 	add.s32 	%r355, %r355, -1;
 	.loc	2 133 50
 	shfl.sync.idx.b32 	%r225, %r351, %r355, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r356, %r225, %r356;
 	.loc	2 131 21
 	setp.ne.b32 	%p106, %r355, 0;
@@ -40463,7 +40479,7 @@ $L__BB0_155:
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b32 	%r226, [_shared$scan_sum_u32$3];
 	ld.relaxed.sys.shared.b32 	%r227, [_shared$scan_sum_u32$4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r48, %r226, %r37;
 	add.s32 	%r384, %r5, %r48;
 	add.s32 	%r383, %r6, %r48;
@@ -40697,7 +40713,7 @@ $L__BB0_5:
 }
 group "scan_u64" {
 ptx_version: (6, 3),
-kernel "scan_sum_u64" = 0x015e_cbc2_d151_7ab9,
+kernel "scan_sum_u64" = 0x0820_dbea_2c5e_9194,
 signature "scan_sum_u64" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -41101,7 +41117,7 @@ $L__BB0_37:
 	// begin inline asm
 	mov.b64 %rd77, {%r118, %r119};
 	// end inline asm
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd9, %rd65, %rd64;
 	add.s64 	%rd10, %rd66, %rd9;
 	add.s64 	%rd11, %rd67, %rd10;
@@ -41236,7 +41252,7 @@ $L__BB0_39:
 	@%p60 bra 	$L__BB0_100;
 	.loc	1 17 0
 	add.s64 	%rd4, %rd43, -16;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd132, %rd26, %rd21;
 	.loc	2 85 25
 	cvt.u32.u64 	%r146, %rd132;
@@ -41579,7 +41595,7 @@ $L__BB0_87:
 	cvt.u64.u32 	%rd202, %r184;
 	shl.b64 	%rd203, %rd202, 32;
 	or.b64 	%rd35, %rd201, %rd203;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd36, %rd35, %rd29;
 	.loc	2 118 12
 	@!%p2 bra 	$L__BB0_91;
@@ -41698,7 +41714,7 @@ $L__BB0_93:
 	cvt.u64.u32 	%rd223, %r194;
 	shl.b64 	%rd224, %rd223, 32;
 	or.b64 	%rd225, %rd222, %rd224;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd299, %rd225, %rd299;
 	.loc	2 131 21
 	setp.ne.b32 	%p91, %r265, 0;
@@ -41759,7 +41775,7 @@ $L__BB0_100:
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b64 	%rd236, [_shared$scan_sum_u64$3];
 	ld.relaxed.sys.shared.b64 	%rd237, [_shared$scan_sum_u64$4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd39, %rd236, %rd26;
 	add.s64 	%rd313, %rd64, %rd39;
 	add.s64 	%rd312, %rd9, %rd39;
@@ -41980,7 +41996,7 @@ $L__BB0_5:
 }
 group "scan_u8" {
 ptx_version: (6, 3),
-kernel "scan_sum_u8" = 0xad1e_3de3_f1e4_148e,
+kernel "scan_sum_u8" = 0x9b8f_d3c0_ad59_f778,
 signature "scan_sum_u8" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (1, 1)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/look_back.rs", 69, 37),
 location ("algorithms/src/kernels/prefixes.rs", 34, 47),
@@ -42525,7 +42541,7 @@ $L__BB0_68:
 	ld.relaxed.sys.shared.b8 	%rs64, [%r9+25];
 	ld.relaxed.sys.shared.b8 	%rs65, [%r9+26];
 	ld.relaxed.sys.shared.b8 	%rs66, [%r9+27];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs2, %rs40, %rs1;
 	add.s16 	%rs3, %rs41, %rs2;
 	add.s16 	%rs4, %rs42, %rs3;
@@ -42631,7 +42647,7 @@ $L__BB0_70:
 	add.s64 	%rd4, %rd25, -16;
 	cvt.u64.u32 	%rd5, %r29;
 	cvt.u32.u64 	%r66, %rd5;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs103, %rs30, %rs28;
 	.loc	2 85 25
 	cvt.u32.u16 	%r67, %rs103;
@@ -42864,7 +42880,7 @@ $L__BB0_148:
 	selp.b32 	%r99, %r98, 0, %p96;
 	shfl.sync.idx.b32 	%r100, %r99, %r21, 31, -1;
 	cvt.u16.u32 	%rs33, %r100;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs34, %rs33, %rs31;
 	.loc	2 118 12
 	not.pred 	%p97, %p2;
@@ -42950,7 +42966,7 @@ $L__BB0_154:
 	.loc	2 133 50
 	shfl.sync.idx.b32 	%r108, %r23, %r139, 31, -1;
 	cvt.u16.u32 	%rs119, %r108;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs207, %rs207, %rs119;
 	.loc	2 131 21
 	setp.ne.b32 	%p104, %r139, 0;
@@ -43000,7 +43016,7 @@ $L__BB0_161:
 	.loc	2 93 43
 	ld.relaxed.sys.shared.b8 	%rs120, [_shared$scan_sum_u8$3];
 	ld.relaxed.sys.shared.b8 	%rs121, [_shared$scan_sum_u8$4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs37, %rs120, %rs30;
 	add.s16 	%rs235, %rs1, %rs37;
 	add.s16 	%rs234, %rs2, %rs37;
@@ -43244,11 +43260,11 @@ $L__BB0_5:
 }
 group "segmented_Max_f32" {
 ptx_version: (6, 3),
-kernel "fold_segments_f32_Max" = 0x0dad_46bb_db0b_953c,
+kernel "fold_segments_f32_Max" = 0x01c4_d681_7e0e_2d07,
 signature "fold_segments_f32_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -43269,9 +43285,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -43304,8 +43320,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -43316,14 +43332,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_f32_Max_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -43331,50 +43347,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 0f7FC00000;
+	mov.b32 	%r68, 0f7FC00000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 0f7FC00000;
+	mov.b32 	%r68, 0f7FC00000;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -43388,14 +43404,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 49 21
-	max.f32 	%r25, %r67, %r21;
+	.loc	3 52 21
+	max.f32 	%r25, %r68, %r21;
 	max.f32 	%r26, %r25, %r22;
 	max.f32 	%r27, %r26, %r23;
-	max.f32 	%r67, %r27, %r24;
+	max.f32 	%r68, %r27, %r24;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -43404,9 +43420,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 49 21
-	max.f32 	%r67, %r67, %r28;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.f32 	%r68, %r68, %r28;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -43416,20 +43432,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.f32 	%r40, %r67, %r39;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.f32 	%r40, %r68, %r39;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r42, %r40, %r41;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r44, %r42, %r43;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r46, %r44, %r45;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -43445,77 +43461,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_f32_Max$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_f32_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r52, %r50, %r51;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_f32_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r54, %r52, %r53;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_f32_Max$0+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r56, %r54, %r55;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_f32_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r58, %r56, %r57;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_f32_Max$0+20];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r60, %r58, %r59;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_f32_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r62, %r60, %r61;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_f32_Max$0+28];
-	.loc	3 49 21
-	max.f32 	%r69, %r62, %r63;
-	mov.b32 	%r68, %r1;
+	.loc	3 52 21
+	max.f32 	%r70, %r62, %r63;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.f32 	%r30, %r67, %r29;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.f32 	%r30, %r68, %r29;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r32, %r30, %r31;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r34, %r32, %r33;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f32 	%r36, %r34, %r35;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 49 21
-	max.f32 	%r69, %r36, %r37;
+	.loc	3 52 21
+	max.f32 	%r70, %r36, %r37;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 2143289344, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -43527,11 +43545,11 @@ $L__BB0_23:
 }
 group "segmented_Max_f64" {
 ptx_version: (6, 3),
-kernel "fold_segments_f64_Max" = 0x350b_988e_3c80_75ac,
+kernel "fold_segments_f64_Max" = 0xcb72_01bc_9457_4e4a,
 signature "fold_segments_f64_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -43552,10 +43570,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_f64_Max$0[256];
@@ -43586,7 +43604,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -43610,7 +43628,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r13, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -43645,60 +43663,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r22, %r1, 31;
 	cvt.u64.u32 	%rd11, %r22;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 0d7FF8000000000000;
+	mov.b64 	%rd107, 0d7FF8000000000000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 0d7FF8000000000000;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 0d7FF8000000000000;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 49 21
-	max.f64 	%rd32, %rd106, %rd28;
+	.loc	3 52 21
+	max.f64 	%rd32, %rd107, %rd28;
 	max.f64 	%rd33, %rd32, %rd29;
 	max.f64 	%rd34, %rd33, %rd30;
-	max.f64 	%rd106, %rd34, %rd31;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	max.f64 	%rd107, %rd34, %rd31;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 49 21
-	max.f64 	%rd106, %rd106, %rd37;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.f64 	%rd107, %rd107, %rd37;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -43711,8 +43729,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r43;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 49 21
-	max.f64 	%rd66, %rd106, %rd65;
+	.loc	3 52 21
+	max.f64 	%rd66, %rd107, %rd65;
 	.loc	1 76 22
 	cvt.u32.u64 	%r44, %rd66;
 	shfl.sync.bfly.b32 	%r45, %r44, 2, 31, -1;
@@ -43725,7 +43743,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r47;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd71, %rd66, %rd70;
 	.loc	1 76 22
 	cvt.u32.u64 	%r48, %rd71;
@@ -43739,7 +43757,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r51;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd76, %rd71, %rd75;
 	.loc	1 76 22
 	cvt.u32.u64 	%r52, %rd76;
@@ -43753,7 +43771,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r55;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd14, %rd76, %rd80;
 	.loc	1 76 22
 	cvt.u32.u64 	%r56, %rd14;
@@ -43773,7 +43791,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd82, %r7;
 	shl.b64 	%rd83, %rd82, 32;
 	or.b64 	%rd84, %rd81, %rd83;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd85, %rd14, %rd84;
 	.loc	1 76 22
 	st.relaxed.sys.shared.b64 	[%r60], %rd85;
@@ -43781,32 +43799,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_f64_Max$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_f64_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd88, %rd86, %rd87;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_f64_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd90, %rd88, %rd89;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_f64_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd92, %rd90, %rd91;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_f64_Max$0+32];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd94, %rd92, %rd93;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_f64_Max$0+40];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd96, %rd94, %rd95;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_f64_Max$0+48];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd98, %rd96, %rd97;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_f64_Max$0+56];
-	.loc	3 49 21
-	max.f64 	%rd107, %rd98, %rd99;
+	.loc	3 52 21
+	max.f64 	%rd108, %rd98, %rd99;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -43817,8 +43835,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r24;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 49 21
-	max.f64 	%rd42, %rd106, %rd41;
+	.loc	3 52 21
+	max.f64 	%rd42, %rd107, %rd41;
 	.loc	1 77 23
 	cvt.u32.u64 	%r25, %rd42;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
@@ -43831,7 +43849,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r28;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd47, %rd42, %rd46;
 	.loc	1 77 23
 	cvt.u32.u64 	%r29, %rd47;
@@ -43845,7 +43863,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r32;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd52, %rd47, %rd51;
 	.loc	1 77 23
 	cvt.u32.u64 	%r33, %rd52;
@@ -43859,7 +43877,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r36;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.f64 	%rd57, %rd52, %rd56;
 	.loc	1 77 23
 	cvt.u32.u64 	%r37, %rd57;
@@ -43873,30 +43891,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r40;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 49 21
-	max.f64 	%rd107, %rd57, %rd61;
+	.loc	3 52 21
+	max.f64 	%rd108, %rd57, %rd61;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 9221120237041090560, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -43908,11 +43928,11 @@ $L__BB0_23:
 }
 group "segmented_Max_i16" {
 ptx_version: (6, 3),
-kernel "fold_segments_i16_Max" = 0x6836_1589_ac51_2e7f,
+kernel "fold_segments_i16_Max" = 0xaecb_b848_dba2_786f,
 signature "fold_segments_i16_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -43933,8 +43953,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<47>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
@@ -44026,19 +44046,19 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd23, %r43, 2;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b16 	%rs44, -32768;
+	mov.b16 	%rs45, -32768;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b16 	%rs44, -32768;
+	mov.b16 	%rs45, -32768;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -44052,14 +44072,14 @@ $L__BB0_11:
 	ld.global.b16 	%rs5, [%rd26+64];
 	ld.global.b16 	%rs6, [%rd26+128];
 	ld.global.b16 	%rs7, [%rd26+192];
-	.loc	3 49 21
-	max.s16 	%rs8, %rs4, %rs44;
+	.loc	3 52 21
+	max.s16 	%rs8, %rs4, %rs45;
 	max.s16 	%rs9, %rs5, %rs8;
 	max.s16 	%rs10, %rs6, %rs9;
-	max.s16 	%rs44, %rs7, %rs10;
+	max.s16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -44068,15 +44088,15 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 1;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b16 	%rs11, [%rd28];
-	.loc	3 49 21
-	max.s16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.s16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs45;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -44084,25 +44104,25 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r31, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r31;
-	.loc	3 49 21
-	max.s16 	%rs22, %rs21, %rs44;
+	.loc	3 52 21
+	max.s16 	%rs22, %rs21, %rs45;
 	.loc	1 76 22
 	cvt.u32.u16 	%r32, %rs22;
 	shfl.sync.bfly.b32 	%r33, %r32, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r33;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs24, %rs23, %rs22;
 	.loc	1 76 22
 	cvt.u32.u16 	%r34, %rs24;
 	shfl.sync.bfly.b32 	%r35, %r34, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r35;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs26, %rs25, %rs24;
 	.loc	1 76 22
 	cvt.u32.u16 	%r36, %rs26;
 	shfl.sync.bfly.b32 	%r37, %r36, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r37;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs28;
@@ -44120,84 +44140,86 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b16 	%rs30, [_shared$fold_segments_i16_Max$0];
 	ld.relaxed.sys.shared.b16 	%rs31, [_shared$fold_segments_i16_Max$0+2];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs33, [_shared$fold_segments_i16_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs35, [_shared$fold_segments_i16_Max$0+6];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$fold_segments_i16_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs39, [_shared$fold_segments_i16_Max$0+10];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs41, [_shared$fold_segments_i16_Max$0+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs43, [_shared$fold_segments_i16_Max$0+14];
-	.loc	3 49 21
-	max.s16 	%rs45, %rs43, %rs42;
+	.loc	3 52 21
+	max.s16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r45, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r21, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r21;
-	.loc	3 49 21
-	max.s16 	%rs13, %rs12, %rs44;
+	.loc	3 52 21
+	max.s16 	%rs13, %rs12, %rs45;
 	.loc	1 77 23
 	cvt.u32.u16 	%r22, %rs13;
 	shfl.sync.bfly.b32 	%r23, %r22, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r23;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs15, %rs14, %rs13;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	shfl.sync.bfly.b32 	%r25, %r24, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r25;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs17, %rs16, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r26, %rs17;
 	shfl.sync.bfly.b32 	%r27, %r26, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r27;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs19, %rs18, %rs17;
 	.loc	1 77 23
 	cvt.u32.u16 	%r28, %rs19;
 	shfl.sync.bfly.b32 	%r29, %r28, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r29;
-	.loc	3 49 21
-	max.s16 	%rs45, %rs20, %rs19;
+	.loc	3 52 21
+	max.s16 	%rs46, %rs20, %rs19;
 	.loc	1 77 56
 	mov.u32 	%r45, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r45, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r46, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r42, 0;
+	selp.b16 	%rs44, -32768, %rs46, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 1;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b16 	[%rd31], %rs45;
+	st.global.b16 	[%rd31], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd32], {%r46, %r1, %r2, 0};
 	membar.sys;
@@ -44211,11 +44233,11 @@ $L__BB0_23:
 }
 group "segmented_Max_i32" {
 ptx_version: (6, 3),
-kernel "fold_segments_i32_Max" = 0x91c1_5efa_7172_81ee,
+kernel "fold_segments_i32_Max" = 0x6c3f_06e9_a062_4307,
 signature "fold_segments_i32_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -44236,9 +44258,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -44271,8 +44293,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -44283,14 +44305,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_i32_Max_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -44298,50 +44320,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, -2147483648;
+	mov.b32 	%r68, -2147483648;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, -2147483648;
+	mov.b32 	%r68, -2147483648;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -44355,14 +44377,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 49 21
-	max.s32 	%r25, %r21, %r67;
+	.loc	3 52 21
+	max.s32 	%r25, %r21, %r68;
 	max.s32 	%r26, %r22, %r25;
 	max.s32 	%r27, %r23, %r26;
-	max.s32 	%r67, %r24, %r27;
+	max.s32 	%r68, %r24, %r27;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -44371,9 +44393,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 49 21
-	max.s32 	%r67, %r28, %r67;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.s32 	%r68, %r28, %r68;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -44383,20 +44405,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.s32 	%r40, %r39, %r67;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.s32 	%r40, %r39, %r68;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r42, %r41, %r40;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r44, %r43, %r42;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r46, %r45, %r44;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -44412,77 +44434,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_i32_Max$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_i32_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r52, %r51, %r50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_i32_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r54, %r53, %r52;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_i32_Max$0+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r56, %r55, %r54;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_i32_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r58, %r57, %r56;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_i32_Max$0+20];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r60, %r59, %r58;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_i32_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r62, %r61, %r60;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_i32_Max$0+28];
-	.loc	3 49 21
-	max.s32 	%r69, %r63, %r62;
-	mov.b32 	%r68, %r1;
+	.loc	3 52 21
+	max.s32 	%r70, %r63, %r62;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.s32 	%r30, %r29, %r67;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.s32 	%r30, %r29, %r68;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r32, %r31, %r30;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r34, %r33, %r32;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s32 	%r36, %r35, %r34;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 49 21
-	max.s32 	%r69, %r37, %r36;
+	.loc	3 52 21
+	max.s32 	%r70, %r37, %r36;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, -2147483648, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -44494,11 +44518,11 @@ $L__BB0_23:
 }
 group "segmented_Max_i64" {
 ptx_version: (6, 3),
-kernel "fold_segments_i64_Max" = 0x96f0_7f96_6378_956f,
+kernel "fold_segments_i64_Max" = 0x1844_f31f_25d6_6264,
 signature "fold_segments_i64_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -44519,10 +44543,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_i64_Max$0[256];
@@ -44553,7 +44577,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -44577,7 +44601,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r12, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -44612,60 +44636,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd11, %r21;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, -9223372036854775808;
+	mov.b64 	%rd107, -9223372036854775808;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, -9223372036854775808;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, -9223372036854775808;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 49 21
-	max.s64 	%rd32, %rd28, %rd106;
+	.loc	3 52 21
+	max.s64 	%rd32, %rd28, %rd107;
 	max.s64 	%rd33, %rd29, %rd32;
 	max.s64 	%rd34, %rd30, %rd33;
-	max.s64 	%rd106, %rd31, %rd34;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	max.s64 	%rd107, %rd31, %rd34;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 49 21
-	max.s64 	%rd106, %rd37, %rd106;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.s64 	%rd107, %rd37, %rd107;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -44678,8 +44702,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r42;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 49 21
-	max.s64 	%rd66, %rd65, %rd106;
+	.loc	3 52 21
+	max.s64 	%rd66, %rd65, %rd107;
 	.loc	1 76 22
 	cvt.u32.u64 	%r43, %rd66;
 	{
@@ -44692,7 +44716,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r46;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd71, %rd70, %rd66;
 	.loc	1 76 22
 	cvt.u32.u64 	%r47, %rd71;
@@ -44706,7 +44730,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r50;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd76, %rd75, %rd71;
 	.loc	1 76 22
 	cvt.u32.u64 	%r51, %rd76;
@@ -44720,7 +44744,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r54;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd81, %rd80, %rd76;
 	.loc	1 76 22
 	cvt.u32.u64 	%r55, %rd81;
@@ -44746,32 +44770,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_i64_Max$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_i64_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd88, %rd87, %rd86;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_i64_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd90, %rd89, %rd88;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_i64_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd92, %rd91, %rd90;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_i64_Max$0+32];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd94, %rd93, %rd92;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_i64_Max$0+40];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd96, %rd95, %rd94;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_i64_Max$0+48];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd98, %rd97, %rd96;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_i64_Max$0+56];
-	.loc	3 49 21
-	max.s64 	%rd107, %rd99, %rd98;
+	.loc	3 52 21
+	max.s64 	%rd108, %rd99, %rd98;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -44782,8 +44806,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r23;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 49 21
-	max.s64 	%rd42, %rd41, %rd106;
+	.loc	3 52 21
+	max.s64 	%rd42, %rd41, %rd107;
 	.loc	1 77 23
 	cvt.u32.u64 	%r24, %rd42;
 	{
@@ -44796,7 +44820,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r27;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd47, %rd46, %rd42;
 	.loc	1 77 23
 	cvt.u32.u64 	%r28, %rd47;
@@ -44810,7 +44834,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r31;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd52, %rd51, %rd47;
 	.loc	1 77 23
 	cvt.u32.u64 	%r32, %rd52;
@@ -44824,7 +44848,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r35;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s64 	%rd57, %rd56, %rd52;
 	.loc	1 77 23
 	cvt.u32.u64 	%r36, %rd57;
@@ -44838,30 +44862,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r39;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 49 21
-	max.s64 	%rd107, %rd61, %rd57;
+	.loc	3 52 21
+	max.s64 	%rd108, %rd61, %rd57;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, -9223372036854775808, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -44873,11 +44899,11 @@ $L__BB0_23:
 }
 group "segmented_Max_i8" {
 ptx_version: (6, 3),
-kernel "fold_segments_i8_Max" = 0xd91e_023e_35e9_b866,
+kernel "fold_segments_i8_Max" = 0x5914_c8fc_235e_fd5f,
 signature "fold_segments_i8_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -44898,8 +44924,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<58>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<59>;
 	.reg .b32 	%r<56>;
 	.reg .b64 	%rd<31>;
 	.loc	1 46 0
@@ -44986,20 +45012,20 @@ $L__BB0_7:
 	sub.s32 	%r20, %r53, %r52;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd10, %r20;
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd12, %r21;
 	setp.le.u64 	%p10, %rd10, %rd12;
-	mov.b16 	%rs56, 128;
+	mov.b16 	%rs57, 128;
 	@%p10 bra 	$L__BB0_14;
 	cvt.u64.u32 	%rd23, %r52;
 	.loc	1 46 0
 	add.s64 	%rd11, %rd29, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd10, 96;
 	add.s64 	%rd13, %rd24, -96;
 	setp.gt.u64 	%p11, %rd13, %rd12;
-	mov.b16 	%rs56, 128;
+	mov.b16 	%rs57, 128;
 	mov.b64 	%rd30, %rd12;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -45012,15 +45038,15 @@ $L__BB0_11:
 	ld.global.s8 	%rs5, [%rd25+32];
 	ld.global.s8 	%rs6, [%rd25+64];
 	ld.global.s8 	%rs7, [%rd25+96];
-	.loc	3 49 21
-	cvt.s16.s8 	%rs8, %rs56;
+	.loc	3 52 21
+	cvt.s16.s8 	%rs8, %rs57;
 	max.s16 	%rs9, %rs4, %rs8;
 	max.s16 	%rs10, %rs5, %rs9;
 	max.s16 	%rs11, %rs6, %rs10;
-	max.s16 	%rs56, %rs7, %rs11;
+	max.s16 	%rs57, %rs7, %rs11;
 	setp.lt.u64 	%p12, %rd30, %rd13;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd30, %rd10;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -45028,16 +45054,16 @@ $L__BB0_13:
 	add.s64 	%rd14, %rd30, 32;
 	add.s64 	%rd26, %rd11, %rd30;
 	ld.global.s8 	%rs12, [%rd26];
-	.loc	3 49 21
-	cvt.s16.s8 	%rs13, %rs56;
-	max.s16 	%rs56, %rs12, %rs13;
-	.loc	2 54 82
+	.loc	3 52 21
+	cvt.s16.s8 	%rs13, %rs57;
+	max.s16 	%rs57, %rs12, %rs13;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd14, %rd10;
 	mov.b64 	%rd30, %rd14;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r22, %rs56;
+	.loc	2 62 55
+	cvt.u32.u16 	%r22, %rs57;
 	and.b32 	%r4, %r22, 255;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -45046,29 +45072,29 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r37, %r4, 1, 31, -1;
 	cvt.s8.s32 	%rs24, %r37;
-	.loc	3 49 21
-	cvt.s16.s8 	%rs25, %rs56;
+	.loc	3 52 21
+	cvt.s16.s8 	%rs25, %rs57;
 	max.s16 	%rs26, %rs24, %rs25;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs26;
 	and.b32 	%r39, %r38, 255;
 	shfl.sync.bfly.b32 	%r40, %r39, 2, 31, -1;
 	cvt.s8.s32 	%rs27, %r40;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r41, %rs28;
 	and.b32 	%r42, %r41, 255;
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
 	cvt.s8.s32 	%rs29, %r43;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs30, %rs29, %rs28;
 	.loc	1 76 22
 	cvt.u32.u16 	%r44, %rs30;
 	and.b32 	%r45, %r44, 255;
 	shfl.sync.bfly.b32 	%r46, %r45, 8, 31, -1;
 	cvt.s8.s32 	%rs31, %r46;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	cvt.u32.u16 	%r47, %rs32;
@@ -45088,93 +45114,95 @@ $L__BB0_18:
 	cvt.s16.s8 	%rs35, %rs34;
 	ld.relaxed.sys.shared.b8 	%rs36, [_shared$fold_segments_i8_Max$0+1];
 	cvt.s16.s8 	%rs37, %rs36;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs38, %rs37, %rs35;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs39, [_shared$fold_segments_i8_Max$0+2];
 	cvt.s16.s8 	%rs40, %rs39;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs41, %rs40, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs42, [_shared$fold_segments_i8_Max$0+3];
 	cvt.s16.s8 	%rs43, %rs42;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs44, %rs43, %rs41;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs45, [_shared$fold_segments_i8_Max$0+4];
 	cvt.s16.s8 	%rs46, %rs45;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs47, %rs46, %rs44;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs48, [_shared$fold_segments_i8_Max$0+5];
 	cvt.s16.s8 	%rs49, %rs48;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs50, %rs49, %rs47;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs51, [_shared$fold_segments_i8_Max$0+6];
 	cvt.s16.s8 	%rs52, %rs51;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs53, %rs52, %rs50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs54, [_shared$fold_segments_i8_Max$0+7];
 	cvt.s16.s8 	%rs55, %rs54;
-	.loc	3 49 21
-	max.s16 	%rs57, %rs55, %rs53;
+	.loc	3 52 21
+	max.s16 	%rs58, %rs55, %rs53;
 	mov.b32 	%r54, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r23, %r4, 1, 31, -1;
 	cvt.s8.s32 	%rs14, %r23;
-	.loc	3 49 21
-	cvt.s16.s8 	%rs15, %rs56;
+	.loc	3 52 21
+	cvt.s16.s8 	%rs15, %rs57;
 	max.s16 	%rs16, %rs14, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs16;
 	and.b32 	%r25, %r24, 255;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
 	cvt.s8.s32 	%rs17, %r26;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs18, %rs17, %rs16;
 	.loc	1 77 23
 	cvt.u32.u16 	%r27, %rs18;
 	and.b32 	%r28, %r27, 255;
 	shfl.sync.bfly.b32 	%r29, %r28, 4, 31, -1;
 	cvt.s8.s32 	%rs19, %r29;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs20, %rs19, %rs18;
 	.loc	1 77 23
 	cvt.u32.u16 	%r30, %rs20;
 	and.b32 	%r31, %r30, 255;
 	shfl.sync.bfly.b32 	%r32, %r31, 8, 31, -1;
 	cvt.s8.s32 	%rs21, %r32;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.s16 	%rs22, %rs21, %rs20;
 	.loc	1 77 23
 	cvt.u32.u16 	%r33, %rs22;
 	and.b32 	%r34, %r33, 255;
 	shfl.sync.bfly.b32 	%r35, %r34, 16, 31, -1;
 	cvt.s8.s32 	%rs23, %r35;
-	.loc	3 49 21
-	max.s16 	%rs57, %rs23, %rs22;
+	.loc	3 52 21
+	max.s16 	%rs58, %rs23, %rs22;
 	.loc	1 77 56
 	mov.u32 	%r54, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r54, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r55, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r51, 0;
+	selp.b16 	%rs56, -128, %rs58, %p19;
 	mad.lo.s64 	%rd27, %rd5, %rd6, %rd2;
-	st.global.b8 	[%rd27], %rs57;
+	st.global.b8 	[%rd27], %rs56;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd28, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd28], {%r55, %r1, %r2, 0};
 	membar.sys;
@@ -45188,11 +45216,11 @@ $L__BB0_23:
 }
 group "segmented_Max_u16" {
 ptx_version: (6, 3),
-kernel "fold_segments_u16_Max" = 0x3c0e_72ae_862e_d189,
+kernel "fold_segments_u16_Max" = 0xcb7d_1f5a_29d8_1463,
 signature "fold_segments_u16_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -45213,8 +45241,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<47>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
@@ -45306,19 +45334,19 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd23, %r43, 2;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -45332,14 +45360,14 @@ $L__BB0_11:
 	ld.global.b16 	%rs5, [%rd26+64];
 	ld.global.b16 	%rs6, [%rd26+128];
 	ld.global.b16 	%rs7, [%rd26+192];
-	.loc	3 49 21
-	max.u16 	%rs8, %rs4, %rs44;
+	.loc	3 52 21
+	max.u16 	%rs8, %rs4, %rs45;
 	max.u16 	%rs9, %rs5, %rs8;
 	max.u16 	%rs10, %rs6, %rs9;
-	max.u16 	%rs44, %rs7, %rs10;
+	max.u16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -45348,15 +45376,15 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 1;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b16 	%rs11, [%rd28];
-	.loc	3 49 21
-	max.u16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.u16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs45;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -45364,25 +45392,25 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r31, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r31;
-	.loc	3 49 21
-	max.u16 	%rs22, %rs21, %rs44;
+	.loc	3 52 21
+	max.u16 	%rs22, %rs21, %rs45;
 	.loc	1 76 22
 	cvt.u32.u16 	%r32, %rs22;
 	shfl.sync.bfly.b32 	%r33, %r32, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r33;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs24, %rs23, %rs22;
 	.loc	1 76 22
 	cvt.u32.u16 	%r34, %rs24;
 	shfl.sync.bfly.b32 	%r35, %r34, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r35;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs26, %rs25, %rs24;
 	.loc	1 76 22
 	cvt.u32.u16 	%r36, %rs26;
 	shfl.sync.bfly.b32 	%r37, %r36, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r37;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs28;
@@ -45400,84 +45428,86 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b16 	%rs30, [_shared$fold_segments_u16_Max$0];
 	ld.relaxed.sys.shared.b16 	%rs31, [_shared$fold_segments_u16_Max$0+2];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs33, [_shared$fold_segments_u16_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs35, [_shared$fold_segments_u16_Max$0+6];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$fold_segments_u16_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs39, [_shared$fold_segments_u16_Max$0+10];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs41, [_shared$fold_segments_u16_Max$0+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs43, [_shared$fold_segments_u16_Max$0+14];
-	.loc	3 49 21
-	max.u16 	%rs45, %rs43, %rs42;
+	.loc	3 52 21
+	max.u16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r45, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r21, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r21;
-	.loc	3 49 21
-	max.u16 	%rs13, %rs12, %rs44;
+	.loc	3 52 21
+	max.u16 	%rs13, %rs12, %rs45;
 	.loc	1 77 23
 	cvt.u32.u16 	%r22, %rs13;
 	shfl.sync.bfly.b32 	%r23, %r22, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r23;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs15, %rs14, %rs13;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	shfl.sync.bfly.b32 	%r25, %r24, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r25;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs17, %rs16, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r26, %rs17;
 	shfl.sync.bfly.b32 	%r27, %r26, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r27;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u16 	%rs19, %rs18, %rs17;
 	.loc	1 77 23
 	cvt.u32.u16 	%r28, %rs19;
 	shfl.sync.bfly.b32 	%r29, %r28, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r29;
-	.loc	3 49 21
-	max.u16 	%rs45, %rs20, %rs19;
+	.loc	3 52 21
+	max.u16 	%rs46, %rs20, %rs19;
 	.loc	1 77 56
 	mov.u32 	%r45, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r45, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r46, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r42, 0;
+	selp.b16 	%rs44, 0, %rs46, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 1;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b16 	[%rd31], %rs45;
+	st.global.b16 	[%rd31], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd32], {%r46, %r1, %r2, 0};
 	membar.sys;
@@ -45491,11 +45521,11 @@ $L__BB0_23:
 }
 group "segmented_Max_u32" {
 ptx_version: (6, 3),
-kernel "fold_segments_u32_Max" = 0x91b8_e9b9_0d15_a29e,
+kernel "fold_segments_u32_Max" = 0xb935_98a2_4e49_e8a0,
 signature "fold_segments_u32_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -45516,9 +45546,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -45551,8 +45581,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -45563,14 +45593,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_u32_Max_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -45578,50 +45608,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 0;
+	mov.b32 	%r68, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 0;
+	mov.b32 	%r68, 0;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -45635,14 +45665,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 49 21
-	max.u32 	%r25, %r21, %r67;
+	.loc	3 52 21
+	max.u32 	%r25, %r21, %r68;
 	max.u32 	%r26, %r22, %r25;
 	max.u32 	%r27, %r23, %r26;
-	max.u32 	%r67, %r24, %r27;
+	max.u32 	%r68, %r24, %r27;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -45651,9 +45681,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 49 21
-	max.u32 	%r67, %r28, %r67;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.u32 	%r68, %r28, %r68;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -45663,20 +45693,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.u32 	%r40, %r39, %r67;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.u32 	%r40, %r39, %r68;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r42, %r41, %r40;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r44, %r43, %r42;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r46, %r45, %r44;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -45692,77 +45722,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_u32_Max$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_u32_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r52, %r51, %r50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_u32_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r54, %r53, %r52;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_u32_Max$0+12];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r56, %r55, %r54;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_u32_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r58, %r57, %r56;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_u32_Max$0+20];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r60, %r59, %r58;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_u32_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r62, %r61, %r60;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_u32_Max$0+28];
-	.loc	3 49 21
-	max.u32 	%r69, %r63, %r62;
-	mov.b32 	%r68, %r1;
+	.loc	3 52 21
+	max.u32 	%r70, %r63, %r62;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 49 21
-	max.u32 	%r30, %r29, %r67;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 52 21
+	max.u32 	%r30, %r29, %r68;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r32, %r31, %r30;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r34, %r33, %r32;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r36, %r35, %r34;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 49 21
-	max.u32 	%r69, %r37, %r36;
+	.loc	3 52 21
+	max.u32 	%r70, %r37, %r36;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 0, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -45774,11 +45806,11 @@ $L__BB0_23:
 }
 group "segmented_Max_u64" {
 ptx_version: (6, 3),
-kernel "fold_segments_u64_Max" = 0x171c_bd3a_de4e_335c,
+kernel "fold_segments_u64_Max" = 0xba2e_7fa1_c35a_ceda,
 signature "fold_segments_u64_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -45799,10 +45831,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_u64_Max$0[256];
@@ -45833,7 +45865,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -45857,7 +45889,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r12, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -45892,60 +45924,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd11, %r21;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 0;
+	mov.b64 	%rd107, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 0;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 0;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 49 21
-	max.u64 	%rd32, %rd28, %rd106;
+	.loc	3 52 21
+	max.u64 	%rd32, %rd28, %rd107;
 	max.u64 	%rd33, %rd29, %rd32;
 	max.u64 	%rd34, %rd30, %rd33;
-	max.u64 	%rd106, %rd31, %rd34;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	max.u64 	%rd107, %rd31, %rd34;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 49 21
-	max.u64 	%rd106, %rd37, %rd106;
-	.loc	2 54 82
+	.loc	3 52 21
+	max.u64 	%rd107, %rd37, %rd107;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -45958,8 +45990,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r42;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 49 21
-	max.u64 	%rd66, %rd65, %rd106;
+	.loc	3 52 21
+	max.u64 	%rd66, %rd65, %rd107;
 	.loc	1 76 22
 	cvt.u32.u64 	%r43, %rd66;
 	{
@@ -45972,7 +46004,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r46;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd71, %rd70, %rd66;
 	.loc	1 76 22
 	cvt.u32.u64 	%r47, %rd71;
@@ -45986,7 +46018,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r50;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd76, %rd75, %rd71;
 	.loc	1 76 22
 	cvt.u32.u64 	%r51, %rd76;
@@ -46000,7 +46032,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r54;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd81, %rd80, %rd76;
 	.loc	1 76 22
 	cvt.u32.u64 	%r55, %rd81;
@@ -46026,32 +46058,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_u64_Max$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_u64_Max$0+8];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd88, %rd87, %rd86;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_u64_Max$0+16];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd90, %rd89, %rd88;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_u64_Max$0+24];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd92, %rd91, %rd90;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_u64_Max$0+32];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd94, %rd93, %rd92;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_u64_Max$0+40];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd96, %rd95, %rd94;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_u64_Max$0+48];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd98, %rd97, %rd96;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_u64_Max$0+56];
-	.loc	3 49 21
-	max.u64 	%rd107, %rd99, %rd98;
+	.loc	3 52 21
+	max.u64 	%rd108, %rd99, %rd98;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -46062,8 +46094,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r23;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 49 21
-	max.u64 	%rd42, %rd41, %rd106;
+	.loc	3 52 21
+	max.u64 	%rd42, %rd41, %rd107;
 	.loc	1 77 23
 	cvt.u32.u64 	%r24, %rd42;
 	{
@@ -46076,7 +46108,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r27;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd47, %rd46, %rd42;
 	.loc	1 77 23
 	cvt.u32.u64 	%r28, %rd47;
@@ -46090,7 +46122,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r31;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd52, %rd51, %rd47;
 	.loc	1 77 23
 	cvt.u32.u64 	%r32, %rd52;
@@ -46104,7 +46136,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r35;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u64 	%rd57, %rd56, %rd52;
 	.loc	1 77 23
 	cvt.u32.u64 	%r36, %rd57;
@@ -46118,30 +46150,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r39;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 49 21
-	max.u64 	%rd107, %rd61, %rd57;
+	.loc	3 52 21
+	max.u64 	%rd108, %rd61, %rd57;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 0, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -46153,11 +46187,11 @@ $L__BB0_23:
 }
 group "segmented_Max_u8" {
 ptx_version: (6, 3),
-kernel "fold_segments_u8_Max" = 0xed0b_44ac_531c_4125,
+kernel "fold_segments_u8_Max" = 0x0249_0d99_034f_ffbe,
 signature "fold_segments_u8_Max" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -46178,8 +46212,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<14>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<15>;
 	.reg .b32 	%r<88>;
 	.reg .b64 	%rd<31>;
 	.loc	1 46 0
@@ -46266,27 +46300,27 @@ $L__BB0_7:
 	sub.s32 	%r20, %r85, %r84;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd10, %r20;
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd12, %r21;
 	setp.le.u64 	%p10, %rd10, %rd12;
-	mov.b16 	%rs12, 0;
+	mov.b16 	%rs13, 0;
 	@%p10 bra 	$L__BB0_14;
 	cvt.u64.u32 	%rd23, %r84;
 	.loc	1 46 0
 	add.s64 	%rd11, %rd29, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd10, 96;
 	add.s64 	%rd13, %rd24, -96;
 	setp.gt.u64 	%p11, %rd13, %rd12;
-	mov.b16 	%rs12, 0;
+	mov.b16 	%rs13, 0;
 	mov.b64 	%rd30, %rd12;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
 	mov.b64 	%rd30, %rd12;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	cvt.u32.u16 	%r22, %rs12;
+	cvt.u32.u16 	%r22, %rs13;
 	and.b32 	%r23, %r22, 255;
 	add.s64 	%rd25, %rd11, %rd30;
 	add.s64 	%rd30, %rd30, 128;
@@ -46294,34 +46328,34 @@ $L__BB0_11:
 	ld.global.b8 	%r25, [%rd25+32];
 	ld.global.b8 	%r26, [%rd25+64];
 	ld.global.b8 	%r27, [%rd25+96];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r28, %r24, %r23;
 	max.u32 	%r29, %r25, %r28;
 	max.u32 	%r30, %r26, %r29;
 	max.u32 	%r31, %r27, %r30;
-	cvt.u16.u32 	%rs12, %r31;
+	cvt.u16.u32 	%rs13, %r31;
 	setp.lt.u64 	%p12, %rd30, %rd13;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd30, %rd10;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	cvt.u32.u16 	%r32, %rs12;
+	cvt.u32.u16 	%r32, %rs13;
 	and.b32 	%r33, %r32, 255;
 	add.s64 	%rd14, %rd30, 32;
 	add.s64 	%rd26, %rd11, %rd30;
 	ld.global.b8 	%r34, [%rd26];
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r35, %r34, %r33;
-	cvt.u16.u32 	%rs12, %r35;
-	.loc	2 54 82
+	cvt.u16.u32 	%rs13, %r35;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd14, %rd10;
 	mov.b64 	%rd30, %rd14;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs12;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs13;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -46329,22 +46363,22 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r52, %r4, 1, 31, -1;
 	and.b32 	%r53, %r52, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r54, %r53, %r4;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r55, %r54, 2, 31, -1;
 	and.b32 	%r56, %r55, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r57, %r56, %r54;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r58, %r57, 4, 31, -1;
 	and.b32 	%r59, %r58, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r60, %r59, %r57;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r61, %r60, 8, 31, -1;
 	and.b32 	%r62, %r61, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r63, %r62, %r60;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r64, %r63, 16, 31, -1;
@@ -46362,87 +46396,89 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs4, [_shared$fold_segments_u8_Max$0];
 	cvt.u32.u16 	%r68, %rs4;
 	ld.relaxed.sys.shared.b8 	%rs5, [_shared$fold_segments_u8_Max$0+1];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r69, %rs5;
 	max.u32 	%r70, %r69, %r68;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs6, [_shared$fold_segments_u8_Max$0+2];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r71, %rs6;
 	max.u32 	%r72, %r71, %r70;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs7, [_shared$fold_segments_u8_Max$0+3];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r73, %rs7;
 	max.u32 	%r74, %r73, %r72;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs8, [_shared$fold_segments_u8_Max$0+4];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r75, %rs8;
 	max.u32 	%r76, %r75, %r74;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs9, [_shared$fold_segments_u8_Max$0+5];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r77, %rs9;
 	max.u32 	%r78, %r77, %r76;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs10, [_shared$fold_segments_u8_Max$0+6];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r79, %rs10;
 	max.u32 	%r80, %r79, %r78;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs11, [_shared$fold_segments_u8_Max$0+7];
-	.loc	3 49 21
+	.loc	3 52 21
 	cvt.u32.u16 	%r81, %rs11;
 	max.u32 	%r82, %r81, %r80;
-	cvt.u16.u32 	%rs13, %r82;
+	cvt.u16.u32 	%rs14, %r82;
 	mov.b32 	%r86, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r36, %r4, 1, 31, -1;
 	and.b32 	%r37, %r36, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r38, %r37, %r4;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r39, %r38, 2, 31, -1;
 	and.b32 	%r40, %r39, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r41, %r40, %r38;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r42, %r41, 4, 31, -1;
 	and.b32 	%r43, %r42, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r44, %r43, %r41;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
 	and.b32 	%r46, %r45, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r47, %r46, %r44;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r48, %r47, 16, 31, -1;
 	and.b32 	%r49, %r48, 255;
-	.loc	3 49 21
+	.loc	3 52 21
 	max.u32 	%r50, %r49, %r47;
-	cvt.u16.u32 	%rs13, %r50;
+	cvt.u16.u32 	%rs14, %r50;
 	.loc	1 77 56
 	mov.u32 	%r86, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r86, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r87, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r83, 0;
+	selp.b16 	%rs12, 0, %rs14, %p19;
 	mad.lo.s64 	%rd27, %rd5, %rd6, %rd2;
-	st.global.b8 	[%rd27], %rs13;
+	st.global.b8 	[%rd27], %rs12;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd28, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd28], {%r87, %r1, %r2, 0};
 	membar.sys;
@@ -46456,11 +46492,11 @@ $L__BB0_23:
 }
 group "segmented_Min_f32" {
 ptx_version: (6, 3),
-kernel "fold_segments_f32_Min" = 0xd26a_0c61_7136_f87f,
+kernel "fold_segments_f32_Min" = 0x8f95_c217_de9c_084a,
 signature "fold_segments_f32_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -46481,9 +46517,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -46516,8 +46552,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -46528,14 +46564,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_f32_Min_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -46543,50 +46579,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 0f7FC00000;
+	mov.b32 	%r68, 0f7FC00000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 0f7FC00000;
+	mov.b32 	%r68, 0f7FC00000;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -46600,14 +46636,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 44 21
-	min.f32 	%r25, %r67, %r21;
+	.loc	3 47 21
+	min.f32 	%r25, %r68, %r21;
 	min.f32 	%r26, %r25, %r22;
 	min.f32 	%r27, %r26, %r23;
-	min.f32 	%r67, %r27, %r24;
+	min.f32 	%r68, %r27, %r24;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -46616,9 +46652,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 44 21
-	min.f32 	%r67, %r67, %r28;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.f32 	%r68, %r68, %r28;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -46628,20 +46664,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.f32 	%r40, %r67, %r39;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.f32 	%r40, %r68, %r39;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r42, %r40, %r41;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r44, %r42, %r43;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r46, %r44, %r45;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -46657,77 +46693,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_f32_Min$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_f32_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r52, %r50, %r51;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_f32_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r54, %r52, %r53;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_f32_Min$0+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r56, %r54, %r55;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_f32_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r58, %r56, %r57;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_f32_Min$0+20];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r60, %r58, %r59;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_f32_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r62, %r60, %r61;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_f32_Min$0+28];
-	.loc	3 44 21
-	min.f32 	%r69, %r62, %r63;
-	mov.b32 	%r68, %r1;
+	.loc	3 47 21
+	min.f32 	%r70, %r62, %r63;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.f32 	%r30, %r67, %r29;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.f32 	%r30, %r68, %r29;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r32, %r30, %r31;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r34, %r32, %r33;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f32 	%r36, %r34, %r35;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 44 21
-	min.f32 	%r69, %r36, %r37;
+	.loc	3 47 21
+	min.f32 	%r70, %r36, %r37;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 2143289344, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -46739,11 +46777,11 @@ $L__BB0_23:
 }
 group "segmented_Min_f64" {
 ptx_version: (6, 3),
-kernel "fold_segments_f64_Min" = 0xdfad_a63f_0ff6_560d,
+kernel "fold_segments_f64_Min" = 0x1395_c6eb_5ae8_8165,
 signature "fold_segments_f64_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -46764,10 +46802,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_f64_Min$0[256];
@@ -46798,7 +46836,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -46822,7 +46860,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r13, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -46857,60 +46895,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r22, %r1, 31;
 	cvt.u64.u32 	%rd11, %r22;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 0d7FF8000000000000;
+	mov.b64 	%rd107, 0d7FF8000000000000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 0d7FF8000000000000;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 0d7FF8000000000000;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 44 21
-	min.f64 	%rd32, %rd106, %rd28;
+	.loc	3 47 21
+	min.f64 	%rd32, %rd107, %rd28;
 	min.f64 	%rd33, %rd32, %rd29;
 	min.f64 	%rd34, %rd33, %rd30;
-	min.f64 	%rd106, %rd34, %rd31;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	min.f64 	%rd107, %rd34, %rd31;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 44 21
-	min.f64 	%rd106, %rd106, %rd37;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.f64 	%rd107, %rd107, %rd37;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -46923,8 +46961,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r43;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 44 21
-	min.f64 	%rd66, %rd106, %rd65;
+	.loc	3 47 21
+	min.f64 	%rd66, %rd107, %rd65;
 	.loc	1 76 22
 	cvt.u32.u64 	%r44, %rd66;
 	shfl.sync.bfly.b32 	%r45, %r44, 2, 31, -1;
@@ -46937,7 +46975,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r47;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd71, %rd66, %rd70;
 	.loc	1 76 22
 	cvt.u32.u64 	%r48, %rd71;
@@ -46951,7 +46989,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r51;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd76, %rd71, %rd75;
 	.loc	1 76 22
 	cvt.u32.u64 	%r52, %rd76;
@@ -46965,7 +47003,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r55;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd14, %rd76, %rd80;
 	.loc	1 76 22
 	cvt.u32.u64 	%r56, %rd14;
@@ -46985,7 +47023,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd82, %r7;
 	shl.b64 	%rd83, %rd82, 32;
 	or.b64 	%rd84, %rd81, %rd83;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd85, %rd14, %rd84;
 	.loc	1 76 22
 	st.relaxed.sys.shared.b64 	[%r60], %rd85;
@@ -46993,32 +47031,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_f64_Min$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_f64_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd88, %rd86, %rd87;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_f64_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd90, %rd88, %rd89;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_f64_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd92, %rd90, %rd91;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_f64_Min$0+32];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd94, %rd92, %rd93;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_f64_Min$0+40];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd96, %rd94, %rd95;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_f64_Min$0+48];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd98, %rd96, %rd97;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_f64_Min$0+56];
-	.loc	3 44 21
-	min.f64 	%rd107, %rd98, %rd99;
+	.loc	3 47 21
+	min.f64 	%rd108, %rd98, %rd99;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -47029,8 +47067,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r24;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 44 21
-	min.f64 	%rd42, %rd106, %rd41;
+	.loc	3 47 21
+	min.f64 	%rd42, %rd107, %rd41;
 	.loc	1 77 23
 	cvt.u32.u64 	%r25, %rd42;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
@@ -47043,7 +47081,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r28;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd47, %rd42, %rd46;
 	.loc	1 77 23
 	cvt.u32.u64 	%r29, %rd47;
@@ -47057,7 +47095,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r32;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd52, %rd47, %rd51;
 	.loc	1 77 23
 	cvt.u32.u64 	%r33, %rd52;
@@ -47071,7 +47109,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r36;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.f64 	%rd57, %rd52, %rd56;
 	.loc	1 77 23
 	cvt.u32.u64 	%r37, %rd57;
@@ -47085,30 +47123,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r40;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 44 21
-	min.f64 	%rd107, %rd57, %rd61;
+	.loc	3 47 21
+	min.f64 	%rd108, %rd57, %rd61;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 9221120237041090560, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -47120,11 +47160,11 @@ $L__BB0_23:
 }
 group "segmented_Min_i16" {
 ptx_version: (6, 3),
-kernel "fold_segments_i16_Min" = 0xbc28_3a65_6364_ef4c,
+kernel "fold_segments_i16_Min" = 0xfc4f_cdcc_c831_052c,
 signature "fold_segments_i16_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -47145,8 +47185,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<47>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
@@ -47238,19 +47278,19 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd23, %r43, 2;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b16 	%rs44, 32767;
+	mov.b16 	%rs45, 32767;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b16 	%rs44, 32767;
+	mov.b16 	%rs45, 32767;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -47264,14 +47304,14 @@ $L__BB0_11:
 	ld.global.b16 	%rs5, [%rd26+64];
 	ld.global.b16 	%rs6, [%rd26+128];
 	ld.global.b16 	%rs7, [%rd26+192];
-	.loc	3 44 21
-	min.s16 	%rs8, %rs4, %rs44;
+	.loc	3 47 21
+	min.s16 	%rs8, %rs4, %rs45;
 	min.s16 	%rs9, %rs5, %rs8;
 	min.s16 	%rs10, %rs6, %rs9;
-	min.s16 	%rs44, %rs7, %rs10;
+	min.s16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -47280,15 +47320,15 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 1;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b16 	%rs11, [%rd28];
-	.loc	3 44 21
-	min.s16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.s16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs45;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -47296,25 +47336,25 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r31, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r31;
-	.loc	3 44 21
-	min.s16 	%rs22, %rs21, %rs44;
+	.loc	3 47 21
+	min.s16 	%rs22, %rs21, %rs45;
 	.loc	1 76 22
 	cvt.u32.u16 	%r32, %rs22;
 	shfl.sync.bfly.b32 	%r33, %r32, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r33;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs24, %rs23, %rs22;
 	.loc	1 76 22
 	cvt.u32.u16 	%r34, %rs24;
 	shfl.sync.bfly.b32 	%r35, %r34, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r35;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs26, %rs25, %rs24;
 	.loc	1 76 22
 	cvt.u32.u16 	%r36, %rs26;
 	shfl.sync.bfly.b32 	%r37, %r36, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r37;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs28;
@@ -47332,84 +47372,86 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b16 	%rs30, [_shared$fold_segments_i16_Min$0];
 	ld.relaxed.sys.shared.b16 	%rs31, [_shared$fold_segments_i16_Min$0+2];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs33, [_shared$fold_segments_i16_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs35, [_shared$fold_segments_i16_Min$0+6];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$fold_segments_i16_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs39, [_shared$fold_segments_i16_Min$0+10];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs41, [_shared$fold_segments_i16_Min$0+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs43, [_shared$fold_segments_i16_Min$0+14];
-	.loc	3 44 21
-	min.s16 	%rs45, %rs43, %rs42;
+	.loc	3 47 21
+	min.s16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r45, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r21, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r21;
-	.loc	3 44 21
-	min.s16 	%rs13, %rs12, %rs44;
+	.loc	3 47 21
+	min.s16 	%rs13, %rs12, %rs45;
 	.loc	1 77 23
 	cvt.u32.u16 	%r22, %rs13;
 	shfl.sync.bfly.b32 	%r23, %r22, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r23;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs15, %rs14, %rs13;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	shfl.sync.bfly.b32 	%r25, %r24, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r25;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs17, %rs16, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r26, %rs17;
 	shfl.sync.bfly.b32 	%r27, %r26, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r27;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs19, %rs18, %rs17;
 	.loc	1 77 23
 	cvt.u32.u16 	%r28, %rs19;
 	shfl.sync.bfly.b32 	%r29, %r28, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r29;
-	.loc	3 44 21
-	min.s16 	%rs45, %rs20, %rs19;
+	.loc	3 47 21
+	min.s16 	%rs46, %rs20, %rs19;
 	.loc	1 77 56
 	mov.u32 	%r45, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r45, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r46, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r42, 0;
+	selp.b16 	%rs44, 32767, %rs46, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 1;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b16 	[%rd31], %rs45;
+	st.global.b16 	[%rd31], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd32], {%r46, %r1, %r2, 0};
 	membar.sys;
@@ -47423,11 +47465,11 @@ $L__BB0_23:
 }
 group "segmented_Min_i32" {
 ptx_version: (6, 3),
-kernel "fold_segments_i32_Min" = 0xedbc_959a_0eb7_16bd,
+kernel "fold_segments_i32_Min" = 0xfcdf_d4b3_3047_a814,
 signature "fold_segments_i32_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -47448,9 +47490,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -47483,8 +47525,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -47495,14 +47537,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_i32_Min_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -47510,50 +47552,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 2147483647;
+	mov.b32 	%r68, 2147483647;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 2147483647;
+	mov.b32 	%r68, 2147483647;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -47567,14 +47609,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 44 21
-	min.s32 	%r25, %r21, %r67;
+	.loc	3 47 21
+	min.s32 	%r25, %r21, %r68;
 	min.s32 	%r26, %r22, %r25;
 	min.s32 	%r27, %r23, %r26;
-	min.s32 	%r67, %r24, %r27;
+	min.s32 	%r68, %r24, %r27;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -47583,9 +47625,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 44 21
-	min.s32 	%r67, %r28, %r67;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.s32 	%r68, %r28, %r68;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -47595,20 +47637,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.s32 	%r40, %r39, %r67;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.s32 	%r40, %r39, %r68;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r42, %r41, %r40;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r44, %r43, %r42;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r46, %r45, %r44;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -47624,77 +47666,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_i32_Min$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_i32_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r52, %r51, %r50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_i32_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r54, %r53, %r52;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_i32_Min$0+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r56, %r55, %r54;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_i32_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r58, %r57, %r56;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_i32_Min$0+20];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r60, %r59, %r58;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_i32_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r62, %r61, %r60;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_i32_Min$0+28];
-	.loc	3 44 21
-	min.s32 	%r69, %r63, %r62;
-	mov.b32 	%r68, %r1;
+	.loc	3 47 21
+	min.s32 	%r70, %r63, %r62;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.s32 	%r30, %r29, %r67;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.s32 	%r30, %r29, %r68;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r32, %r31, %r30;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r34, %r33, %r32;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s32 	%r36, %r35, %r34;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 44 21
-	min.s32 	%r69, %r37, %r36;
+	.loc	3 47 21
+	min.s32 	%r70, %r37, %r36;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 2147483647, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -47706,11 +47750,11 @@ $L__BB0_23:
 }
 group "segmented_Min_i64" {
 ptx_version: (6, 3),
-kernel "fold_segments_i64_Min" = 0x28f3_0583_5077_9190,
+kernel "fold_segments_i64_Min" = 0xd1c1_1cfd_79ff_2253,
 signature "fold_segments_i64_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -47731,10 +47775,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_i64_Min$0[256];
@@ -47765,7 +47809,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -47789,7 +47833,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r12, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -47824,60 +47868,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd11, %r21;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 9223372036854775807;
+	mov.b64 	%rd107, 9223372036854775807;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 9223372036854775807;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 9223372036854775807;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 44 21
-	min.s64 	%rd32, %rd28, %rd106;
+	.loc	3 47 21
+	min.s64 	%rd32, %rd28, %rd107;
 	min.s64 	%rd33, %rd29, %rd32;
 	min.s64 	%rd34, %rd30, %rd33;
-	min.s64 	%rd106, %rd31, %rd34;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	min.s64 	%rd107, %rd31, %rd34;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 44 21
-	min.s64 	%rd106, %rd37, %rd106;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.s64 	%rd107, %rd37, %rd107;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -47890,8 +47934,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r42;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 44 21
-	min.s64 	%rd66, %rd65, %rd106;
+	.loc	3 47 21
+	min.s64 	%rd66, %rd65, %rd107;
 	.loc	1 76 22
 	cvt.u32.u64 	%r43, %rd66;
 	{
@@ -47904,7 +47948,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r46;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd71, %rd70, %rd66;
 	.loc	1 76 22
 	cvt.u32.u64 	%r47, %rd71;
@@ -47918,7 +47962,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r50;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd76, %rd75, %rd71;
 	.loc	1 76 22
 	cvt.u32.u64 	%r51, %rd76;
@@ -47932,7 +47976,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r54;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd81, %rd80, %rd76;
 	.loc	1 76 22
 	cvt.u32.u64 	%r55, %rd81;
@@ -47958,32 +48002,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_i64_Min$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_i64_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd88, %rd87, %rd86;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_i64_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd90, %rd89, %rd88;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_i64_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd92, %rd91, %rd90;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_i64_Min$0+32];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd94, %rd93, %rd92;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_i64_Min$0+40];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd96, %rd95, %rd94;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_i64_Min$0+48];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd98, %rd97, %rd96;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_i64_Min$0+56];
-	.loc	3 44 21
-	min.s64 	%rd107, %rd99, %rd98;
+	.loc	3 47 21
+	min.s64 	%rd108, %rd99, %rd98;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -47994,8 +48038,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r23;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 44 21
-	min.s64 	%rd42, %rd41, %rd106;
+	.loc	3 47 21
+	min.s64 	%rd42, %rd41, %rd107;
 	.loc	1 77 23
 	cvt.u32.u64 	%r24, %rd42;
 	{
@@ -48008,7 +48052,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r27;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd47, %rd46, %rd42;
 	.loc	1 77 23
 	cvt.u32.u64 	%r28, %rd47;
@@ -48022,7 +48066,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r31;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd52, %rd51, %rd47;
 	.loc	1 77 23
 	cvt.u32.u64 	%r32, %rd52;
@@ -48036,7 +48080,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r35;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s64 	%rd57, %rd56, %rd52;
 	.loc	1 77 23
 	cvt.u32.u64 	%r36, %rd57;
@@ -48050,30 +48094,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r39;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 44 21
-	min.s64 	%rd107, %rd61, %rd57;
+	.loc	3 47 21
+	min.s64 	%rd108, %rd61, %rd57;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 9223372036854775807, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -48085,11 +48131,11 @@ $L__BB0_23:
 }
 group "segmented_Min_i8" {
 ptx_version: (6, 3),
-kernel "fold_segments_i8_Min" = 0xad56_9120_09a1_250f,
+kernel "fold_segments_i8_Min" = 0x5346_0b76_a42d_cff8,
 signature "fold_segments_i8_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -48110,8 +48156,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<56>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<57>;
 	.reg .b32 	%r<56>;
 	.reg .b64 	%rd<31>;
 	.loc	1 46 0
@@ -48198,20 +48244,20 @@ $L__BB0_7:
 	sub.s32 	%r20, %r53, %r52;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd10, %r20;
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd12, %r21;
 	setp.le.u64 	%p10, %rd10, %rd12;
-	mov.b16 	%rs54, 127;
+	mov.b16 	%rs55, 127;
 	@%p10 bra 	$L__BB0_14;
 	cvt.u64.u32 	%rd23, %r52;
 	.loc	1 46 0
 	add.s64 	%rd11, %rd29, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd10, 96;
 	add.s64 	%rd13, %rd24, -96;
 	setp.gt.u64 	%p11, %rd13, %rd12;
-	mov.b16 	%rs54, 127;
+	mov.b16 	%rs55, 127;
 	mov.b64 	%rd30, %rd12;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -48224,15 +48270,15 @@ $L__BB0_11:
 	ld.global.s8 	%rs5, [%rd25+32];
 	ld.global.s8 	%rs6, [%rd25+64];
 	ld.global.s8 	%rs7, [%rd25+96];
-	.loc	3 44 21
-	cvt.s16.s8 	%rs8, %rs54;
+	.loc	3 47 21
+	cvt.s16.s8 	%rs8, %rs55;
 	min.s16 	%rs9, %rs4, %rs8;
 	min.s16 	%rs10, %rs5, %rs9;
 	min.s16 	%rs11, %rs6, %rs10;
-	min.s16 	%rs54, %rs7, %rs11;
+	min.s16 	%rs55, %rs7, %rs11;
 	setp.lt.u64 	%p12, %rd30, %rd13;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd30, %rd10;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -48240,16 +48286,16 @@ $L__BB0_13:
 	add.s64 	%rd14, %rd30, 32;
 	add.s64 	%rd26, %rd11, %rd30;
 	ld.global.s8 	%rs12, [%rd26];
-	.loc	3 44 21
-	cvt.s16.s8 	%rs13, %rs54;
-	min.s16 	%rs54, %rs12, %rs13;
-	.loc	2 54 82
+	.loc	3 47 21
+	cvt.s16.s8 	%rs13, %rs55;
+	min.s16 	%rs55, %rs12, %rs13;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd14, %rd10;
 	mov.b64 	%rd30, %rd14;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r22, %rs54;
+	.loc	2 62 55
+	cvt.u32.u16 	%r22, %rs55;
 	and.b32 	%r4, %r22, 255;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -48258,28 +48304,28 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r37, %r4, 1, 31, -1;
 	cvt.s8.s32 	%rs23, %r37;
-	.loc	3 44 21
-	min.s16 	%rs24, %rs23, %rs54;
+	.loc	3 47 21
+	min.s16 	%rs24, %rs23, %rs55;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs24;
 	and.b32 	%r39, %r38, 255;
 	shfl.sync.bfly.b32 	%r40, %r39, 2, 31, -1;
 	cvt.s8.s32 	%rs25, %r40;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs26, %rs25, %rs24;
 	.loc	1 76 22
 	cvt.u32.u16 	%r41, %rs26;
 	and.b32 	%r42, %r41, 255;
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
 	cvt.s8.s32 	%rs27, %r43;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r44, %rs28;
 	and.b32 	%r45, %r44, 255;
 	shfl.sync.bfly.b32 	%r46, %r45, 8, 31, -1;
 	cvt.s8.s32 	%rs29, %r46;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs30, %rs29, %rs28;
 	.loc	1 76 22
 	cvt.u32.u16 	%r47, %rs30;
@@ -48299,92 +48345,94 @@ $L__BB0_18:
 	cvt.s16.s8 	%rs33, %rs32;
 	ld.relaxed.sys.shared.b8 	%rs34, [_shared$fold_segments_i8_Min$0+1];
 	cvt.s16.s8 	%rs35, %rs34;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs36, %rs35, %rs33;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs37, [_shared$fold_segments_i8_Min$0+2];
 	cvt.s16.s8 	%rs38, %rs37;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs39, %rs38, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs40, [_shared$fold_segments_i8_Min$0+3];
 	cvt.s16.s8 	%rs41, %rs40;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs42, %rs41, %rs39;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs43, [_shared$fold_segments_i8_Min$0+4];
 	cvt.s16.s8 	%rs44, %rs43;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs45, %rs44, %rs42;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs46, [_shared$fold_segments_i8_Min$0+5];
 	cvt.s16.s8 	%rs47, %rs46;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs48, %rs47, %rs45;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs49, [_shared$fold_segments_i8_Min$0+6];
 	cvt.s16.s8 	%rs50, %rs49;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs51, %rs50, %rs48;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs52, [_shared$fold_segments_i8_Min$0+7];
 	cvt.s16.s8 	%rs53, %rs52;
-	.loc	3 44 21
-	min.s16 	%rs55, %rs53, %rs51;
+	.loc	3 47 21
+	min.s16 	%rs56, %rs53, %rs51;
 	mov.b32 	%r54, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r23, %r4, 1, 31, -1;
 	cvt.s8.s32 	%rs14, %r23;
-	.loc	3 44 21
-	min.s16 	%rs15, %rs14, %rs54;
+	.loc	3 47 21
+	min.s16 	%rs15, %rs14, %rs55;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	and.b32 	%r25, %r24, 255;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
 	cvt.s8.s32 	%rs16, %r26;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs17, %rs16, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r27, %rs17;
 	and.b32 	%r28, %r27, 255;
 	shfl.sync.bfly.b32 	%r29, %r28, 4, 31, -1;
 	cvt.s8.s32 	%rs18, %r29;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs19, %rs18, %rs17;
 	.loc	1 77 23
 	cvt.u32.u16 	%r30, %rs19;
 	and.b32 	%r31, %r30, 255;
 	shfl.sync.bfly.b32 	%r32, %r31, 8, 31, -1;
 	cvt.s8.s32 	%rs20, %r32;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.s16 	%rs21, %rs20, %rs19;
 	.loc	1 77 23
 	cvt.u32.u16 	%r33, %rs21;
 	and.b32 	%r34, %r33, 255;
 	shfl.sync.bfly.b32 	%r35, %r34, 16, 31, -1;
 	cvt.s8.s32 	%rs22, %r35;
-	.loc	3 44 21
-	min.s16 	%rs55, %rs22, %rs21;
+	.loc	3 47 21
+	min.s16 	%rs56, %rs22, %rs21;
 	.loc	1 77 56
 	mov.u32 	%r54, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r54, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r55, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r51, 0;
+	selp.b16 	%rs54, 127, %rs56, %p19;
 	mad.lo.s64 	%rd27, %rd5, %rd6, %rd2;
-	st.global.b8 	[%rd27], %rs55;
+	st.global.b8 	[%rd27], %rs54;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd28, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd28], {%r55, %r1, %r2, 0};
 	membar.sys;
@@ -48398,11 +48446,11 @@ $L__BB0_23:
 }
 group "segmented_Min_u16" {
 ptx_version: (6, 3),
-kernel "fold_segments_u16_Min" = 0xb2cd_46a8_7ee0_7b16,
+kernel "fold_segments_u16_Min" = 0xc390_2dd5_62c8_1175,
 signature "fold_segments_u16_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -48423,8 +48471,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<47>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
@@ -48516,19 +48564,19 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd23, %r43, 2;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b16 	%rs44, -1;
+	mov.b16 	%rs45, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b16 	%rs44, -1;
+	mov.b16 	%rs45, -1;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -48542,14 +48590,14 @@ $L__BB0_11:
 	ld.global.b16 	%rs5, [%rd26+64];
 	ld.global.b16 	%rs6, [%rd26+128];
 	ld.global.b16 	%rs7, [%rd26+192];
-	.loc	3 44 21
-	min.u16 	%rs8, %rs4, %rs44;
+	.loc	3 47 21
+	min.u16 	%rs8, %rs4, %rs45;
 	min.u16 	%rs9, %rs5, %rs8;
 	min.u16 	%rs10, %rs6, %rs9;
-	min.u16 	%rs44, %rs7, %rs10;
+	min.u16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -48558,15 +48606,15 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 1;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b16 	%rs11, [%rd28];
-	.loc	3 44 21
-	min.u16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.u16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs45;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -48574,25 +48622,25 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r31, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r31;
-	.loc	3 44 21
-	min.u16 	%rs22, %rs21, %rs44;
+	.loc	3 47 21
+	min.u16 	%rs22, %rs21, %rs45;
 	.loc	1 76 22
 	cvt.u32.u16 	%r32, %rs22;
 	shfl.sync.bfly.b32 	%r33, %r32, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r33;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs24, %rs23, %rs22;
 	.loc	1 76 22
 	cvt.u32.u16 	%r34, %rs24;
 	shfl.sync.bfly.b32 	%r35, %r34, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r35;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs26, %rs25, %rs24;
 	.loc	1 76 22
 	cvt.u32.u16 	%r36, %rs26;
 	shfl.sync.bfly.b32 	%r37, %r36, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r37;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs28, %rs27, %rs26;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs28;
@@ -48610,84 +48658,86 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b16 	%rs30, [_shared$fold_segments_u16_Min$0];
 	ld.relaxed.sys.shared.b16 	%rs31, [_shared$fold_segments_u16_Min$0+2];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs33, [_shared$fold_segments_u16_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs35, [_shared$fold_segments_u16_Min$0+6];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$fold_segments_u16_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs39, [_shared$fold_segments_u16_Min$0+10];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs41, [_shared$fold_segments_u16_Min$0+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs43, [_shared$fold_segments_u16_Min$0+14];
-	.loc	3 44 21
-	min.u16 	%rs45, %rs43, %rs42;
+	.loc	3 47 21
+	min.u16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r45, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r21, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r21;
-	.loc	3 44 21
-	min.u16 	%rs13, %rs12, %rs44;
+	.loc	3 47 21
+	min.u16 	%rs13, %rs12, %rs45;
 	.loc	1 77 23
 	cvt.u32.u16 	%r22, %rs13;
 	shfl.sync.bfly.b32 	%r23, %r22, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r23;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs15, %rs14, %rs13;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	shfl.sync.bfly.b32 	%r25, %r24, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r25;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs17, %rs16, %rs15;
 	.loc	1 77 23
 	cvt.u32.u16 	%r26, %rs17;
 	shfl.sync.bfly.b32 	%r27, %r26, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r27;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u16 	%rs19, %rs18, %rs17;
 	.loc	1 77 23
 	cvt.u32.u16 	%r28, %rs19;
 	shfl.sync.bfly.b32 	%r29, %r28, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r29;
-	.loc	3 44 21
-	min.u16 	%rs45, %rs20, %rs19;
+	.loc	3 47 21
+	min.u16 	%rs46, %rs20, %rs19;
 	.loc	1 77 56
 	mov.u32 	%r45, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r45, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r46, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r42, 0;
+	selp.b16 	%rs44, -1, %rs46, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 1;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b16 	[%rd31], %rs45;
+	st.global.b16 	[%rd31], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd32], {%r46, %r1, %r2, 0};
 	membar.sys;
@@ -48701,11 +48751,11 @@ $L__BB0_23:
 }
 group "segmented_Min_u32" {
 ptx_version: (6, 3),
-kernel "fold_segments_u32_Min" = 0x2e77_e318_ad93_1465,
+kernel "fold_segments_u32_Min" = 0x2590_e61c_1769_fd58,
 signature "fold_segments_u32_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -48726,9 +48776,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -48761,8 +48811,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -48773,14 +48823,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_u32_Min_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -48788,50 +48838,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, -1;
+	mov.b32 	%r68, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, -1;
+	mov.b32 	%r68, -1;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -48845,14 +48895,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 44 21
-	min.u32 	%r25, %r21, %r67;
+	.loc	3 47 21
+	min.u32 	%r25, %r21, %r68;
 	min.u32 	%r26, %r22, %r25;
 	min.u32 	%r27, %r23, %r26;
-	min.u32 	%r67, %r24, %r27;
+	min.u32 	%r68, %r24, %r27;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -48861,9 +48911,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 44 21
-	min.u32 	%r67, %r28, %r67;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.u32 	%r68, %r28, %r68;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -48873,20 +48923,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.u32 	%r40, %r39, %r67;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.u32 	%r40, %r39, %r68;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r42, %r41, %r40;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r44, %r43, %r42;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r46, %r45, %r44;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -48902,77 +48952,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_u32_Min$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_u32_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r52, %r51, %r50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_u32_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r54, %r53, %r52;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_u32_Min$0+12];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r56, %r55, %r54;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_u32_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r58, %r57, %r56;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_u32_Min$0+20];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r60, %r59, %r58;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_u32_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r62, %r61, %r60;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_u32_Min$0+28];
-	.loc	3 44 21
-	min.u32 	%r69, %r63, %r62;
-	mov.b32 	%r68, %r1;
+	.loc	3 47 21
+	min.u32 	%r70, %r63, %r62;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 44 21
-	min.u32 	%r30, %r29, %r67;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 47 21
+	min.u32 	%r30, %r29, %r68;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r32, %r31, %r30;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r34, %r33, %r32;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r36, %r35, %r34;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 44 21
-	min.u32 	%r69, %r37, %r36;
+	.loc	3 47 21
+	min.u32 	%r70, %r37, %r36;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, -1, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -48984,11 +49036,11 @@ $L__BB0_23:
 }
 group "segmented_Min_u64" {
 ptx_version: (6, 3),
-kernel "fold_segments_u64_Min" = 0xdc8c_e636_a801_383f,
+kernel "fold_segments_u64_Min" = 0x8456_d5ee_a0dc_852d,
 signature "fold_segments_u64_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -49009,10 +49061,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_u64_Min$0[256];
@@ -49043,7 +49095,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -49067,7 +49119,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r12, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -49102,60 +49154,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd11, %r21;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, -1;
+	mov.b64 	%rd107, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, -1;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, -1;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 44 21
-	min.u64 	%rd32, %rd28, %rd106;
+	.loc	3 47 21
+	min.u64 	%rd32, %rd28, %rd107;
 	min.u64 	%rd33, %rd29, %rd32;
 	min.u64 	%rd34, %rd30, %rd33;
-	min.u64 	%rd106, %rd31, %rd34;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	min.u64 	%rd107, %rd31, %rd34;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 44 21
-	min.u64 	%rd106, %rd37, %rd106;
-	.loc	2 54 82
+	.loc	3 47 21
+	min.u64 	%rd107, %rd37, %rd107;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -49168,8 +49220,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r42;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 44 21
-	min.u64 	%rd66, %rd65, %rd106;
+	.loc	3 47 21
+	min.u64 	%rd66, %rd65, %rd107;
 	.loc	1 76 22
 	cvt.u32.u64 	%r43, %rd66;
 	{
@@ -49182,7 +49234,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r46;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd71, %rd70, %rd66;
 	.loc	1 76 22
 	cvt.u32.u64 	%r47, %rd71;
@@ -49196,7 +49248,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r50;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd76, %rd75, %rd71;
 	.loc	1 76 22
 	cvt.u32.u64 	%r51, %rd76;
@@ -49210,7 +49262,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r54;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd81, %rd80, %rd76;
 	.loc	1 76 22
 	cvt.u32.u64 	%r55, %rd81;
@@ -49236,32 +49288,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_u64_Min$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_u64_Min$0+8];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd88, %rd87, %rd86;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_u64_Min$0+16];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd90, %rd89, %rd88;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_u64_Min$0+24];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd92, %rd91, %rd90;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_u64_Min$0+32];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd94, %rd93, %rd92;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_u64_Min$0+40];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd96, %rd95, %rd94;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_u64_Min$0+48];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd98, %rd97, %rd96;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_u64_Min$0+56];
-	.loc	3 44 21
-	min.u64 	%rd107, %rd99, %rd98;
+	.loc	3 47 21
+	min.u64 	%rd108, %rd99, %rd98;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -49272,8 +49324,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r23;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 44 21
-	min.u64 	%rd42, %rd41, %rd106;
+	.loc	3 47 21
+	min.u64 	%rd42, %rd41, %rd107;
 	.loc	1 77 23
 	cvt.u32.u64 	%r24, %rd42;
 	{
@@ -49286,7 +49338,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r27;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd47, %rd46, %rd42;
 	.loc	1 77 23
 	cvt.u32.u64 	%r28, %rd47;
@@ -49300,7 +49352,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r31;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd52, %rd51, %rd47;
 	.loc	1 77 23
 	cvt.u32.u64 	%r32, %rd52;
@@ -49314,7 +49366,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r35;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u64 	%rd57, %rd56, %rd52;
 	.loc	1 77 23
 	cvt.u32.u64 	%r36, %rd57;
@@ -49328,30 +49380,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r39;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 44 21
-	min.u64 	%rd107, %rd61, %rd57;
+	.loc	3 47 21
+	min.u64 	%rd108, %rd61, %rd57;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, -1, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -49363,11 +49417,11 @@ $L__BB0_23:
 }
 group "segmented_Min_u8" {
 ptx_version: (6, 3),
-kernel "fold_segments_u8_Min" = 0x9f16_9707_c0ef_3fa3,
+kernel "fold_segments_u8_Min" = 0xb905_9e10_a4ee_edf4,
 signature "fold_segments_u8_Min" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -49388,8 +49442,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<14>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<15>;
 	.reg .b32 	%r<88>;
 	.reg .b64 	%rd<31>;
 	.loc	1 46 0
@@ -49476,27 +49530,27 @@ $L__BB0_7:
 	sub.s32 	%r20, %r85, %r84;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd10, %r20;
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd12, %r21;
 	setp.le.u64 	%p10, %rd10, %rd12;
-	mov.b16 	%rs12, 255;
+	mov.b16 	%rs13, 255;
 	@%p10 bra 	$L__BB0_14;
 	cvt.u64.u32 	%rd23, %r84;
 	.loc	1 46 0
 	add.s64 	%rd11, %rd29, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd10, 96;
 	add.s64 	%rd13, %rd24, -96;
 	setp.gt.u64 	%p11, %rd13, %rd12;
-	mov.b16 	%rs12, 255;
+	mov.b16 	%rs13, 255;
 	mov.b64 	%rd30, %rd12;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
 	mov.b64 	%rd30, %rd12;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	cvt.u32.u16 	%r22, %rs12;
+	cvt.u32.u16 	%r22, %rs13;
 	and.b32 	%r23, %r22, 255;
 	add.s64 	%rd25, %rd11, %rd30;
 	add.s64 	%rd30, %rd30, 128;
@@ -49504,34 +49558,34 @@ $L__BB0_11:
 	ld.global.b8 	%r25, [%rd25+32];
 	ld.global.b8 	%r26, [%rd25+64];
 	ld.global.b8 	%r27, [%rd25+96];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r28, %r24, %r23;
 	min.u32 	%r29, %r25, %r28;
 	min.u32 	%r30, %r26, %r29;
 	min.u32 	%r31, %r27, %r30;
-	cvt.u16.u32 	%rs12, %r31;
+	cvt.u16.u32 	%rs13, %r31;
 	setp.lt.u64 	%p12, %rd30, %rd13;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd30, %rd10;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	cvt.u32.u16 	%r32, %rs12;
+	cvt.u32.u16 	%r32, %rs13;
 	and.b32 	%r33, %r32, 255;
 	add.s64 	%rd14, %rd30, 32;
 	add.s64 	%rd26, %rd11, %rd30;
 	ld.global.b8 	%r34, [%rd26];
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r35, %r34, %r33;
-	cvt.u16.u32 	%rs12, %r35;
-	.loc	2 54 82
+	cvt.u16.u32 	%rs13, %r35;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd14, %rd10;
 	mov.b64 	%rd30, %rd14;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs12;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs13;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -49539,22 +49593,22 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r52, %r4, 1, 31, -1;
 	and.b32 	%r53, %r52, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r54, %r53, %r4;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r55, %r54, 2, 31, -1;
 	and.b32 	%r56, %r55, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r57, %r56, %r54;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r58, %r57, 4, 31, -1;
 	and.b32 	%r59, %r58, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r60, %r59, %r57;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r61, %r60, 8, 31, -1;
 	and.b32 	%r62, %r61, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r63, %r62, %r60;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r64, %r63, 16, 31, -1;
@@ -49572,87 +49626,89 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs4, [_shared$fold_segments_u8_Min$0];
 	cvt.u32.u16 	%r68, %rs4;
 	ld.relaxed.sys.shared.b8 	%rs5, [_shared$fold_segments_u8_Min$0+1];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r69, %rs5;
 	min.u32 	%r70, %r69, %r68;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs6, [_shared$fold_segments_u8_Min$0+2];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r71, %rs6;
 	min.u32 	%r72, %r71, %r70;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs7, [_shared$fold_segments_u8_Min$0+3];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r73, %rs7;
 	min.u32 	%r74, %r73, %r72;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs8, [_shared$fold_segments_u8_Min$0+4];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r75, %rs8;
 	min.u32 	%r76, %r75, %r74;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs9, [_shared$fold_segments_u8_Min$0+5];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r77, %rs9;
 	min.u32 	%r78, %r77, %r76;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs10, [_shared$fold_segments_u8_Min$0+6];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r79, %rs10;
 	min.u32 	%r80, %r79, %r78;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs11, [_shared$fold_segments_u8_Min$0+7];
-	.loc	3 44 21
+	.loc	3 47 21
 	cvt.u32.u16 	%r81, %rs11;
 	min.u32 	%r82, %r81, %r80;
-	cvt.u16.u32 	%rs13, %r82;
+	cvt.u16.u32 	%rs14, %r82;
 	mov.b32 	%r86, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r36, %r4, 1, 31, -1;
 	and.b32 	%r37, %r36, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r38, %r37, %r4;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r39, %r38, 2, 31, -1;
 	and.b32 	%r40, %r39, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r41, %r40, %r38;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r42, %r41, 4, 31, -1;
 	and.b32 	%r43, %r42, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r44, %r43, %r41;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
 	and.b32 	%r46, %r45, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r47, %r46, %r44;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r48, %r47, 16, 31, -1;
 	and.b32 	%r49, %r48, 255;
-	.loc	3 44 21
+	.loc	3 47 21
 	min.u32 	%r50, %r49, %r47;
-	cvt.u16.u32 	%rs13, %r50;
+	cvt.u16.u32 	%rs14, %r50;
 	.loc	1 77 56
 	mov.u32 	%r86, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r86, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r87, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r83, 0;
+	selp.b16 	%rs12, -1, %rs14, %p19;
 	mad.lo.s64 	%rd27, %rd5, %rd6, %rd2;
-	st.global.b8 	[%rd27], %rs13;
+	st.global.b8 	[%rd27], %rs12;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd28, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd28], {%r87, %r1, %r2, 0};
 	membar.sys;
@@ -49666,11 +49722,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_f32" {
 ptx_version: (6, 3),
-kernel "fold_segments_f32_Sum" = 0x6abc_6bb0_a64f_e3a1,
+kernel "fold_segments_f32_Sum" = 0xeb63_378e_4495_c199,
 signature "fold_segments_f32_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -49691,9 +49747,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -49726,8 +49782,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -49738,14 +49794,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_f32_Sum_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -49753,50 +49809,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 0f00000000;
+	mov.b32 	%r68, 0f80000000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 0f00000000;
+	mov.b32 	%r68, 0f80000000;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -49810,14 +49866,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 39 21
-	add.rn.f32 	%r25, %r67, %r21;
+	.loc	3 42 21
+	add.rn.f32 	%r25, %r68, %r21;
 	add.rn.f32 	%r26, %r25, %r22;
 	add.rn.f32 	%r27, %r26, %r23;
-	add.rn.f32 	%r67, %r27, %r24;
+	add.rn.f32 	%r68, %r27, %r24;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -49826,9 +49882,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 39 21
-	add.rn.f32 	%r67, %r67, %r28;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.rn.f32 	%r68, %r68, %r28;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -49838,20 +49894,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 39 21
-	add.rn.f32 	%r40, %r67, %r39;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 42 21
+	add.rn.f32 	%r40, %r68, %r39;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r42, %r40, %r41;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r44, %r42, %r43;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r46, %r44, %r45;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -49867,77 +49923,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_f32_Sum$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_f32_Sum$0+4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r52, %r50, %r51;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_f32_Sum$0+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r54, %r52, %r53;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_f32_Sum$0+12];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r56, %r54, %r55;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_f32_Sum$0+16];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r58, %r56, %r57;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_f32_Sum$0+20];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r60, %r58, %r59;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_f32_Sum$0+24];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r62, %r60, %r61;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_f32_Sum$0+28];
-	.loc	3 39 21
-	add.rn.f32 	%r69, %r62, %r63;
-	mov.b32 	%r68, %r1;
+	.loc	3 42 21
+	add.rn.f32 	%r70, %r62, %r63;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 39 21
-	add.rn.f32 	%r30, %r67, %r29;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 42 21
+	add.rn.f32 	%r30, %r68, %r29;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r32, %r30, %r31;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r34, %r32, %r33;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f32 	%r36, %r34, %r35;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 39 21
-	add.rn.f32 	%r69, %r36, %r37;
+	.loc	3 42 21
+	add.rn.f32 	%r70, %r36, %r37;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 0, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -49949,11 +50007,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_f64" {
 ptx_version: (6, 3),
-kernel "fold_segments_f64_Sum" = 0xa0b2_8aef_07c7_57bc,
+kernel "fold_segments_f64_Sum" = 0x6916_4980_3058_88b2,
 signature "fold_segments_f64_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -49974,10 +50032,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_f64_Sum$0[256];
@@ -50008,7 +50066,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -50032,7 +50090,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r13, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -50067,60 +50125,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r22, %r1, 31;
 	cvt.u64.u32 	%rd11, %r22;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 0d0000000000000000;
+	mov.b64 	%rd107, 0d8000000000000000;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 0d0000000000000000;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 0d8000000000000000;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 39 21
-	add.rn.f64 	%rd32, %rd106, %rd28;
+	.loc	3 42 21
+	add.rn.f64 	%rd32, %rd107, %rd28;
 	add.rn.f64 	%rd33, %rd32, %rd29;
 	add.rn.f64 	%rd34, %rd33, %rd30;
-	add.rn.f64 	%rd106, %rd34, %rd31;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	add.rn.f64 	%rd107, %rd34, %rd31;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 39 21
-	add.rn.f64 	%rd106, %rd106, %rd37;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.rn.f64 	%rd107, %rd107, %rd37;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -50133,8 +50191,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r43;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 39 21
-	add.rn.f64 	%rd66, %rd106, %rd65;
+	.loc	3 42 21
+	add.rn.f64 	%rd66, %rd107, %rd65;
 	.loc	1 76 22
 	cvt.u32.u64 	%r44, %rd66;
 	shfl.sync.bfly.b32 	%r45, %r44, 2, 31, -1;
@@ -50147,7 +50205,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r47;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd71, %rd66, %rd70;
 	.loc	1 76 22
 	cvt.u32.u64 	%r48, %rd71;
@@ -50161,7 +50219,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r51;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd76, %rd71, %rd75;
 	.loc	1 76 22
 	cvt.u32.u64 	%r52, %rd76;
@@ -50175,7 +50233,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r55;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd14, %rd76, %rd80;
 	.loc	1 76 22
 	cvt.u32.u64 	%r56, %rd14;
@@ -50195,7 +50253,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd82, %r7;
 	shl.b64 	%rd83, %rd82, 32;
 	or.b64 	%rd84, %rd81, %rd83;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd85, %rd14, %rd84;
 	.loc	1 76 22
 	st.relaxed.sys.shared.b64 	[%r60], %rd85;
@@ -50203,32 +50261,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_f64_Sum$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_f64_Sum$0+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd88, %rd86, %rd87;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_f64_Sum$0+16];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd90, %rd88, %rd89;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_f64_Sum$0+24];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd92, %rd90, %rd91;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_f64_Sum$0+32];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd94, %rd92, %rd93;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_f64_Sum$0+40];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd96, %rd94, %rd95;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_f64_Sum$0+48];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd98, %rd96, %rd97;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_f64_Sum$0+56];
-	.loc	3 39 21
-	add.rn.f64 	%rd107, %rd98, %rd99;
+	.loc	3 42 21
+	add.rn.f64 	%rd108, %rd98, %rd99;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -50239,8 +50297,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r24;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 39 21
-	add.rn.f64 	%rd42, %rd106, %rd41;
+	.loc	3 42 21
+	add.rn.f64 	%rd42, %rd107, %rd41;
 	.loc	1 77 23
 	cvt.u32.u64 	%r25, %rd42;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
@@ -50253,7 +50311,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r28;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd47, %rd42, %rd46;
 	.loc	1 77 23
 	cvt.u32.u64 	%r29, %rd47;
@@ -50267,7 +50325,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r32;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd52, %rd47, %rd51;
 	.loc	1 77 23
 	cvt.u32.u64 	%r33, %rd52;
@@ -50281,7 +50339,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r36;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.rn.f64 	%rd57, %rd52, %rd56;
 	.loc	1 77 23
 	cvt.u32.u64 	%r37, %rd57;
@@ -50295,30 +50353,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r40;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 39 21
-	add.rn.f64 	%rd107, %rd57, %rd61;
+	.loc	3 42 21
+	add.rn.f64 	%rd108, %rd57, %rd61;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 0, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -50330,11 +50390,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_u16" {
 ptx_version: (6, 3),
-kernel "fold_segments_u16_Sum" = 0x272a_9d1e_5a04_bf4b,
+kernel "fold_segments_u16_Sum" = 0x9b8d_3c12_c203_048b,
 signature "fold_segments_u16_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -50355,8 +50415,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<47>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
@@ -50448,19 +50508,19 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd23, %r43, 2;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -50474,14 +50534,14 @@ $L__BB0_11:
 	ld.global.b16 	%rs5, [%rd26+64];
 	ld.global.b16 	%rs6, [%rd26+128];
 	ld.global.b16 	%rs7, [%rd26+192];
-	.loc	3 39 21
-	add.s16 	%rs8, %rs4, %rs44;
+	.loc	3 42 21
+	add.s16 	%rs8, %rs4, %rs45;
 	add.s16 	%rs9, %rs5, %rs8;
 	add.s16 	%rs10, %rs6, %rs9;
-	add.s16 	%rs44, %rs7, %rs10;
+	add.s16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -50490,15 +50550,15 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 1;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b16 	%rs11, [%rd28];
-	.loc	3 39 21
-	add.s16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.s16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r4, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r4, %rs45;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
@@ -50506,25 +50566,25 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r31, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r31;
-	.loc	3 39 21
-	add.s16 	%rs22, %rs44, %rs21;
+	.loc	3 42 21
+	add.s16 	%rs22, %rs45, %rs21;
 	.loc	1 76 22
 	cvt.u32.u16 	%r32, %rs22;
 	shfl.sync.bfly.b32 	%r33, %r32, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r33;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs24, %rs22, %rs23;
 	.loc	1 76 22
 	cvt.u32.u16 	%r34, %rs24;
 	shfl.sync.bfly.b32 	%r35, %r34, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r35;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs26, %rs24, %rs25;
 	.loc	1 76 22
 	cvt.u32.u16 	%r36, %rs26;
 	shfl.sync.bfly.b32 	%r37, %r36, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r37;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs28, %rs26, %rs27;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs28;
@@ -50542,84 +50602,86 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b16 	%rs30, [_shared$fold_segments_u16_Sum$0];
 	ld.relaxed.sys.shared.b16 	%rs31, [_shared$fold_segments_u16_Sum$0+2];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs33, [_shared$fold_segments_u16_Sum$0+4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs35, [_shared$fold_segments_u16_Sum$0+6];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs37, [_shared$fold_segments_u16_Sum$0+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs39, [_shared$fold_segments_u16_Sum$0+10];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs41, [_shared$fold_segments_u16_Sum$0+12];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs43, [_shared$fold_segments_u16_Sum$0+14];
-	.loc	3 39 21
-	add.s16 	%rs45, %rs43, %rs42;
+	.loc	3 42 21
+	add.s16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r45, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r21, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r21;
-	.loc	3 39 21
-	add.s16 	%rs13, %rs44, %rs12;
+	.loc	3 42 21
+	add.s16 	%rs13, %rs45, %rs12;
 	.loc	1 77 23
 	cvt.u32.u16 	%r22, %rs13;
 	shfl.sync.bfly.b32 	%r23, %r22, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r23;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs15, %rs13, %rs14;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs15;
 	shfl.sync.bfly.b32 	%r25, %r24, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r25;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs17, %rs15, %rs16;
 	.loc	1 77 23
 	cvt.u32.u16 	%r26, %rs17;
 	shfl.sync.bfly.b32 	%r27, %r26, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r27;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs19, %rs17, %rs18;
 	.loc	1 77 23
 	cvt.u32.u16 	%r28, %rs19;
 	shfl.sync.bfly.b32 	%r29, %r28, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r29;
-	.loc	3 39 21
-	add.s16 	%rs45, %rs19, %rs20;
+	.loc	3 42 21
+	add.s16 	%rs46, %rs19, %rs20;
 	.loc	1 77 56
 	mov.u32 	%r45, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r45, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r46, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r42, 0;
+	selp.b16 	%rs44, 0, %rs46, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 1;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b16 	[%rd31], %rs45;
+	st.global.b16 	[%rd31], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd32], {%r46, %r1, %r2, 0};
 	membar.sys;
@@ -50633,11 +50695,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_u32" {
 ptx_version: (6, 3),
-kernel "fold_segments_u32_Sum" = 0x389b_4603_31db_6b29,
+kernel "fold_segments_u32_Sum" = 0x5e78_4a03_cf11_1f7c,
 signature "fold_segments_u32_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -50658,9 +50720,9 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<71>;
+	.reg .b32 	%r<72>;
 	.reg .b64 	%rd<35>;
 	.loc	1 46 0
 	// demoted variable
@@ -50693,8 +50755,8 @@ ptx: ".version 6.3
 	setp.gt.u64 	%p2, %rd7, %rd15;
 	mov.b64 	%rd19, 4;
 	cvta.to.global.u64 	%rd33, %rd19;
-	mov.b32 	%r65, 0;
-	mov.b32 	%r64, %r65;
+	mov.b32 	%r66, 0;
+	mov.b32 	%r65, %r66;
 	@%p2 bra 	$L__BB0_4;
 	cvt.u32.u64 	%r9, %rd6;
 	// begin inline asm
@@ -50705,14 +50767,14 @@ ptx: ".version 6.3
 	ld.global.nc.b32 	%r11, [%rd21];
 	ld.global.nc.b32 	%r10, [%rd21+4];
 	setp.lt.u32 	%p3, %r10, %r11;
-	mov.b32 	%r70, 1048577;
+	mov.b32 	%r71, 1048577;
 	@%p3 bra 	$L__BB0_23;
 	ld.param.b64 	%rd14, [fold_segments_u32_Sum_param_1];
 	cvt.u64.u32 	%rd8, %r10;
 	setp.lt.u64 	%p4, %rd14, %rd8;
 	@%p4 bra 	$L__BB0_23;
 	cvt.u32.u64 	%r12, %rd8;
-	sub.s32 	%r64, %r12, %r11;
+	sub.s32 	%r65, %r12, %r11;
 	// begin inline asm
 	mul.wide.u32 %rd22, %r11, 4;
 	// end inline asm
@@ -50720,50 +50782,50 @@ ptx: ".version 6.3
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
-	mov.b32 	%r70, 2097154;
-	mov.b32 	%r66, %r64;
+	mov.b32 	%r71, 2097154;
+	mov.b32 	%r67, %r65;
 	@%p5 bra 	$L__BB0_7;
 	.loc	1 70 38
-	shr.u32 	%r13, %r64, 8;
-	and.b32 	%r14, %r64, 255;
+	shr.u32 	%r13, %r65, 8;
+	and.b32 	%r14, %r65, 255;
 	setp.ne.b32 	%p6, %r14, 0;
 	selp.b32 	%r15, 1, 0, %p6;
 	add.s32 	%r16, %r13, %r15;
 	shl.b32 	%r17, %r16, 5;
 	.loc	1 71 43
 	mul.lo.s32 	%r18, %r17, %r7;
-	min.u32 	%r65, %r18, %r64;
+	min.u32 	%r66, %r18, %r65;
 	add.s32 	%r3, %r18, %r17;
-	setp.gt.u32 	%p7, %r3, %r64;
-	mov.b32 	%r66, %r64;
+	setp.gt.u32 	%p7, %r3, %r65;
+	mov.b32 	%r67, %r65;
 	@%p7 bra 	$L__BB0_7;
 	.loc	1 74 41
-	setp.lt.u32 	%p8, %r3, %r65;
-	mov.b32 	%r66, %r3;
+	setp.lt.u32 	%p8, %r3, %r66;
+	mov.b32 	%r67, %r3;
 	@%p8 bra 	$L__BB0_23;
 $L__BB0_7:
-	setp.lt.u32 	%p9, %r64, %r66;
+	setp.lt.u32 	%p9, %r65, %r67;
 	@%p9 bra 	$L__BB0_23;
-	sub.s32 	%r19, %r66, %r65;
+	sub.s32 	%r19, %r67, %r66;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd9, %r19;
 	.loc	1 74 41
 	// begin inline asm
-	mul.wide.u32 %rd23, %r65, 4;
+	mul.wide.u32 %rd23, %r66, 4;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r20, %r1, 31;
 	cvt.u64.u32 	%rd11, %r20;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b32 	%r67, 0;
+	mov.b32 	%r68, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd10, %rd33, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd9, 96;
 	add.s64 	%rd12, %rd24, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b32 	%r67, 0;
+	mov.b32 	%r68, 0;
 	mov.b64 	%rd34, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -50777,14 +50839,14 @@ $L__BB0_11:
 	ld.global.b32 	%r22, [%rd26+128];
 	ld.global.b32 	%r23, [%rd26+256];
 	ld.global.b32 	%r24, [%rd26+384];
-	.loc	3 39 21
-	add.s32 	%r25, %r21, %r67;
+	.loc	3 42 21
+	add.s32 	%r25, %r21, %r68;
 	add.s32 	%r26, %r22, %r25;
 	add.s32 	%r27, %r23, %r26;
-	add.s32 	%r67, %r24, %r27;
+	add.s32 	%r68, %r24, %r27;
 	setp.lt.u64 	%p12, %rd34, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd34, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -50793,9 +50855,9 @@ $L__BB0_13:
 	shl.b64 	%rd27, %rd34, 2;
 	add.s64 	%rd28, %rd10, %rd27;
 	ld.global.b32 	%r28, [%rd28];
-	.loc	3 39 21
-	add.s32 	%r67, %r28, %r67;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.s32 	%r68, %r28, %r68;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
 	mov.b64 	%rd34, %rd13;
 	@%p14 bra 	$L__BB0_13;
@@ -50805,20 +50867,20 @@ $L__BB0_14:
 $L__BB0_16:
 	cvt.u32.u64 	%r38, %rd11;
 	.loc	1 76 22
-	shfl.sync.bfly.b32 	%r39, %r67, 1, 31, -1;
-	.loc	3 39 21
-	add.s32 	%r40, %r39, %r67;
+	shfl.sync.bfly.b32 	%r39, %r68, 1, 31, -1;
+	.loc	3 42 21
+	add.s32 	%r40, %r39, %r68;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r41, %r40, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r42, %r41, %r40;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r44, %r43, %r42;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r45, %r44, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r46, %r45, %r44;
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r47, %r46, 16, 31, -1;
@@ -50834,77 +50896,79 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r50, [_shared$fold_segments_u32_Sum$0];
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$fold_segments_u32_Sum$0+4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r52, %r51, %r50;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r53, [_shared$fold_segments_u32_Sum$0+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r54, %r53, %r52;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r55, [_shared$fold_segments_u32_Sum$0+12];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r56, %r55, %r54;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r57, [_shared$fold_segments_u32_Sum$0+16];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r58, %r57, %r56;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$fold_segments_u32_Sum$0+20];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r60, %r59, %r58;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r61, [_shared$fold_segments_u32_Sum$0+24];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r62, %r61, %r60;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r63, [_shared$fold_segments_u32_Sum$0+28];
-	.loc	3 39 21
-	add.s32 	%r69, %r63, %r62;
-	mov.b32 	%r68, %r1;
+	.loc	3 42 21
+	add.s32 	%r70, %r63, %r62;
+	mov.b32 	%r69, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
-	shfl.sync.bfly.b32 	%r29, %r67, 1, 31, -1;
-	.loc	3 39 21
-	add.s32 	%r30, %r29, %r67;
+	shfl.sync.bfly.b32 	%r29, %r68, 1, 31, -1;
+	.loc	3 42 21
+	add.s32 	%r30, %r29, %r68;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r31, %r30, 2, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r32, %r31, %r30;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r33, %r32, 4, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r34, %r33, %r32;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r35, %r34, 8, 31, -1;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s32 	%r36, %r35, %r34;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r37, %r36, 16, 31, -1;
-	.loc	3 39 21
-	add.s32 	%r69, %r37, %r36;
+	.loc	3 42 21
+	add.s32 	%r70, %r37, %r36;
 	.loc	1 77 56
-	mov.u32 	%r68, %laneid;
+	mov.u32 	%r69, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
-	setp.ne.b32 	%p16, %r68, 0;
+	.loc	2 62 55
+	setp.ne.b32 	%p16, %r69, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
-	mov.b32 	%r70, 3145731;
+	mov.b32 	%r71, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r65, 0;
+	selp.b32 	%r64, 0, %r70, %p19;
 	mul.lo.s64 	%rd29, %rd5, %rd6;
 	shl.b64 	%rd30, %rd29, 2;
 	add.s64 	%rd31, %rd2, %rd30;
-	st.global.b32 	[%rd31], %r69;
+	st.global.b32 	[%rd31], %r64;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd32, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd32], {%r70, %r1, %r2, 0};
+	st.volatile.global.v4.b32 	[%rd32], {%r71, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -50916,11 +50980,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_u64" {
 ptx_version: (6, 3),
-kernel "fold_segments_u64_Sum" = 0x2935_8300_0f15_55a6,
+kernel "fold_segments_u64_Sum" = 0x35d0_378b_0cca_96db,
 signature "fold_segments_u64_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -50941,10 +51005,10 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
+	.reg .pred 	%p<20>;
 	.reg .b16 	%rs<3>;
 	.reg .b32 	%r<66>;
-	.reg .b64 	%rd<108>;
+	.reg .b64 	%rd<109>;
 	.loc	1 46 0
 	// demoted variable
 	.shared .align 8 .b8 _shared$fold_segments_u64_Sum$0[256];
@@ -50975,7 +51039,7 @@ ptx: ".version 6.3
 	add.s64 	%rd7, %rd6, 2;
 	setp.gt.u64 	%p2, %rd7, %rd16;
 	mov.b64 	%rd20, 8;
-	cvta.to.global.u64 	%rd104, %rd20;
+	cvta.to.global.u64 	%rd105, %rd20;
 	mov.b32 	%r62, 0;
 	mov.b32 	%r61, %r62;
 	@%p2 bra 	$L__BB0_4;
@@ -50999,7 +51063,7 @@ ptx: ".version 6.3
 	// begin inline asm
 	mul.wide.u32 %rd23, %r12, 8;
 	// end inline asm
-	add.s64 	%rd104, %rd1, %rd23;
+	add.s64 	%rd105, %rd1, %rd23;
 $L__BB0_4:
 	.loc	1 71 21
 	not.pred 	%p5, %p1;
@@ -51034,60 +51098,60 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd24, %r62, 8;
 	// end inline asm
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd11, %r21;
 	setp.le.u64 	%p10, %rd9, %rd11;
-	mov.b64 	%rd106, 0;
+	mov.b64 	%rd107, 0;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
-	add.s64 	%rd10, %rd104, %rd24;
-	.loc	2 54 25
+	add.s64 	%rd10, %rd105, %rd24;
+	.loc	2 61 25
 	max.u64 	%rd25, %rd9, 96;
 	add.s64 	%rd12, %rd25, -96;
 	setp.gt.u64 	%p11, %rd12, %rd11;
-	mov.b64 	%rd106, 0;
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd107, 0;
+	mov.b64 	%rd106, %rd11;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
-	mov.b64 	%rd105, %rd11;
+	mov.b64 	%rd106, %rd11;
 $L__BB0_11:
 	.pragma \"nounroll\";
-	shl.b64 	%rd26, %rd105, 3;
+	shl.b64 	%rd26, %rd106, 3;
 	add.s64 	%rd27, %rd10, %rd26;
-	add.s64 	%rd105, %rd105, 128;
+	add.s64 	%rd106, %rd106, 128;
 	ld.global.b64 	%rd28, [%rd27];
 	ld.global.b64 	%rd29, [%rd27+256];
 	ld.global.b64 	%rd30, [%rd27+512];
 	ld.global.b64 	%rd31, [%rd27+768];
-	.loc	3 39 21
-	add.s64 	%rd32, %rd28, %rd106;
+	.loc	3 42 21
+	add.s64 	%rd32, %rd28, %rd107;
 	add.s64 	%rd33, %rd29, %rd32;
 	add.s64 	%rd34, %rd30, %rd33;
-	add.s64 	%rd106, %rd31, %rd34;
-	setp.lt.u64 	%p12, %rd105, %rd12;
+	add.s64 	%rd107, %rd31, %rd34;
+	setp.lt.u64 	%p12, %rd106, %rd12;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
-	setp.lt.u64 	%p13, %rd105, %rd9;
+	.loc	2 61 82
+	setp.lt.u64 	%p13, %rd106, %rd9;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
-	add.s64 	%rd13, %rd105, 32;
-	shl.b64 	%rd35, %rd105, 3;
+	add.s64 	%rd13, %rd106, 32;
+	shl.b64 	%rd35, %rd106, 3;
 	add.s64 	%rd36, %rd10, %rd35;
 	ld.global.b64 	%rd37, [%rd36];
-	.loc	3 39 21
-	add.s64 	%rd106, %rd37, %rd106;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.s64 	%rd107, %rd37, %rd107;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd13, %rd9;
-	mov.b64 	%rd105, %rd13;
+	mov.b64 	%rd106, %rd13;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u64 	%r4, %rd106;
+	.loc	2 62 55
+	cvt.u32.u64 	%r4, %rd107;
 	{
 	.reg .b32 tmp;
-	mov.b64 {tmp, %r5}, %rd106;
+	mov.b64 {tmp, %r5}, %rd107;
 	}
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -51100,8 +51164,8 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd63, %r42;
 	shl.b64 	%rd64, %rd63, 32;
 	or.b64 	%rd65, %rd62, %rd64;
-	.loc	3 39 21
-	add.s64 	%rd66, %rd65, %rd106;
+	.loc	3 42 21
+	add.s64 	%rd66, %rd65, %rd107;
 	.loc	1 76 22
 	cvt.u32.u64 	%r43, %rd66;
 	{
@@ -51114,7 +51178,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd68, %r46;
 	shl.b64 	%rd69, %rd68, 32;
 	or.b64 	%rd70, %rd67, %rd69;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd71, %rd70, %rd66;
 	.loc	1 76 22
 	cvt.u32.u64 	%r47, %rd71;
@@ -51128,7 +51192,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd73, %r50;
 	shl.b64 	%rd74, %rd73, 32;
 	or.b64 	%rd75, %rd72, %rd74;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd76, %rd75, %rd71;
 	.loc	1 76 22
 	cvt.u32.u64 	%r51, %rd76;
@@ -51142,7 +51206,7 @@ $L__BB0_16:
 	cvt.u64.u32 	%rd78, %r54;
 	shl.b64 	%rd79, %rd78, 32;
 	or.b64 	%rd80, %rd77, %rd79;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd81, %rd80, %rd76;
 	.loc	1 76 22
 	cvt.u32.u64 	%r55, %rd81;
@@ -51168,32 +51232,32 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b64 	%rd86, [_shared$fold_segments_u64_Sum$0];
 	ld.relaxed.sys.shared.b64 	%rd87, [_shared$fold_segments_u64_Sum$0+8];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd88, %rd87, %rd86;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd89, [_shared$fold_segments_u64_Sum$0+16];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd90, %rd89, %rd88;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd91, [_shared$fold_segments_u64_Sum$0+24];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd92, %rd91, %rd90;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd93, [_shared$fold_segments_u64_Sum$0+32];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd94, %rd93, %rd92;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd95, [_shared$fold_segments_u64_Sum$0+40];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd96, %rd95, %rd94;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd97, [_shared$fold_segments_u64_Sum$0+48];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd98, %rd97, %rd96;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd99, [_shared$fold_segments_u64_Sum$0+56];
-	.loc	3 39 21
-	add.s64 	%rd107, %rd99, %rd98;
+	.loc	3 42 21
+	add.s64 	%rd108, %rd99, %rd98;
 	mov.b32 	%r64, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
@@ -51204,8 +51268,8 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd39, %r23;
 	shl.b64 	%rd40, %rd39, 32;
 	or.b64 	%rd41, %rd38, %rd40;
-	.loc	3 39 21
-	add.s64 	%rd42, %rd41, %rd106;
+	.loc	3 42 21
+	add.s64 	%rd42, %rd41, %rd107;
 	.loc	1 77 23
 	cvt.u32.u64 	%r24, %rd42;
 	{
@@ -51218,7 +51282,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd44, %r27;
 	shl.b64 	%rd45, %rd44, 32;
 	or.b64 	%rd46, %rd43, %rd45;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd47, %rd46, %rd42;
 	.loc	1 77 23
 	cvt.u32.u64 	%r28, %rd47;
@@ -51232,7 +51296,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd49, %r31;
 	shl.b64 	%rd50, %rd49, 32;
 	or.b64 	%rd51, %rd48, %rd50;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd52, %rd51, %rd47;
 	.loc	1 77 23
 	cvt.u32.u64 	%r32, %rd52;
@@ -51246,7 +51310,7 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd54, %r35;
 	shl.b64 	%rd55, %rd54, 32;
 	or.b64 	%rd56, %rd53, %rd55;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s64 	%rd57, %rd56, %rd52;
 	.loc	1 77 23
 	cvt.u32.u64 	%r36, %rd57;
@@ -51260,30 +51324,32 @@ $L__BB0_15:
 	cvt.u64.u32 	%rd59, %r39;
 	shl.b64 	%rd60, %rd59, 32;
 	or.b64 	%rd61, %rd58, %rd60;
-	.loc	3 39 21
-	add.s64 	%rd107, %rd61, %rd57;
+	.loc	3 42 21
+	add.s64 	%rd108, %rd61, %rd57;
 	.loc	1 77 56
 	mov.u32 	%r64, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r64, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r65, 3145731;
 	@%p18 bra 	$L__BB0_23;
-	mul.lo.s64 	%rd100, %rd5, %rd6;
-	shl.b64 	%rd101, %rd100, 3;
-	add.s64 	%rd102, %rd2, %rd101;
-	st.global.b64 	[%rd102], %rd107;
+	setp.eq.b32 	%p19, %r61, 0;
+	selp.b64 	%rd100, 0, %rd108, %p19;
+	mul.lo.s64 	%rd101, %rd5, %rd6;
+	shl.b64 	%rd102, %rd101, 3;
+	add.s64 	%rd103, %rd2, %rd102;
+	st.global.b64 	[%rd103], %rd100;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
-	ld.const.b64 	%rd103, [__warpsmith_panic_record];
-	st.volatile.global.v4.b32 	[%rd103], {%r65, %r1, %r2, 0};
+	.loc	2 61 82
+	ld.const.b64 	%rd104, [__warpsmith_panic_record];
+	st.volatile.global.v4.b32 	[%rd104], {%r65, %r1, %r2, 0};
 	membar.sys;
 	trap;
 	exit;
@@ -51295,11 +51361,11 @@ $L__BB0_23:
 }
 group "segmented_Sum_u8" {
 ptx_version: (6, 3),
-kernel "fold_segments_u8_Sum" = 0xcecc_1ca4_06d6_74b7,
+kernel "fold_segments_u8_Sum" = 0x81a1_c953_ca6c_a0dc,
 signature "fold_segments_u8_Sum" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 56, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 63, 26),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -51320,8 +51386,8 @@ ptx: ".version 6.3
 )
 .reqntid 256, 1, 1
 {
-	.reg .pred 	%p<19>;
-	.reg .b16 	%rs<46>;
+	.reg .pred 	%p<20>;
+	.reg .b16 	%rs<47>;
 	.reg .b32 	%r<56>;
 	.reg .b64 	%rd<31>;
 	.loc	1 46 0
@@ -51408,20 +51474,20 @@ $L__BB0_7:
 	sub.s32 	%r20, %r53, %r52;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd10, %r20;
-	.loc	2 54 25
+	.loc	2 61 25
 	and.b32 	%r21, %r1, 31;
 	cvt.u64.u32 	%rd12, %r21;
 	setp.le.u64 	%p10, %rd10, %rd12;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	@%p10 bra 	$L__BB0_14;
 	cvt.u64.u32 	%rd23, %r52;
 	.loc	1 46 0
 	add.s64 	%rd11, %rd29, %rd23;
-	.loc	2 54 25
+	.loc	2 61 25
 	max.u64 	%rd24, %rd10, 96;
 	add.s64 	%rd13, %rd24, -96;
 	setp.gt.u64 	%p11, %rd13, %rd12;
-	mov.b16 	%rs44, 0;
+	mov.b16 	%rs45, 0;
 	mov.b64 	%rd30, %rd12;
 	@!%p11 bra 	$L__BB0_13;
 $L__BB0_10:
@@ -51434,14 +51500,14 @@ $L__BB0_11:
 	ld.global.b8 	%rs5, [%rd25+32];
 	ld.global.b8 	%rs6, [%rd25+64];
 	ld.global.b8 	%rs7, [%rd25+96];
-	.loc	3 39 21
-	add.s16 	%rs8, %rs4, %rs44;
+	.loc	3 42 21
+	add.s16 	%rs8, %rs4, %rs45;
 	add.s16 	%rs9, %rs5, %rs8;
 	add.s16 	%rs10, %rs6, %rs9;
-	add.s16 	%rs44, %rs7, %rs10;
+	add.s16 	%rs45, %rs7, %rs10;
 	setp.lt.u64 	%p12, %rd30, %rd13;
 	@%p12 bra 	$L__BB0_11;
-	.loc	2 54 82
+	.loc	2 61 82
 	setp.lt.u64 	%p13, %rd30, %rd10;
 	@!%p13 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -51449,15 +51515,15 @@ $L__BB0_13:
 	add.s64 	%rd14, %rd30, 32;
 	add.s64 	%rd26, %rd11, %rd30;
 	ld.global.b8 	%rs11, [%rd26];
-	.loc	3 39 21
-	add.s16 	%rs44, %rs11, %rs44;
-	.loc	2 54 82
+	.loc	3 42 21
+	add.s16 	%rs45, %rs11, %rs45;
+	.loc	2 61 82
 	setp.lt.u64 	%p14, %rd14, %rd10;
 	mov.b64 	%rd30, %rd14;
 	@%p14 bra 	$L__BB0_13;
 $L__BB0_14:
-	.loc	2 55 50
-	cvt.u32.u16 	%r22, %rs44;
+	.loc	2 62 55
+	cvt.u32.u16 	%r22, %rs45;
 	and.b32 	%r4, %r22, 255;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
@@ -51466,28 +51532,28 @@ $L__BB0_16:
 	.loc	1 76 22
 	shfl.sync.bfly.b32 	%r37, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs21, %r37;
-	.loc	3 39 21
-	add.s16 	%rs22, %rs44, %rs21;
+	.loc	3 42 21
+	add.s16 	%rs22, %rs45, %rs21;
 	.loc	1 76 22
 	cvt.u32.u16 	%r38, %rs22;
 	and.b32 	%r39, %r38, 255;
 	shfl.sync.bfly.b32 	%r40, %r39, 2, 31, -1;
 	cvt.u16.u32 	%rs23, %r40;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs24, %rs22, %rs23;
 	.loc	1 76 22
 	cvt.u32.u16 	%r41, %rs24;
 	and.b32 	%r42, %r41, 255;
 	shfl.sync.bfly.b32 	%r43, %r42, 4, 31, -1;
 	cvt.u16.u32 	%rs25, %r43;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs26, %rs24, %rs25;
 	.loc	1 76 22
 	cvt.u32.u16 	%r44, %rs26;
 	and.b32 	%r45, %r44, 255;
 	shfl.sync.bfly.b32 	%r46, %r45, 8, 31, -1;
 	cvt.u16.u32 	%rs27, %r46;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs28, %rs26, %rs27;
 	.loc	1 76 22
 	cvt.u32.u16 	%r47, %rs28;
@@ -51505,86 +51571,88 @@ $L__BB0_18:
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b8 	%rs30, [_shared$fold_segments_u8_Sum$0];
 	ld.relaxed.sys.shared.b8 	%rs31, [_shared$fold_segments_u8_Sum$0+1];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs32, %rs31, %rs30;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs33, [_shared$fold_segments_u8_Sum$0+2];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs34, %rs33, %rs32;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs35, [_shared$fold_segments_u8_Sum$0+3];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs36, %rs35, %rs34;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs37, [_shared$fold_segments_u8_Sum$0+4];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs38, %rs37, %rs36;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs39, [_shared$fold_segments_u8_Sum$0+5];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs40, %rs39, %rs38;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs41, [_shared$fold_segments_u8_Sum$0+6];
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs42, %rs41, %rs40;
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b8 	%rs43, [_shared$fold_segments_u8_Sum$0+7];
-	.loc	3 39 21
-	add.s16 	%rs45, %rs43, %rs42;
+	.loc	3 42 21
+	add.s16 	%rs46, %rs43, %rs42;
 	mov.b32 	%r54, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r23, %r4, 1, 31, -1;
 	cvt.u16.u32 	%rs12, %r23;
-	.loc	3 39 21
-	add.s16 	%rs13, %rs44, %rs12;
+	.loc	3 42 21
+	add.s16 	%rs13, %rs45, %rs12;
 	.loc	1 77 23
 	cvt.u32.u16 	%r24, %rs13;
 	and.b32 	%r25, %r24, 255;
 	shfl.sync.bfly.b32 	%r26, %r25, 2, 31, -1;
 	cvt.u16.u32 	%rs14, %r26;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs15, %rs13, %rs14;
 	.loc	1 77 23
 	cvt.u32.u16 	%r27, %rs15;
 	and.b32 	%r28, %r27, 255;
 	shfl.sync.bfly.b32 	%r29, %r28, 4, 31, -1;
 	cvt.u16.u32 	%rs16, %r29;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs17, %rs15, %rs16;
 	.loc	1 77 23
 	cvt.u32.u16 	%r30, %rs17;
 	and.b32 	%r31, %r30, 255;
 	shfl.sync.bfly.b32 	%r32, %r31, 8, 31, -1;
 	cvt.u16.u32 	%rs18, %r32;
-	.loc	3 39 21
+	.loc	3 42 21
 	add.s16 	%rs19, %rs17, %rs18;
 	.loc	1 77 23
 	cvt.u32.u16 	%r33, %rs19;
 	and.b32 	%r34, %r33, 255;
 	shfl.sync.bfly.b32 	%r35, %r34, 16, 31, -1;
 	cvt.u16.u32 	%rs20, %r35;
-	.loc	3 39 21
-	add.s16 	%rs45, %rs19, %rs20;
+	.loc	3 42 21
+	add.s16 	%rs46, %rs19, %rs20;
 	.loc	1 77 56
 	mov.u32 	%r54, %laneid;
 $L__BB0_19:
-	.loc	2 55 50
+	.loc	2 62 55
 	setp.ne.b32 	%p16, %r54, 0;
 	.loc	1 79 10
 	or.pred 	%p17, %p2, %p16;
 	@%p17 bra 	$L__BB0_22;
-	.loc	2 56 26
+	.loc	2 63 26
 	setp.le.u64 	%p18, %rd4, %rd6;
 	mov.b32 	%r55, 3145731;
 	@%p18 bra 	$L__BB0_23;
+	setp.eq.b32 	%p19, %r51, 0;
+	selp.b16 	%rs44, 0, %rs46, %p19;
 	mad.lo.s64 	%rd27, %rd5, %rd6, %rd2;
-	st.global.b8 	[%rd27], %rs45;
+	st.global.b8 	[%rd27], %rs44;
 $L__BB0_22:
 	ret;
 $L__BB0_23:
-	.loc	2 54 82
+	.loc	2 61 82
 	ld.const.b64 	%rd28, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd28], {%r55, %r1, %r2, 0};
 	membar.sys;
@@ -51602,8 +51670,8 @@ kernel "find_in_segments_f32" = 0xf5c0_88f4_d347_098f,
 signature "find_in_segments_f32" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -51650,7 +51718,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_f32_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_f32_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_f32_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_f32_param_9+8];
 	.loc	1 59 30
@@ -51726,17 +51794,17 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd28, %r161, 4;
 	// end inline asm
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r25, %r1, 31;
 	cvt.u64.u32 	%rd15, %r25;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b32 	%r163, 0f7FC00000;
 	mov.b32 	%r162, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd12, %rd28;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd29, %rd13, 96;
 	add.s64 	%rd16, %rd29, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -51749,97 +51817,97 @@ $L__BB0_10:
 $L__BB0_11:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r26, %rd41;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd30, %rd41, 2;
 	add.s64 	%rd31, %rd14, %rd30;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd41, %rd41, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b32 	%r27, [%rd31];
 	ld.global.b32 	%r28, [%rd31+128];
 	ld.global.b32 	%r29, [%rd31+256];
 	ld.global.b32 	%r30, [%rd31+384];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r31, %r27, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r32, %r161, %r26;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p12, %r163, %r31;
 	setp.num.f32 	%p13, %r31, %r31;
 	and.pred 	%p14, %p12, %p13;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r33, %r32, %r162, %p14;
 	selp.f32 	%r34, %r31, %r163, %p14;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r35, %r28, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r36, %r32, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p15, %r34, %r35;
 	setp.num.f32 	%p16, %r35, %r35;
 	and.pred 	%p17, %p15, %p16;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r37, %r36, %r33, %p17;
 	selp.f32 	%r38, %r35, %r34, %p17;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r39, %r29, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r40, %r32, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p18, %r38, %r39;
 	setp.num.f32 	%p19, %r39, %r39;
 	and.pred 	%p20, %p18, %p19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r41, %r40, %r37, %p20;
 	selp.f32 	%r42, %r39, %r38, %p20;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r43, %r30, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r44, %r32, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p21, %r42, %r43;
 	setp.num.f32 	%p22, %r43, %r43;
 	and.pred 	%p23, %p21, %p22;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r162, %r44, %r41, %p23;
 	selp.f32 	%r163, %r43, %r42, %p23;
 	setp.lt.u64 	%p24, %rd41, %rd16;
 	@%p24 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p25, %rd41, %rd13;
 	@!%p25 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r45, %rd41;
 	add.s64 	%rd17, %rd41, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd32, %rd41, 2;
 	add.s64 	%rd33, %rd14, %rd32;
 	ld.global.b32 	%r46, [%rd33];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r47, %r46, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r48, %r161, %r45;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p26, %r163, %r47;
 	setp.num.f32 	%p27, %r47, %r47;
 	and.pred 	%p28, %p26, %p27;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r162, %r48, %r162, %p28;
 	selp.f32 	%r163, %r47, %r163, %p28;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p29, %rd17, %rd13;
 	mov.b64 	%rd41, %rd17;
 	@%p29 bra 	$L__BB0_13;
 $L__BB0_14:
 	mov.u32 	%r164, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	and.b32 	%r4, %r164, 1;
 	and.b32 	%r5, %r164, 2;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p70, %r5, 0;
 	setp.eq.b32 	%p71, %r4, 0;
 	cvt.u32.u64 	%r89, %rd15;
@@ -51850,11 +51918,11 @@ $L__BB0_16:
 	selp.f32 	%r93, %r90, %r163, %p71;
 	selp.b32 	%r94, %r162, %r91, %p71;
 	selp.f32 	%r95, %r163, %r90, %p71;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p72, %r93, %r95;
 	setp.num.f32 	%p73, %r93, %r93;
 	and.pred 	%p74, %p72, %p73;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p75, %r163, %r90;
 	setp.lt.u32 	%p76, %r92, %r94;
 	and.pred 	%p77, %p75, %p76;
@@ -51868,11 +51936,11 @@ $L__BB0_16:
 	selp.f32 	%r101, %r98, %r96, %p70;
 	selp.b32 	%r102, %r97, %r99, %p70;
 	selp.f32 	%r103, %r96, %r98, %p70;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p79, %r101, %r103;
 	setp.num.f32 	%p80, %r101, %r101;
 	and.pred 	%p81, %p79, %p80;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p82, %r96, %r98;
 	setp.lt.u32 	%p83, %r100, %r102;
 	and.pred 	%p84, %p82, %p83;
@@ -51888,11 +51956,11 @@ $L__BB0_16:
 	selp.f32 	%r110, %r106, %r104, %p86;
 	selp.b32 	%r111, %r105, %r107, %p86;
 	selp.f32 	%r112, %r104, %r106, %p86;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p87, %r110, %r112;
 	setp.num.f32 	%p88, %r110, %r110;
 	and.pred 	%p89, %p87, %p88;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p90, %r104, %r106;
 	setp.lt.u32 	%p91, %r109, %r111;
 	and.pred 	%p92, %p90, %p91;
@@ -51908,11 +51976,11 @@ $L__BB0_16:
 	selp.f32 	%r119, %r115, %r113, %p94;
 	selp.b32 	%r120, %r114, %r116, %p94;
 	selp.f32 	%r121, %r113, %r115, %p94;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p95, %r119, %r121;
 	setp.num.f32 	%p96, %r119, %r119;
 	and.pred 	%p97, %p95, %p96;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p98, %r113, %r115;
 	setp.lt.u32 	%p99, %r118, %r120;
 	and.pred 	%p100, %p98, %p99;
@@ -51931,16 +51999,16 @@ $L__BB0_16:
 	setp.lt.u32 	%p103, %r164, 16;
 	selp.f32 	%r125, %r8, %r6, %p103;
 	selp.f32 	%r126, %r6, %r8, %p103;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p104, %r125, %r126;
 	setp.num.f32 	%p105, %r125, %r125;
 	and.pred 	%p106, %p104, %p105;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p107, %r6, %r8;
 	.loc	1 76 22
 	selp.b32 	%r127, %r9, %r7, %p103;
 	selp.b32 	%r128, %r7, %r9, %p103;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p108, %r127, %r128;
 	and.pred 	%p109, %p107, %p108;
 	or.pred 	%p110, %p106, %p109;
@@ -51955,11 +52023,11 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b32 	%r132, [_shared$find_in_segments_f32$0+4];
 	ld.relaxed.sys.shared.b32 	%r133, [_shared$find_in_segments_f32$0+8];
 	ld.relaxed.sys.shared.b32 	%r134, [_shared$find_in_segments_f32$0+12];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p111, %r133, %r131;
 	setp.num.f32 	%p112, %r133, %r133;
 	and.pred 	%p113, %p111, %p112;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p114, %r133, %r131;
 	setp.lt.u32 	%p115, %r134, %r132;
 	and.pred 	%p116, %p114, %p115;
@@ -51969,11 +52037,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r137, [_shared$find_in_segments_f32$0+16];
 	ld.relaxed.sys.shared.b32 	%r138, [_shared$find_in_segments_f32$0+20];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p118, %r135, %r137;
 	setp.num.f32 	%p119, %r137, %r137;
 	and.pred 	%p120, %p118, %p119;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p121, %r135, %r137;
 	setp.lt.u32 	%p122, %r138, %r136;
 	and.pred 	%p123, %p121, %p122;
@@ -51983,11 +52051,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r141, [_shared$find_in_segments_f32$0+24];
 	ld.relaxed.sys.shared.b32 	%r142, [_shared$find_in_segments_f32$0+28];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p125, %r139, %r141;
 	setp.num.f32 	%p126, %r141, %r141;
 	and.pred 	%p127, %p125, %p126;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p128, %r139, %r141;
 	setp.lt.u32 	%p129, %r142, %r140;
 	and.pred 	%p130, %p128, %p129;
@@ -51997,11 +52065,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r145, [_shared$find_in_segments_f32$0+32];
 	ld.relaxed.sys.shared.b32 	%r146, [_shared$find_in_segments_f32$0+36];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p132, %r143, %r145;
 	setp.num.f32 	%p133, %r145, %r145;
 	and.pred 	%p134, %p132, %p133;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p135, %r143, %r145;
 	setp.lt.u32 	%p136, %r146, %r144;
 	and.pred 	%p137, %p135, %p136;
@@ -52011,11 +52079,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r149, [_shared$find_in_segments_f32$0+40];
 	ld.relaxed.sys.shared.b32 	%r150, [_shared$find_in_segments_f32$0+44];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p139, %r147, %r149;
 	setp.num.f32 	%p140, %r149, %r149;
 	and.pred 	%p141, %p139, %p140;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p142, %r147, %r149;
 	setp.lt.u32 	%p143, %r150, %r148;
 	and.pred 	%p144, %p142, %p143;
@@ -52025,11 +52093,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r153, [_shared$find_in_segments_f32$0+48];
 	ld.relaxed.sys.shared.b32 	%r154, [_shared$find_in_segments_f32$0+52];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p146, %r151, %r153;
 	setp.num.f32 	%p147, %r153, %r153;
 	and.pred 	%p148, %p146, %p147;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p149, %r151, %r153;
 	setp.lt.u32 	%p150, %r154, %r152;
 	and.pred 	%p151, %p149, %p150;
@@ -52039,11 +52107,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r157, [_shared$find_in_segments_f32$0+56];
 	ld.relaxed.sys.shared.b32 	%r158, [_shared$find_in_segments_f32$0+60];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f32 	%p153, %r155, %r157;
 	setp.num.f32 	%p154, %r157, %r157;
 	and.pred 	%p155, %p153, %p154;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p156, %r155, %r157;
 	setp.lt.u32 	%p157, %r158, %r156;
 	and.pred 	%p158, %p156, %p157;
@@ -52053,7 +52121,7 @@ $L__BB0_18:
 	mov.b32 	%r164, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p30, %r5, 0;
 	setp.eq.b32 	%p31, %r4, 0;
 	.loc	1 77 23
@@ -52063,11 +52131,11 @@ $L__BB0_15:
 	selp.b32 	%r52, %r162, %r50, %p31;
 	selp.f32 	%r53, %r49, %r163, %p31;
 	selp.b32 	%r54, %r50, %r162, %p31;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p32, %r53, %r51;
 	setp.num.f32 	%p33, %r53, %r53;
 	and.pred 	%p34, %p32, %p33;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p35, %r163, %r49;
 	setp.lt.u32 	%p36, %r54, %r52;
 	and.pred 	%p37, %p35, %p36;
@@ -52081,11 +52149,11 @@ $L__BB0_15:
 	selp.b32 	%r60, %r56, %r58, %p30;
 	selp.f32 	%r61, %r57, %r55, %p30;
 	selp.b32 	%r62, %r58, %r56, %p30;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p39, %r61, %r59;
 	setp.num.f32 	%p40, %r61, %r61;
 	and.pred 	%p41, %p39, %p40;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p42, %r55, %r57;
 	setp.lt.u32 	%p43, %r62, %r60;
 	and.pred 	%p44, %p42, %p43;
@@ -52101,11 +52169,11 @@ $L__BB0_15:
 	selp.b32 	%r69, %r64, %r66, %p46;
 	selp.f32 	%r70, %r65, %r63, %p46;
 	selp.b32 	%r71, %r66, %r64, %p46;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p47, %r70, %r68;
 	setp.num.f32 	%p48, %r70, %r70;
 	and.pred 	%p49, %p47, %p48;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p50, %r63, %r65;
 	setp.lt.u32 	%p51, %r71, %r69;
 	and.pred 	%p52, %p50, %p51;
@@ -52121,11 +52189,11 @@ $L__BB0_15:
 	selp.b32 	%r78, %r73, %r75, %p54;
 	selp.f32 	%r79, %r74, %r72, %p54;
 	selp.b32 	%r80, %r75, %r73, %p54;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p55, %r79, %r77;
 	setp.num.f32 	%p56, %r79, %r79;
 	and.pred 	%p57, %p55, %p56;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p58, %r72, %r74;
 	setp.lt.u32 	%p59, %r80, %r78;
 	and.pred 	%p60, %p58, %p59;
@@ -52140,11 +52208,11 @@ $L__BB0_15:
 	selp.b32 	%r86, %r82, %r84, %p62;
 	selp.f32 	%r87, %r83, %r81, %p62;
 	selp.b32 	%r88, %r84, %r82, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f32 	%p63, %r87, %r85;
 	setp.num.f32 	%p64, %r87, %r87;
 	and.pred 	%p65, %p63, %p64;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f32 	%p66, %r81, %r83;
 	setp.lt.u32 	%p67, %r88, %r86;
 	and.pred 	%p68, %p66, %p67;
@@ -52152,26 +52220,26 @@ $L__BB0_15:
 	selp.f32 	%r165, %r87, %r85, %p69;
 	selp.b32 	%r166, %r88, %r86, %p69;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p160, %r164, 0;
 	.loc	1 79 10
 	or.pred 	%p161, %p2, %p160;
 	@%p161 bra 	$L__BB0_26;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b32 	%p162, %r159, 0;
 	setp.eq.b32 	%p163, %r166, -1;
 	and.pred 	%p164, %p162, %p163;
 	@!%p164 bra 	$L__BB0_21;
 $L__BB0_22:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b32 	%r167, [%rd12];
 	mov.b32 	%r166, 0;
 	bra.uni 	$L__BB0_23;
 $L__BB0_21:
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r167, %r10, %r165;
 $L__BB0_23:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p165, %rd5, %rd9;
 	mov.b32 	%r168, 3145731;
 	@%p165 bra 	$L__BB0_27;
@@ -52179,7 +52247,7 @@ $L__BB0_23:
 	shl.b64 	%rd35, %rd34, 2;
 	add.s64 	%rd36, %rd2, %rd35;
 	st.global.b32 	[%rd36], %r167;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p166, %rd7, %rd9;
 	mov.b32 	%r168, 3145732;
 	@%p166 bra 	$L__BB0_27;
@@ -52190,7 +52258,7 @@ $L__BB0_23:
 $L__BB0_26:
 	ret;
 $L__BB0_27:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd40, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd40], {%r168, %r1, %r2, 0};
 	membar.sys;
@@ -52208,8 +52276,8 @@ kernel "find_in_segments_f64" = 0x232d_cb1f_d2bb_2bcd,
 signature "find_in_segments_f64" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -52256,7 +52324,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_f64_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_f64_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_f64_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_f64_param_9+8];
 	.loc	1 59 30
@@ -52332,17 +52400,17 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd30, %r133, 8;
 	// end inline asm
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r25, %r1, 31;
 	cvt.u64.u32 	%rd15, %r25;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b64 	%rd139, 0d7FF8000000000000;
 	mov.b32 	%r134, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd12, %rd30;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd31, %rd13, 96;
 	add.s64 	%rd16, %rd31, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -52355,91 +52423,91 @@ $L__BB0_10:
 $L__BB0_11:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r26, %rd138;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd32, %rd138, 3;
 	add.s64 	%rd33, %rd14, %rd32;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd138, %rd138, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b64 	%rd34, [%rd33];
 	ld.global.b64 	%rd35, [%rd33+256];
 	ld.global.b64 	%rd36, [%rd33+512];
 	ld.global.b64 	%rd37, [%rd33+768];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd38, %rd34, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r27, %r133, %r26;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p12, %rd139, %rd38;
 	setp.num.f64 	%p13, %rd38, %rd38;
 	and.pred 	%p14, %p12, %p13;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r27, %r134, %p14;
 	selp.f64 	%rd39, %rd38, %rd139, %p14;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd40, %rd35, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r29, %r27, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p15, %rd39, %rd40;
 	setp.num.f64 	%p16, %rd40, %rd40;
 	and.pred 	%p17, %p15, %p16;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r30, %r29, %r28, %p17;
 	selp.f64 	%rd41, %rd40, %rd39, %p17;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd42, %rd36, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r31, %r27, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p18, %rd41, %rd42;
 	setp.num.f64 	%p19, %rd42, %rd42;
 	and.pred 	%p20, %p18, %p19;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r30, %p20;
 	selp.f64 	%rd43, %rd42, %rd41, %p20;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd44, %rd37, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r33, %r27, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p21, %rd43, %rd44;
 	setp.num.f64 	%p22, %rd44, %rd44;
 	and.pred 	%p23, %p21, %p22;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r134, %r33, %r32, %p23;
 	selp.f64 	%rd139, %rd44, %rd43, %p23;
 	setp.lt.u64 	%p24, %rd138, %rd16;
 	@%p24 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p25, %rd138, %rd13;
 	@!%p25 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r34, %rd138;
 	add.s64 	%rd17, %rd138, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd45, %rd138, 3;
 	add.s64 	%rd46, %rd14, %rd45;
 	ld.global.b64 	%rd47, [%rd46];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd48, %rd47, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r35, %r133, %r34;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p26, %rd139, %rd48;
 	setp.num.f64 	%p27, %rd48, %rd48;
 	and.pred 	%p28, %p26, %p27;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r134, %r35, %r134, %p28;
 	selp.f64 	%rd139, %rd48, %rd139, %p28;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p29, %rd17, %rd13;
 	mov.b64 	%rd138, %rd17;
 	@%p29 bra 	$L__BB0_13;
 $L__BB0_14:
 	mov.u32 	%r135, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	cvt.u32.u64 	%r4, %rd139;
 	{
 	.reg .b32 tmp;
@@ -52449,7 +52517,7 @@ $L__BB0_14:
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p70, %r6, 0;
 	cvt.u32.u64 	%r76, %rd15;
 	.loc	1 76 22
@@ -52464,11 +52532,11 @@ $L__BB0_16:
 	selp.f64 	%rd87, %rd86, %rd139, %p70;
 	selp.b32 	%r81, %r134, %r79, %p70;
 	selp.f64 	%rd88, %rd139, %rd86, %p70;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p71, %rd87, %rd88;
 	setp.num.f64 	%p72, %rd87, %rd87;
 	and.pred 	%p73, %p71, %p72;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p74, %rd139, %rd86;
 	setp.lt.u32 	%p75, %r80, %r81;
 	and.pred 	%p76, %p74, %p75;
@@ -52494,11 +52562,11 @@ $L__BB0_16:
 	selp.f64 	%rd94, %rd93, %rd89, %p78;
 	selp.b32 	%r90, %r82, %r87, %p78;
 	selp.f64 	%rd95, %rd89, %rd93, %p78;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p79, %rd94, %rd95;
 	setp.num.f64 	%p80, %rd94, %rd94;
 	and.pred 	%p81, %p79, %p80;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p82, %rd89, %rd93;
 	setp.lt.u32 	%p83, %r89, %r90;
 	and.pred 	%p84, %p82, %p83;
@@ -52524,11 +52592,11 @@ $L__BB0_16:
 	selp.f64 	%rd101, %rd100, %rd96, %p86;
 	selp.b32 	%r99, %r91, %r96, %p86;
 	selp.f64 	%rd102, %rd96, %rd100, %p86;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p87, %rd101, %rd102;
 	setp.num.f64 	%p88, %rd101, %rd101;
 	and.pred 	%p89, %p87, %p88;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p90, %rd96, %rd100;
 	setp.lt.u32 	%p91, %r98, %r99;
 	and.pred 	%p92, %p90, %p91;
@@ -52554,11 +52622,11 @@ $L__BB0_16:
 	selp.f64 	%rd108, %rd107, %rd103, %p94;
 	selp.b32 	%r108, %r100, %r105, %p94;
 	selp.f64 	%rd109, %rd103, %rd107, %p94;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p95, %rd108, %rd109;
 	setp.num.f64 	%p96, %rd108, %rd108;
 	and.pred 	%p97, %p95, %p96;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p98, %rd103, %rd107;
 	setp.lt.u32 	%p99, %r107, %r108;
 	and.pred 	%p100, %p98, %p99;
@@ -52587,16 +52655,16 @@ $L__BB0_16:
 	or.b64 	%rd113, %rd110, %rd112;
 	selp.f64 	%rd114, %rd113, %rd18, %p103;
 	selp.f64 	%rd115, %rd18, %rd113, %p103;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p104, %rd114, %rd115;
 	setp.num.f64 	%p105, %rd114, %rd114;
 	and.pred 	%p106, %p104, %p105;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p107, %rd18, %rd113;
 	.loc	1 76 22
 	selp.b32 	%r114, %r10, %r7, %p103;
 	selp.b32 	%r115, %r7, %r10, %p103;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p108, %r114, %r115;
 	and.pred 	%p109, %p107, %p108;
 	or.pred 	%p110, %p106, %p109;
@@ -52611,11 +52679,11 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b32 	%r117, [_shared$find_in_segments_f64$0+8];
 	ld.relaxed.sys.shared.b64 	%rd118, [_shared$find_in_segments_f64$0+16];
 	ld.relaxed.sys.shared.b32 	%r118, [_shared$find_in_segments_f64$0+24];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p111, %rd118, %rd117;
 	setp.num.f64 	%p112, %rd118, %rd118;
 	and.pred 	%p113, %p111, %p112;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p114, %rd118, %rd117;
 	setp.lt.u32 	%p115, %r118, %r117;
 	and.pred 	%p116, %p114, %p115;
@@ -52625,11 +52693,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd120, [_shared$find_in_segments_f64$0+32];
 	ld.relaxed.sys.shared.b32 	%r120, [_shared$find_in_segments_f64$0+40];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p118, %rd119, %rd120;
 	setp.num.f64 	%p119, %rd120, %rd120;
 	and.pred 	%p120, %p118, %p119;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p121, %rd119, %rd120;
 	setp.lt.u32 	%p122, %r120, %r119;
 	and.pred 	%p123, %p121, %p122;
@@ -52639,11 +52707,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd122, [_shared$find_in_segments_f64$0+48];
 	ld.relaxed.sys.shared.b32 	%r122, [_shared$find_in_segments_f64$0+56];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p125, %rd121, %rd122;
 	setp.num.f64 	%p126, %rd122, %rd122;
 	and.pred 	%p127, %p125, %p126;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p128, %rd121, %rd122;
 	setp.lt.u32 	%p129, %r122, %r121;
 	and.pred 	%p130, %p128, %p129;
@@ -52653,11 +52721,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd124, [_shared$find_in_segments_f64$0+64];
 	ld.relaxed.sys.shared.b32 	%r124, [_shared$find_in_segments_f64$0+72];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p132, %rd123, %rd124;
 	setp.num.f64 	%p133, %rd124, %rd124;
 	and.pred 	%p134, %p132, %p133;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p135, %rd123, %rd124;
 	setp.lt.u32 	%p136, %r124, %r123;
 	and.pred 	%p137, %p135, %p136;
@@ -52667,11 +52735,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd126, [_shared$find_in_segments_f64$0+80];
 	ld.relaxed.sys.shared.b32 	%r126, [_shared$find_in_segments_f64$0+88];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p139, %rd125, %rd126;
 	setp.num.f64 	%p140, %rd126, %rd126;
 	and.pred 	%p141, %p139, %p140;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p142, %rd125, %rd126;
 	setp.lt.u32 	%p143, %r126, %r125;
 	and.pred 	%p144, %p142, %p143;
@@ -52681,11 +52749,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd128, [_shared$find_in_segments_f64$0+96];
 	ld.relaxed.sys.shared.b32 	%r128, [_shared$find_in_segments_f64$0+104];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p146, %rd127, %rd128;
 	setp.num.f64 	%p147, %rd128, %rd128;
 	and.pred 	%p148, %p146, %p147;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p149, %rd127, %rd128;
 	setp.lt.u32 	%p150, %r128, %r127;
 	and.pred 	%p151, %p149, %p150;
@@ -52695,11 +52763,11 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd130, [_shared$find_in_segments_f64$0+112];
 	ld.relaxed.sys.shared.b32 	%r130, [_shared$find_in_segments_f64$0+120];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.gtu.f64 	%p153, %rd129, %rd130;
 	setp.num.f64 	%p154, %rd130, %rd130;
 	and.pred 	%p155, %p153, %p154;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p156, %rd129, %rd130;
 	setp.lt.u32 	%p157, %r130, %r129;
 	and.pred 	%p158, %p156, %p157;
@@ -52709,7 +52777,7 @@ $L__BB0_18:
 	mov.b32 	%r135, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p30, %r6, 0;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r36, %r4, 1, 31, -1;
@@ -52723,11 +52791,11 @@ $L__BB0_15:
 	selp.b32 	%r39, %r134, %r38, %p30;
 	selp.f64 	%rd54, %rd52, %rd139, %p30;
 	selp.b32 	%r40, %r38, %r134, %p30;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p31, %rd54, %rd53;
 	setp.num.f64 	%p32, %rd54, %rd54;
 	and.pred 	%p33, %p31, %p32;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p34, %rd139, %rd52;
 	setp.lt.u32 	%p35, %r40, %r39;
 	and.pred 	%p36, %p34, %p35;
@@ -52753,11 +52821,11 @@ $L__BB0_15:
 	selp.b32 	%r48, %r41, %r46, %p38;
 	selp.f64 	%rd61, %rd59, %rd55, %p38;
 	selp.b32 	%r49, %r46, %r41, %p38;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p39, %rd61, %rd60;
 	setp.num.f64 	%p40, %rd61, %rd61;
 	and.pred 	%p41, %p39, %p40;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p42, %rd55, %rd59;
 	setp.lt.u32 	%p43, %r49, %r48;
 	and.pred 	%p44, %p42, %p43;
@@ -52783,11 +52851,11 @@ $L__BB0_15:
 	selp.b32 	%r57, %r50, %r55, %p46;
 	selp.f64 	%rd68, %rd66, %rd62, %p46;
 	selp.b32 	%r58, %r55, %r50, %p46;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p47, %rd68, %rd67;
 	setp.num.f64 	%p48, %rd68, %rd68;
 	and.pred 	%p49, %p47, %p48;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p50, %rd62, %rd66;
 	setp.lt.u32 	%p51, %r58, %r57;
 	and.pred 	%p52, %p50, %p51;
@@ -52813,11 +52881,11 @@ $L__BB0_15:
 	selp.b32 	%r66, %r59, %r64, %p54;
 	selp.f64 	%rd75, %rd73, %rd69, %p54;
 	selp.b32 	%r67, %r64, %r59, %p54;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p55, %rd75, %rd74;
 	setp.num.f64 	%p56, %rd75, %rd75;
 	and.pred 	%p57, %p55, %p56;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p58, %rd69, %rd73;
 	setp.lt.u32 	%p59, %r67, %r66;
 	and.pred 	%p60, %p58, %p59;
@@ -52842,11 +52910,11 @@ $L__BB0_15:
 	selp.b32 	%r74, %r68, %r73, %p62;
 	selp.f64 	%rd82, %rd80, %rd76, %p62;
 	selp.b32 	%r75, %r73, %r68, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.ltu.f64 	%p63, %rd82, %rd81;
 	setp.num.f64 	%p64, %rd82, %rd82;
 	and.pred 	%p65, %p63, %p64;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.f64 	%p66, %rd76, %rd80;
 	setp.lt.u32 	%p67, %r75, %r74;
 	and.pred 	%p68, %p66, %p67;
@@ -52854,26 +52922,26 @@ $L__BB0_15:
 	selp.f64 	%rd140, %rd82, %rd81, %p69;
 	selp.b32 	%r136, %r75, %r74, %p69;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p160, %r135, 0;
 	.loc	1 79 10
 	or.pred 	%p161, %p2, %p160;
 	@%p161 bra 	$L__BB0_26;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b32 	%p162, %r131, 0;
 	setp.eq.b32 	%p163, %r136, -1;
 	and.pred 	%p164, %p162, %p163;
 	@!%p164 bra 	$L__BB0_21;
 $L__BB0_22:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b64 	%rd141, [%rd12];
 	mov.b32 	%r136, 0;
 	bra.uni 	$L__BB0_23;
 $L__BB0_21:
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd141, %rd21, %rd140;
 $L__BB0_23:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p165, %rd5, %rd9;
 	mov.b32 	%r137, 3145731;
 	@%p165 bra 	$L__BB0_27;
@@ -52881,7 +52949,7 @@ $L__BB0_23:
 	shl.b64 	%rd132, %rd131, 3;
 	add.s64 	%rd133, %rd2, %rd132;
 	st.global.b64 	[%rd133], %rd141;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p166, %rd7, %rd9;
 	mov.b32 	%r137, 3145732;
 	@%p166 bra 	$L__BB0_27;
@@ -52892,7 +52960,7 @@ $L__BB0_23:
 $L__BB0_26:
 	ret;
 $L__BB0_27:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd137, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd137], {%r137, %r1, %r2, 0};
 	membar.sys;
@@ -52910,8 +52978,8 @@ kernel "find_in_segments_u16" = 0x58e0_d733_8938_5355,
 signature "find_in_segments_u16" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (2, 2), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -52958,7 +53026,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_u16_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_u16_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_u16_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_u16_param_9+8];
 	.loc	1 59 30
@@ -53034,17 +53102,17 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd28, %r113, 2;
 	// end inline asm
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r24, %r1, 31;
 	cvt.u64.u32 	%rd15, %r24;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b16 	%rs70, -1;
 	mov.b32 	%r114, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd12, %rd28;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd29, %rd13, 96;
 	add.s64 	%rd16, %rd29, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -53057,72 +53125,72 @@ $L__BB0_10:
 $L__BB0_11:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r25, %rd41;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd30, %rd41, 1;
 	add.s64 	%rd31, %rd14, %rd30;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd41, %rd41, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b16 	%rs5, [%rd31];
 	ld.global.b16 	%rs6, [%rd31+64];
 	ld.global.b16 	%rs7, [%rd31+128];
 	ld.global.b16 	%rs8, [%rd31+192];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs9, %rs5, %rs2;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r26, %r113, %r25;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p12, %rs9, %rs70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r27, %r26, %r114, %p12;
 	min.u16 	%rs10, %rs9, %rs70;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs11, %rs6, %rs2;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r28, %r26, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p13, %rs11, %rs10;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r29, %r28, %r27, %p13;
 	min.u16 	%rs12, %rs11, %rs10;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs13, %rs7, %rs2;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r30, %r26, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p14, %rs13, %rs12;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r31, %r30, %r29, %p14;
 	min.u16 	%rs14, %rs13, %rs12;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs15, %rs8, %rs2;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r32, %r26, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p15, %rs15, %rs14;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r114, %r32, %r31, %p15;
 	min.u16 	%rs70, %rs15, %rs14;
 	setp.lt.u64 	%p16, %rd41, %rd16;
 	@%p16 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p17, %rd41, %rd13;
 	@!%p17 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r33, %rd41;
 	add.s64 	%rd17, %rd41, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd32, %rd41, 1;
 	add.s64 	%rd33, %rd14, %rd32;
 	ld.global.b16 	%rs16, [%rd33];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs17, %rs16, %rs2;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r34, %r113, %r33;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p18, %rs17, %rs70;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r114, %r34, %r114, %p18;
 	{
 	.reg .b16 %short;
@@ -53134,20 +53202,20 @@ $L__BB0_13:
 	min.u32 %first, %first, %second;
 	cvt.u16.u32 %rs70, %first;
 	}
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p19, %rd17, %rd13;
 	mov.b64 	%rd41, %rd17;
 	@%p19 bra 	$L__BB0_13;
 $L__BB0_14:
 	mov.u32 	%r115, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	cvt.u32.u16 	%r4, %rs70;
 	and.b32 	%r5, %r115, 1;
 	and.b32 	%r6, %r115, 2;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p50, %r6, 0;
 	setp.eq.b32 	%p51, %r5, 0;
 	cvt.u32.u64 	%r65, %rd15;
@@ -53159,9 +53227,9 @@ $L__BB0_16:
 	selp.b16 	%rs38, %rs37, %rs70, %p51;
 	selp.b32 	%r69, %r114, %r67, %p51;
 	selp.b16 	%rs39, %rs70, %rs37, %p51;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p52, %rs38, %rs39;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p53, %rs70, %rs37;
 	setp.lt.u32 	%p54, %r68, %r69;
 	and.pred 	%p55, %p53, %p54;
@@ -53177,9 +53245,9 @@ $L__BB0_16:
 	selp.b16 	%rs42, %rs41, %rs40, %p50;
 	selp.b32 	%r75, %r70, %r73, %p50;
 	selp.b16 	%rs43, %rs40, %rs41, %p50;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p57, %rs42, %rs43;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p58, %rs40, %rs41;
 	setp.lt.u32 	%p59, %r74, %r75;
 	and.pred 	%p60, %p58, %p59;
@@ -53197,9 +53265,9 @@ $L__BB0_16:
 	selp.b16 	%rs46, %rs45, %rs44, %p62;
 	selp.b32 	%r82, %r76, %r79, %p62;
 	selp.b16 	%rs47, %rs44, %rs45, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p63, %rs46, %rs47;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p64, %rs44, %rs45;
 	setp.lt.u32 	%p65, %r81, %r82;
 	and.pred 	%p66, %p64, %p65;
@@ -53217,9 +53285,9 @@ $L__BB0_16:
 	selp.b16 	%rs50, %rs49, %rs48, %p68;
 	selp.b32 	%r89, %r83, %r86, %p68;
 	selp.b16 	%rs51, %rs48, %rs49, %p68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p69, %rs50, %rs51;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p70, %rs48, %rs49;
 	setp.lt.u32 	%p71, %r88, %r89;
 	and.pred 	%p72, %p70, %p71;
@@ -53240,14 +53308,14 @@ $L__BB0_16:
 	cvt.u16.u32 	%rs52, %r8;
 	selp.b16 	%rs53, %rs52, %rs1, %p75;
 	selp.b16 	%rs54, %rs1, %rs52, %p75;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p76, %rs53, %rs54;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p77, %rs1, %rs52;
 	.loc	1 76 22
 	selp.b32 	%r94, %r9, %r7, %p75;
 	selp.b32 	%r95, %r7, %r9, %p75;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p78, %r94, %r95;
 	and.pred 	%p79, %p77, %p78;
 	or.pred 	%p80, %p76, %p79;
@@ -53262,9 +53330,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b32 	%r97, [_shared$find_in_segments_u16$0+4];
 	ld.relaxed.sys.shared.b16 	%rs57, [_shared$find_in_segments_u16$0+8];
 	ld.relaxed.sys.shared.b32 	%r98, [_shared$find_in_segments_u16$0+12];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p81, %rs57, %rs56;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p82, %rs57, %rs56;
 	setp.lt.u32 	%p83, %r98, %r97;
 	and.pred 	%p84, %p82, %p83;
@@ -53274,9 +53342,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs59, [_shared$find_in_segments_u16$0+16];
 	ld.relaxed.sys.shared.b32 	%r100, [_shared$find_in_segments_u16$0+20];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p86, %rs59, %rs58;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p87, %rs59, %rs58;
 	setp.lt.u32 	%p88, %r100, %r99;
 	and.pred 	%p89, %p87, %p88;
@@ -53286,9 +53354,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs61, [_shared$find_in_segments_u16$0+24];
 	ld.relaxed.sys.shared.b32 	%r102, [_shared$find_in_segments_u16$0+28];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p91, %rs61, %rs60;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p92, %rs61, %rs60;
 	setp.lt.u32 	%p93, %r102, %r101;
 	and.pred 	%p94, %p92, %p93;
@@ -53298,9 +53366,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs63, [_shared$find_in_segments_u16$0+32];
 	ld.relaxed.sys.shared.b32 	%r104, [_shared$find_in_segments_u16$0+36];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p96, %rs63, %rs62;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p97, %rs63, %rs62;
 	setp.lt.u32 	%p98, %r104, %r103;
 	and.pred 	%p99, %p97, %p98;
@@ -53310,9 +53378,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs65, [_shared$find_in_segments_u16$0+40];
 	ld.relaxed.sys.shared.b32 	%r106, [_shared$find_in_segments_u16$0+44];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p101, %rs65, %rs64;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p102, %rs65, %rs64;
 	setp.lt.u32 	%p103, %r106, %r105;
 	and.pred 	%p104, %p102, %p103;
@@ -53322,9 +53390,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs67, [_shared$find_in_segments_u16$0+48];
 	ld.relaxed.sys.shared.b32 	%r108, [_shared$find_in_segments_u16$0+52];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p106, %rs67, %rs66;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p107, %rs67, %rs66;
 	setp.lt.u32 	%p108, %r108, %r107;
 	and.pred 	%p109, %p107, %p108;
@@ -53334,9 +53402,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b16 	%rs69, [_shared$find_in_segments_u16$0+56];
 	ld.relaxed.sys.shared.b32 	%r110, [_shared$find_in_segments_u16$0+60];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p111, %rs69, %rs68;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p112, %rs69, %rs68;
 	setp.lt.u32 	%p113, %r110, %r109;
 	and.pred 	%p114, %p112, %p113;
@@ -53346,7 +53414,7 @@ $L__BB0_18:
 	mov.b32 	%r115, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p20, %r6, 0;
 	setp.eq.b32 	%p21, %r5, 0;
 	.loc	1 77 23
@@ -53357,9 +53425,9 @@ $L__BB0_15:
 	selp.b32 	%r37, %r114, %r36, %p21;
 	selp.b16 	%rs20, %rs18, %rs70, %p21;
 	selp.b32 	%r38, %r36, %r114, %p21;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p22, %rs20, %rs19;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p23, %rs70, %rs18;
 	setp.lt.u32 	%p24, %r38, %r37;
 	and.pred 	%p25, %p23, %p24;
@@ -53375,9 +53443,9 @@ $L__BB0_15:
 	selp.b32 	%r43, %r39, %r42, %p20;
 	selp.b16 	%rs24, %rs22, %rs21, %p20;
 	selp.b32 	%r44, %r42, %r39, %p20;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p27, %rs24, %rs23;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p28, %rs21, %rs22;
 	setp.lt.u32 	%p29, %r44, %r43;
 	and.pred 	%p30, %p28, %p29;
@@ -53395,9 +53463,9 @@ $L__BB0_15:
 	selp.b32 	%r50, %r45, %r48, %p32;
 	selp.b16 	%rs28, %rs26, %rs25, %p32;
 	selp.b32 	%r51, %r48, %r45, %p32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p33, %rs28, %rs27;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p34, %rs25, %rs26;
 	setp.lt.u32 	%p35, %r51, %r50;
 	and.pred 	%p36, %p34, %p35;
@@ -53415,9 +53483,9 @@ $L__BB0_15:
 	selp.b32 	%r57, %r52, %r55, %p38;
 	selp.b16 	%rs32, %rs30, %rs29, %p38;
 	selp.b32 	%r58, %r55, %r52, %p38;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p39, %rs32, %rs31;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p40, %rs29, %rs30;
 	setp.lt.u32 	%p41, %r58, %r57;
 	and.pred 	%p42, %p40, %p41;
@@ -53434,9 +53502,9 @@ $L__BB0_15:
 	selp.b32 	%r63, %r59, %r62, %p44;
 	selp.b16 	%rs36, %rs34, %rs33, %p44;
 	selp.b32 	%r64, %r62, %r59, %p44;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u16 	%p45, %rs36, %rs35;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p46, %rs33, %rs34;
 	setp.lt.u32 	%p47, %r64, %r63;
 	and.pred 	%p48, %p46, %p47;
@@ -53444,26 +53512,26 @@ $L__BB0_15:
 	selp.b16 	%rs71, %rs36, %rs35, %p49;
 	selp.b32 	%r116, %r64, %r63, %p49;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p116, %r115, 0;
 	.loc	1 79 10
 	or.pred 	%p117, %p2, %p116;
 	@%p117 bra 	$L__BB0_26;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b32 	%p118, %r111, 0;
 	setp.eq.b32 	%p119, %r116, -1;
 	and.pred 	%p120, %p118, %p119;
 	@!%p120 bra 	$L__BB0_21;
 $L__BB0_22:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b16 	%rs72, [%rd12];
 	mov.b32 	%r116, 0;
 	bra.uni 	$L__BB0_23;
 $L__BB0_21:
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs72, %rs71, %rs2;
 $L__BB0_23:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p121, %rd5, %rd9;
 	mov.b32 	%r117, 3145731;
 	@%p121 bra 	$L__BB0_27;
@@ -53471,7 +53539,7 @@ $L__BB0_23:
 	shl.b64 	%rd35, %rd34, 1;
 	add.s64 	%rd36, %rd2, %rd35;
 	st.global.b16 	[%rd36], %rs72;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p122, %rd7, %rd9;
 	mov.b32 	%r117, 3145732;
 	@%p122 bra 	$L__BB0_27;
@@ -53482,7 +53550,7 @@ $L__BB0_23:
 $L__BB0_26:
 	ret;
 $L__BB0_27:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd40, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd40], {%r117, %r1, %r2, 0};
 	membar.sys;
@@ -53500,8 +53568,8 @@ kernel "find_in_segments_u32" = 0x2aa8_01f2_e728_ddff,
 signature "find_in_segments_u32" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (4, 4), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -53548,7 +53616,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_u32_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_u32_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_u32_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_u32_param_9+8];
 	.loc	1 59 30
@@ -53624,17 +53692,17 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd28, %r161, 4;
 	// end inline asm
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r25, %r1, 31;
 	cvt.u64.u32 	%rd15, %r25;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b32 	%r162, -1;
 	mov.b32 	%r163, %r162;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd12, %rd28;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd29, %rd13, 96;
 	add.s64 	%rd16, %rd29, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -53648,87 +53716,87 @@ $L__BB0_10:
 $L__BB0_11:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r26, %rd41;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd30, %rd41, 2;
 	add.s64 	%rd31, %rd14, %rd30;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd41, %rd41, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b32 	%r27, [%rd31];
 	ld.global.b32 	%r28, [%rd31+128];
 	ld.global.b32 	%r29, [%rd31+256];
 	ld.global.b32 	%r30, [%rd31+384];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r31, %r27, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r32, %r161, %r26;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p12, %r31, %r163;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r33, %r32, %r162, %p12;
 	min.u32 	%r34, %r31, %r163;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r35, %r28, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r36, %r32, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p13, %r35, %r34;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r37, %r36, %r33, %p13;
 	min.u32 	%r38, %r35, %r34;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r39, %r29, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r40, %r32, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p14, %r39, %r38;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r41, %r40, %r37, %p14;
 	min.u32 	%r42, %r39, %r38;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r43, %r30, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r44, %r32, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p15, %r43, %r42;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r162, %r44, %r41, %p15;
 	min.u32 	%r163, %r43, %r42;
 	setp.lt.u64 	%p16, %rd41, %rd16;
 	@%p16 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p17, %rd41, %rd13;
 	@!%p17 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r45, %rd41;
 	add.s64 	%rd17, %rd41, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd32, %rd41, 2;
 	add.s64 	%rd33, %rd14, %rd32;
 	ld.global.b32 	%r46, [%rd33];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r47, %r46, %r10;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r48, %r161, %r45;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p18, %r47, %r163;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r162, %r48, %r162, %p18;
 	min.u32 	%r163, %r47, %r163;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p19, %rd17, %rd13;
 	mov.b64 	%rd41, %rd17;
 	@%p19 bra 	$L__BB0_13;
 $L__BB0_14:
 	mov.u32 	%r164, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	and.b32 	%r4, %r164, 1;
 	and.b32 	%r5, %r164, 2;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p50, %r5, 0;
 	setp.eq.b32 	%p51, %r4, 0;
 	cvt.u32.u64 	%r89, %rd15;
@@ -53739,9 +53807,9 @@ $L__BB0_16:
 	selp.b32 	%r93, %r90, %r163, %p51;
 	selp.b32 	%r94, %r162, %r91, %p51;
 	selp.b32 	%r95, %r163, %r90, %p51;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p52, %r93, %r95;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p53, %r90, %r163;
 	setp.lt.u32 	%p54, %r92, %r94;
 	and.pred 	%p55, %p53, %p54;
@@ -53755,9 +53823,9 @@ $L__BB0_16:
 	selp.b32 	%r101, %r98, %r96, %p50;
 	selp.b32 	%r102, %r97, %r99, %p50;
 	selp.b32 	%r103, %r96, %r98, %p50;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p57, %r101, %r103;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p58, %r98, %r96;
 	setp.lt.u32 	%p59, %r100, %r102;
 	and.pred 	%p60, %p58, %p59;
@@ -53773,9 +53841,9 @@ $L__BB0_16:
 	selp.b32 	%r110, %r106, %r104, %p62;
 	selp.b32 	%r111, %r105, %r107, %p62;
 	selp.b32 	%r112, %r104, %r106, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p63, %r110, %r112;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p64, %r106, %r104;
 	setp.lt.u32 	%p65, %r109, %r111;
 	and.pred 	%p66, %p64, %p65;
@@ -53791,9 +53859,9 @@ $L__BB0_16:
 	selp.b32 	%r119, %r115, %r113, %p68;
 	selp.b32 	%r120, %r114, %r116, %p68;
 	selp.b32 	%r121, %r113, %r115, %p68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p69, %r119, %r121;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p70, %r115, %r113;
 	setp.lt.u32 	%p71, %r118, %r120;
 	and.pred 	%p72, %p70, %p71;
@@ -53812,14 +53880,14 @@ $L__BB0_16:
 	setp.lt.u32 	%p75, %r164, 16;
 	selp.b32 	%r125, %r8, %r6, %p75;
 	selp.b32 	%r126, %r6, %r8, %p75;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p76, %r125, %r126;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p77, %r8, %r6;
 	.loc	1 76 22
 	selp.b32 	%r127, %r9, %r7, %p75;
 	selp.b32 	%r128, %r7, %r9, %p75;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p78, %r127, %r128;
 	and.pred 	%p79, %p77, %p78;
 	or.pred 	%p80, %p76, %p79;
@@ -53834,9 +53902,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b32 	%r132, [_shared$find_in_segments_u32$0+4];
 	ld.relaxed.sys.shared.b32 	%r133, [_shared$find_in_segments_u32$0+8];
 	ld.relaxed.sys.shared.b32 	%r134, [_shared$find_in_segments_u32$0+12];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p81, %r133, %r131;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p82, %r133, %r131;
 	setp.lt.u32 	%p83, %r134, %r132;
 	and.pred 	%p84, %p82, %p83;
@@ -53846,9 +53914,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r137, [_shared$find_in_segments_u32$0+16];
 	ld.relaxed.sys.shared.b32 	%r138, [_shared$find_in_segments_u32$0+20];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p86, %r137, %r135;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p87, %r137, %r135;
 	setp.lt.u32 	%p88, %r138, %r136;
 	and.pred 	%p89, %p87, %p88;
@@ -53858,9 +53926,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r141, [_shared$find_in_segments_u32$0+24];
 	ld.relaxed.sys.shared.b32 	%r142, [_shared$find_in_segments_u32$0+28];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p91, %r141, %r139;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p92, %r141, %r139;
 	setp.lt.u32 	%p93, %r142, %r140;
 	and.pred 	%p94, %p92, %p93;
@@ -53870,9 +53938,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r145, [_shared$find_in_segments_u32$0+32];
 	ld.relaxed.sys.shared.b32 	%r146, [_shared$find_in_segments_u32$0+36];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p96, %r145, %r143;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p97, %r145, %r143;
 	setp.lt.u32 	%p98, %r146, %r144;
 	and.pred 	%p99, %p97, %p98;
@@ -53882,9 +53950,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r149, [_shared$find_in_segments_u32$0+40];
 	ld.relaxed.sys.shared.b32 	%r150, [_shared$find_in_segments_u32$0+44];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p101, %r149, %r147;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p102, %r149, %r147;
 	setp.lt.u32 	%p103, %r150, %r148;
 	and.pred 	%p104, %p102, %p103;
@@ -53894,9 +53962,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r153, [_shared$find_in_segments_u32$0+48];
 	ld.relaxed.sys.shared.b32 	%r154, [_shared$find_in_segments_u32$0+52];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p106, %r153, %r151;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p107, %r153, %r151;
 	setp.lt.u32 	%p108, %r154, %r152;
 	and.pred 	%p109, %p107, %p108;
@@ -53906,9 +53974,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b32 	%r157, [_shared$find_in_segments_u32$0+56];
 	ld.relaxed.sys.shared.b32 	%r158, [_shared$find_in_segments_u32$0+60];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p111, %r157, %r155;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p112, %r157, %r155;
 	setp.lt.u32 	%p113, %r158, %r156;
 	and.pred 	%p114, %p112, %p113;
@@ -53918,7 +53986,7 @@ $L__BB0_18:
 	mov.b32 	%r164, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p20, %r5, 0;
 	setp.eq.b32 	%p21, %r4, 0;
 	.loc	1 77 23
@@ -53928,9 +53996,9 @@ $L__BB0_15:
 	selp.b32 	%r52, %r162, %r50, %p21;
 	selp.b32 	%r53, %r49, %r163, %p21;
 	selp.b32 	%r54, %r50, %r162, %p21;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p22, %r53, %r51;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p23, %r49, %r163;
 	setp.lt.u32 	%p24, %r54, %r52;
 	and.pred 	%p25, %p23, %p24;
@@ -53944,9 +54012,9 @@ $L__BB0_15:
 	selp.b32 	%r60, %r56, %r58, %p20;
 	selp.b32 	%r61, %r57, %r55, %p20;
 	selp.b32 	%r62, %r58, %r56, %p20;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p27, %r61, %r59;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p28, %r57, %r55;
 	setp.lt.u32 	%p29, %r62, %r60;
 	and.pred 	%p30, %p28, %p29;
@@ -53962,9 +54030,9 @@ $L__BB0_15:
 	selp.b32 	%r69, %r64, %r66, %p32;
 	selp.b32 	%r70, %r65, %r63, %p32;
 	selp.b32 	%r71, %r66, %r64, %p32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p33, %r70, %r68;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p34, %r65, %r63;
 	setp.lt.u32 	%p35, %r71, %r69;
 	and.pred 	%p36, %p34, %p35;
@@ -53980,9 +54048,9 @@ $L__BB0_15:
 	selp.b32 	%r78, %r73, %r75, %p38;
 	selp.b32 	%r79, %r74, %r72, %p38;
 	selp.b32 	%r80, %r75, %r73, %p38;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p39, %r79, %r77;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p40, %r74, %r72;
 	setp.lt.u32 	%p41, %r80, %r78;
 	and.pred 	%p42, %p40, %p41;
@@ -53997,9 +54065,9 @@ $L__BB0_15:
 	selp.b32 	%r86, %r82, %r84, %p44;
 	selp.b32 	%r87, %r83, %r81, %p44;
 	selp.b32 	%r88, %r84, %r82, %p44;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p45, %r87, %r85;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b32 	%p46, %r83, %r81;
 	setp.lt.u32 	%p47, %r88, %r86;
 	and.pred 	%p48, %p46, %p47;
@@ -54007,26 +54075,26 @@ $L__BB0_15:
 	selp.b32 	%r165, %r87, %r85, %p49;
 	selp.b32 	%r166, %r88, %r86, %p49;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p116, %r164, 0;
 	.loc	1 79 10
 	or.pred 	%p117, %p2, %p116;
 	@%p117 bra 	$L__BB0_26;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b32 	%p118, %r159, 0;
 	setp.eq.b32 	%p119, %r166, -1;
 	and.pred 	%p120, %p118, %p119;
 	@!%p120 bra 	$L__BB0_21;
 $L__BB0_22:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b32 	%r167, [%rd12];
 	mov.b32 	%r166, 0;
 	bra.uni 	$L__BB0_23;
 $L__BB0_21:
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b32 	%r167, %r165, %r10;
 $L__BB0_23:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p121, %rd5, %rd9;
 	mov.b32 	%r168, 3145731;
 	@%p121 bra 	$L__BB0_27;
@@ -54034,7 +54102,7 @@ $L__BB0_23:
 	shl.b64 	%rd35, %rd34, 2;
 	add.s64 	%rd36, %rd2, %rd35;
 	st.global.b32 	[%rd36], %r167;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p122, %rd7, %rd9;
 	mov.b32 	%r168, 3145732;
 	@%p122 bra 	$L__BB0_27;
@@ -54045,7 +54113,7 @@ $L__BB0_23:
 $L__BB0_26:
 	ret;
 $L__BB0_27:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd40, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd40], {%r168, %r1, %r2, 0};
 	membar.sys;
@@ -54063,8 +54131,8 @@ kernel "find_in_segments_u64" = 0xc7d3_1a13_4c32_7389,
 signature "find_in_segments_u64" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (8, 8), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -54111,7 +54179,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_u64_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_u64_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_u64_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_u64_param_9+8];
 	.loc	1 59 30
@@ -54187,17 +54255,17 @@ $L__BB0_7:
 	// begin inline asm
 	mul.wide.u32 %rd30, %r133, 8;
 	// end inline asm
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r25, %r1, 31;
 	cvt.u64.u32 	%rd15, %r25;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b64 	%rd139, -1;
 	mov.b32 	%r134, -1;
 	@%p10 bra 	$L__BB0_14;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd12, %rd30;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd31, %rd13, 96;
 	add.s64 	%rd16, %rd31, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -54210,82 +54278,82 @@ $L__BB0_10:
 $L__BB0_11:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r26, %rd138;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd32, %rd138, 3;
 	add.s64 	%rd33, %rd14, %rd32;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd138, %rd138, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b64 	%rd34, [%rd33];
 	ld.global.b64 	%rd35, [%rd33+256];
 	ld.global.b64 	%rd36, [%rd33+512];
 	ld.global.b64 	%rd37, [%rd33+768];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd38, %rd34, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r27, %r133, %r26;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p12, %rd38, %rd139;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r28, %r27, %r134, %p12;
 	min.u64 	%rd39, %rd38, %rd139;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd40, %rd35, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r29, %r27, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p13, %rd40, %rd39;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r30, %r29, %r28, %p13;
 	min.u64 	%rd41, %rd40, %rd39;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd42, %rd36, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r31, %r27, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p14, %rd42, %rd41;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r30, %p14;
 	min.u64 	%rd43, %rd42, %rd41;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd44, %rd37, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r33, %r27, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p15, %rd44, %rd43;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r134, %r33, %r32, %p15;
 	min.u64 	%rd139, %rd44, %rd43;
 	setp.lt.u64 	%p16, %rd138, %rd16;
 	@%p16 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p17, %rd138, %rd13;
 	@!%p17 bra 	$L__BB0_14;
 $L__BB0_13:
 	.pragma \"nounroll\";
 	cvt.u32.u64 	%r34, %rd138;
 	add.s64 	%rd17, %rd138, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	shl.b64 	%rd45, %rd138, 3;
 	add.s64 	%rd46, %rd14, %rd45;
 	ld.global.b64 	%rd47, [%rd46];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd48, %rd47, %rd21;
-	.loc	2 108 95
+	.loc	2 115 95
 	add.s32 	%r35, %r133, %r34;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p18, %rd48, %rd139;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r134, %r35, %r134, %p18;
 	min.u64 	%rd139, %rd48, %rd139;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p19, %rd17, %rd13;
 	mov.b64 	%rd138, %rd17;
 	@%p19 bra 	$L__BB0_13;
 $L__BB0_14:
 	cvt.u32.u64 	%r4, %rd139;
 	mov.u32 	%r135, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r5}, %rd139;
@@ -54294,7 +54362,7 @@ $L__BB0_14:
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p50, %r6, 0;
 	cvt.u32.u64 	%r76, %rd15;
 	.loc	1 76 22
@@ -54309,9 +54377,9 @@ $L__BB0_16:
 	selp.b64 	%rd87, %rd86, %rd139, %p50;
 	selp.b32 	%r81, %r134, %r79, %p50;
 	selp.b64 	%rd88, %rd139, %rd86, %p50;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p51, %rd87, %rd88;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p52, %rd86, %rd139;
 	setp.lt.u32 	%p53, %r80, %r81;
 	and.pred 	%p54, %p52, %p53;
@@ -54337,9 +54405,9 @@ $L__BB0_16:
 	selp.b64 	%rd94, %rd93, %rd89, %p56;
 	selp.b32 	%r90, %r83, %r87, %p56;
 	selp.b64 	%rd95, %rd89, %rd93, %p56;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p57, %rd94, %rd95;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p58, %rd93, %rd89;
 	setp.lt.u32 	%p59, %r89, %r90;
 	and.pred 	%p60, %p58, %p59;
@@ -54365,9 +54433,9 @@ $L__BB0_16:
 	selp.b64 	%rd101, %rd100, %rd96, %p62;
 	selp.b32 	%r99, %r92, %r96, %p62;
 	selp.b64 	%rd102, %rd96, %rd100, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p63, %rd101, %rd102;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p64, %rd100, %rd96;
 	setp.lt.u32 	%p65, %r98, %r99;
 	and.pred 	%p66, %p64, %p65;
@@ -54393,9 +54461,9 @@ $L__BB0_16:
 	selp.b64 	%rd108, %rd107, %rd103, %p68;
 	selp.b32 	%r108, %r101, %r105, %p68;
 	selp.b64 	%rd109, %rd103, %rd107, %p68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p69, %rd108, %rd109;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p70, %rd107, %rd103;
 	setp.lt.u32 	%p71, %r107, %r108;
 	and.pred 	%p72, %p70, %p71;
@@ -54424,14 +54492,14 @@ $L__BB0_16:
 	or.b64 	%rd113, %rd110, %rd112;
 	selp.b64 	%rd114, %rd113, %rd18, %p75;
 	selp.b64 	%rd115, %rd18, %rd113, %p75;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p76, %rd114, %rd115;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p77, %rd113, %rd18;
 	.loc	1 76 22
 	selp.b32 	%r114, %r10, %r7, %p75;
 	selp.b32 	%r115, %r7, %r10, %p75;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p78, %r114, %r115;
 	and.pred 	%p79, %p77, %p78;
 	or.pred 	%p80, %p76, %p79;
@@ -54446,9 +54514,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b32 	%r117, [_shared$find_in_segments_u64$0+8];
 	ld.relaxed.sys.shared.b64 	%rd118, [_shared$find_in_segments_u64$0+16];
 	ld.relaxed.sys.shared.b32 	%r118, [_shared$find_in_segments_u64$0+24];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p81, %rd118, %rd117;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p82, %rd118, %rd117;
 	setp.lt.u32 	%p83, %r118, %r117;
 	and.pred 	%p84, %p82, %p83;
@@ -54458,9 +54526,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd120, [_shared$find_in_segments_u64$0+32];
 	ld.relaxed.sys.shared.b32 	%r120, [_shared$find_in_segments_u64$0+40];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p86, %rd120, %rd119;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p87, %rd120, %rd119;
 	setp.lt.u32 	%p88, %r120, %r119;
 	and.pred 	%p89, %p87, %p88;
@@ -54470,9 +54538,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd122, [_shared$find_in_segments_u64$0+48];
 	ld.relaxed.sys.shared.b32 	%r122, [_shared$find_in_segments_u64$0+56];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p91, %rd122, %rd121;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p92, %rd122, %rd121;
 	setp.lt.u32 	%p93, %r122, %r121;
 	and.pred 	%p94, %p92, %p93;
@@ -54482,9 +54550,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd124, [_shared$find_in_segments_u64$0+64];
 	ld.relaxed.sys.shared.b32 	%r124, [_shared$find_in_segments_u64$0+72];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p96, %rd124, %rd123;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p97, %rd124, %rd123;
 	setp.lt.u32 	%p98, %r124, %r123;
 	and.pred 	%p99, %p97, %p98;
@@ -54494,9 +54562,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd126, [_shared$find_in_segments_u64$0+80];
 	ld.relaxed.sys.shared.b32 	%r126, [_shared$find_in_segments_u64$0+88];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p101, %rd126, %rd125;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p102, %rd126, %rd125;
 	setp.lt.u32 	%p103, %r126, %r125;
 	and.pred 	%p104, %p102, %p103;
@@ -54506,9 +54574,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd128, [_shared$find_in_segments_u64$0+96];
 	ld.relaxed.sys.shared.b32 	%r128, [_shared$find_in_segments_u64$0+104];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p106, %rd128, %rd127;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p107, %rd128, %rd127;
 	setp.lt.u32 	%p108, %r128, %r127;
 	and.pred 	%p109, %p107, %p108;
@@ -54518,9 +54586,9 @@ $L__BB0_18:
 	.loc	1 76 22
 	ld.relaxed.sys.shared.b64 	%rd130, [_shared$find_in_segments_u64$0+112];
 	ld.relaxed.sys.shared.b32 	%r130, [_shared$find_in_segments_u64$0+120];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p111, %rd130, %rd129;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p112, %rd130, %rd129;
 	setp.lt.u32 	%p113, %r130, %r129;
 	and.pred 	%p114, %p112, %p113;
@@ -54530,7 +54598,7 @@ $L__BB0_18:
 	mov.b32 	%r135, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p20, %r6, 0;
 	.loc	1 77 23
 	shfl.sync.bfly.b32 	%r36, %r4, 1, 31, -1;
@@ -54544,9 +54612,9 @@ $L__BB0_15:
 	selp.b32 	%r39, %r134, %r38, %p20;
 	selp.b64 	%rd54, %rd52, %rd139, %p20;
 	selp.b32 	%r40, %r38, %r134, %p20;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p21, %rd54, %rd53;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p22, %rd52, %rd139;
 	setp.lt.u32 	%p23, %r40, %r39;
 	and.pred 	%p24, %p22, %p23;
@@ -54572,9 +54640,9 @@ $L__BB0_15:
 	selp.b32 	%r48, %r42, %r46, %p26;
 	selp.b64 	%rd61, %rd59, %rd55, %p26;
 	selp.b32 	%r49, %r46, %r42, %p26;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p27, %rd61, %rd60;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p28, %rd59, %rd55;
 	setp.lt.u32 	%p29, %r49, %r48;
 	and.pred 	%p30, %p28, %p29;
@@ -54600,9 +54668,9 @@ $L__BB0_15:
 	selp.b32 	%r57, %r51, %r55, %p32;
 	selp.b64 	%rd68, %rd66, %rd62, %p32;
 	selp.b32 	%r58, %r55, %r51, %p32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p33, %rd68, %rd67;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p34, %rd66, %rd62;
 	setp.lt.u32 	%p35, %r58, %r57;
 	and.pred 	%p36, %p34, %p35;
@@ -54628,9 +54696,9 @@ $L__BB0_15:
 	selp.b32 	%r66, %r60, %r64, %p38;
 	selp.b64 	%rd75, %rd73, %rd69, %p38;
 	selp.b32 	%r67, %r64, %r60, %p38;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p39, %rd75, %rd74;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p40, %rd73, %rd69;
 	setp.lt.u32 	%p41, %r67, %r66;
 	and.pred 	%p42, %p40, %p41;
@@ -54655,9 +54723,9 @@ $L__BB0_15:
 	selp.b32 	%r74, %r69, %r73, %p44;
 	selp.b64 	%rd82, %rd80, %rd76, %p44;
 	selp.b32 	%r75, %r73, %r69, %p44;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u64 	%p45, %rd82, %rd81;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b64 	%p46, %rd80, %rd76;
 	setp.lt.u32 	%p47, %r75, %r74;
 	and.pred 	%p48, %p46, %p47;
@@ -54665,26 +54733,26 @@ $L__BB0_15:
 	selp.b64 	%rd140, %rd82, %rd81, %p49;
 	selp.b32 	%r136, %r75, %r74, %p49;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p116, %r135, 0;
 	.loc	1 79 10
 	or.pred 	%p117, %p2, %p116;
 	@%p117 bra 	$L__BB0_26;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.ne.b32 	%p118, %r131, 0;
 	setp.eq.b32 	%p119, %r136, -1;
 	and.pred 	%p120, %p118, %p119;
 	@!%p120 bra 	$L__BB0_21;
 $L__BB0_22:
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b64 	%rd141, [%rd12];
 	mov.b32 	%r136, 0;
 	bra.uni 	$L__BB0_23;
 $L__BB0_21:
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b64 	%rd141, %rd140, %rd21;
 $L__BB0_23:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p121, %rd5, %rd9;
 	mov.b32 	%r137, 3145731;
 	@%p121 bra 	$L__BB0_27;
@@ -54692,7 +54760,7 @@ $L__BB0_23:
 	shl.b64 	%rd132, %rd131, 3;
 	add.s64 	%rd133, %rd2, %rd132;
 	st.global.b64 	[%rd133], %rd141;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p122, %rd7, %rd9;
 	mov.b32 	%r137, 3145732;
 	@%p122 bra 	$L__BB0_27;
@@ -54703,7 +54771,7 @@ $L__BB0_23:
 $L__BB0_26:
 	ret;
 $L__BB0_27:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd137, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd137], {%r137, %r1, %r2, 0};
 	membar.sys;
@@ -54721,8 +54789,8 @@ kernel "find_in_segments_u8" = 0x19ff_a49b_6df3_adf9,
 signature "find_in_segments_u8" [(8, 8), (8, 8), (8, 8), (8, 8), (1, 1), (8, 8), (16, 8), (1, 1), (8, 8), (16, 8)] reqntid [256, 1, 1],
 location ("algorithms/src/kernels/shares.rs", 64, 17),
 location ("algorithms/src/kernels/shares.rs", 74, 41),
-location ("algorithms/src/kernels/built_in/reduce.rs", 113, 26),
-location ("algorithms/src/kernels/built_in/reduce.rs", 114, 17),
+location ("algorithms/src/kernels/built_in/reduce.rs", 120, 26),
+location ("algorithms/src/kernels/built_in/reduce.rs", 121, 17),
 message "the offsets of the segments decrease, or pass the end of the values",
 message "slice range out of bounds",
 message "index out of bounds of a tensor",
@@ -54769,7 +54837,7 @@ ptx: ".version 6.3
 	.loc	1 47 18
 	ld.param.b64 	%rd5, [find_in_segments_u8_param_6];
 	ld.param.b64 	%rd6, [find_in_segments_u8_param_6+8];
-	.loc	2 106 80
+	.loc	2 113 80
 	ld.param.b64 	%rd7, [find_in_segments_u8_param_9];
 	ld.param.b64 	%rd8, [find_in_segments_u8_param_9+8];
 	.loc	1 59 30
@@ -54840,10 +54908,10 @@ $L__BB0_7:
 	sub.s32 	%r25, %r187, %r188;
 	.loc	1 46 0
 	cvt.u64.u32 	%rd13, %r25;
-	.loc	2 108 26
+	.loc	2 115 26
 	and.b32 	%r26, %r1, 31;
 	cvt.u64.u32 	%rd15, %r26;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.le.u64 	%p10, %rd13, %rd15;
 	mov.b16 	%rs86, 255;
 	mov.b32 	%r189, -1;
@@ -54851,7 +54919,7 @@ $L__BB0_7:
 	cvt.u64.u32 	%rd27, %r188;
 	.loc	1 46 0
 	add.s64 	%rd14, %rd36, %rd27;
-	.loc	2 109 20
+	.loc	2 116 20
 	max.u64 	%rd28, %rd13, 96;
 	add.s64 	%rd16, %rd28, -96;
 	setp.gt.u64 	%p11, %rd16, %rd15;
@@ -54866,59 +54934,59 @@ $L__BB0_11:
 	cvt.u32.u16 	%r27, %rs86;
 	and.b32 	%r28, %r27, 255;
 	cvt.u32.u64 	%r29, %rd37;
-	.loc	2 108 71
+	.loc	2 115 71
 	add.s64 	%rd29, %rd14, %rd37;
-	.loc	2 109 20
+	.loc	2 116 20
 	add.s64 	%rd37, %rd37, 128;
-	.loc	2 108 71
+	.loc	2 115 71
 	ld.global.b8 	%rs5, [%rd29];
 	ld.global.b8 	%rs6, [%rd29+32];
 	ld.global.b8 	%rs7, [%rd29+64];
 	ld.global.b8 	%rs8, [%rd29+96];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs9, %rs5, %rs2;
-	.loc	2 108 103
+	.loc	2 115 103
 	cvt.u32.u16 	%r30, %rs9;
 	add.s32 	%r31, %r188, %r29;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p12, %r30, %r28;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r32, %r31, %r189, %p12;
 	min.u32 	%r33, %r30, %r28;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs10, %rs6, %rs2;
-	.loc	2 108 103
+	.loc	2 115 103
 	cvt.u32.u16 	%r34, %rs10;
 	add.s32 	%r35, %r31, 32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p13, %r34, %r33;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r36, %r35, %r32, %p13;
 	min.u32 	%r37, %r34, %r33;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs11, %rs7, %rs2;
-	.loc	2 108 103
+	.loc	2 115 103
 	cvt.u32.u16 	%r38, %rs11;
 	add.s32 	%r39, %r31, 64;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p14, %r38, %r37;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r40, %r39, %r36, %p14;
 	min.u32 	%r41, %r38, %r37;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs12, %rs8, %rs2;
-	.loc	2 108 103
+	.loc	2 115 103
 	cvt.u32.u16 	%r42, %rs12;
 	add.s32 	%r43, %r31, 96;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p15, %r42, %r41;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r189, %r43, %r40, %p15;
 	min.u32 	%r44, %r42, %r41;
 	cvt.u16.u32 	%rs86, %r44;
 	setp.lt.u64 	%p16, %rd37, %rd16;
 	@%p16 bra 	$L__BB0_11;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p17, %rd37, %rd13;
 	@!%p17 bra 	$L__BB0_14;
 $L__BB0_13:
@@ -54927,34 +54995,34 @@ $L__BB0_13:
 	and.b32 	%r46, %r45, 255;
 	cvt.u32.u64 	%r47, %rd37;
 	add.s64 	%rd17, %rd37, 32;
-	.loc	2 108 71
+	.loc	2 115 71
 	add.s64 	%rd30, %rd14, %rd37;
 	ld.global.b8 	%rs13, [%rd30];
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs14, %rs13, %rs2;
-	.loc	2 108 103
+	.loc	2 115 103
 	cvt.u32.u16 	%r48, %rs14;
 	add.s32 	%r49, %r188, %r47;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p18, %r48, %r46;
-	.loc	2 73 5
+	.loc	2 80 5
 	selp.b32 	%r189, %r49, %r189, %p18;
 	min.u32 	%r50, %r48, %r46;
 	cvt.u16.u32 	%rs86, %r50;
-	.loc	2 109 20
+	.loc	2 116 20
 	setp.lt.u64 	%p19, %rd17, %rd13;
 	mov.b64 	%rd37, %rd17;
 	@%p19 bra 	$L__BB0_13;
 $L__BB0_14:
 	cvt.u32.u16 	%r4, %rs86;
 	mov.u32 	%r190, %laneid;
-	.loc	2 111 53
+	.loc	2 118 53
 	and.b32 	%r5, %r190, 1;
 	and.b32 	%r6, %r190, 2;
 	.loc	1 75 34
 	@!%p1 bra 	$L__BB0_15;
 $L__BB0_16:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p50, %r6, 0;
 	setp.eq.b32 	%p51, %r5, 0;
 	cvt.u32.u64 	%r104, %rd15;
@@ -54970,9 +55038,9 @@ $L__BB0_16:
 	selp.b32 	%r110, %r189, %r107, %p51;
 	selp.b32 	%r111, %r4, %r106, %p51;
 	selp.b16 	%rs46, %rs86, %rs43, %p51;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p52, %r109, %r111;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p53, %rs86, %rs44;
 	setp.lt.u32 	%p54, %r108, %r110;
 	and.pred 	%p55, %p53, %p54;
@@ -54995,9 +55063,9 @@ $L__BB0_16:
 	selp.b32 	%r121, %r113, %r118, %p50;
 	selp.b32 	%r122, %r112, %r117, %p50;
 	selp.b16 	%rs52, %rs47, %rs49, %p50;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p57, %r120, %r122;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p58, %rs48, %rs50;
 	setp.lt.u32 	%p59, %r119, %r121;
 	and.pred 	%p60, %p58, %p59;
@@ -55022,9 +55090,9 @@ $L__BB0_16:
 	selp.b32 	%r133, %r124, %r129, %p62;
 	selp.b32 	%r134, %r123, %r128, %p62;
 	selp.b16 	%rs58, %rs53, %rs55, %p62;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p63, %r132, %r134;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p64, %rs54, %rs56;
 	setp.lt.u32 	%p65, %r131, %r133;
 	and.pred 	%p66, %p64, %p65;
@@ -55049,9 +55117,9 @@ $L__BB0_16:
 	selp.b32 	%r145, %r136, %r141, %p68;
 	selp.b32 	%r146, %r135, %r140, %p68;
 	selp.b16 	%rs64, %rs59, %rs61, %p68;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p69, %r144, %r146;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p70, %rs60, %rs62;
 	setp.lt.u32 	%p71, %r143, %r145;
 	and.pred 	%p72, %p70, %p71;
@@ -55081,14 +55149,14 @@ $L__BB0_16:
 	and.b16 	%rs68, %rs1, 255;
 	selp.b32 	%r154, %r7, %r152, %p75;
 	selp.b16 	%rs69, %rs1, %rs65, %p75;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p76, %r153, %r154;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p77, %rs68, %rs66;
 	.loc	1 76 22
 	selp.b32 	%r155, %r10, %r8, %p75;
 	selp.b32 	%r156, %r8, %r10, %p75;
-	.loc	2 78 43
+	.loc	2 85 43
 	setp.lt.u32 	%p78, %r155, %r156;
 	and.pred 	%p79, %p77, %p78;
 	or.pred 	%p80, %p76, %p79;
@@ -55105,9 +55173,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs72, [_shared$find_in_segments_u8$0+8];
 	cvt.u32.u16 	%r160, %rs72;
 	ld.relaxed.sys.shared.b32 	%r161, [_shared$find_in_segments_u8$0+12];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p81, %r160, %r158;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p82, %rs72, %rs71;
 	setp.lt.u32 	%p83, %r161, %r159;
 	and.pred 	%p84, %p82, %p83;
@@ -55119,9 +55187,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs74, [_shared$find_in_segments_u8$0+16];
 	cvt.u32.u16 	%r164, %rs74;
 	ld.relaxed.sys.shared.b32 	%r165, [_shared$find_in_segments_u8$0+20];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p86, %r164, %r162;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p87, %rs74, %rs73;
 	setp.lt.u32 	%p88, %r165, %r163;
 	and.pred 	%p89, %p87, %p88;
@@ -55133,9 +55201,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs76, [_shared$find_in_segments_u8$0+24];
 	cvt.u32.u16 	%r168, %rs76;
 	ld.relaxed.sys.shared.b32 	%r169, [_shared$find_in_segments_u8$0+28];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p91, %r168, %r166;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p92, %rs76, %rs75;
 	setp.lt.u32 	%p93, %r169, %r167;
 	and.pred 	%p94, %p92, %p93;
@@ -55147,9 +55215,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs78, [_shared$find_in_segments_u8$0+32];
 	cvt.u32.u16 	%r172, %rs78;
 	ld.relaxed.sys.shared.b32 	%r173, [_shared$find_in_segments_u8$0+36];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p96, %r172, %r170;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p97, %rs78, %rs77;
 	setp.lt.u32 	%p98, %r173, %r171;
 	and.pred 	%p99, %p97, %p98;
@@ -55161,9 +55229,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs80, [_shared$find_in_segments_u8$0+40];
 	cvt.u32.u16 	%r176, %rs80;
 	ld.relaxed.sys.shared.b32 	%r177, [_shared$find_in_segments_u8$0+44];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p101, %r176, %r174;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p102, %rs80, %rs79;
 	setp.lt.u32 	%p103, %r177, %r175;
 	and.pred 	%p104, %p102, %p103;
@@ -55175,9 +55243,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs82, [_shared$find_in_segments_u8$0+48];
 	cvt.u32.u16 	%r180, %rs82;
 	ld.relaxed.sys.shared.b32 	%r181, [_shared$find_in_segments_u8$0+52];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p106, %r180, %r178;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p107, %rs82, %rs81;
 	setp.lt.u32 	%p108, %r181, %r179;
 	and.pred 	%p109, %p107, %p108;
@@ -55190,9 +55258,9 @@ $L__BB0_18:
 	ld.relaxed.sys.shared.b8 	%rs85, [_shared$find_in_segments_u8$0+56];
 	cvt.u32.u16 	%r184, %rs85;
 	ld.relaxed.sys.shared.b32 	%r185, [_shared$find_in_segments_u8$0+60];
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p111, %r184, %r182;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p112, %rs85, %rs84;
 	setp.lt.u32 	%p113, %r185, %r183;
 	and.pred 	%p114, %p112, %p113;
@@ -55202,7 +55270,7 @@ $L__BB0_18:
 	mov.b32 	%r190, %r1;
 	bra.uni 	$L__BB0_19;
 $L__BB0_15:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.eq.b32 	%p20, %r6, 0;
 	setp.eq.b32 	%p21, %r5, 0;
 	.loc	1 77 23
@@ -55217,9 +55285,9 @@ $L__BB0_15:
 	selp.b32 	%r56, %r52, %r4, %p21;
 	selp.b16 	%rs18, %rs15, %rs86, %p21;
 	selp.b32 	%r57, %r53, %r189, %p21;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p22, %r56, %r54;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p23, %rs86, %rs16;
 	setp.lt.u32 	%p24, %r57, %r55;
 	and.pred 	%p25, %p23, %p24;
@@ -55242,9 +55310,9 @@ $L__BB0_15:
 	selp.b32 	%r67, %r63, %r58, %p20;
 	selp.b16 	%rs24, %rs21, %rs19, %p20;
 	selp.b32 	%r68, %r64, %r59, %p20;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p27, %r67, %r65;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p28, %rs20, %rs22;
 	setp.lt.u32 	%p29, %r68, %r66;
 	and.pred 	%p30, %p28, %p29;
@@ -55269,9 +55337,9 @@ $L__BB0_15:
 	selp.b32 	%r79, %r74, %r69, %p32;
 	selp.b16 	%rs30, %rs27, %rs25, %p32;
 	selp.b32 	%r80, %r75, %r70, %p32;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p33, %r79, %r77;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p34, %rs26, %rs28;
 	setp.lt.u32 	%p35, %r80, %r78;
 	and.pred 	%p36, %p34, %p35;
@@ -55296,9 +55364,9 @@ $L__BB0_15:
 	selp.b32 	%r91, %r86, %r81, %p38;
 	selp.b16 	%rs36, %rs33, %rs31, %p38;
 	selp.b32 	%r92, %r87, %r82, %p38;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p39, %r91, %r89;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p40, %rs32, %rs34;
 	setp.lt.u32 	%p41, %r92, %r90;
 	and.pred 	%p42, %p40, %p41;
@@ -55322,9 +55390,9 @@ $L__BB0_15:
 	selp.b32 	%r102, %r98, %r93, %p44;
 	selp.b16 	%rs42, %rs39, %rs37, %p44;
 	selp.b32 	%r103, %r99, %r94, %p44;
-	.loc	2 67 6
+	.loc	2 74 6
 	setp.lt.u32 	%p45, %r102, %r100;
-	.loc	2 78 28
+	.loc	2 85 28
 	setp.eq.b16 	%p46, %rs38, %rs40;
 	setp.lt.u32 	%p47, %r103, %r101;
 	and.pred 	%p48, %p46, %p47;
@@ -55332,29 +55400,29 @@ $L__BB0_15:
 	selp.b16 	%rs87, %rs42, %rs41, %p49;
 	selp.b32 	%r191, %r103, %r101, %p49;
 $L__BB0_19:
-	.loc	2 111 53
+	.loc	2 118 53
 	setp.ne.b32 	%p116, %r190, 0;
 	.loc	1 79 10
 	or.pred 	%p117, %p2, %p116;
 	@%p117 bra 	$L__BB0_25;
-	.loc	3 54 32
+	.loc	3 57 32
 	xor.b16 	%rs88, %rs87, %rs2;
-	.loc	2 84 18
+	.loc	2 91 18
 	setp.eq.b32 	%p118, %r186, 0;
 	setp.ne.b32 	%p119, %r191, -1;
 	or.pred 	%p120, %p118, %p119;
 	@%p120 bra 	$L__BB0_22;
-	.loc	2 85 15
+	.loc	2 92 15
 	ld.global.b8 	%rs88, [%rd36];
 	mov.b32 	%r191, 0;
 $L__BB0_22:
-	.loc	2 113 26
+	.loc	2 120 26
 	setp.le.u64 	%p121, %rd5, %rd9;
 	mov.b32 	%r192, 3145731;
 	@%p121 bra 	$L__BB0_26;
 	mad.lo.s64 	%rd31, %rd6, %rd9, %rd2;
 	st.global.b8 	[%rd31], %rs88;
-	.loc	2 114 17
+	.loc	2 121 17
 	setp.le.u64 	%p122, %rd7, %rd9;
 	mov.b32 	%r192, 3145732;
 	@%p122 bra 	$L__BB0_26;
@@ -55365,7 +55433,7 @@ $L__BB0_22:
 $L__BB0_25:
 	ret;
 $L__BB0_26:
-	.loc	2 109 20
+	.loc	2 116 20
 	ld.const.b64 	%rd35, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd35], {%r192, %r1, %r2, 0};
 	membar.sys;

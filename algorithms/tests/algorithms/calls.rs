@@ -1,7 +1,7 @@
 //! What all calls share: streams, graphs, scratch memory, loading and refusals.
 
 use warpsmith::cudarc::driver::CudaContext;
-use warpsmith::cudarc::driver::sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+use warpsmith::cudarc::driver::sys::CUgraphInstantiate_flags;
 use warpsmith::cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
 use warpsmith::{Buffer, Device, Stream};
 use warpsmith_algorithms::{Algorithms, Error, MAX_LEN, OnStream, Result, scratch};
@@ -91,7 +91,8 @@ fn another_librarys_graph_gets_only_the_callers_scratch_memory() {
         theirs.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
         assert_eq!(refused(algorithms.sort(&mut keys), &["`with_scratch`"]), Error::ForeignCapture);
         algorithms.with_scratch(&mut memory).sort_descending(&mut keys).unwrap();
-        let graph = theirs.end_capture(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH).unwrap().unwrap();
+        let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        let graph = theirs.end_capture(flags).unwrap().unwrap();
         algorithms.release_scratch();
         graph.launch().unwrap();
         assert_eq!(keys.download().unwrap(), [3, 2, 1]);
