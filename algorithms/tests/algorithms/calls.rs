@@ -168,7 +168,7 @@ fn lengths_that_differ_and_other_devices_are_refused_before_any_work() {
         (algorithms.arg_min_into(&a, b.slice_mut(..1).unwrap(), &mut c), "`index` has 3 elements but needs 1"),
         (algorithms.segmented_sum(&a, &b, &mut c), "`offsets` has 3 elements but needs 4"),
         (algorithms.segmented_arg_max(&a, &b, &mut two, &mut c), "`indices` has 3 elements but needs 2"),
-        (algorithms.select(&a, &flags.slice(1..).unwrap(), &mut b).map(drop), "`flags` has 2"),
+        (algorithms.select(&a, flags.slice(1..).unwrap(), &mut b).map(drop), "`flags` has 2"),
         (algorithms.select(&a, &flags, &mut two).map(drop), "`selected` has 2"),
         (algorithms.partition(&a, &flags, &mut b, &mut two).map(drop), "`rejected` has 2"),
         (algorithms.unique_into(&a, &mut b, &mut c), "`count` has 3"),

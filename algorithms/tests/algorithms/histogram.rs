@@ -36,7 +36,7 @@ fn integers<T: Tested + TryFrom<i128> + Into<i128>>() {
         let start = narrow(low - 1).filter(|_| case.random.bool()).map_or(Included(narrow(low).unwrap()), Excluded);
         let end = narrow(last + 1).filter(|_| case.random.bool()).map_or(Included(narrow(last).unwrap()), Excluded);
         let mut counts = case.place(&vec![9; bins]);
-        case.algorithms.histogram_even(&case.place(&samples).view(), (start, end), counts.view_mut()).unwrap();
+        case.algorithms.histogram_even(case.place(&samples).view(), (start, end), counts.view_mut()).unwrap();
         counts.holds(&counted(bins, samples.iter().map(bin)));
     });
 }
@@ -82,7 +82,7 @@ fn between_edges<T: Tested>() {
         edges.sort_by(|a, b| a.partial_cmp(b).unwrap());
         let mut bins = case.place(&vec![9; edges.len() - 1]);
         let (on_device, placed) = (case.place(&edges), case.place(&samples));
-        case.algorithms.histogram_edges(&placed.view(), &on_device.view(), bins.view_mut()).unwrap();
+        case.algorithms.histogram_edges(placed.view(), on_device.view(), bins.view_mut()).unwrap();
         let bin = |sample| edges.windows(2).position(|ends| (ends[0]..ends[1]).contains(sample));
         bins.holds(&counted(edges.len() - 1, samples.iter().map(bin)));
     });

@@ -25,7 +25,7 @@ fn sum<T: Tested>(values: &[T]) -> T {
 fn sums<T: Tested>() {
     for_each_len::<T>(edges::<T>(), |case| {
         let values = T::summands(case);
-        same(&[case.algorithms.sum(&case.place(&values).view()).unwrap()], &[sum(&values)]);
+        same(&[case.algorithms.sum(case.place(&values).view()).unwrap()], &[sum(&values)]);
     });
 }
 
@@ -63,10 +63,10 @@ fn extremes<T: Tested>() {
         let values = contenders::<T>(case);
         let (placed, algorithms) = (case.place(&values), case.algorithms);
         let (least, greatest) = (best(&values, Ordering::Less), best(&values, Ordering::Greater));
-        equal_or_nan(algorithms.min(&placed.view()).unwrap(), least.map(|at| values[at]));
-        equal_or_nan(algorithms.max(&placed.view()).unwrap(), greatest.map(|at| values[at]));
+        equal_or_nan(algorithms.min(placed.view()).unwrap(), least.map(|at| values[at]));
+        equal_or_nan(algorithms.max(placed.view()).unwrap(), greatest.map(|at| values[at]));
         for (found, expected) in
-            [(algorithms.arg_min(&placed.view()), least), (algorithms.arg_max(&placed.view()), greatest)]
+            [(algorithms.arg_min(placed.view()), least), (algorithms.arg_max(placed.view()), greatest)]
         {
             let (index, value) = found.unwrap().unzip();
             assert_eq!(index, expected);
@@ -87,7 +87,7 @@ fn segments<T: Tested>() {
         let (mut results, mut indices) = (case.device.zeros::<T>(count).unwrap(), case.device.zeros(count).unwrap());
 
         let values = T::summands(case);
-        algorithms.segmented_sum(&case.place(&values).view(), &offsets.view(), &mut results).unwrap();
+        algorithms.segmented_sum(case.place(&values).view(), offsets.view(), &mut results).unwrap();
         same(&results.download().unwrap(), &Vec::from_iter(ranges.iter().map(|range| sum(&values[range.clone()]))));
 
         let values = contenders::<T>(case);
@@ -120,7 +120,7 @@ fn the_lesser_zero_is_the_negative_one() {
     for_each_len::<f32>([300], |case| {
         let zeros = case.among(&[0.0_f32, -0.0]);
         let zeros = case.place(&zeros);
-        let found = [case.algorithms.min(&zeros.view()), case.algorithms.max(&zeros.view())];
+        let found = [case.algorithms.min(zeros.view()), case.algorithms.max(zeros.view())];
         same(&found.map(|zero| zero.unwrap().unwrap()), &[-0.0, 0.0]);
     });
 }

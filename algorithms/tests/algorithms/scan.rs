@@ -24,11 +24,11 @@ fn check<T: Tested>(case: &mut Case) {
     let (mut data, (mut output, _), algorithms) = (case.place(&values), case.output::<T>(), case.algorithms);
     let (inclusive, exclusive) = (&sums[1..], &sums[..case.len]);
     if case.random.bool() {
-        algorithms.inclusive_sum_into(&data.view(), output.view_mut()).unwrap();
+        algorithms.inclusive_sum_into(data.view(), output.view_mut()).unwrap();
         algorithms.exclusive_sum(data.view_mut()).unwrap();
         std::mem::swap(&mut data, &mut output);
     } else {
-        algorithms.exclusive_sum_into(&data.view(), output.view_mut()).unwrap();
+        algorithms.exclusive_sum_into(data.view(), output.view_mut()).unwrap();
         algorithms.inclusive_sum(data.view_mut()).unwrap();
     }
     data.holds(inclusive);
@@ -41,8 +41,8 @@ fn negative_zeros_add_up_to_one() {
         let (zeros, algorithms) = (vec![-0.0_f32; case.len], case.algorithms);
         let (mut data, offsets, mut sums) =
             (case.place(&zeros), case.place(&[0, 0, case.len as u32]), case.place(&[1.0; 2]));
-        same(&[algorithms.sum(&data.view()).unwrap()], &[zeros.iter().sum()]);
-        algorithms.segmented_sum(&data.view(), &offsets.view(), sums.view_mut()).unwrap();
+        same(&[algorithms.sum(data.view()).unwrap()], &[zeros.iter().sum()]);
+        algorithms.segmented_sum(data.view(), offsets.view(), sums.view_mut()).unwrap();
         sums.holds(&[0.0, -0.0]);
         algorithms.inclusive_sum(data.view_mut()).unwrap();
         data.holds(&zeros);
@@ -55,7 +55,7 @@ fn sums_of_floats_have_the_same_bits_on_each_gpu_and_in_any_order_and_place() {
     let (values, first) = (Vec::from_iter((0..len).map(|_| random.f64() - 0.49)), OnceCell::new());
     for_each_len::<f64>([len; 5], |case| {
         let mut data = case.place(&values);
-        let total = case.algorithms.sum(&data.view()).unwrap();
+        let total = case.algorithms.sum(data.view()).unwrap();
         case.algorithms.inclusive_sum(data.view_mut()).unwrap();
         let mut sums = data.view().download().unwrap();
         sums.push(total);

@@ -31,11 +31,11 @@ fn flagged<T: Element + Debug>(case: &mut Case) {
 
     let (mut selected, old) = case.output();
     let booleans = case.device.upload(&Vec::from_iter(flags.iter().map(|&flag| flag != 0))).unwrap();
-    assert_eq!(algorithms.select(&values.view(), &booleans, selected.view_mut()).unwrap(), wanted.len());
+    assert_eq!(algorithms.select(values.view(), &booleans, selected.view_mut()).unwrap(), wanted.len());
     selected.starts_with(&wanted, &old);
 
     let ((mut selected, old), (mut rejected, old_rejected), flags) = (case.output(), case.output(), case.place(&flags));
-    let count = algorithms.partition(&values.view(), &flags.view(), selected.view_mut(), rejected.view_mut());
+    let count = algorithms.partition(values.view(), flags.view(), selected.view_mut(), rejected.view_mut());
     assert_eq!(count.unwrap(), wanted.len());
     selected.starts_with(&wanted, &old);
     rejected.starts_with(&others, &old_rejected);
@@ -60,9 +60,9 @@ fn runs<T: Tested>(case: &mut Case) {
         values.chunk_by(T::eq).map(|run| (run[0], run.len() as u32)).unzip();
     let (values, (mut firsts, old), (mut lengths, old_lengths)) = (case.place(&values), case.output(), case.output());
     if case.random.u8(..3) == 0 {
-        assert_eq!(case.algorithms.unique(&values.view(), firsts.view_mut()).unwrap(), expected.len());
+        assert_eq!(case.algorithms.unique(values.view(), firsts.view_mut()).unwrap(), expected.len());
     } else {
-        let count = case.algorithms.run_lengths(&values.view(), firsts.view_mut(), lengths.view_mut());
+        let count = case.algorithms.run_lengths(values.view(), firsts.view_mut(), lengths.view_mut());
         assert_eq!(count.unwrap(), expected.len());
         lengths.starts_with(&expected_lengths, &old_lengths);
     }

@@ -30,7 +30,7 @@ fn running<T: Copy>(values: &[T], identity: T, combine: impl Fn(T, T) -> T) -> V
 fn a_reduction_keeps_the_order_of_its_operands() {
     for_each_len::<Affine>(tile_edges::<Affine>().into_iter().chain(around([16_384, 32_768])), |case| {
         let maps = maps(case);
-        let found = case.algorithms.reduce(&module(case), &case.place(&maps).view(), SAME, Compose);
+        let found = case.algorithms.reduce(&module(case), case.place(&maps).view(), SAME, Compose);
         assert_eq!(found.unwrap(), maps.into_iter().fold(SAME, compose));
     });
 }
@@ -43,7 +43,7 @@ fn so_does_one_by_segments() {
         offsets.sort();
         let (values, ends) = (case.place(&maps), case.place(&offsets));
         case.algorithms
-            .segmented_reduce(&module(case), &values.view(), &ends.view(), SAME, Compose, results.view_mut())
+            .segmented_reduce(&module(case), values.view(), ends.view(), SAME, Compose, results.view_mut())
             .unwrap();
         let of_segment = |ends: &[u32]| maps[ends[0] as usize..ends[1] as usize].iter().copied().fold(SAME, compose);
         results.holds(&Vec::from_iter(offsets.windows(2).map(of_segment)));
@@ -55,7 +55,7 @@ fn and_a_scan() {
     for_each_len::<Affine>(tile_edges::<Affine>(), |case| {
         let (maps, module) = (maps(case), module(case));
         let (mut data, (mut output, _), expected) = (case.place(&maps), case.output(), running(&maps, SAME, compose));
-        case.algorithms.exclusive_scan_into(&module, &data.view(), SAME, Compose, output.view_mut()).unwrap();
+        case.algorithms.exclusive_scan_into(&module, data.view(), SAME, Compose, output.view_mut()).unwrap();
         case.algorithms.inclusive_scan(&module, data.view_mut(), SAME, Compose).unwrap();
         output.holds(&expected[..case.len]);
         data.holds(&expected[1..]);
@@ -97,9 +97,7 @@ fn tiles_that_wait_for_each_other_combine_in_order() {
         let values = Vec::from_iter(case.bits().into_iter().map(|[a, b]: [_; 2]| multiply(lower(a), upper(b))));
         let (data, (mut output, _), identity) = (case.place(&values), case.output(), upper([0; 3]));
         case.device.start_profile();
-        case.algorithms
-            .inclusive_scan_into(&module(case), &data.view(), identity, Multiply, output.view_mut())
-            .unwrap();
+        case.algorithms.inclusive_scan_into(&module(case), data.view(), identity, Multiply, output.view_mut()).unwrap();
         output.holds(&running(&values, identity, multiply)[1..]);
         profiles.borrow_mut().extend(case.device.take_profile());
     });
@@ -127,11 +125,11 @@ fn an_operation_selects_and_sees_only_real_values() {
         let ((mut selected, old), (mut rejected, old_rejected), is_wanted) =
             (case.output(), case.output(), IsInUse { cells: &cells });
         let count = if case.random.bool() {
-            case.algorithms.select_if(&module, &values.view(), is_wanted, selected.view_mut())
+            case.algorithms.select_if(&module, values.view(), is_wanted, selected.view_mut())
         } else {
             let count = case.algorithms.partition_if(
                 &module,
-                &values.view(),
+                values.view(),
                 is_wanted,
                 selected.view_mut(),
                 rejected.view_mut(),
@@ -153,12 +151,12 @@ fn an_operation_joins_a_value_and_the_next_into_a_run() {
         let (values, (mut firsts, old), (mut lengths, old_lengths)) =
             (case.place(&particles), case.output(), case.output());
         let count =
-            case.algorithms.run_lengths_by(&module, &values.view(), Follows, firsts.view_mut(), lengths.view_mut());
+            case.algorithms.run_lengths_by(&module, values.view(), Follows, firsts.view_mut(), lengths.view_mut());
         assert_eq!(count.unwrap(), expected.len());
         firsts.starts_with(&expected, &old);
         lengths.starts_with(&expected_lengths, &old_lengths);
         assert_eq!(
-            case.algorithms.unique_by(&module, &values.view(), Follows, firsts.view_mut()).unwrap(),
+            case.algorithms.unique_by(&module, values.view(), Follows, firsts.view_mut()).unwrap(),
             expected.len()
         );
     });
@@ -170,7 +168,7 @@ fn an_operation_gives_bins_and_keys() {
         let (mut particles, module, mut bins) = (particles(case), module(case), case.place(&[9; 4]));
         let mut values = case.place(&particles);
         let table = case.device.upload(&[0, 1, 2, 3, u32::MAX]).unwrap();
-        case.algorithms.histogram_by(&module, &values.view(), BinOf { bins: &table }, bins.view_mut()).unwrap();
+        case.algorithms.histogram_by(&module, values.view(), BinOf { bins: &table }, bins.view_mut()).unwrap();
         bins.holds(&[0, 1, 2, 3].map(|cell| particles.iter().filter(|it| it.cell == cell).count() as u32));
 
         case.algorithms.sort_by_key_descending(&module, values.view_mut(), DepthOf).unwrap();
@@ -191,13 +189,10 @@ fn a_missing_instance_or_a_captured_buffer_of_another_device_is_an_error_that_ch
             case.algorithms.sort_by_key(&module(case), values.view_mut(), CellOf),
             &["sort_by_key", "instantiate!"],
         );
-        refused(
-            case.algorithms.histogram_by(&module(case), &values.view(), CellOf, bins.view_mut()),
-            &["histogram_by"],
-        );
+        refused(case.algorithms.histogram_by(&module(case), values.view(), CellOf, bins.view_mut()), &["histogram_by"]);
         let foreign = BinOf { bins: &warpsmith::Device::emulator(None).unwrap().zeros(5).unwrap() };
         refused(
-            case.algorithms.histogram_by(&module(case), &values.view(), foreign, bins.view_mut()),
+            case.algorithms.histogram_by(&module(case), values.view(), foreign, bins.view_mut()),
             &["another device"],
         );
         values.holds(&particles);
