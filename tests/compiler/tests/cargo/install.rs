@@ -13,9 +13,13 @@ fn save_from_the_readme(folder: &str, name: &str, source: &str) -> Project {
     let readme = fs::read_to_string(checkout().join("README.md")).unwrap();
     for block in readme.split("```").skip(1).step_by(2) {
         let Some((_language, code)) = block.split_once('\n') else { continue };
-        if let Some(file) = code.lines().next().unwrap().trim_start_matches(['#', '/', ' ']).strip_prefix(&format!("{folder}/")) {
+        if let Some(file) =
+            code.lines().next().unwrap().trim_start_matches(['#', '/', ' ']).strip_prefix(&format!("{folder}/"))
+        {
             // Only the package's name differs, for the shared target folder.
-            let code = code.replace("git = \"<URL>\"", source).replace(&format!("name = {folder:?}"), &format!("name = {name:?}"));
+            let code = code
+                .replace("git = \"<URL>\"", source)
+                .replace(&format!("name = {folder:?}"), &format!("name = {name:?}"));
             project.write(file, code);
         }
     }

@@ -69,7 +69,11 @@ fn the_variables_of_the_crates_are_listed() {
 
 #[test]
 fn the_variables_for_development_exist() {
-    let code = sources("tests", "rs") + &sources("algorithms/tests", "rs") + &sources("bench", "rs") + &sources("dev.d", "sh") + &read("dev");
+    let code = sources("tests", "rs")
+        + &sources("algorithms/tests", "rs")
+        + &sources("bench", "rs")
+        + &sources("dev.d", "sh")
+        + &read("dev");
     let real = variables(&code, "");
     for name in listed("### For work on Warpsmith").iter().filter(|name| name.starts_with(PREFIX)) {
         assert!(real.contains(name), "nothing reads {name}");
