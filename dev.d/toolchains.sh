@@ -102,11 +102,11 @@ case_no_llvm() {
 
 case_conda_1_94() {
     use_conda_rust 1.94.0
-    packages+=(-p warpsmith-execution-tests --no-default-features --features intrinsics)
+    ! is_thorough || packages+=(-p warpsmith-execution-tests --no-default-features --features intrinsics)
     run_example --test fixtures
     run_kernel_tests
     # LLVM 21 lacks some of the intrinsics that these cover. It also spells out the `min` and `max` of short floats.
-    cargo_for_all test --test intrinsics -- --skip each_target_uses_the_instructions
+    ! is_thorough || cargo_for_all test --test intrinsics -- --skip each_target_uses_the_instructions
 }
 
 case_conda_1_96() {
