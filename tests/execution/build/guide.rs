@@ -21,9 +21,9 @@ pub fn compile() {
     for page in ["writing-kernels", "tensors", "generic-kernels", "hopper", "variants", "algorithms"] {
         examples += &blocks::extract(&format!("../../docs/{page}.md"), "```rust host", |line, code| {
             let name = format!("{}_at_line_{line}", page.replace('-', "_"));
-            format!(
-                "#[test]\nfn {name}() {{\nrun(|device, #[allow(unused_variables)] module| {{\n{code}\nOk(())\n}});\n}}\n"
-            )
+            // A reader owns the device and the module, which an example is lent here.
+            let lints = "#[allow(unused_variables, clippy::needless_borrow)]";
+            format!("#[test]\n{lints}\nfn {name}() {{\nrun(|device, module| {{\n{code}\nOk(())\n}});\n}}\n")
         });
     }
     // The kernels about gradients have a bundle of their own, which needs a plugin.
