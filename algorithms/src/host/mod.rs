@@ -21,6 +21,7 @@ use self::memory::{Memory, parts};
 pub use self::select::Flag;
 pub use self::types::{Key, Number};
 use crate::MAX_LEN;
+use crate::kernels::look_back::progress_len;
 use crate::kernels::{Element, tile};
 
 /// The kernels for the built-in types, in a group for each call and type.
@@ -129,6 +130,20 @@ impl<'a> OnStream<'a> {
             len if len == expected => Ok(()),
             len => Err(Error::LengthMismatch { argument, len, expected, reason }),
         }
+    }
+
+    /// Runs `launch` with the cleared words in which so many tiles publish totals of the type `S`.
+    fn with_progress<S>(
+        &self,
+        needed: usize,
+        tiles: usize,
+        launch: impl FnOnce(Grid, ViewMut<u64>) -> warpsmith::Result<()>,
+    ) -> Result<()> {
+        self.scratch.with(self, needed, |mut memory| {
+            parts!(memory => progress: u64 = progress_len::<S>(tiles));
+            self.stream().zero(&mut progress)?;
+            Ok(launch(grid(tiles), progress)?)
+        })
     }
 
     /// Runs `work` with places for a value and a number that it downloads.

@@ -58,7 +58,6 @@ macro_rules! extremes {
         #[doc = concat!("The first index of the ", $least, " value, and that value.")]
         /// It is NaN only if all are, and -0 equals 0.
         pub fn $arg<T: Number>(&self, values: impl AsRef<Buffer<T>>) -> Result<Option<(usize, T)>> {
-            let values = values.as_ref();
             self.with_results(|mut result, mut index| {
                 self.$arg_into(values, &mut result, &mut index)?;
                 let (index, result) = (index.download()?[0], result.download()?[0]);
@@ -124,7 +123,6 @@ impl OnStream<'_> {
     /// The order in which floats are added depends only on their number. So the result has the same bits in every run,
     /// on every GPU.
     pub fn sum<T: Number>(&self, values: impl AsRef<Buffer<T>>) -> Result<T> {
-        let values = values.as_ref();
         self.with_results(|mut result, _| {
             self.sum_into(values, &mut result)?;
             Ok(result.download()?[0])
@@ -169,7 +167,6 @@ impl OnStream<'_> {
         identity: T,
         operation: impl Argument<Closure<'static, F>, K> + Copy,
     ) -> Result<T> {
-        let values = values.as_ref();
         self.with_results(|mut result, _| {
             self.reduce_into(module, values, identity, operation, &mut result)?;
             Ok(result.download()?[0])

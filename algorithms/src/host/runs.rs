@@ -4,19 +4,17 @@ use warpsmith::args::Argument;
 use warpsmith::{Buffer, Grid, Module, TensorViewMut, ViewMut};
 use warpsmith_device::{Closure, Function};
 
-use super::memory::parts;
-use super::{Number, ONE, OnStream, Result, grid, scratch, tiles};
+use super::{Number, ONE, OnStream, Result, scratch, tiles};
 use crate::kernels::built_in::select::equal_runs;
 use crate::kernels::compact::RunsArgs;
-use crate::kernels::look_back::progress_len;
 use crate::kernels::{self, Element};
 
-type RunsOf<'a, T> = RunsArgs<
+type RunsOf<'a, 'b, T> = RunsArgs<
     &'a Buffer<T>,
     TensorViewMut<'a, T>,
     Option<TensorViewMut<'a, u32>>,
     TensorViewMut<'a, u32>,
-    &'a mut ViewMut<'a, u64>,
+    &'a mut ViewMut<'b, u64>,
 >;
 
 struct Outputs<'a, T: Element> {
@@ -37,7 +35,6 @@ impl OnStream<'_> {
         values: impl AsRef<Buffer<T>>,
         firsts: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let mut firsts = firsts.into();
         self.counted(|count| self.unique_into(values, &mut firsts, count))
     }
@@ -60,7 +57,6 @@ impl OnStream<'_> {
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let (mut firsts, mut lengths) = (firsts.into(), lengths.into());
         self.counted(|count| self.run_lengths_into(values, &mut firsts, &mut lengths, count))
     }
@@ -86,7 +82,6 @@ impl OnStream<'_> {
         is_same: impl Argument<Closure<'static, F>, K>,
         firsts: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let mut firsts = firsts.into();
         self.counted(|count| self.unique_by_into(module, values, is_same, &mut firsts, count))
     }
@@ -113,7 +108,6 @@ impl OnStream<'_> {
         firsts: impl Into<ViewMut<'b, T>>,
         lengths: impl Into<ViewMut<'b, u32>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let (mut firsts, mut lengths) = (firsts.into(), lengths.into());
         self.counted(|count| self.run_lengths_by_into(module, values, is_same, &mut firsts, &mut lengths, count))
     }
@@ -171,10 +165,7 @@ impl OnStream<'_> {
         if len == 0 {
             return Ok(self.stream().zero(count)?);
         }
-        self.scratch.with(self, scratch::select::<T>(len), |mut memory| {
-            let tiles = tiles::<T>(len);
-            parts!(memory => progress: u64 = progress_len::<[u32; 2]>(tiles));
-            self.stream().zero(&mut progress)?;
+        self.with_progress::<[u32; 2]>(scratch::select::<T>(len), tiles::<T>(len), |grid, mut progress| {
             let runs = RunsArgs {
                 values,
                 firsts: firsts.tensor_mut([len])?,
@@ -182,7 +173,7 @@ impl OnStream<'_> {
                 count: count.tensor_mut([1])?,
                 progress: &mut progress,
             };
-            Ok(launch(grid(tiles), runs)?)
+            launch(grid, runs)
         })
     }
 }

@@ -4,10 +4,8 @@ use warpsmith::args::Argument;
 use warpsmith::{Buffer, Grid, Module, ViewMut};
 use warpsmith_device::{Closure, Function};
 
-use super::memory::parts;
-use super::{Number, OnStream, Result, grid, link_to, scratch, tiles};
+use super::{Number, OnStream, Result, link_to, scratch, tiles};
 use crate::kernels::built_in::scan_sum;
-use crate::kernels::look_back::progress_len;
 use crate::kernels::prefixes::ScanArgs;
 use crate::kernels::{self, Element};
 
@@ -98,11 +96,8 @@ impl OnStream<'_> {
         if len == 0 {
             return Ok(());
         }
-        self.scratch.with(self, scratch::scan::<T>(len), |mut memory| {
-            let tiles = tiles::<T>(len);
-            parts!(memory => progress: u64 = progress_len::<T>(tiles));
-            self.stream().zero(&mut progress)?;
-            Ok(launch(grid(tiles), ScanArgs { input, output: &mut output, progress: &mut progress, is_exclusive })?)
+        self.with_progress::<T>(scratch::scan::<T>(len), tiles::<T>(len), |grid, mut progress| {
+            launch(grid, ScanArgs { input, output: &mut output, progress: &mut progress, is_exclusive })
         })
     }
 }

@@ -4,13 +4,11 @@ use warpsmith::args::Argument;
 use warpsmith::{Buffer, Grid, Module, NoUninit, TensorViewMut, ViewMut};
 use warpsmith_device::{Closure, Function};
 
-use super::memory::parts;
 use super::types::with_word;
-use super::{Error, ONE, OnStream, Result, grid, scratch, tiles};
+use super::{Error, ONE, OnStream, Result, scratch, tiles};
 use crate::MAX_LEN;
 use crate::kernels::built_in::select::select_flagged;
 use crate::kernels::compact::SelectionArgs;
-use crate::kernels::look_back::progress_len;
 use crate::kernels::{self, Element};
 
 /// A flag of a selection: a `bool`, or a `u8` that is set unless it is 0.
@@ -29,13 +27,13 @@ impl sealed::Flag for bool {}
 impl Flag for u8 {}
 impl sealed::Flag for u8 {}
 
-type SelectionOf<'a, T> = SelectionArgs<
+type SelectionOf<'a, 'b, T> = SelectionArgs<
     &'a Buffer<T>,
     TensorViewMut<'a, T>,
     Option<TensorViewMut<'a, T>>,
     TensorViewMut<'a, u32>,
     u32,
-    &'a mut ViewMut<'a, u64>,
+    &'a mut ViewMut<'b, u64>,
 >;
 
 struct Outputs<'a, T: Element> {
@@ -57,7 +55,6 @@ impl OnStream<'_> {
         flags: impl AsRef<Buffer<F>>,
         selected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let (values, flags) = (values.as_ref(), flags.as_ref());
         let mut selected = selected.into();
         self.counted(|count| self.select_into(values, flags, &mut selected, count))
     }
@@ -86,7 +83,6 @@ impl OnStream<'_> {
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let (values, flags) = (values.as_ref(), flags.as_ref());
         let (mut selected, mut rejected) = (selected.into(), rejected.into());
         self.counted(|count| self.partition_into(values, flags, &mut selected, &mut rejected, count))
     }
@@ -113,7 +109,6 @@ impl OnStream<'_> {
         is_wanted: impl Argument<Closure<'static, F>, K>,
         selected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let mut selected = selected.into();
         self.counted(|count| self.select_if_into(module, values, is_wanted, &mut selected, count))
     }
@@ -145,7 +140,6 @@ impl OnStream<'_> {
         selected: impl Into<ViewMut<'b, T>>,
         rejected: impl Into<ViewMut<'b, T>>,
     ) -> Result<usize> {
-        let values = values.as_ref();
         let (mut selected, mut rejected) = (selected.into(), rejected.into());
         self.counted(|count| self.partition_if_into(module, values, is_wanted, &mut selected, &mut rejected, count))
     }
@@ -227,13 +221,11 @@ impl OnStream<'_> {
         Outputs { mut selected, mut rejected, mut count }: Outputs<T>,
         launch: impl FnOnce(Grid, SelectionOf<T>) -> warpsmith::Result<()>,
     ) -> Result<()> {
-        let (len, tiles) = (values.len(), tiles::<T>(values.len()));
+        let len = values.len();
         if len == 0 {
             return Ok(self.stream().zero(count)?);
         }
-        self.scratch.with(self, scratch::select::<T>(len), |mut memory| {
-            parts!(memory => progress: u64 = progress_len::<u32>(tiles));
-            self.stream().zero(&mut progress)?;
+        self.with_progress::<u32>(scratch::select::<T>(len), tiles::<T>(len), |grid, mut progress| {
             let selection = SelectionArgs {
                 values,
                 selected: selected.tensor_mut([len])?,
@@ -242,7 +234,7 @@ impl OnStream<'_> {
                 width: width as u32,
                 progress: &mut progress,
             };
-            Ok(launch(grid(tiles), selection)?)
+            launch(grid, selection)
         })
     }
 }
