@@ -1,7 +1,8 @@
 //! A module once it is decoded: what `decode` makes and `exec` runs.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
 
 use crate::exec::{Context, Failure, Mask, Reg, Window};
 use crate::flow::{Flow, MemorySite, Outputs, Use};
@@ -12,10 +13,10 @@ pub(crate) struct Program {
     pub version: PtxVersion,
     pub functions: Vec<Function>,
     pub entries: Vec<Entry>,
-    pub variables: HashMap<String, Variable>,
+    pub variables: FxHashMap<String, Variable>,
     pub storage: Storage,
     /// The names that `.file` gives.
-    pub files: HashMap<u64, String>,
+    pub files: FxHashMap<u64, String>,
 }
 
 /// The device memory of a module's variables.

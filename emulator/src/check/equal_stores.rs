@@ -2,8 +2,9 @@
 //!
 //! Libraries do so when they clamp an index, or raise a flag from every thread. The outcome is the same in any order.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stamp::{Cell, Judge, Layout, Stamp};
 use crate::exec::{Class, Context, LANE_BITS, Mask, Shape, Targets, Word, first, lanes};
@@ -128,9 +129,9 @@ struct Agreement {
 
 #[derive(Default)]
 pub(super) struct Agreements {
-    by_offset: HashMap<u64, Agreement>,
+    by_offset: FxHashMap<u64, Agreement>,
     /// The spans in which some were dropped. There, any thread of the block that wrote a cell may be among its writers.
-    forgotten: HashSet<u64>,
+    forgotten: FxHashSet<u64>,
 }
 
 impl Agreements {

@@ -4,7 +4,7 @@
 //! address or an operand of an atomic, or by writing it to global memory, unless it may be padding that is only copied.
 //! A warp pays for this only while it holds such a value. This file follows them through memory and calls.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::Check;
 use super::races::describe;
@@ -26,7 +26,7 @@ struct Word {
 /// The undefined values that a block has stored in shared and local memory, by generic address and thread. An entry
 /// counts only for bytes whose state is [`MARKED`], so none has to be removed.
 #[derive(Default)]
-pub(crate) struct Undefined(HashMap<(u64, u32), Word>);
+pub(crate) struct Undefined(FxHashMap<(u64, u32), Word>);
 
 /// A byte's generic address, and its thread if it is on a stack.
 type Key = (u64, u32);

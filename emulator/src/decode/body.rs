@@ -1,7 +1,8 @@
 //! One function: its scopes, registers and frame, and the blocks that its statements form.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use warpsmith_ptx::syntax::{self, Statement, StatementKind};
 
 use super::globals::{Globals, measure, unresolved};
@@ -42,8 +43,8 @@ pub(super) struct Body<'g, 'a> {
     frame_end: u64,
     /// Closing a scope frees its `.param` variables, but nothing below the last `.local` one.
     frame_floor: u64,
-    constants: HashMap<(Class, u64), Reg>,
-    shared_addresses: HashMap<(Class, u64, u64), Reg>,
+    constants: FxHashMap<(Class, u64), Reg>,
+    shared_addresses: FxHashMap<(Class, u64, u64), Reg>,
     /// Registers that an instruction needs only while it executes, and how many of them the present one has taken.
     temporaries: [Vec<Reg>; 3],
     temporaries_taken: [usize; 3],
@@ -75,8 +76,8 @@ impl<'g, 'a> Body<'g, 'a> {
             scopes: vec![Default::default()],
             frame_end: 0,
             frame_floor: 0,
-            constants: HashMap::new(),
-            shared_addresses: HashMap::new(),
+            constants: FxHashMap::default(),
+            shared_addresses: FxHashMap::default(),
             temporaries: Default::default(),
             temporaries_taken: [0; 3],
             carry: None,

@@ -4,7 +4,7 @@
 //! A value is followed through straight and branching code. One that is still needed when its thread synchronizes, calls
 //! a function or enters or repeats a loop counts as used from the start.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::doomed_blocks;
 use crate::exec::Reg;
@@ -21,9 +21,9 @@ struct Analysis<'a> {
     function: &'a Function,
     doomed: Vec<bool>,
     is_in_loop: Vec<bool>,
-    loop_heads: HashSet<usize>,
+    loop_heads: FxHashSet<usize>,
     /// Where each register is read first and last.
-    reads: HashMap<Reg, [Position; 2]>,
+    reads: FxHashMap<Reg, [Position; 2]>,
 }
 
 pub(super) fn find(function: &mut Function) {
@@ -51,7 +51,7 @@ pub(super) fn find(function: &mut Function) {
 impl<'a> Analysis<'a> {
     fn new(function: &'a Function) -> Self {
         let (blocks, doomed) = (&function.blocks, doomed_blocks(&function.blocks));
-        let mut reads = HashMap::new();
+        let mut reads = FxHashMap::default();
         let mut read = |reg, position| reads.entry(reg).or_insert([position; 2])[1] = position;
         for (index, block) in blocks.iter().enumerate().filter(|&(index, _)| !doomed[index]) {
             for (at, step) in block.steps.iter().enumerate() {
@@ -63,7 +63,7 @@ impl<'a> Analysis<'a> {
         }
         function.results.iter().filter_map(|place| place.register()).for_each(|reg| read(reg, (blocks.len(), 0)));
 
-        let (mut is_in_loop, mut loop_heads, mut head) = (vec![false; blocks.len()], HashSet::new(), usize::MAX);
+        let (mut is_in_loop, mut loop_heads, mut head) = (vec![false; blocks.len()], FxHashSet::default(), usize::MAX);
         for (index, block) in blocks.iter().enumerate().rev() {
             if let Control::Repeat = block.control {
                 head = head.min(block.next as usize);
@@ -88,8 +88,8 @@ impl<'a> Analysis<'a> {
     /// Where the value of the load at `start` is used, unless all lanes use it or it cannot be followed to its end.
     fn uses(&self, start: Position) -> Option<Vec<(Position, Users)>> {
         let blocks = &self.function.blocks;
-        let (mut dependent, mut end) = (HashSet::new(), start);
-        let mut add = |dependent: &mut HashSet<Reg>, step: &DecodedInstruction, position: Position| {
+        let (mut dependent, mut end) = (FxHashSet::default(), start);
+        let mut add = |dependent: &mut FxHashSet<Reg>, step: &DecodedInstruction, position: Position| {
             for &reg in step.flow.results.iter().flatten() {
                 let Some(&[first, last]) = self.reads.get(&reg).filter(|_| dependent.insert(reg)) else { continue };
                 // In a loop, an earlier instruction reads this value in the next trip.

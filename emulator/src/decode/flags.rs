@@ -4,7 +4,7 @@
 //! is tested, and either a fence follows its read, or a loop reads it again and again. Whatever cannot be ruled out
 //! counts as a flag.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::doomed_blocks;
 use crate::exec::Reg;
@@ -21,7 +21,9 @@ pub(super) fn find(functions: &mut [Function]) {
     }
     let before_fences = blocks_before_fences(functions);
     for (function, before_fence) in functions.iter_mut().zip(before_fences) {
-        let (tested, polled) = (tested_registers(function), polled_addresses(function));
+        let may_wait = function.sites.iter().any(may_await);
+        let (tested, polled) =
+            if may_wait { (tested_registers(function), polled_addresses(function)) } else { Default::default() };
         let mut found = Vec::new();
         for (block, mut precedes_fence) in function.blocks.iter().zip(before_fence) {
             found.extend(block.call_site.filter(|_| precedes_fence).map(|index| (index, Awaits::Yes)));
@@ -57,7 +59,7 @@ enum Fact {
 /// For each block of each function, whether a fence may follow its steps before a barrier does. The fence of a panic
 /// does not count.
 fn blocks_before_fences(functions: &[Function]) -> Vec<Vec<bool>> {
-    let (mut consequences, mut open) = (HashMap::<Fact, Vec<Fact>>::new(), Vec::new());
+    let (mut consequences, mut open) = (FxHashMap::<Fact, Vec<Fact>>::default(), Vec::new());
     let mut implies = |cause, effect| consequences.entry(cause).or_default().push(effect);
     for (id, function) in functions.iter().enumerate() {
         let doomed = doomed_blocks(&function.blocks);
@@ -96,9 +98,9 @@ fn blocks_before_fences(functions: &[Function]) -> Vec<Vec<bool>> {
 }
 
 /// The registers on which a condition or an address may depend, or whose value goes where it is not followed.
-fn tested_registers(function: &Function) -> HashSet<Reg> {
+fn tested_registers(function: &Function) -> FxHashSet<Reg> {
     let mut open: Vec<_> = function.results.iter().filter_map(|place| place.register()).collect();
-    let mut definitions = HashMap::<Reg, Vec<&DecodedInstruction>>::new();
+    let mut definitions = FxHashMap::<Reg, Vec<&DecodedInstruction>>::default();
     for block in &function.blocks {
         open.extend(block.operands().into_iter().chain(block.guard.map(|guard| guard.predicate)));
         for step in &block.steps {
@@ -112,7 +114,7 @@ fn tested_registers(function: &Function) -> HashSet<Reg> {
             step.flow.results.iter().flatten().for_each(|&reg| definitions.entry(reg).or_default().push(step));
         }
     }
-    let mut tested = HashSet::new();
+    let mut tested = FxHashSet::default();
     while let Some(reg) = open.pop() {
         tested.insert(reg);
         open.extend(definitions.remove(&reg).into_iter().flatten().flat_map(|step| step.flow.source_registers()));
@@ -121,13 +123,13 @@ fn tested_registers(function: &Function) -> HashSet<Reg> {
 }
 
 /// The addresses that a loop reads without changing them, and without a barrier.
-fn polled_addresses(Function { blocks, sites, .. }: &Function) -> HashSet<(Option<Reg>, i64)> {
-    let mut polled = HashSet::new();
+fn polled_addresses(Function { blocks, sites, .. }: &Function) -> FxHashSet<(Option<Reg>, i64)> {
+    let mut polled = FxHashSet::default();
     let ends = blocks.iter().enumerate().filter(|(_, block)| matches!(block.control, Control::Repeat));
     let bodies = ends.map(|(end, last)| &blocks[last.next as usize..end]);
     for body in bodies.filter(|body| !body.iter().any(|block| matches!(block.control, Control::Barrier(_)))) {
         let flows = || body.iter().flat_map(|block| &block.steps).map(|step| &step.flow);
-        let assigned: HashSet<_> = flows().flat_map(|flow| flow.results.iter().flatten()).collect();
+        let assigned: FxHashSet<_> = flows().flat_map(|flow| flow.results.iter().flatten()).collect();
         let loads = flows().filter(|flow| flow.rule == Rule::Load);
         let addresses = loads.filter_map(|flow| sites[flow.site? as usize].address);
         polled.extend(addresses.filter(|(base, _)| base.is_none_or(|reg| !assigned.contains(&reg))));

@@ -2,8 +2,7 @@
 //!
 //! All of it is read from the instruction's text, so a new instruction is checked without saying anything itself.
 
-use std::collections::{HashMap, HashSet};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_ptx::syntax::Operand;
 
 use super::Decoder;
@@ -240,7 +239,7 @@ fn find_pieces(Function { blocks, sites, .. }: &mut Function) {
         let (base, start) = site.address?;
         Some([(base, start), (base, start.wrapping_add(site.loaded_bytes?.into()))])
     };
-    let (starts, ends): (HashSet<_>, HashSet<_>) = sites.iter().filter_map(extent).map(<(_, _)>::from).unzip();
+    let (starts, ends): (FxHashSet<_>, FxHashSet<_>) = sites.iter().filter_map(extent).map(<(_, _)>::from).unzip();
     for site in &mut *sites {
         site.is_piece = extent(site).is_some_and(|[start, end]| ends.contains(&start) || starts.contains(&end));
     }
@@ -253,7 +252,7 @@ fn find_pieces(Function { blocks, sites, .. }: &mut Function) {
 }
 
 fn find_joined_writes(Function { blocks, .. }: &mut Function) {
-    let (mut assigned, mut joined) = (HashSet::new(), HashSet::new());
+    let (mut assigned, mut joined) = (FxHashSet::default(), FxHashSet::default());
     for block in &*blocks {
         let outputs = if let Control::Collective(it) = &block.control { &it.outputs[..] } else { &[] };
         for &reg in block.steps.iter().flat_map(|step| &step.flow.results).chain(outputs).flatten() {
@@ -264,7 +263,7 @@ fn find_joined_writes(Function { blocks, .. }: &mut Function) {
     }
     for block in blocks {
         let Some(write) = block.write else { continue };
-        let mut derived = HashSet::new();
+        let mut derived = FxHashSet::default();
         for DecodedInstruction { flow, site, .. } in &block.steps {
             let mut operands = flow.source_registers().chain(flow.addresses.iter().copied());
             if operands.any(|reg| joined.contains(&reg) || derived.contains(&reg)) {
@@ -277,7 +276,7 @@ fn find_joined_writes(Function { blocks, .. }: &mut Function) {
 
 /// Compilers start a loop of `atom.cas` with a plain load of the same address, and mean an atomic one.
 fn promote_first_reads(Function { blocks, sites, .. }: &mut Function) {
-    let compared: HashSet<_> = sites.iter().filter(|it| it.semantics.compares).filter_map(|it| it.address).collect();
+    let compared: FxHashSet<_> = sites.iter().filter(|it| it.semantics.compares).filter_map(|it| it.address).collect();
     for block in blocks.iter_mut().filter(|_| !compared.is_empty()) {
         for index in block.steps.iter().filter_map(|step| step.flow.site) {
             let site = &mut sites[index as usize];
@@ -301,7 +300,7 @@ fn outputs(function: &Function, is_entry: bool) -> Outputs {
     let mut open: Vec<_> = writes.flat_map(|flow| &flow.addresses).copied().collect();
     let anything = (!is_entry && !open.is_empty()) || function.sites.iter().any(|site| site.writes_tensor);
     let mut outputs = Outputs { anything, parameters: Vec::new() };
-    let mut definitions = HashMap::<Reg, Vec<(usize, &Flow)>>::new();
+    let mut definitions = FxHashMap::<Reg, Vec<(usize, &Flow)>>::default();
     for flow in flows().filter(|_| !open.is_empty()) {
         for (index, reg) in flow.results.iter().enumerate() {
             reg.iter().for_each(|&reg| definitions.entry(reg).or_default().push((index, flow)));

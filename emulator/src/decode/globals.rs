@@ -1,7 +1,8 @@
 //! The module's functions and variables: their names, addresses and first values.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use warpsmith_ptx::Target;
 use warpsmith_ptx::syntax::{self, Callees, Initializer, StatementKind};
 
@@ -33,7 +34,7 @@ pub(super) struct Globals<'a> {
     /// The functions that have a body, by their number.
     pub definitions: Vec<&'a syntax::Function<'a>>,
     pub address_taken: BTreeSet<u32>,
-    pub variables: HashMap<String, Variable>,
+    pub variables: FxHashMap<String, Variable>,
     pub storage: Storage,
     next_static: u64,
     const_bytes: u64,
@@ -98,7 +99,7 @@ impl<'a> Globals<'a> {
             scope: Scope::default(),
             definitions: module.functions.iter().filter(|function| function.body.is_some()).collect(),
             address_taken: BTreeSet::new(),
-            variables: HashMap::new(),
+            variables: FxHashMap::default(),
             storage: Storage { device: device.clone(), allocations: Vec::new(), constants: Vec::new() },
             next_static: FIRST_STATIC,
             const_bytes: 0,

@@ -1,7 +1,6 @@
 //! What names stand for.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use warpsmith_ptx::syntax::Variable;
 
 use crate::LoadError;
@@ -54,8 +53,8 @@ pub(super) enum Range {
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
-    pub symbols: HashMap<&'a str, Symbol>,
-    ranges: HashMap<&'a str, (u64, Range)>,
+    pub symbols: FxHashMap<&'a str, Symbol>,
+    ranges: FxHashMap<&'a str, (u64, Range)>,
 }
 
 fn defined_twice(line: u32, name: &str) -> LoadError {

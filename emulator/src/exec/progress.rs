@@ -1,6 +1,8 @@
 //! Tells threads that wait from threads that work. It reads no clock, so it decides the same in every run.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
 use std::hash::Hasher;
 
 /// A poll that is surely part of a wait counts as this many.
@@ -60,7 +62,7 @@ pub(super) struct Watch {
     global: VecDeque<u64>,
     /// How many instructions the block had executed at the last look, or when global memory changed.
     looked_at: u64,
-    states: HashSet<u64>,
+    states: FxHashSet<u64>,
     /// Whether it has come back to an earlier state, and so would for ever.
     pub is_circling: bool,
     pub has_polled_global: bool,
