@@ -64,6 +64,12 @@ impl Bundle {
         }
     }
 
+    /// The bundle with one target's image alone, so that a newer GPU can run that target's code.
+    pub fn only(&self, target: &str) -> Option<Self> {
+        let image = self.images.iter().find(|image| image.target() == target)?;
+        Some(Self { images: std::slice::from_ref(image), ..*self })
+    }
+
     /// The images that run on a GPU, best first.
     pub fn images_for(&self, gpu: ComputeCapability) -> Vec<&'static Image> {
         let fits = |image: &&Image| image.parsed_target().is_some_and(|target| target.runs_on(gpu.sm()));

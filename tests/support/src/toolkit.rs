@@ -58,17 +58,22 @@ pub fn check_quickly(ptx: &str) -> Result<(), String> {
 
 /// Like [`try_assemble`], with options for `ptxas`.
 pub fn try_assemble_with(ptx: &str, options: &[&str]) -> Result<Option<Cubin>, String> {
-    let directive = ptx.lines().find_map(|line| line.strip_prefix(".target ")).expect("PTX has a target");
-    let target = directive.split([',', ' ']).next().unwrap_or_default();
-    let target = match target[3..].trim_end_matches(['a', 'f']).parse().expect("a target has a number") {
-        ..75_u32 => "sm_75",
+    ptxas("sm", ptx, options)
+}
+
+/// For the kind `compute`, `ptxas` generates no code.
+fn ptxas(kind: &str, ptx: &str, options: &[&str]) -> Result<Option<Cubin>, String> {
+    let directive = ptx.lines().find_map(|line| line.strip_prefix(".target sm_")).expect("PTX has a target");
+    let number = directive.split([',', ' ']).next().unwrap_or_default();
+    let target = match number.trim_end_matches(['a', 'f']).parse().expect("a target has a number") {
+        ..75_u32 => format!("{kind}_75"),
         101 => return Ok(None),
-        _ => target,
+        _ => format!("{kind}_{number}"),
     };
     let (source, cubin) = (NamedTempFile::with_suffix(".ptx").unwrap(), NamedTempFile::with_suffix(".cubin").unwrap());
     std::fs::write(source.path(), ptx).unwrap();
     let log = try_run(
-        Command::new("ptxas").args(["-arch", target]).args(options).arg(source.path()).arg("-o").arg(cubin.path()),
+        Command::new("ptxas").args(["-arch", &target]).args(options).arg(source.path()).arg("-o").arg(cubin.path()),
     )?;
     Ok(Some(Cubin { file: cubin, log: log.concat(), kernels: OnceLock::new() }))
 }
@@ -83,10 +88,19 @@ pub fn assemble(ptx: &str) -> Cubin {
 /// Asserts that the bundle has images, and that `ptxas` accepts each of them. It optimizes only in a thorough run, since
 /// that takes several times as long.
 pub fn assert_accepted(bundle: &Bundle) {
-    let options: &[_] = if crate::is_thorough() { &[] } else { &["-O0"] };
+    assert_each_image("sm", bundle, if crate::is_thorough() { &[] } else { &["-O0"] });
+}
+
+/// The same for a further build of kernels that are assembled once already. Unless the run is thorough, `ptxas` only
+/// checks the syntax, the types and what the target has, in a tenth of the time.
+pub fn assert_valid(bundle: &Bundle) {
+    assert_each_image(if crate::is_thorough() { "sm" } else { "compute" }, bundle, &[]);
+}
+
+fn assert_each_image(kind: &str, bundle: &Bundle, options: &[&str]) {
     assert!(!bundle.images().is_empty(), "{} has no image", bundle.crate_name());
     for image in bundle.images() {
-        if let Err(output) = try_assemble_with(image.ptx(), options) {
+        if let Err(output) = ptxas(kind, image.ptx(), options) {
             panic!("ptxas refuses the {} image of {}:\n{output}", image.target(), bundle.crate_name());
         }
     }

@@ -16,7 +16,7 @@ pub fn trials() -> [Trial; 5] {
         Trial::test("faults::kernels_with_one_body_are_two_entries", kernels_with_one_body_are_two_entries),
         Trial::test("faults::routines_are_supplied_only_where_used", routines_are_supplied_only_where_used),
         Trial::test("faults::fused_arithmetic_is_found_to_differ", fused_arithmetic_is_found_to_differ),
-        Trial::test("faults::toolkit_accepts_fused_arithmetic", || crate::assemble(&FUSED)),
+        Trial::test("faults::toolkit_accepts_fused_arithmetic", || crate::assemble(3, &FUSED)),
     ]
 }
 

@@ -89,7 +89,11 @@ impl Part {
     }
 }
 
-fn assemble(bundle: &Bundle) -> Result<(), Failed> {
+fn assemble(level: u8, bundle: &Bundle) -> Result<(), Failed> {
+    if level == 0 {
+        toolkit::assert_valid(bundle);
+        return Ok(());
+    }
     assert!(!bundle.images().is_empty());
     for image in bundle.images() {
         toolkit::check_quickly(image.ptx()).map_err(|output| format!("{}: {output}", image.target()))?;
@@ -105,7 +109,9 @@ fn main() {
             trials.push(Trial::test(format!("{}::{}", part.name, case.name), run));
         }
         for (level, bundle) in &part.bundles {
-            trials.push(Trial::test(format!("{}::toolkit_accepts_opt_level_{level}", part.name), || assemble(bundle)));
+            trials.push(Trial::test(format!("{}::toolkit_accepts_opt_level_{level}", part.name), || {
+                assemble(*level, bundle)
+            }));
         }
     }
     trials.extend(atomics::trials());

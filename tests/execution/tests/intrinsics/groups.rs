@@ -4,7 +4,7 @@ use execution_kernels::intrinsics::groups::{self as kernels, START, compose, fun
 use warpsmith::Grid;
 use warpsmith_test_support::on_disposable_devices;
 
-use crate::support::{SM_75, assert_same, each_build, words};
+use crate::support::{assert_same, built_for, each_build, words};
 
 #[test]
 fn shuffles_move_values_of_any_size_within_their_segment() {
@@ -163,7 +163,7 @@ fn blocks_of_a_declared_size_reduce_and_scan() {
 #[test]
 fn too_few_cells_for_the_block_is_a_panic() {
     on_disposable_devices(|device| {
-        let module = device.load(&SM_75).unwrap();
+        let module = device.load(&built_for(75)).unwrap();
         let run = |threads: u32| {
             let mut values = device.upload(&(0..threads).collect::<Vec<_>>())?;
             module.launch(kernels::max_of_two_warps, Grid::new(1, threads), (&mut values,))?;

@@ -1,14 +1,11 @@
 //! Which instructions each target gets.
 
-use warpsmith::Bundle;
 use warpsmith_test_support::{ptx, toolkit};
 
-use crate::support::{SM_52, SM_61, SM_75, SM_80, SM_90, UNOPTIMIZED};
+use crate::support::{GENERATIONS, UNOPTIMIZED, built_for};
 
-static BUILDS: [(u32, &Bundle); 5] = [(52, &SM_52), (61, &SM_61), (75, &SM_75), (80, &SM_80), (90, &SM_90)];
-
-fn entry(bundle: &Bundle, kernel: &str) -> &'static str {
-    ptx::entry(bundle.images()[0].ptx(), kernel)
+fn entry(sm: u32, kernel: &str) -> &'static str {
+    ptx::entry(built_for(sm).images()[0].ptx(), kernel)
 }
 
 /// A kernel, the oldest sm that has its instructions, and those.
@@ -53,8 +50,8 @@ const EXPECTED: &[(&str, u32, &[&str])] = &[
 fn each_target_uses_the_instructions_that_it_has() {
     let mut wrong = Vec::new();
     for &(kernel, since, instructions) in EXPECTED {
-        for (sm, bundle) in BUILDS {
-            let is_wrong = |instruction: &&&str| entry(bundle, kernel).contains(**instruction) != (sm >= since);
+        for sm in GENERATIONS {
+            let is_wrong = |instruction: &&&str| entry(sm, kernel).contains(**instruction) != (sm >= since);
             wrong.extend(instructions.iter().filter(is_wrong).map(|it| format!("`{it}` in {kernel} for sm_{sm}")));
         }
     }
@@ -63,8 +60,8 @@ fn each_target_uses_the_instructions_that_it_has() {
 
 #[test]
 fn nothing_is_spent_on_generality() {
-    for (sm, bundle) in BUILDS {
-        let count = |kernel, text| entry(bundle, kernel).matches(text).count();
+    for sm in GENERATIONS {
+        let count = |kernel, text| entry(sm, kernel).matches(text).count();
         assert_eq!([count("add_f32", "add.f32"), count("add_f32", "cas"), count("add_f32", "isspacep")], [1, 0, 0]);
         assert_eq!([count("sum_of_256", "shfl"), count("scan_of_256", "shfl")], [5, 5]);
         assert_eq!([count("sum_of_256", ".f32"), count("sum_of_256", "trap")], [5 + 7, 0]);
@@ -79,12 +76,18 @@ fn nothing_is_spent_on_generality() {
 }
 
 #[test]
+fn a_new_gpu_loads_the_one_image_that_is_left() {
+    let device = warpsmith::Device::emulator("sm_90").unwrap();
+    assert_eq!(device.load(&built_for(80)).unwrap().target(), "sm_80");
+    assert!(built_for(80).only("sm_90").is_none());
+}
+
+#[test]
 fn toolkit_accepts_every_build_and_finds_wide_accesses() {
     std::thread::scope(|scope| {
-        for bundle in [&SM_52, &SM_61, &SM_75, &SM_80, &UNOPTIMIZED] {
-            scope.spawn(|| toolkit::assert_accepted(bundle));
-        }
-        let kernels = toolkit::assemble(SM_90.images()[0].ptx()).kernels();
+        scope.spawn(|| [built_for(52), built_for(61), UNOPTIMIZED].iter().for_each(toolkit::assert_valid));
+        scope.spawn(|| [built_for(75), built_for(80)].iter().for_each(toolkit::assert_accepted));
+        let kernels = toolkit::assemble(built_for(90).images()[0].ptx()).kernels();
         let accesses = kernels["quads"].instructions.iter().filter(|it| it.contains("LDG") || it.contains("STG"));
         // The panic record is written with system scope.
         let accesses = accesses.filter(|it| !it.contains(".SYS"));

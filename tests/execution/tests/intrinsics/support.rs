@@ -6,24 +6,28 @@ use warpsmith::{Bundle, Device, Module, include_kernels};
 use warpsmith_test_support::on_real_gpu;
 pub use warpsmith_test_support::words;
 
-pub static SM_52: Bundle = include_kernels!(intrinsics_sm_52);
-pub static SM_61: Bundle = include_kernels!(intrinsics_sm_61);
-pub static SM_75: Bundle = include_kernels!(intrinsics_sm_75);
-pub static SM_80: Bundle = include_kernels!(intrinsics_sm_80);
-pub static SM_90: Bundle = include_kernels!(intrinsics_sm_90);
+static OPTIMIZED: Bundle = include_kernels!(intrinsics);
 pub static UNOPTIMIZED: Bundle = include_kernels!(intrinsics_unoptimized);
 static AUDITED: Bundle = include_kernels!(intrinsics_audited);
 
+/// The targets of the optimized build.
+pub const GENERATIONS: [u32; 5] = [52, 61, 75, 80, 90];
+
+/// The optimized code of one generation, which a new GPU runs too.
+pub fn built_for(sm: u32) -> Bundle {
+    OPTIMIZED.only(&format!("sm_{sm}")).expect("it is one of the targets")
+}
+
 /// The optimized builds come first.
 static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
-    let optimized = [(&SM_52, 52), (&SM_61, 61), (&SM_75, 75), (&SM_80, 80), (&SM_90, 90)];
+    let optimized = GENERATIONS.map(|sm| (built_for(sm), sm));
     // Only a thorough build has the first image.
-    let unoptimized = [(&UNOPTIMIZED, 52), (&UNOPTIMIZED, 90)].into_iter().skip(2 - UNOPTIMIZED.images().len());
-    let builds = optimized.into_iter().chain(unoptimized).chain([(&AUDITED, 90)]);
-    let load = |(bundle, sm): (&Bundle, u32)| {
+    let unoptimized = [(UNOPTIMIZED, 52), (UNOPTIMIZED, 90)].into_iter().skip(2 - UNOPTIMIZED.images().len());
+    let builds = optimized.into_iter().chain(unoptimized).chain([(AUDITED, 90)]);
+    let load = |(bundle, sm): (Bundle, u32)| {
         let device =
             if on_real_gpu() { Device::auto() } else { Device::emulator(format!("sm_{sm}").as_str()) }.unwrap();
-        (device.compute_capability().sm() >= sm).then(|| device.load(bundle).unwrap())
+        (device.compute_capability().sm() >= sm).then(|| device.load(&bundle).unwrap())
     };
     builds.filter_map(load).collect()
 });

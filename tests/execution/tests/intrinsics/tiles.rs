@@ -6,7 +6,7 @@ use warpsmith_device::float::{Bf16, F16, F16x2, Tf32};
 use warpsmith_device::vector::{U32x4, Vector};
 use warpsmith_test_support::{on_disposable_devices, refused};
 
-use crate::support::{SM_75, SM_80, assert_same, each_build, words};
+use crate::support::{assert_same, built_for, each_build, words};
 
 macro_rules! products {
     ($($kernel:ident: $sum:ty, from $least:literal, $make:expr;)*) => {$(
@@ -156,7 +156,7 @@ fn warps_go_their_own_ways() {
 
 fn assert_panics(counts: [u32; 64], j: usize, message: &str) {
     on_disposable_devices(|device| {
-        let (module, mut out) = (device.load(&SM_75).unwrap(), device.zeros(256).unwrap());
+        let (module, mut out) = (device.load(&built_for(75)).unwrap(), device.zeros(256).unwrap());
         module.launch(kernels::counted, Grid::new(1, 64), (&device.upload(&counts).unwrap(), j, &mut out)).unwrap();
         let Err(Error::Panic(panic)) = out.download() else { panic!("there was no panic") };
         assert!(panic.message == Some(message) && panic.location.file.ends_with("intrinsics/tiles.rs"), "{panic}");
@@ -203,7 +203,7 @@ fn a_copy_can_come_from_anywhere() {
 fn a_missing_wait_is_reported_and_otherwise_only_stale() {
     let run = |checks| {
         let device = Device::emulator_with(None, |it| (it.checks, it.skip_checks) = (checks, Vec::new()))?;
-        let (module, mut out) = (device.load(&SM_80)?, device.zeros(128)?);
+        let (module, mut out) = (device.load(&built_for(80))?, device.zeros(128)?);
         module.launch(kernels::without_a_wait, Grid::new(1, 32), (&device.zeros(32)?, &mut out))?;
         out.download()
     };

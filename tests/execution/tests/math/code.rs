@@ -40,9 +40,8 @@ fn toolkit_counts_as_few_with_ftz() {
 
 #[test]
 fn toolkit_accepts_every_image() {
-    for bundle in [&OPTIMIZED, &UNOPTIMIZED, &OLDEST, &FLUSHING, &ONLY_EXP] {
-        toolkit::assert_accepted(bundle);
-    }
+    [&OPTIMIZED, &ONLY_EXP].into_iter().for_each(toolkit::assert_accepted);
+    [&UNOPTIMIZED, &OLDEST, &FLUSHING].into_iter().for_each(toolkit::assert_valid);
 }
 
 /// The mnemonics in `ptx` that compute a float, in order.

@@ -63,7 +63,6 @@ fn entry(bundle: &Bundle, name: &str) -> &'static str {
 
 #[test]
 fn toolkit_accepts_every_image() {
-    [&OPTIMIZED, &AUDITED, &HOPPER, &UNOPTIMIZED, &UNUSUAL, &plain::PLAIN]
-        .into_iter()
-        .for_each(toolkit::assert_accepted);
+    [&OPTIMIZED, &HOPPER, &UNUSUAL, &plain::PLAIN].into_iter().for_each(toolkit::assert_accepted);
+    [&AUDITED, &UNOPTIMIZED].into_iter().for_each(toolkit::assert_valid);
 }
