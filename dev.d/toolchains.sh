@@ -4,7 +4,7 @@
 # The cases of a line share folders, and so run one after the other. The slowest lines come first.
 toolchain_cases=(
     "conda-1.94"
-    "stable system-llvm llvm-23 no-llvm llvm-23-bindings"
+    "stable cargo system-llvm llvm-23 no-llvm llvm-23-bindings"
     "conda-1.96 other-platforms"
     "debian"
     "nightly"
@@ -60,6 +60,12 @@ run_unclaimed_cases() {
 case_stable() {
     build_in_place
     run_example --test fixtures
+}
+
+# Nightly's cargo, and a distribution's way to build. Each compiles the helper and all that it needs again.
+case_cargo() {
+    build_in_place
+    cargo_for_all test --test cargo -- --ignored
 }
 
 case_system_llvm() {

@@ -92,13 +92,21 @@ fn application(name: &str) -> Project {
 const RESULTS: &str = "[102, 104]\n[203, 206]\n";
 
 #[test]
-fn from_a_registry_and_from_git_and_then_vendored() {
+fn from_a_registry_and_from_git() {
     let project = application("application");
+    let printed = run(&mut project.cargo(&["run"])).stdout;
+    assert!(printed.starts_with(RESULTS), "{printed}");
+    assert!(!run(&mut project.cargo(&["build"])).did_work());
+}
+
+/// As a distribution builds: all sources read-only, no downloads, and flags for every crate.
+#[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
+fn vendored_sources_give_the_same_code() {
+    let project = application("distributed");
     let expected = run(&mut project.cargo(&["run"])).stdout;
     assert!(expected.starts_with(RESULTS), "{expected}");
-    assert!(!run(&mut project.cargo(&["build"])).did_work());
 
-    // As a distribution builds: all sources read-only, no downloads, and flags for every crate.
     let sources = run(&mut project.cargo(&["vendor", "--respect-source-config"])).stdout;
     let empty_home = Project::new("another-user");
     project.write(".cargo/config.toml", format!("build.build-dir = {:?}\n{sources}", builds().join("vendored")));
@@ -108,6 +116,8 @@ fn from_a_registry_and_from_git_and_then_vendored() {
     project.set_writable(false);
     let mut cargo = project.cargo(&["run", "--release", "--frozen"]);
     cargo.env("CARGO_HOME", &empty_home.root).env("USER", "another").env("RUSTFLAGS", "-Ctarget-cpu=native");
+    // In the shared folder, these sources would displace what other tests have built from the registry's.
+    cargo.env("WARPSMITH_BUILD_DIR", builds().join("vendored/device"));
     cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
     assert_eq!(run(cargo.env("CARGO_TARGET_DIR", empty_home.root.join("target"))).stdout, expected);
     assert!(project.snapshot() == before, "the build wrote to the sources");

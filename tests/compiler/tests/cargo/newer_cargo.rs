@@ -50,6 +50,7 @@ impl Nightly {
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn a_lock_file_in_another_place_is_read_and_never_written() {
     let Some(nightly) = Nightly::find() else { return };
     let project = Plain::new("moved-lock");
@@ -98,6 +99,7 @@ fn a_lock_file_in_another_place_is_read_and_never_written() {
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn a_library_takes_the_moved_lock_file_and_the_patches_of_its_application() {
     let Some(nightly) = Nightly::find() else { return };
     let (library, application) = (Plain::new("moved-library"), Project::new("moved-application"));
@@ -119,6 +121,7 @@ fn a_library_takes_the_moved_lock_file_and_the_patches_of_its_application() {
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn no_setting_has_the_nested_build_write_elsewhere() {
     let Some(nightly) = Nightly::find() else { return };
     let project = Plain::new("contained");
@@ -151,6 +154,7 @@ fn no_setting_has_the_nested_build_write_elsewhere() {
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn build_std_in_a_file_is_refused_with_its_cure() {
     let Some(nightly) = Nightly::find() else { return };
     let project = Plain::new("own-std");
@@ -163,6 +167,7 @@ fn build_std_in_a_file_is_refused_with_its_cure() {
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn what_build_scripts_and_macros_read_is_watched_in_the_new_layout() {
     let Some(nightly) = Nightly::find() else { return };
     let project = Plain::new("laid-out");

@@ -1,6 +1,7 @@
 //! What Enzyme is given, and what becomes of its failures. `inputs/toy_enzyme.cpp` stands in for it.
 
 use std::fs;
+use std::path::PathBuf;
 
 use warpsmith_build::{Kernels, Plugin};
 use warpsmith_test_support::{line_of, refused, toolkit};
@@ -52,8 +53,14 @@ fn enzyme_is_found_by_its_file_name_among_other_plugins_toolkit() {
     let plugin = match std::env::var_os("WARPSMITH_ENZYME").filter(|path| !path.is_empty()) {
         Some(real) => real.into(),
         None => {
-            let copy = out_dir().join("LLVMEnzyme-22.cpp");
-            fs::create_dir_all(out_dir()).and_then(|()| fs::write(&copy, read(input("toy_enzyme.cpp")))).unwrap();
+            // A build that takes no derivative leaves the toy's library, and the name of that has a hash.
+            ptx(&kernels(&[]).plugin(toy()));
+            let is_toy =
+                |file: &PathBuf| file.to_string_lossy().contains("toy_enzyme-") && file.extension().unwrap() == "so";
+            let libraries = files(&out_dir().join("warpsmith-build/plugins")).into_iter().filter(is_toy);
+            let newest = libraries.max_by_key(|file| file.metadata().unwrap().modified().unwrap()).unwrap();
+            let copy = scratch().join("LLVMEnzyme-22.so");
+            fs::copy(newest, &copy).unwrap();
             copy
         }
     };
@@ -84,7 +91,9 @@ fn what_is_not_enzyme_is_refused() {
     let Some(_) = installed_llvm() else { return };
     let text = scratch().join("LLVMEnzyme-22.so");
     fs::write(&text, "This is a page that says `Not Found`.").unwrap();
-    for other in [Plugin::enzyme(input("toy.cpp")), Plugin::enzyme(text), toy().arg("-enzyme-nothing")] {
+    // With the flags of the other tests it is not compiled again.
+    let stranger = Plugin::enzyme(input("toy.cpp")).flag("-Wall").flag("-Werror");
+    for other in [stranger, Plugin::enzyme(text), toy().arg("-enzyme-nothing")] {
         assert_fails(
             &gradient().plugin(other),
             &["cannot be loaded as Enzyme", "`LLVMEnzyme-22.so` that was built for"],

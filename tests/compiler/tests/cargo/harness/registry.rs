@@ -30,9 +30,11 @@ pub fn archive(name: &str, version: &str) -> PathBuf {
 }
 
 pub fn create() {
+    // The profile only shortens the builds. The other tests run those two crates with their assertions.
     let configuration = format!(
         "source.crates-io.replace-with = 'local'\nsource.local.local-registry = {:?}\n\
-         profile.dev = {{ debug = false, incremental = false }}\n",
+         [profile.dev]\ndebug = false\nincremental = false\n\
+         package.warpsmith-build.debug-assertions = false\npackage.warpsmith-emulator.debug-assertions = false\n",
         folder()
     );
     write(&home().join("config.toml"), configuration);
