@@ -9,8 +9,6 @@ gpu_benchmarks=(warpsmith-compare warpsmith-bench-launch warpsmith-bench-decode)
 pack_limit_mib=60
 # Their tests spend most of a process's time in loading megabytes of PTX, which only a real driver caches.
 slow_to_load=(execution-differential execution-gradients execution-heap execution-intrinsics launch-launch)
-# Of those, the ones that ask more of the CUDA back end than to launch.
-need_the_driver=(execution-heap launch-launch)
 
 # With --rehearse it makes no release build, few generated programs, and one library of CUB's calls.
 build_pack() {
@@ -81,15 +79,13 @@ rehearse_pack() {
         fail "the rehearsal's page lacks the time beside CUB" "see $pack/checkout/docs/gpu-results.md"
 }
 
-# A program that is slow to load has one step run by the pack. If it needs the driver, all of its steps follow in one process.
+# A program that is slow to load has one step run by the pack, and then all of its steps in one process.
 rehearse_in_few_processes() {
     local pack=$target/gpu-pack steps program others
     steps=$(sed -n 's/^ *"name": "\(.*\)",$/\1/p' "$pack/results/results.json")
     "$@" --only "$(awk -F / -v slow=" ${slow_to_load[*]} " '!index(slow, " " $1 " ") || !seen[$1]++' <<<"$steps" | paste -sd ,)"
     for program in "${slow_to_load[@]}"; do
         grep -q "^$program/" <<<"$steps" || fail "the pack has no steps of $program" "correct the list in dev.d/pack.sh"
-    done
-    for program in "${need_the_driver[@]}"; do
         # Some test programs take only one filter, but any number of tests to skip.
         mapfile -t others < <("$pack/tests/$program" --list --format=terse | sed -n "s|^\(.*\): test$|$program/\1|p" |
             grep -vxF "$steps" | sed 's|^[^/]*/|--skip=|')

@@ -32,6 +32,8 @@ struct Task {
     /// Names the task's files.
     label: String,
     work_dir: PathBuf,
+    /// The build script's process.
+    parent: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,13 +74,13 @@ impl<'a> Workers<'a> {
     }
 
     fn run<T: DeserializeOwned>(&self, work: Work, target: Target, label: String) -> Result<(T, bool)> {
-        let task =
-            Task { work, target, settings: self.settings[&target].clone(), label, work_dir: self.work_dir.to_owned() };
+        let (settings, work_dir) = (self.settings[&target].clone(), self.work_dir.to_owned());
+        let task = Task { work, target, settings, label, work_dir, parent: std::process::id() };
         let [order, log, checkpoint, outcome] =
             ["task.json", "log", "checkpoint.bc", "outcome"].map(|end| task.compilation().file(end));
         files::write(&order, to_json(&task)?)?;
         let mut worker = worker::command(&Order::Task(order))?;
-        toolchain::end_with_parent(&mut worker)
+        worker
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(&log).map_err(files::context("write", &log))?);
@@ -141,7 +143,13 @@ fn work(order: Order) -> Result<()> {
     match order {
         Order::Options(options) => llvm::set_options(&options),
         Order::Task(file) => {
+            // A hook in the parent would cost a `fork`, with a copy of the page tables for all of its modules.
+            toolchain::end_with_parent();
             let task: Task = from_json(&files::read_text(&file)?)?;
+            #[cfg(unix)]
+            if std::os::unix::process::parent_id() != task.parent {
+                return Err(Error::tool("start a worker process", "the build script has ended"));
+            }
             llvm::set_options(&llvm_options::for_worker(&task.settings));
             let outcome = match &task.work {
                 Work::Crates(rlibs) => wire::to_bytes(&per_target::run_early_passes(rlibs, &task.compilation())?),

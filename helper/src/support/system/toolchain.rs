@@ -1,7 +1,9 @@
 //! The rustc that builds the host, and how to run it and other programs.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use crate::support::error::{Error, Result};
 use crate::support::system::env;
@@ -14,9 +16,13 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn find() -> Result<Self> {
-        let mut toolchain = Self { rustc: tool("RUSTC", "rustc")?, description: String::new() };
-        toolchain.description = run(toolchain.rustc().arg("-vV"), "ask rustc for its version")?;
-        Ok(toolchain)
+        /// Each rustc is asked once, however many bundles a process builds.
+        static KNOWN: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
+        let (rustc, mut known) = (tool("RUSTC", "rustc")?, KNOWN.lock().unwrap_or_else(PoisonError::into_inner));
+        if !known.contains_key(&rustc) {
+            known.insert(rustc.clone(), run(Command::new(&rustc).arg("-vV"), "ask rustc for its version")?);
+        }
+        Ok(Self { description: known[&rustc].clone(), rustc })
     }
 
     /// A line of `rustc -vV`, such as `release` or `host`.
@@ -36,23 +42,27 @@ pub fn tool(variable: &str, name: &str) -> Result<PathBuf> {
     })
 }
 
-/// Ends a child if the build script is killed, so that it cannot write into the next build's folders. The thread that
-/// starts it must wait for it.
-pub fn end_with_parent(command: &mut Command) -> &mut Command {
+/// Ends this process if the build script is killed, so that it cannot write into the next build's folders. The thread that
+/// has started it must wait for it.
+pub fn end_with_parent() {
     #[cfg(target_os = "linux")]
-    // SAFETY: `prctl` is a bare system call, which may be made between `fork` and `exec`.
+    // SAFETY: it takes no pointer.
     unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, || {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
-            Ok(())
-        });
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
     }
-    command
 }
 
 /// Runs a command to its end, whether it succeeds or not.
 pub fn output(command: &mut Command, action: &str) -> Result<Output> {
-    let output = end_with_parent(command).stdin(Stdio::null()).output();
+    #[cfg(unix)]
+    // SAFETY: it makes a bare system call, which is allowed between `fork` and `exec`.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            end_with_parent();
+            Ok(())
+        });
+    }
+    let output = command.stdin(Stdio::null()).output();
     output.map_err(|error| Error::tool(action, format!("{}: {error}", command.get_program().display())))
 }
 
