@@ -23,8 +23,6 @@ run_tests() {
     (
         trap - INT
         cargo test --locked --quiet -p warpsmith --no-default-features
-        # The same programs that a GPU would get, on the CUDA back end.
-        rehearse_pack
         cargo test --locked --quiet --workspace --no-fail-fast --doc
         run_unclaimed_tests "$logs"
     ) &

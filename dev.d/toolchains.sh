@@ -62,7 +62,7 @@ case_stable() {
     run_example --test fixtures
 }
 
-# Nightly's cargo, and a distribution's way to build. Each compiles the helper and all that it needs again.
+# Nightly's cargo, a git URL and vendored sources. Each has cargo compile the helper again.
 case_cargo() {
     build_in_place
     cargo_for_all test --test cargo -- --ignored

@@ -59,6 +59,7 @@ fn the_algorithms_run_from_their_archive_with_no_helper_and_no_sources_of_rust()
 }
 
 #[test]
+#[ignore = "`./dev toolchains cargo` runs it"]
 fn from_a_git_url() {
     fs::create_dir_all(builds()).unwrap();
     let url = commit(&checkout(), &builds().join("warpsmith.git"));

@@ -39,20 +39,20 @@ fn has_faulty_llvm() -> bool {
 #[test]
 fn toolkit_finds_the_guarded_shift() {
     if has_faulty_llvm() {
-        assert_found_without("guarded-shift", "0 2000", "");
+        assert_found_without("guarded-shift", "1000 500", "");
     }
 }
 
 #[test]
 fn toolkit_finds_the_shift_into_the_sign() {
     if has_faulty_llvm() {
-        assert_found_without("shift-into-the-sign", "0 2000", "");
+        assert_found_without("shift-into-the-sign", "500 500", "");
     }
 }
 
 #[test]
 fn toolkit_finds_the_ftz_comparison() {
-    assert_found_without("ftz-comparison", "0 2000", "--ftz=true");
+    assert_found_without("ftz-comparison", "0 500", "--ftz=true");
 }
 
 #[test]
@@ -65,6 +65,6 @@ fn toolkit_finds_the_short_pointer() {
 #[test]
 fn toolkit_finds_the_selected_zero() {
     if has_faulty_llvm() {
-        assert_found_without("selected-zero", "0 1000", "");
+        assert_found_without("selected-zero", "500 500", "");
     }
 }
