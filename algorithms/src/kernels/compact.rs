@@ -81,12 +81,14 @@ fn write_run<C: Element, T: Element>(
 }
 
 impl<T: Element> Selection<'_, T> {
-    /// `choose` gets the index of the tile's first element and this thread's items, and gives a bit for each that is selected.
+    /// `prepare` gets the index of the tile's first element, while its items take no registers yet. What it returns gets this
+    /// thread's items, and gives a bit for each that is selected.
     #[inline(always)]
-    pub(crate) fn run<const ITEMS: usize>(&self, choose: impl FnOnce(u32, &[T; ITEMS]) -> u32) {
+    pub(crate) fn run<const ITEMS: usize, C: FnOnce(&[T; ITEMS]) -> u32>(&self, prepare: impl FnOnce(u32) -> C) {
         let progress = Progress::start(self.progress);
+        let choose = prepare(progress.tile * Tile::<T, ITEMS>::LEN);
         let tile = Tile::<T, ITEMS>::load(self.values, progress.tile);
-        let chosen = choose(tile.first, &tile.items) & tile.real();
+        let chosen = choose(&tile.items) & tile.real();
         let prefix = progress.scan(chosen.count_ones(), 0, u32::wrapping_add);
         let (start, count) = (prefix.before_tile, prefix.tile_total);
 

@@ -100,7 +100,7 @@ pub fn scan<T: Element, F: Function<(T, T), Output = T>>(scan: Scan<T>, identity
 /// For `select_if`, `partition_if` and their `_into` forms. `F` says whether to select a value.
 #[kernel(instances(), block = 256, dims = 1)]
 pub fn select_if<T: Element, F: Function<T, Output = bool>>(selection: Selection<T>, is_wanted: Closure<F>) {
-    with_items!(T, ITEMS => selection.run::<ITEMS>(|_, items| tile::mask::<ITEMS>(|item| is_wanted.call(items[item]))));
+    with_items!(T, ITEMS => selection.run(|_| |items: &[T; ITEMS]| tile::mask::<ITEMS>(|item| is_wanted.call(items[item]))));
 }
 
 /// For `unique_by`, `run_lengths_by` and their `_into` forms. `F` says whether a value and the next are in one run.

@@ -35,6 +35,8 @@ pub const fn items(key_bytes: usize, value_bytes: usize) -> usize {
     match (key_bytes, value_bytes) {
         (..=4, 0) => 23,
         (4, 4) => 20,
+        (1, 1) => 12,
+        (1, _) | (8, 4) => 14,
         (..=4, ..=4) => 18,
         (..=8, ..=8) => 15,
         _ => 7,
@@ -95,8 +97,7 @@ pub fn count_digits<K: Bits>(keys: &[K], share: u32, is_float: bool, counts: &[A
 }
 
 /// Finds where each digit's keys start. A block takes a row, in the order of the digits with the bits of `flip`
-/// inverted, or those of
-/// `last_flip` in the last row.
+/// inverted, or those of `last_flip` in the last row.
 #[kernel(block = 256, dims = 1, group = "sort")]
 pub fn place_digits(counts: &[u32], flip: u8, last_flip: u8, starts: Scatter<u32>) {
     let row = thread::block_idx().x;
@@ -142,6 +143,8 @@ impl<K: Bits> Pass<'_, K> {
             20 => self.sort_tile::<V, 20, 20>(values),
             18 => self.sort_tile::<V, 18, 18>(values),
             15 => self.sort_tile::<V, 15, 30>(values),
+            14 => self.sort_tile::<V, 14, 28>(values),
+            12 => self.sort_tile::<V, 12, 12>(values),
             _ => self.sort_tile::<V, 7, 28>(values),
         }
     }
