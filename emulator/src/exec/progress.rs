@@ -1,16 +1,45 @@
 //! Tells threads that wait from threads that work. It reads no clock, so it decides the same in every run.
 
 use std::collections::VecDeque;
+use std::hash::Hasher;
 
 use rustc_hash::FxHashSet;
-use std::hash::Hasher;
 
 /// A poll that is surely part of a wait counts as this many.
 const SURE_POLLS: u32 = 4;
 /// A block that polls global memory in this many time slices, and writes none, may be waiting for one that has not started.
 const PATIENCE: u32 = 4;
-/// The most addresses in global memory that a loop is seen to poll.
+/// A loop that polls up to this many addresses in global memory is seen to do so in its second round.
 const POLLED_ADDRESSES: usize = 64;
+
+/// Addresses in global memory that were read in a way that could be a poll.
+#[derive(Default)]
+struct Reads {
+    latest: VecDeque<u64>,
+    /// One that is kept twice as long as the one before it, so that a loop of any length comes back to it in the end.
+    kept: Option<u64>,
+    count: u64,
+}
+
+impl Reads {
+    fn contains(&self, address: u64) -> bool {
+        self.kept == Some(address) || self.latest.contains(&address)
+    }
+
+    fn add(&mut self, address: u64) {
+        self.latest.truncate(POLLED_ADDRESSES - 1);
+        self.latest.push_front(address);
+        self.count += 1;
+        if self.count.is_power_of_two() {
+            self.kept = Some(address);
+        }
+    }
+
+    fn clear(&mut self) {
+        self.latest.clear();
+        (self.kept, self.count) = (None, 0);
+    }
+}
 
 /// Signs of progress, and of waiting, in one time slice.
 #[derive(Default)]
@@ -25,8 +54,8 @@ pub(crate) struct Activity {
     pub is_at_gate: bool,
     /// The last addresses that were read in a way that could be a poll.
     recent: [u64; 4],
-    /// The latest such addresses in global memory. A loop may poll many, and one iteration may take several time slices.
-    global: VecDeque<u64>,
+    /// A loop may poll many addresses, and one iteration may take several time slices.
+    global: Reads,
 }
 
 impl Activity {
@@ -41,14 +70,13 @@ impl Activity {
     #[inline]
     pub fn read(&mut self, is_global: bool, address: u64) {
         let [a, b, c, _] = self.recent;
-        if self.recent.contains(&address) || (is_global && self.global.contains(&address)) {
+        if self.recent.contains(&address) || (is_global && self.global.contains(address)) {
             self.polls = self.polls.saturating_add(1);
             self.polled_global |= is_global;
         } else {
             self.recent = [address, a, b, c];
             if is_global {
-                self.global.truncate(POLLED_ADDRESSES - 1);
-                self.global.push_front(address);
+                self.global.add(address);
             }
         }
     }
@@ -59,7 +87,7 @@ impl Activity {
 pub(super) struct Watch {
     polling_slices: u32,
     /// What the last time slice left in [`Activity::global`].
-    global: VecDeque<u64>,
+    global: Reads,
     /// How many instructions the block had executed at the last look, or when global memory changed.
     looked_at: u64,
     states: FxHashSet<u64>,

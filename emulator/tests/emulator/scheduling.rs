@@ -67,6 +67,22 @@ fn a_grid_wide_barrier_opens_on_any_number_of_workers() {
 }
 
 #[test]
+fn a_block_that_polls_many_flags_lets_a_later_one_start() {
+    // It counts its reads, and so never comes back to an earlier state.
+    for flags in [5, 64, 65, 3000] {
+        let body = format!(
+            "mov.u32 %r1, %ctaid.x; setp.eq.u32 %p0, %r1, 0; mov.u64 %d0, flags; mov.u32 %r2, 0; @%p0 bra spin;
+             st.release.gpu.global.u32 [flags+8], 7; exit;
+             spin: rem.u32 %r3, %r2, {flags}; add.u32 %r2, %r2, 1; mad.wide.u32 %d1, %r3, 4, %d0;
+             ld.acquire.gpu.global.u32 %r0, [%d1]; setp.eq.u32 %p1, %r0, 0; @%p1 bra spin;"
+        );
+        let device = device(|options| options.step_limit = Some(5_000_000));
+        let ptx = module(&format!(".global .u32 flags[{flags}];"), &body);
+        assert_eq!(run_on(&device, &ptx, 2, 1).unwrap(), [7], "{flags}");
+    }
+}
+
+#[test]
 fn exited_lanes_are_not_waited_for() {
     let body = "setp.ge.u32 %p0, %t, 3; @%p0 bra leave;
                 vote.sync.ballot.b32 %r0, !%p0, -1; barrier.sync 0; bra end;
