@@ -64,9 +64,11 @@ impl Bundle {
         }
     }
 
-    /// The bundle with one target's image alone, so that a newer GPU can run that target's code.
+    /// The bundle with one target's image alone, so that a newer GPU can run that target's code. It is `None` if
+    /// there is no such image.
     pub fn only(&self, target: &str) -> Option<Self> {
-        let image = self.images.iter().find(|image| image.target() == target)?;
+        let target = Target::spelled(target)?;
+        let image = self.images.iter().find(|image| image.parsed_target() == Some(target))?;
         Some(Self { images: std::slice::from_ref(image), ..*self })
     }
 

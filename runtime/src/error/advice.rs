@@ -90,6 +90,12 @@ pub fn cuda_with(symbol: &str) -> &'static str {
     }
 }
 
+/// An instance as `instantiate!` takes it. Its type's name is that of a function inside the kernel's, of the same name.
+pub(super) fn as_written(instance: &str) -> String {
+    let Some((path, arguments)) = instance.split_once('<') else { return instance.to_owned() };
+    format!("{}::<{arguments}", path.rsplit_once("::").map_or(path, |(kernel, _)| kernel))
+}
+
 /// The first cure for a missing instance. A kernel that lists none is a library's, which its user cannot edit.
 pub(super) fn or_list_instance(instances: &[&str]) -> String {
     if instances.is_empty() {

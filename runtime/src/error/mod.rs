@@ -429,8 +429,9 @@ pub enum Error {
 
     /// A generic kernel was launched with generic arguments that it has no instance for.
     #[error(
-        "`{kernel}` was not compiled; {}write `instantiate!` for it in your kernel crate, and name that crate in this \
+        "`{}` was not compiled; {}write `instantiate!` for it in your kernel crate, and name that crate in this \
          program, if only by `use .. as _`",
+        advice::as_written(kernel),
         or_list_instance(instances)
     )]
     #[non_exhaustive]

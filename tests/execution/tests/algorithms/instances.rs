@@ -187,7 +187,7 @@ fn a_missing_instance_or_a_captured_buffer_of_another_device_is_an_error_that_ch
         let (mut values, mut bins) = (case.place(&particles), case.place(&[9; 4]));
         refused(
             case.algorithms.sort_by_key(&module(case), values.view_mut(), CellOf),
-            &["sort_by_key", "instantiate!"],
+            &["`warpsmith_algorithms::kernels::sort_by_key::<", "instantiate!"],
         );
         refused(case.algorithms.histogram_by(&module(case), values.view(), CellOf, bins.view_mut()), &["histogram_by"]);
         let foreign = BinOf { bins: &warpsmith::Device::emulator(None).unwrap().zeros(5).unwrap() };

@@ -79,7 +79,7 @@ fn nothing_is_spent_on_generality() {
 fn a_new_gpu_loads_the_one_image_that_is_left() {
     let device = warpsmith::Device::emulator("sm_90").unwrap();
     assert_eq!(device.load(&built_for(80)).unwrap().target(), "sm_80");
-    assert!(built_for(80).only("sm_90").is_none());
+    assert_eq!(["8.0", "sm_90", "none"].map(|target| built_for(80).only(target).is_some()), [true, false, false]);
 }
 
 #[test]
