@@ -26731,9 +26731,9 @@ group "gather_U32x4" {
 ptx_version: (6, 3),
 kernel "gather_U32x4" = 0xb02b_3626_c21c_48e8,
 signature "gather_U32x4" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 30),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 24),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 17),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 30),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 24),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 17),
 message "attempt to divide by zero",
 message "index out of bounds",
 ptx: ".version 6.3
@@ -26756,7 +26756,7 @@ ptx: ".version 6.3
 	.reg .pred 	%p<7>;
 	.reg .b32 	%r<14>;
 	.reg .b64 	%rd<27>;
-	.loc	1 283 0
+	.loc	1 284 0
 	ld.param.b64 	%rd8, [gather_U32x4_param_6];
 	ld.param.b64 	%rd10, [gather_U32x4_param_0];
 	ld.param.b64 	%rd11, [gather_U32x4_param_5];
@@ -26765,7 +26765,7 @@ ptx: ".version 6.3
 	cvta.to.global.u64 	%rd2, %rd12;
 	cvta.to.global.u64 	%rd3, %rd10;
 	mov.u32 	%r1, %tid.x;
-	.loc	1 282 33
+	.loc	1 283 33
 	mov.u32 	%r2, %ctaid.x;
 	// begin inline asm
 	mad.lo.s32 %r3, %r2, 256, %r1;
@@ -26784,7 +26784,7 @@ ptx: ".version 6.3
 	mov.b32 	%r5, 1048577;
 $L__BB0_2:
 	mov.b32 	%r13, %r5;
-	.loc	1 283 30
+	.loc	1 284 30
 	@%p2 bra 	$L__BB0_10;
 	or.b64 	%rd15, %rd25, %rd13;
 	and.b64 	%rd16, %rd15, -4294967296;
@@ -26818,11 +26818,11 @@ $L__BB0_6:
 	add.s64 	%rd23, %rd3, %rd22;
 	ld.global.nc.v4.b32 	{%r9, %r10, %r11, %r12}, [%rd23];
 	st.global.v4.b32 	[%rd4], {%r9, %r10, %r11, %r12};
-	.loc	1 282 26
+	.loc	1 283 26
 	setp.lt.u64 	%p6, %rd25, %rd8;
 	@%p6 bra 	$L__BB0_2;
 $L__BB0_9:
-	.loc	1 283 17
+	.loc	1 284 17
 	ret;
 $L__BB0_10:
 	ld.const.b64 	%rd24, [__warpsmith_panic_record];
@@ -26838,9 +26838,9 @@ group "gather_u16" {
 ptx_version: (6, 3),
 kernel "gather_u16" = 0xc7fd_f899_7bf7_b9da,
 signature "gather_u16" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 30),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 24),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 17),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 30),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 24),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 17),
 message "attempt to divide by zero",
 message "index out of bounds",
 ptx: ".version 6.3
@@ -26864,7 +26864,7 @@ ptx: ".version 6.3
 	.reg .b16 	%rs<2>;
 	.reg .b32 	%r<11>;
 	.reg .b64 	%rd<27>;
-	.loc	1 283 0
+	.loc	1 284 0
 	ld.param.b64 	%rd8, [gather_u16_param_6];
 	ld.param.b64 	%rd10, [gather_u16_param_0];
 	ld.param.b64 	%rd11, [gather_u16_param_5];
@@ -26873,7 +26873,7 @@ ptx: ".version 6.3
 	cvta.to.global.u64 	%rd2, %rd12;
 	cvta.to.global.u64 	%rd3, %rd10;
 	mov.u32 	%r1, %tid.x;
-	.loc	1 282 33
+	.loc	1 283 33
 	mov.u32 	%r2, %ctaid.x;
 	// begin inline asm
 	mad.lo.s32 %r3, %r2, 256, %r1;
@@ -26888,7 +26888,7 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd13, [gather_u16_param_4];
 	setp.eq.b64 	%p2, %rd13, 0;
 	mov.b32 	%r10, 1048577;
-	.loc	1 283 30
+	.loc	1 284 30
 	@%p2 bra 	$L__BB0_10;
 	ld.param.b64 	%rd7, [gather_u16_param_3];
 	ld.param.b64 	%rd6, [gather_u16_param_1];
@@ -26927,11 +26927,11 @@ $L__BB0_6:
 	add.s64 	%rd23, %rd3, %rd22;
 	ld.global.nc.b16 	%rs1, [%rd23];
 	st.global.b16 	[%rd4], %rs1;
-	.loc	1 282 26
+	.loc	1 283 26
 	setp.lt.u64 	%p6, %rd25, %rd8;
 	@%p6 bra 	$L__BB0_3;
 $L__BB0_9:
-	.loc	1 283 17
+	.loc	1 284 17
 	ret;
 $L__BB0_10:
 	ld.const.b64 	%rd24, [__warpsmith_panic_record];
@@ -26947,9 +26947,9 @@ group "gather_u32" {
 ptx_version: (6, 3),
 kernel "gather_u32" = 0x4006_b759_7862_c0f9,
 signature "gather_u32" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 30),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 24),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 17),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 30),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 24),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 17),
 message "attempt to divide by zero",
 message "index out of bounds",
 ptx: ".version 6.3
@@ -26972,7 +26972,7 @@ ptx: ".version 6.3
 	.reg .pred 	%p<7>;
 	.reg .b32 	%r<12>;
 	.reg .b64 	%rd<27>;
-	.loc	1 283 0
+	.loc	1 284 0
 	ld.param.b64 	%rd8, [gather_u32_param_6];
 	ld.param.b64 	%rd10, [gather_u32_param_0];
 	ld.param.b64 	%rd11, [gather_u32_param_5];
@@ -26981,7 +26981,7 @@ ptx: ".version 6.3
 	cvta.to.global.u64 	%rd2, %rd12;
 	cvta.to.global.u64 	%rd3, %rd10;
 	mov.u32 	%r1, %tid.x;
-	.loc	1 282 33
+	.loc	1 283 33
 	mov.u32 	%r2, %ctaid.x;
 	// begin inline asm
 	mad.lo.s32 %r3, %r2, 256, %r1;
@@ -26996,7 +26996,7 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd13, [gather_u32_param_4];
 	setp.eq.b64 	%p2, %rd13, 0;
 	mov.b32 	%r11, 1048577;
-	.loc	1 283 30
+	.loc	1 284 30
 	@%p2 bra 	$L__BB0_10;
 	ld.param.b64 	%rd7, [gather_u32_param_3];
 	ld.param.b64 	%rd6, [gather_u32_param_1];
@@ -27035,11 +27035,11 @@ $L__BB0_6:
 	add.s64 	%rd23, %rd3, %rd22;
 	ld.global.nc.b32 	%r10, [%rd23];
 	st.global.b32 	[%rd4], %r10;
-	.loc	1 282 26
+	.loc	1 283 26
 	setp.lt.u64 	%p6, %rd25, %rd8;
 	@%p6 bra 	$L__BB0_3;
 $L__BB0_9:
-	.loc	1 283 17
+	.loc	1 284 17
 	ret;
 $L__BB0_10:
 	ld.const.b64 	%rd24, [__warpsmith_panic_record];
@@ -27055,9 +27055,9 @@ group "gather_u64" {
 ptx_version: (6, 3),
 kernel "gather_u64" = 0xd6ba_2a40_7c5e_6e0c,
 signature "gather_u64" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 30),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 24),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 17),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 30),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 24),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 17),
 message "attempt to divide by zero",
 message "index out of bounds",
 ptx: ".version 6.3
@@ -27080,7 +27080,7 @@ ptx: ".version 6.3
 	.reg .pred 	%p<7>;
 	.reg .b32 	%r<11>;
 	.reg .b64 	%rd<28>;
-	.loc	1 283 0
+	.loc	1 284 0
 	ld.param.b64 	%rd8, [gather_u64_param_6];
 	ld.param.b64 	%rd10, [gather_u64_param_0];
 	ld.param.b64 	%rd11, [gather_u64_param_5];
@@ -27089,7 +27089,7 @@ ptx: ".version 6.3
 	cvta.to.global.u64 	%rd2, %rd12;
 	cvta.to.global.u64 	%rd3, %rd10;
 	mov.u32 	%r1, %tid.x;
-	.loc	1 282 33
+	.loc	1 283 33
 	mov.u32 	%r2, %ctaid.x;
 	// begin inline asm
 	mad.lo.s32 %r3, %r2, 256, %r1;
@@ -27104,7 +27104,7 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd13, [gather_u64_param_4];
 	setp.eq.b64 	%p2, %rd13, 0;
 	mov.b32 	%r10, 1048577;
-	.loc	1 283 30
+	.loc	1 284 30
 	@%p2 bra 	$L__BB0_10;
 	ld.param.b64 	%rd7, [gather_u64_param_3];
 	ld.param.b64 	%rd6, [gather_u64_param_1];
@@ -27143,11 +27143,11 @@ $L__BB0_6:
 	add.s64 	%rd23, %rd3, %rd22;
 	ld.global.nc.b64 	%rd24, [%rd23];
 	st.global.b64 	[%rd4], %rd24;
-	.loc	1 282 26
+	.loc	1 283 26
 	setp.lt.u64 	%p6, %rd26, %rd8;
 	@%p6 bra 	$L__BB0_3;
 $L__BB0_9:
-	.loc	1 283 17
+	.loc	1 284 17
 	ret;
 $L__BB0_10:
 	ld.const.b64 	%rd25, [__warpsmith_panic_record];
@@ -27163,9 +27163,9 @@ group "gather_u8" {
 ptx_version: (6, 3),
 kernel "gather_u8" = 0x0111_61cb_fe7b_bbd7,
 signature "gather_u8" [(8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8)] reqntid [256, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 30),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 24),
-location ("algorithms/src/kernels/built_in/sort.rs", 283, 17),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 30),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 24),
+location ("algorithms/src/kernels/built_in/sort.rs", 284, 17),
 message "attempt to divide by zero",
 message "index out of bounds",
 ptx: ".version 6.3
@@ -27189,7 +27189,7 @@ ptx: ".version 6.3
 	.reg .b16 	%rs<2>;
 	.reg .b32 	%r<11>;
 	.reg .b64 	%rd<25>;
-	.loc	1 283 0
+	.loc	1 284 0
 	ld.param.b64 	%rd8, [gather_u8_param_6];
 	ld.param.b64 	%rd10, [gather_u8_param_0];
 	ld.param.b64 	%rd11, [gather_u8_param_5];
@@ -27198,7 +27198,7 @@ ptx: ".version 6.3
 	cvta.to.global.u64 	%rd2, %rd12;
 	cvta.to.global.u64 	%rd3, %rd10;
 	mov.u32 	%r1, %tid.x;
-	.loc	1 282 33
+	.loc	1 283 33
 	mov.u32 	%r2, %ctaid.x;
 	// begin inline asm
 	mad.lo.s32 %r3, %r2, 256, %r1;
@@ -27213,7 +27213,7 @@ ptx: ".version 6.3
 	ld.param.b64 	%rd13, [gather_u8_param_4];
 	setp.eq.b64 	%p2, %rd13, 0;
 	mov.b32 	%r10, 1048577;
-	.loc	1 283 30
+	.loc	1 284 30
 	@%p2 bra 	$L__BB0_10;
 	ld.param.b64 	%rd7, [gather_u8_param_3];
 	ld.param.b64 	%rd6, [gather_u8_param_1];
@@ -27250,11 +27250,11 @@ $L__BB0_6:
 	add.s64 	%rd21, %rd3, %rd5;
 	ld.global.nc.b8 	%rs1, [%rd21];
 	st.global.b8 	[%rd4], %rs1;
-	.loc	1 282 26
+	.loc	1 283 26
 	setp.lt.u64 	%p6, %rd23, %rd8;
 	@%p6 bra 	$L__BB0_3;
 $L__BB0_9:
-	.loc	1 283 17
+	.loc	1 284 17
 	ret;
 $L__BB0_10:
 	ld.const.b64 	%rd22, [__warpsmith_panic_record];
@@ -63158,7 +63158,7 @@ ptx: ".version 6.3
 	.reg .pred 	%p<2>;
 	.reg .b32 	%r<4>;
 	.reg .b64 	%rd<7>;
-	.loc	1 274 0
+	.loc	1 275 0
 	ld.param.b64 	%rd2, [number_param_0];
 	cvta.to.global.u64 	%rd1, %rd2;
 	ld.param.b64 	%rd3, [number_param_1];
@@ -63174,10 +63174,10 @@ ptx: ".version 6.3
 	mul.wide.u32 %rd5, %r3, 4;
 	// end inline asm
 	add.s64 	%rd6, %rd1, %rd5;
-	.loc	1 275 9
+	.loc	1 276 9
 	st.global.b32 	[%rd6], %r3;
 $L__BB0_2:
-	.loc	1 274 5
+	.loc	1 275 5
 	ret;
 }
 .visible .entry place_digits(
@@ -63307,13 +63307,13 @@ group "sort_u128" {
 ptx_version: (6, 3),
 kernel "sort_keys_u128" = 0x5baf_d7ce_6e34_2003,
 signature "sort_keys_u128" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -63370,7 +63370,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd6, [sort_keys_u128_param_9];
 	ld.param.b64 	%rd7, [sort_keys_u128_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r48, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd16, %r48, 256;
@@ -63378,7 +63378,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r472, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd16, %rd15;
 	mov.b32 	%r550, 1048577;
 	@%p4 bra 	$L__BB0_62;
@@ -63396,21 +63396,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$sort_keys_u128$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd24, %r51, 2688;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd24, %rd13;
 	mov.b32 	%r550, 3145731;
 	@%p5 bra 	$L__BB0_62;
 	cvt.u64.u32 	%rd11, %r51;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd9, %rd15, 8;
 	setp.lt.u64 	%p6, %rd9, %rd11;
 	mov.b32 	%r550, 2097154;
 	@%p6 bra 	$L__BB0_62;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd9, %rd11;
 	mov.b32 	%r550, 1048580;
 	@%p7 bra 	$L__BB0_62;
@@ -63419,28 +63419,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r54, %rd24;
 	sub.s32 	%r2, %r1, %r54;
 	cvt.u32.u64 	%r52, %rd11;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd25, %r52, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r53, %r472, 255;
 	// begin inline asm
 	mul.wide.u32 %rd26, %r53, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd27, %r54, 16;
 	// end inline asm
 	add.s64 	%rd10, %rd2, %rd27;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 2688;
 	and.b32 	%r55, %r472, 480;
 	mul.lo.s32 	%r56, %r55, 7;
 	and.b32 	%r4, %r472, 31;
 	or.b32 	%r5, %r56, %r4;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd44, %r5, 16;
 	// end inline asm
@@ -63460,7 +63460,7 @@ $L__BB0_8:
 	selp.b64 	%rd204, -9223372036854775808, -1, %p1;
 	selp.b64 	%rd29, 1, 0, %p1;
 	add.s64 	%rd203, %rd29, -1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	mov.b64 	%rd215, %rd203;
 	mov.b64 	%rd216, %rd204;
@@ -63535,7 +63535,7 @@ $L__BB0_20:
 	add.s64 	%rd43, %rd10, %rd42;
 	ld.global.nc.v2.b64 	{%rd203, %rd204}, [%rd43+3072];
 $L__BB0_22:
-	.loc	1 172 24
+	.loc	1 173 24
 	and.b32 	%r6, %r47, 127;
 	.loc	1 62 32
 	shr.u64 	%rd46, %rd213, %r6;
@@ -63590,7 +63590,7 @@ $L__BB0_22:
 	selp.b64 	%rd80, %rd79, %rd78, %p16;
 	cvt.u32.u64 	%r77, %rd80;
 	and.b32 	%r78, %r77, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r79, %r472, 5;
 	and.b32 	%r80, %r79, 15360;
 	mov.b32 	%r81, _shared$sort_keys_u128$1;
@@ -63758,15 +63758,15 @@ $L__BB0_26:
 $L__BB0_28:
 	add.s64 	%rd81, %rd28, %rd26;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p17 bra 	$L__BB0_30;
 	add.s32 	%r159, %r540, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd81], %r159;
 	// end inline asm
 $L__BB0_30:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r341, %laneid;
 	mov.b32 	%r163, -1;
 	shl.b32 	%r342, %r163, %r341;
@@ -64324,9 +64324,9 @@ $L__BB0_30:
 	and.b32 	%r420, %r416, %r343;
 	popc.b32 	%r421, %r420;
 	add.s32 	%r422, %r417, %r421;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
-	.loc	1 181 29
+	.loc	1 182 29
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r423}, %rd215;
@@ -64401,51 +64401,51 @@ $L__BB0_30:
 	min.u32 	%r451, %r356, 2687;
 	shl.b32 	%r452, %r451, 4;
 	add.s32 	%r453, %r81, %r452;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r453], {%r424, %r423, %r426, %r425};
 	.loc	3 39 18
 	min.u32 	%r454, %r367, 2687;
 	shl.b32 	%r455, %r454, 4;
 	add.s32 	%r456, %r81, %r455;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r456], {%r428, %r427, %r430, %r429};
 	.loc	3 39 18
 	min.u32 	%r457, %r378, 2687;
 	shl.b32 	%r458, %r457, 4;
 	add.s32 	%r459, %r81, %r458;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r459], {%r432, %r431, %r434, %r433};
 	.loc	3 39 18
 	min.u32 	%r460, %r389, 2687;
 	shl.b32 	%r461, %r460, 4;
 	add.s32 	%r462, %r81, %r461;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r462], {%r436, %r435, %r438, %r437};
 	.loc	3 39 18
 	min.u32 	%r463, %r400, 2687;
 	shl.b32 	%r464, %r463, 4;
 	add.s32 	%r465, %r81, %r464;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r465], {%r440, %r439, %r442, %r441};
 	.loc	3 39 18
 	min.u32 	%r466, %r411, 2687;
 	shl.b32 	%r467, %r466, 4;
 	add.s32 	%r468, %r81, %r467;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r468], {%r444, %r443, %r446, %r445};
 	.loc	3 39 18
 	min.u32 	%r469, %r422, 2687;
 	shl.b32 	%r470, %r469, 4;
 	add.s32 	%r471, %r81, %r470;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r471], {%r448, %r447, %r450, %r449};
 	mov.b32 	%r528, _shared$sort_keys_u128$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p17 bra 	$L__BB0_41;
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p91, %r52, 0;
 	mov.b32 	%r18, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p91 bra 	$L__BB0_35;
 	mov.b32 	%r18, 0;
 	bra.uni 	$L__BB0_33;
@@ -64453,7 +64453,7 @@ $L__BB0_34:
 	setp.eq.b64 	%p94, %rd11, 0;
 	@%p94 bra 	$L__BB0_35;
 $L__BB0_33:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd84, %rd11, 10;
 	add.s64 	%rd85, %rd1, %rd84;
 	add.s64 	%rd83, %rd85, -1024;
@@ -64466,7 +64466,7 @@ $L__BB0_33:
 	setp.ne.b32 	%p92, %r473, 0;
 	@!%p92 bra 	$L__BB0_34;
 $L__BB0_37:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p93, %r473, 16384;
 	@!%p93 bra 	$L__BB0_38;
 $L__BB0_63:
@@ -64475,15 +64475,15 @@ $L__BB0_63:
 	add.s32 	%r18, %r474, -1;
 	bra.uni 	$L__BB0_34;
 $L__BB0_41:
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p87, %r52, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p88, %r472, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p89, %p88, %p87;
 	@!%p89 bra 	$L__BB0_45;
 $L__BB0_42:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p90, %rd16, %rd6;
 	mov.b32 	%r550, 4194311;
 	@%p90 bra 	$L__BB0_62;
@@ -64492,7 +64492,7 @@ $L__BB0_42:
 $L__BB0_35:
 	ld.param.b64 	%rd14, [sort_keys_u128_param_5];
 	cvt.u64.u32 	%rd8, %r472;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p95, %rd14, %rd8;
 	mov.b32 	%r550, 1048581;
 	@%p95 bra 	$L__BB0_62;
@@ -64501,26 +64501,26 @@ $L__BB0_35:
 	// end inline asm
 	add.s64 	%rd87, %rd3, %rd86;
 	ld.global.nc.b32 	%r542, [%rd87];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_39;
 $L__BB0_38:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r542, %r473, -16384;
 $L__BB0_39:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r477, %r542, %r18;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r478, %r540, %r477;
 	add.s32 	%r475, %r478, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd81], %r475;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r479, %r472, 2;
 	add.s32 	%r480, %r528, %r479;
 	sub.s32 	%r481, %r477, %r541;
 	st.relaxed.sys.shared.b32 	[%r480], %r481;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r476, %r52, 256, %r472;
 	// end inline asm
@@ -64531,15 +64531,15 @@ $L__BB0_39:
 $L__BB0_40:
 	mul.lo.s64 	%rd217, %rd12, %rd7;
 $L__BB0_44:
-	.loc	1 148 23
+	.loc	1 149 23
 	shl.b64 	%rd88, %rd217, 2;
 	add.s64 	%rd89, %rd4, %rd88;
 	.loc	1 0 0
 	st.global.b32 	[%rd89], 0;
 $L__BB0_45:
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r482, %r472, 4;
 	add.s32 	%r483, %r81, %r482;
 	ld.volatile.shared.v4.b32 	{%r19, %r20, %r21, %r22}, [%r483];
@@ -64613,7 +64613,7 @@ $L__BB0_45:
 	selp.b64 	%rd150, %rd149, %rd148, %p16;
 	cvt.u32.u64 	%r484, %rd150;
 	and.b32 	%r485, %r484, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r486, %r485, 2;
 	add.s32 	%r487, %r528, %r486;
 	ld.relaxed.sys.shared.b32 	%r488, [%r487];
@@ -64626,7 +64626,7 @@ $L__BB0_45:
 	selp.b64 	%rd155, %rd154, %rd153, %p16;
 	cvt.u32.u64 	%r489, %rd155;
 	and.b32 	%r490, %r489, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r491, %r490, 2;
 	add.s32 	%r492, %r528, %r491;
 	ld.relaxed.sys.shared.b32 	%r493, [%r492];
@@ -64640,7 +64640,7 @@ $L__BB0_45:
 	selp.b64 	%rd160, %rd159, %rd158, %p16;
 	cvt.u32.u64 	%r495, %rd160;
 	and.b32 	%r496, %r495, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r497, %r496, 2;
 	add.s32 	%r498, %r528, %r497;
 	ld.relaxed.sys.shared.b32 	%r499, [%r498];
@@ -64654,7 +64654,7 @@ $L__BB0_45:
 	selp.b64 	%rd165, %rd164, %rd163, %p16;
 	cvt.u32.u64 	%r501, %rd165;
 	and.b32 	%r502, %r501, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r503, %r502, 2;
 	add.s32 	%r504, %r528, %r503;
 	ld.relaxed.sys.shared.b32 	%r505, [%r504];
@@ -64668,7 +64668,7 @@ $L__BB0_45:
 	selp.b64 	%rd170, %rd169, %rd168, %p16;
 	cvt.u32.u64 	%r507, %rd170;
 	and.b32 	%r508, %r507, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r509, %r508, 2;
 	add.s32 	%r510, %r528, %r509;
 	ld.relaxed.sys.shared.b32 	%r511, [%r510];
@@ -64682,7 +64682,7 @@ $L__BB0_45:
 	selp.b64 	%rd175, %rd174, %rd173, %p16;
 	cvt.u32.u64 	%r513, %rd175;
 	and.b32 	%r514, %r513, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r515, %r514, 2;
 	add.s32 	%r516, %r528, %r515;
 	ld.relaxed.sys.shared.b32 	%r517, [%r516];
@@ -64696,17 +64696,17 @@ $L__BB0_45:
 	selp.b64 	%rd180, %rd179, %rd178, %p16;
 	cvt.u32.u64 	%r519, %rd180;
 	and.b32 	%r520, %r519, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r521, %r520, 2;
 	add.s32 	%r522, %r528, %r521;
 	ld.relaxed.sys.shared.b32 	%r523, [%r522];
 	add.s32 	%r524, %r472, %r523;
 	add.s32 	%r543, %r524, 2304;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p97, %r2, 2687;
 	@%p97 bra 	$L__BB0_47;
 	min.u32 	%r3, %r2, 2688;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r525, %r3, %r472;
 	sub.s32 	%r526, %r525, %r472;
 	cvt.u64.u32 	%rd181, %r526;
@@ -64717,7 +64717,7 @@ $L__BB0_45:
 	setp.ne.b64 	%p98, %rd184, %rd185;
 	selp.b64 	%rd186, 1, 0, %p98;
 	add.s64 	%rd187, %rd183, %rd186;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p99, %rd187, 0;
 	selp.b32 	%r549, -1, %r549, %p99;
 	setp.gt.u64 	%p100, %rd187, 1;
@@ -64733,77 +64733,77 @@ $L__BB0_45:
 	setp.gt.u64 	%p105, %rd187, 6;
 	selp.b32 	%r543, %r543, -1, %p105;
 $L__BB0_47:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p106, %r1, %r549;
 	@%p106 bra 	$L__BB0_49;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r549, 16;
 	// end inline asm
 	add.s64 	%rd189, %rd5, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd189], {%r19, %r20, %r21, %r22};
 $L__BB0_49:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p107, %r1, %r548;
 	@%p107 bra 	$L__BB0_51;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r548, 16;
 	// end inline asm
 	add.s64 	%rd191, %rd5, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd191], {%r23, %r24, %r25, %r26};
 $L__BB0_51:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p108, %r1, %r547;
 	@%p108 bra 	$L__BB0_53;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r547, 16;
 	// end inline asm
 	add.s64 	%rd193, %rd5, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd193], {%r27, %r28, %r29, %r30};
 $L__BB0_53:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p109, %r1, %r546;
 	@%p109 bra 	$L__BB0_55;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r546, 16;
 	// end inline asm
 	add.s64 	%rd195, %rd5, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd195], {%r31, %r32, %r33, %r34};
 $L__BB0_55:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p110, %r1, %r545;
 	@%p110 bra 	$L__BB0_57;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r545, 16;
 	// end inline asm
 	add.s64 	%rd197, %rd5, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd197], {%r35, %r36, %r37, %r38};
 $L__BB0_57:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p111, %r1, %r544;
 	@%p111 bra 	$L__BB0_59;
 	// begin inline asm
 	mul.wide.u32 %rd198, %r544, 16;
 	// end inline asm
 	add.s64 	%rd199, %rd5, %rd198;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd199], {%r39, %r40, %r41, %r42};
 $L__BB0_59:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p112, %r1, %r543;
 	@%p112 bra 	$L__BB0_61;
 	// begin inline asm
 	mul.wide.u32 %rd200, %r543, 16;
 	// end inline asm
 	add.s64 	%rd201, %rd5, %rd200;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd201], {%r43, %r44, %r45, %r46};
 $L__BB0_61:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_62:
 	mov.u32 	%r527, %ctaid.x;
@@ -64822,13 +64822,13 @@ group "sort_u128_u16" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u128_u16" = 0x4a72_2c29_f93e_543e,
 signature "sort_pairs_u128_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -64893,7 +64893,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u128_u16_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u128_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r56, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd19, %r56, 256;
@@ -64901,7 +64901,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r473, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd19, %rd18;
 	mov.b32 	%r578, 1048577;
 	@%p4 bra 	$L__BB0_92;
@@ -64919,21 +64919,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r59, [_shared$sort_pairs_u128_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd29, %r59, 2688;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd29, %rd16;
 	mov.b32 	%r578, 3145731;
 	@%p5 bra 	$L__BB0_92;
 	cvt.u64.u32 	%rd13, %r59;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd18, 8;
 	setp.lt.u64 	%p6, %rd11, %rd13;
 	mov.b32 	%r578, 2097154;
 	@%p6 bra 	$L__BB0_92;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd13;
 	mov.b32 	%r578, 1048580;
 	@%p7 bra 	$L__BB0_92;
@@ -64942,28 +64942,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r62, %rd29;
 	sub.s32 	%r2, %r1, %r62;
 	cvt.u32.u64 	%r60, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd30, %r60, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r61, %r473, 255;
 	// begin inline asm
 	mul.wide.u32 %rd31, %r61, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd32, %r62, 16;
 	// end inline asm
 	add.s64 	%rd12, %rd2, %rd32;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 2688;
 	and.b32 	%r63, %r473, 480;
 	mul.lo.s32 	%r64, %r63, 7;
 	and.b32 	%r4, %r473, 31;
 	or.b32 	%r5, %r64, %r4;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd49, %r5, 16;
 	// end inline asm
@@ -64983,7 +64983,7 @@ $L__BB0_8:
 	selp.b64 	%rd240, -9223372036854775808, -1, %p1;
 	selp.b64 	%rd34, 1, 0, %p1;
 	add.s64 	%rd239, %rd34, -1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	mov.b64 	%rd251, %rd239;
 	mov.b64 	%rd252, %rd240;
@@ -65058,7 +65058,7 @@ $L__BB0_20:
 	add.s64 	%rd48, %rd12, %rd47;
 	ld.global.nc.v2.b64 	{%rd239, %rd240}, [%rd48+3072];
 $L__BB0_22:
-	.loc	1 172 24
+	.loc	1 173 24
 	and.b32 	%r6, %r55, 127;
 	.loc	1 62 32
 	shr.u64 	%rd51, %rd249, %r6;
@@ -65113,7 +65113,7 @@ $L__BB0_22:
 	selp.b64 	%rd85, %rd84, %rd83, %p16;
 	cvt.u32.u64 	%r85, %rd85;
 	and.b32 	%r86, %r85, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r87, %r473, 5;
 	and.b32 	%r88, %r87, 15360;
 	mov.b32 	%r89, _shared$sort_pairs_u128_u16$1;
@@ -65281,15 +65281,15 @@ $L__BB0_26:
 $L__BB0_28:
 	add.s64 	%rd86, %rd33, %rd31;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p17 bra 	$L__BB0_30;
 	add.s32 	%r167, %r568, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd86], %r167;
 	// end inline asm
 $L__BB0_30:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r349, %laneid;
 	mov.b32 	%r171, -1;
 	shl.b32 	%r350, %r171, %r349;
@@ -65847,9 +65847,9 @@ $L__BB0_30:
 	and.b32 	%r422, %r418, %r351;
 	popc.b32 	%r423, %r422;
 	add.s32 	%r24, %r419, %r423;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
-	.loc	1 181 29
+	.loc	1 182 29
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r424}, %rd251;
@@ -65924,51 +65924,51 @@ $L__BB0_30:
 	min.u32 	%r452, %r18, 2687;
 	shl.b32 	%r453, %r452, 4;
 	add.s32 	%r454, %r89, %r453;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r454], {%r425, %r424, %r427, %r426};
 	.loc	3 39 18
 	min.u32 	%r455, %r19, 2687;
 	shl.b32 	%r456, %r455, 4;
 	add.s32 	%r457, %r89, %r456;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r457], {%r429, %r428, %r431, %r430};
 	.loc	3 39 18
 	min.u32 	%r458, %r20, 2687;
 	shl.b32 	%r459, %r458, 4;
 	add.s32 	%r460, %r89, %r459;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r460], {%r433, %r432, %r435, %r434};
 	.loc	3 39 18
 	min.u32 	%r461, %r21, 2687;
 	shl.b32 	%r462, %r461, 4;
 	add.s32 	%r463, %r89, %r462;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r463], {%r437, %r436, %r439, %r438};
 	.loc	3 39 18
 	min.u32 	%r464, %r22, 2687;
 	shl.b32 	%r465, %r464, 4;
 	add.s32 	%r466, %r89, %r465;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r466], {%r441, %r440, %r443, %r442};
 	.loc	3 39 18
 	min.u32 	%r467, %r23, 2687;
 	shl.b32 	%r468, %r467, 4;
 	add.s32 	%r469, %r89, %r468;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r469], {%r445, %r444, %r447, %r446};
 	.loc	3 39 18
 	min.u32 	%r470, %r24, 2687;
 	shl.b32 	%r471, %r470, 4;
 	add.s32 	%r472, %r89, %r471;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r472], {%r449, %r448, %r451, %r450};
 	mov.b32 	%r556, _shared$sort_pairs_u128_u16$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p17 bra 	$L__BB0_41;
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p91, %r60, 0;
 	mov.b32 	%r25, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p91 bra 	$L__BB0_35;
 	mov.b32 	%r25, 0;
 	bra.uni 	$L__BB0_33;
@@ -65976,7 +65976,7 @@ $L__BB0_34:
 	setp.eq.b64 	%p94, %rd13, 0;
 	@%p94 bra 	$L__BB0_35;
 $L__BB0_33:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd89, %rd13, 10;
 	add.s64 	%rd90, %rd1, %rd89;
 	add.s64 	%rd88, %rd90, -1024;
@@ -65989,7 +65989,7 @@ $L__BB0_33:
 	setp.ne.b32 	%p92, %r474, 0;
 	@!%p92 bra 	$L__BB0_34;
 $L__BB0_37:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p93, %r474, 16384;
 	@!%p93 bra 	$L__BB0_38;
 $L__BB0_93:
@@ -65998,15 +65998,15 @@ $L__BB0_93:
 	add.s32 	%r25, %r475, -1;
 	bra.uni 	$L__BB0_34;
 $L__BB0_41:
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p87, %r60, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p88, %r473, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p89, %p88, %p87;
 	@!%p89 bra 	$L__BB0_45;
 $L__BB0_42:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p90, %rd19, %rd8;
 	mov.b32 	%r578, 4194311;
 	@%p90 bra 	$L__BB0_92;
@@ -66015,7 +66015,7 @@ $L__BB0_42:
 $L__BB0_35:
 	ld.param.b64 	%rd17, [sort_pairs_u128_u16_param_5];
 	cvt.u64.u32 	%rd10, %r473;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p95, %rd17, %rd10;
 	mov.b32 	%r578, 1048581;
 	@%p95 bra 	$L__BB0_92;
@@ -66024,26 +66024,26 @@ $L__BB0_35:
 	// end inline asm
 	add.s64 	%rd92, %rd3, %rd91;
 	ld.global.nc.b32 	%r570, [%rd92];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_39;
 $L__BB0_38:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r570, %r474, -16384;
 $L__BB0_39:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r478, %r570, %r25;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r479, %r568, %r478;
 	add.s32 	%r476, %r479, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd86], %r476;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r480, %r473, 2;
 	add.s32 	%r481, %r556, %r480;
 	sub.s32 	%r482, %r478, %r569;
 	st.relaxed.sys.shared.b32 	[%r481], %r482;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r477, %r60, 256, %r473;
 	// end inline asm
@@ -66054,15 +66054,15 @@ $L__BB0_39:
 $L__BB0_40:
 	mul.lo.s64 	%rd253, %rd14, %rd9;
 $L__BB0_44:
-	.loc	1 148 23
+	.loc	1 149 23
 	shl.b64 	%rd93, %rd253, 2;
 	add.s64 	%rd94, %rd4, %rd93;
 	.loc	1 0 0
 	st.global.b32 	[%rd94], 0;
 $L__BB0_45:
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r483, %r473, 4;
 	add.s32 	%r26, %r89, %r483;
 	ld.volatile.shared.v4.b32 	{%r27, %r28, %r29, %r30}, [%r26];
@@ -66136,7 +66136,7 @@ $L__BB0_45:
 	selp.b64 	%rd155, %rd154, %rd153, %p16;
 	cvt.u32.u64 	%r484, %rd155;
 	and.b32 	%r485, %r484, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r486, %r485, 2;
 	add.s32 	%r487, %r556, %r486;
 	ld.relaxed.sys.shared.b32 	%r488, [%r487];
@@ -66149,7 +66149,7 @@ $L__BB0_45:
 	selp.b64 	%rd160, %rd159, %rd158, %p16;
 	cvt.u32.u64 	%r489, %rd160;
 	and.b32 	%r490, %r489, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r491, %r490, 2;
 	add.s32 	%r492, %r556, %r491;
 	ld.relaxed.sys.shared.b32 	%r493, [%r492];
@@ -66163,7 +66163,7 @@ $L__BB0_45:
 	selp.b64 	%rd165, %rd164, %rd163, %p16;
 	cvt.u32.u64 	%r495, %rd165;
 	and.b32 	%r496, %r495, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r497, %r496, 2;
 	add.s32 	%r498, %r556, %r497;
 	ld.relaxed.sys.shared.b32 	%r499, [%r498];
@@ -66177,7 +66177,7 @@ $L__BB0_45:
 	selp.b64 	%rd170, %rd169, %rd168, %p16;
 	cvt.u32.u64 	%r501, %rd170;
 	and.b32 	%r502, %r501, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r503, %r502, 2;
 	add.s32 	%r504, %r556, %r503;
 	ld.relaxed.sys.shared.b32 	%r505, [%r504];
@@ -66191,7 +66191,7 @@ $L__BB0_45:
 	selp.b64 	%rd175, %rd174, %rd173, %p16;
 	cvt.u32.u64 	%r507, %rd175;
 	and.b32 	%r508, %r507, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r509, %r508, 2;
 	add.s32 	%r510, %r556, %r509;
 	ld.relaxed.sys.shared.b32 	%r511, [%r510];
@@ -66205,7 +66205,7 @@ $L__BB0_45:
 	selp.b64 	%rd180, %rd179, %rd178, %p16;
 	cvt.u32.u64 	%r513, %rd180;
 	and.b32 	%r514, %r513, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r515, %r514, 2;
 	add.s32 	%r516, %r556, %r515;
 	ld.relaxed.sys.shared.b32 	%r517, [%r516];
@@ -66219,17 +66219,17 @@ $L__BB0_45:
 	selp.b64 	%rd185, %rd184, %rd183, %p16;
 	cvt.u32.u64 	%r519, %rd185;
 	and.b32 	%r520, %r519, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r521, %r520, 2;
 	add.s32 	%r522, %r556, %r521;
 	ld.relaxed.sys.shared.b32 	%r523, [%r522];
 	add.s32 	%r524, %r473, %r523;
 	add.s32 	%r571, %r524, 2304;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p97, %r2, 2687;
 	@%p97 bra 	$L__BB0_47;
 	min.u32 	%r3, %r2, 2688;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r525, %r3, %r473;
 	sub.s32 	%r526, %r525, %r473;
 	cvt.u64.u32 	%rd186, %r526;
@@ -66240,7 +66240,7 @@ $L__BB0_45:
 	setp.ne.b64 	%p98, %rd189, %rd190;
 	selp.b64 	%rd191, 1, 0, %p98;
 	add.s64 	%rd192, %rd188, %rd191;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p99, %rd192, 0;
 	selp.b32 	%r577, -1, %r577, %p99;
 	setp.gt.u64 	%p100, %rd192, 1;
@@ -66256,84 +66256,84 @@ $L__BB0_45:
 	setp.gt.u64 	%p105, %rd192, 6;
 	selp.b32 	%r571, %r571, -1, %p105;
 $L__BB0_47:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p106, %r1, %r577;
 	@%p106 bra 	$L__BB0_49;
 	// begin inline asm
 	mul.wide.u32 %rd193, %r577, 16;
 	// end inline asm
 	add.s64 	%rd194, %rd5, %rd193;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd194], {%r27, %r28, %r29, %r30};
 $L__BB0_49:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p107, %r1, %r576;
 	@%p107 bra 	$L__BB0_51;
 	// begin inline asm
 	mul.wide.u32 %rd195, %r576, 16;
 	// end inline asm
 	add.s64 	%rd196, %rd5, %rd195;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd196], {%r31, %r32, %r33, %r34};
 $L__BB0_51:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p108, %r1, %r575;
 	@%p108 bra 	$L__BB0_53;
 	// begin inline asm
 	mul.wide.u32 %rd197, %r575, 16;
 	// end inline asm
 	add.s64 	%rd198, %rd5, %rd197;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd198], {%r35, %r36, %r37, %r38};
 $L__BB0_53:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p109, %r1, %r574;
 	@%p109 bra 	$L__BB0_55;
 	// begin inline asm
 	mul.wide.u32 %rd199, %r574, 16;
 	// end inline asm
 	add.s64 	%rd200, %rd5, %rd199;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd200], {%r39, %r40, %r41, %r42};
 $L__BB0_55:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p110, %r1, %r573;
 	@%p110 bra 	$L__BB0_57;
 	// begin inline asm
 	mul.wide.u32 %rd201, %r573, 16;
 	// end inline asm
 	add.s64 	%rd202, %rd5, %rd201;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd202], {%r43, %r44, %r45, %r46};
 $L__BB0_57:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p111, %r1, %r572;
 	@%p111 bra 	$L__BB0_59;
 	// begin inline asm
 	mul.wide.u32 %rd203, %r572, 16;
 	// end inline asm
 	add.s64 	%rd204, %rd5, %rd203;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd204], {%r47, %r48, %r49, %r50};
 $L__BB0_59:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p112, %r1, %r571;
 	@%p112 bra 	$L__BB0_61;
 	// begin inline asm
 	mul.wide.u32 %rd205, %r571, 16;
 	// end inline asm
 	add.s64 	%rd206, %rd5, %rd205;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd206], {%r51, %r52, %r53, %r54};
 $L__BB0_61:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd207, %r62, 2;
 	// end inline asm
 	add.s64 	%rd15, %rd6, %rd207;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_63;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd222, %r5, 2;
 	// end inline asm
@@ -66347,7 +66347,7 @@ $L__BB0_61:
 	ld.global.nc.b16 	%rs10, [%rd223+384];
 	bra.uni 	$L__BB0_77;
 $L__BB0_63:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p113, %r2, %r5;
 	mov.b16 	%rs15, 0;
 	mov.b16 	%rs16, %rs15;
@@ -66417,53 +66417,53 @@ $L__BB0_75:
 	add.s64 	%rd221, %rd15, %rd220;
 	ld.global.nc.b16 	%rs10, [%rd221+384];
 $L__BB0_77:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r533, %r18, 21503;
 	shl.b32 	%r534, %r533, 1;
 	add.s32 	%r535, %r89, %r534;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r535], %rs16;
 	.loc	3 39 18
 	min.u32 	%r536, %r19, 21503;
 	shl.b32 	%r537, %r536, 1;
 	add.s32 	%r538, %r89, %r537;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r538], %rs15;
 	.loc	3 39 18
 	min.u32 	%r539, %r20, 21503;
 	shl.b32 	%r540, %r539, 1;
 	add.s32 	%r541, %r89, %r540;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r541], %rs14;
 	.loc	3 39 18
 	min.u32 	%r542, %r21, 21503;
 	shl.b32 	%r543, %r542, 1;
 	add.s32 	%r544, %r89, %r543;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r544], %rs13;
 	.loc	3 39 18
 	min.u32 	%r545, %r22, 21503;
 	shl.b32 	%r546, %r545, 1;
 	add.s32 	%r547, %r89, %r546;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r547], %rs12;
 	.loc	3 39 18
 	min.u32 	%r548, %r23, 21503;
 	shl.b32 	%r549, %r548, 1;
 	add.s32 	%r550, %r89, %r549;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r550], %rs11;
 	.loc	3 39 18
 	min.u32 	%r551, %r24, 21503;
 	shl.b32 	%r552, %r551, 1;
 	add.s32 	%r553, %r89, %r552;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r553], %rs10;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r554, %r473, -14, %r26;
 	ld.relaxed.sys.shared.b16 	%rs1, [%r554];
 	ld.relaxed.sys.shared.b16 	%rs2, [%r554+768];
@@ -66472,70 +66472,70 @@ $L__BB0_77:
 	ld.relaxed.sys.shared.b16 	%rs5, [%r554+3072];
 	ld.relaxed.sys.shared.b16 	%rs6, [%r554+3840];
 	ld.relaxed.sys.shared.b16 	%rs7, [%r554+4608];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p106 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd224, %r577, 2;
 	// end inline asm
 	add.s64 	%rd225, %rd7, %rd224;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd225], %rs1;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p107 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd226, %r576, 2;
 	// end inline asm
 	add.s64 	%rd227, %rd7, %rd226;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd227], %rs2;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p108 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd228, %r575, 2;
 	// end inline asm
 	add.s64 	%rd229, %rd7, %rd228;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd229], %rs3;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p109 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd230, %r574, 2;
 	// end inline asm
 	add.s64 	%rd231, %rd7, %rd230;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd231], %rs4;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p110 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd232, %r573, 2;
 	// end inline asm
 	add.s64 	%rd233, %rd7, %rd232;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd233], %rs5;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p111 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd234, %r572, 2;
 	// end inline asm
 	add.s64 	%rd235, %rd7, %rd234;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd235], %rs6;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p112 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd236, %r571, 2;
 	// end inline asm
 	add.s64 	%rd237, %rd7, %rd236;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd237], %rs7;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_92:
 	mov.u32 	%r555, %ctaid.x;
@@ -66554,13 +66554,13 @@ group "sort_u128_u32" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u128_u32" = 0x0f57_a955_11d7_3891,
 signature "sort_pairs_u128_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -66625,7 +66625,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u128_u32_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u128_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r63, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd19, %r63, 256;
@@ -66633,7 +66633,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r480, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd19, %rd18;
 	mov.b32 	%r592, 1048577;
 	@%p4 bra 	$L__BB0_92;
@@ -66651,21 +66651,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r66, [_shared$sort_pairs_u128_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd29, %r66, 2688;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd29, %rd16;
 	mov.b32 	%r592, 3145731;
 	@%p5 bra 	$L__BB0_92;
 	cvt.u64.u32 	%rd13, %r66;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd18, 8;
 	setp.lt.u64 	%p6, %rd11, %rd13;
 	mov.b32 	%r592, 2097154;
 	@%p6 bra 	$L__BB0_92;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd13;
 	mov.b32 	%r592, 1048580;
 	@%p7 bra 	$L__BB0_92;
@@ -66674,28 +66674,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r69, %rd29;
 	sub.s32 	%r2, %r1, %r69;
 	cvt.u32.u64 	%r67, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd30, %r67, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r68, %r480, 255;
 	// begin inline asm
 	mul.wide.u32 %rd31, %r68, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd32, %r69, 16;
 	// end inline asm
 	add.s64 	%rd12, %rd2, %rd32;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 2688;
 	and.b32 	%r70, %r480, 480;
 	mul.lo.s32 	%r71, %r70, 7;
 	and.b32 	%r4, %r480, 31;
 	or.b32 	%r5, %r71, %r4;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd49, %r5, 16;
 	// end inline asm
@@ -66715,7 +66715,7 @@ $L__BB0_8:
 	selp.b64 	%rd240, -9223372036854775808, -1, %p1;
 	selp.b64 	%rd34, 1, 0, %p1;
 	add.s64 	%rd239, %rd34, -1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	mov.b64 	%rd251, %rd239;
 	mov.b64 	%rd252, %rd240;
@@ -66790,7 +66790,7 @@ $L__BB0_20:
 	add.s64 	%rd48, %rd12, %rd47;
 	ld.global.nc.v2.b64 	{%rd239, %rd240}, [%rd48+3072];
 $L__BB0_22:
-	.loc	1 172 24
+	.loc	1 173 24
 	and.b32 	%r6, %r62, 127;
 	.loc	1 62 32
 	shr.u64 	%rd51, %rd249, %r6;
@@ -66845,7 +66845,7 @@ $L__BB0_22:
 	selp.b64 	%rd85, %rd84, %rd83, %p16;
 	cvt.u32.u64 	%r92, %rd85;
 	and.b32 	%r93, %r92, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r94, %r480, 5;
 	and.b32 	%r95, %r94, 15360;
 	mov.b32 	%r96, _shared$sort_pairs_u128_u32$1;
@@ -67013,15 +67013,15 @@ $L__BB0_26:
 $L__BB0_28:
 	add.s64 	%rd86, %rd33, %rd31;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p17 bra 	$L__BB0_30;
 	add.s32 	%r174, %r575, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd86], %r174;
 	// end inline asm
 $L__BB0_30:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r356, %laneid;
 	mov.b32 	%r178, -1;
 	shl.b32 	%r357, %r178, %r356;
@@ -67579,9 +67579,9 @@ $L__BB0_30:
 	and.b32 	%r429, %r425, %r358;
 	popc.b32 	%r430, %r429;
 	add.s32 	%r24, %r426, %r430;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
-	.loc	1 181 29
+	.loc	1 182 29
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r431}, %rd251;
@@ -67656,51 +67656,51 @@ $L__BB0_30:
 	min.u32 	%r459, %r18, 2687;
 	shl.b32 	%r460, %r459, 4;
 	add.s32 	%r461, %r96, %r460;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r461], {%r432, %r431, %r434, %r433};
 	.loc	3 39 18
 	min.u32 	%r462, %r19, 2687;
 	shl.b32 	%r463, %r462, 4;
 	add.s32 	%r464, %r96, %r463;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r464], {%r436, %r435, %r438, %r437};
 	.loc	3 39 18
 	min.u32 	%r465, %r20, 2687;
 	shl.b32 	%r466, %r465, 4;
 	add.s32 	%r467, %r96, %r466;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r467], {%r440, %r439, %r442, %r441};
 	.loc	3 39 18
 	min.u32 	%r468, %r21, 2687;
 	shl.b32 	%r469, %r468, 4;
 	add.s32 	%r470, %r96, %r469;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r470], {%r444, %r443, %r446, %r445};
 	.loc	3 39 18
 	min.u32 	%r471, %r22, 2687;
 	shl.b32 	%r472, %r471, 4;
 	add.s32 	%r473, %r96, %r472;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r473], {%r448, %r447, %r450, %r449};
 	.loc	3 39 18
 	min.u32 	%r474, %r23, 2687;
 	shl.b32 	%r475, %r474, 4;
 	add.s32 	%r476, %r96, %r475;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r476], {%r452, %r451, %r454, %r453};
 	.loc	3 39 18
 	min.u32 	%r477, %r24, 2687;
 	shl.b32 	%r478, %r477, 4;
 	add.s32 	%r479, %r96, %r478;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r479], {%r456, %r455, %r458, %r457};
 	mov.b32 	%r563, _shared$sort_pairs_u128_u32$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p17 bra 	$L__BB0_41;
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p91, %r67, 0;
 	mov.b32 	%r25, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p91 bra 	$L__BB0_35;
 	mov.b32 	%r25, 0;
 	bra.uni 	$L__BB0_33;
@@ -67708,7 +67708,7 @@ $L__BB0_34:
 	setp.eq.b64 	%p94, %rd13, 0;
 	@%p94 bra 	$L__BB0_35;
 $L__BB0_33:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd89, %rd13, 10;
 	add.s64 	%rd90, %rd1, %rd89;
 	add.s64 	%rd88, %rd90, -1024;
@@ -67721,7 +67721,7 @@ $L__BB0_33:
 	setp.ne.b32 	%p92, %r481, 0;
 	@!%p92 bra 	$L__BB0_34;
 $L__BB0_37:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p93, %r481, 16384;
 	@!%p93 bra 	$L__BB0_38;
 $L__BB0_93:
@@ -67730,15 +67730,15 @@ $L__BB0_93:
 	add.s32 	%r25, %r482, -1;
 	bra.uni 	$L__BB0_34;
 $L__BB0_41:
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p87, %r67, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p88, %r480, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p89, %p88, %p87;
 	@!%p89 bra 	$L__BB0_45;
 $L__BB0_42:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p90, %rd19, %rd8;
 	mov.b32 	%r592, 4194311;
 	@%p90 bra 	$L__BB0_92;
@@ -67747,7 +67747,7 @@ $L__BB0_42:
 $L__BB0_35:
 	ld.param.b64 	%rd17, [sort_pairs_u128_u32_param_5];
 	cvt.u64.u32 	%rd10, %r480;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p95, %rd17, %rd10;
 	mov.b32 	%r592, 1048581;
 	@%p95 bra 	$L__BB0_92;
@@ -67756,26 +67756,26 @@ $L__BB0_35:
 	// end inline asm
 	add.s64 	%rd92, %rd3, %rd91;
 	ld.global.nc.b32 	%r577, [%rd92];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_39;
 $L__BB0_38:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r577, %r481, -16384;
 $L__BB0_39:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r485, %r577, %r25;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r486, %r575, %r485;
 	add.s32 	%r483, %r486, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd86], %r483;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r487, %r480, 2;
 	add.s32 	%r488, %r563, %r487;
 	sub.s32 	%r489, %r485, %r576;
 	st.relaxed.sys.shared.b32 	[%r488], %r489;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r484, %r67, 256, %r480;
 	// end inline asm
@@ -67786,15 +67786,15 @@ $L__BB0_39:
 $L__BB0_40:
 	mul.lo.s64 	%rd253, %rd14, %rd9;
 $L__BB0_44:
-	.loc	1 148 23
+	.loc	1 149 23
 	shl.b64 	%rd93, %rd253, 2;
 	add.s64 	%rd94, %rd4, %rd93;
 	.loc	1 0 0
 	st.global.b32 	[%rd94], 0;
 $L__BB0_45:
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r490, %r480, 4;
 	add.s32 	%r26, %r96, %r490;
 	ld.volatile.shared.v4.b32 	{%r27, %r28, %r29, %r30}, [%r26];
@@ -67868,7 +67868,7 @@ $L__BB0_45:
 	selp.b64 	%rd155, %rd154, %rd153, %p16;
 	cvt.u32.u64 	%r491, %rd155;
 	and.b32 	%r492, %r491, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r493, %r492, 2;
 	add.s32 	%r494, %r563, %r493;
 	ld.relaxed.sys.shared.b32 	%r495, [%r494];
@@ -67881,7 +67881,7 @@ $L__BB0_45:
 	selp.b64 	%rd160, %rd159, %rd158, %p16;
 	cvt.u32.u64 	%r496, %rd160;
 	and.b32 	%r497, %r496, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r498, %r497, 2;
 	add.s32 	%r499, %r563, %r498;
 	ld.relaxed.sys.shared.b32 	%r500, [%r499];
@@ -67895,7 +67895,7 @@ $L__BB0_45:
 	selp.b64 	%rd165, %rd164, %rd163, %p16;
 	cvt.u32.u64 	%r502, %rd165;
 	and.b32 	%r503, %r502, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r504, %r503, 2;
 	add.s32 	%r505, %r563, %r504;
 	ld.relaxed.sys.shared.b32 	%r506, [%r505];
@@ -67909,7 +67909,7 @@ $L__BB0_45:
 	selp.b64 	%rd170, %rd169, %rd168, %p16;
 	cvt.u32.u64 	%r508, %rd170;
 	and.b32 	%r509, %r508, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r510, %r509, 2;
 	add.s32 	%r511, %r563, %r510;
 	ld.relaxed.sys.shared.b32 	%r512, [%r511];
@@ -67923,7 +67923,7 @@ $L__BB0_45:
 	selp.b64 	%rd175, %rd174, %rd173, %p16;
 	cvt.u32.u64 	%r514, %rd175;
 	and.b32 	%r515, %r514, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r516, %r515, 2;
 	add.s32 	%r517, %r563, %r516;
 	ld.relaxed.sys.shared.b32 	%r518, [%r517];
@@ -67937,7 +67937,7 @@ $L__BB0_45:
 	selp.b64 	%rd180, %rd179, %rd178, %p16;
 	cvt.u32.u64 	%r520, %rd180;
 	and.b32 	%r521, %r520, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r522, %r521, 2;
 	add.s32 	%r523, %r563, %r522;
 	ld.relaxed.sys.shared.b32 	%r524, [%r523];
@@ -67951,17 +67951,17 @@ $L__BB0_45:
 	selp.b64 	%rd185, %rd184, %rd183, %p16;
 	cvt.u32.u64 	%r526, %rd185;
 	and.b32 	%r527, %r526, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r528, %r527, 2;
 	add.s32 	%r529, %r563, %r528;
 	ld.relaxed.sys.shared.b32 	%r530, [%r529];
 	add.s32 	%r531, %r480, %r530;
 	add.s32 	%r578, %r531, 2304;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p97, %r2, 2687;
 	@%p97 bra 	$L__BB0_47;
 	min.u32 	%r3, %r2, 2688;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r532, %r3, %r480;
 	sub.s32 	%r533, %r532, %r480;
 	cvt.u64.u32 	%rd186, %r533;
@@ -67972,7 +67972,7 @@ $L__BB0_45:
 	setp.ne.b64 	%p98, %rd189, %rd190;
 	selp.b64 	%rd191, 1, 0, %p98;
 	add.s64 	%rd192, %rd188, %rd191;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p99, %rd192, 0;
 	selp.b32 	%r584, -1, %r584, %p99;
 	setp.gt.u64 	%p100, %rd192, 1;
@@ -67988,84 +67988,84 @@ $L__BB0_45:
 	setp.gt.u64 	%p105, %rd192, 6;
 	selp.b32 	%r578, %r578, -1, %p105;
 $L__BB0_47:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p106, %r1, %r584;
 	@%p106 bra 	$L__BB0_49;
 	// begin inline asm
 	mul.wide.u32 %rd193, %r584, 16;
 	// end inline asm
 	add.s64 	%rd194, %rd5, %rd193;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd194], {%r27, %r28, %r29, %r30};
 $L__BB0_49:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p107, %r1, %r583;
 	@%p107 bra 	$L__BB0_51;
 	// begin inline asm
 	mul.wide.u32 %rd195, %r583, 16;
 	// end inline asm
 	add.s64 	%rd196, %rd5, %rd195;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd196], {%r31, %r32, %r33, %r34};
 $L__BB0_51:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p108, %r1, %r582;
 	@%p108 bra 	$L__BB0_53;
 	// begin inline asm
 	mul.wide.u32 %rd197, %r582, 16;
 	// end inline asm
 	add.s64 	%rd198, %rd5, %rd197;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd198], {%r35, %r36, %r37, %r38};
 $L__BB0_53:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p109, %r1, %r581;
 	@%p109 bra 	$L__BB0_55;
 	// begin inline asm
 	mul.wide.u32 %rd199, %r581, 16;
 	// end inline asm
 	add.s64 	%rd200, %rd5, %rd199;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd200], {%r39, %r40, %r41, %r42};
 $L__BB0_55:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p110, %r1, %r580;
 	@%p110 bra 	$L__BB0_57;
 	// begin inline asm
 	mul.wide.u32 %rd201, %r580, 16;
 	// end inline asm
 	add.s64 	%rd202, %rd5, %rd201;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd202], {%r43, %r44, %r45, %r46};
 $L__BB0_57:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p111, %r1, %r579;
 	@%p111 bra 	$L__BB0_59;
 	// begin inline asm
 	mul.wide.u32 %rd203, %r579, 16;
 	// end inline asm
 	add.s64 	%rd204, %rd5, %rd203;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd204], {%r47, %r48, %r49, %r50};
 $L__BB0_59:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p112, %r1, %r578;
 	@%p112 bra 	$L__BB0_61;
 	// begin inline asm
 	mul.wide.u32 %rd205, %r578, 16;
 	// end inline asm
 	add.s64 	%rd206, %rd5, %rd205;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd206], {%r51, %r52, %r53, %r54};
 $L__BB0_61:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd207, %r69, 4;
 	// end inline asm
 	add.s64 	%rd15, %rd6, %rd207;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_63;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd222, %r5, 4;
 	// end inline asm
@@ -68079,7 +68079,7 @@ $L__BB0_61:
 	ld.global.nc.b32 	%r585, [%rd223+768];
 	bra.uni 	$L__BB0_77;
 $L__BB0_63:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p113, %r2, %r5;
 	mov.b32 	%r590, 0;
 	mov.b32 	%r591, %r590;
@@ -68149,53 +68149,53 @@ $L__BB0_75:
 	add.s64 	%rd221, %rd15, %rd220;
 	ld.global.nc.b32 	%r585, [%rd221+768];
 $L__BB0_77:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r540, %r18, 10751;
 	shl.b32 	%r541, %r540, 2;
 	add.s32 	%r542, %r96, %r541;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r542], %r591;
 	.loc	3 39 18
 	min.u32 	%r543, %r19, 10751;
 	shl.b32 	%r544, %r543, 2;
 	add.s32 	%r545, %r96, %r544;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r545], %r590;
 	.loc	3 39 18
 	min.u32 	%r546, %r20, 10751;
 	shl.b32 	%r547, %r546, 2;
 	add.s32 	%r548, %r96, %r547;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r548], %r589;
 	.loc	3 39 18
 	min.u32 	%r549, %r21, 10751;
 	shl.b32 	%r550, %r549, 2;
 	add.s32 	%r551, %r96, %r550;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r551], %r588;
 	.loc	3 39 18
 	min.u32 	%r552, %r22, 10751;
 	shl.b32 	%r553, %r552, 2;
 	add.s32 	%r554, %r96, %r553;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r554], %r587;
 	.loc	3 39 18
 	min.u32 	%r555, %r23, 10751;
 	shl.b32 	%r556, %r555, 2;
 	add.s32 	%r557, %r96, %r556;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r557], %r586;
 	.loc	3 39 18
 	min.u32 	%r558, %r24, 10751;
 	shl.b32 	%r559, %r558, 2;
 	add.s32 	%r560, %r96, %r559;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r560], %r585;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r561, %r480, -12, %r26;
 	ld.relaxed.sys.shared.b32 	%r55, [%r561];
 	ld.relaxed.sys.shared.b32 	%r56, [%r561+1536];
@@ -68204,70 +68204,70 @@ $L__BB0_77:
 	ld.relaxed.sys.shared.b32 	%r59, [%r561+6144];
 	ld.relaxed.sys.shared.b32 	%r60, [%r561+7680];
 	ld.relaxed.sys.shared.b32 	%r61, [%r561+9216];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p106 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd224, %r584, 4;
 	// end inline asm
 	add.s64 	%rd225, %rd7, %rd224;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd225], %r55;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p107 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd226, %r583, 4;
 	// end inline asm
 	add.s64 	%rd227, %rd7, %rd226;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd227], %r56;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p108 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd228, %r582, 4;
 	// end inline asm
 	add.s64 	%rd229, %rd7, %rd228;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd229], %r57;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p109 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd230, %r581, 4;
 	// end inline asm
 	add.s64 	%rd231, %rd7, %rd230;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd231], %r58;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p110 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd232, %r580, 4;
 	// end inline asm
 	add.s64 	%rd233, %rd7, %rd232;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd233], %r59;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p111 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd234, %r579, 4;
 	// end inline asm
 	add.s64 	%rd235, %rd7, %rd234;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd235], %r60;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p112 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd236, %r578, 4;
 	// end inline asm
 	add.s64 	%rd237, %rd7, %rd236;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd237], %r61;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_92:
 	mov.u32 	%r562, %ctaid.x;
@@ -68286,13 +68286,13 @@ group "sort_u128_u64" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u128_u64" = 0x51b1_4c1f_5108_1831,
 signature "sort_pairs_u128_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -68357,7 +68357,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u128_u64_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u128_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r57, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd26, %r57, 256;
@@ -68365,7 +68365,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r474, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd26, %rd25;
 	mov.b32 	%r579, 1048577;
 	@%p4 bra 	$L__BB0_92;
@@ -68383,21 +68383,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r60, [_shared$sort_pairs_u128_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd36, %r60, 2688;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd36, %rd23;
 	mov.b32 	%r579, 3145731;
 	@%p5 bra 	$L__BB0_92;
 	cvt.u64.u32 	%rd13, %r60;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd25, 8;
 	setp.lt.u64 	%p6, %rd11, %rd13;
 	mov.b32 	%r579, 2097154;
 	@%p6 bra 	$L__BB0_92;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd13;
 	mov.b32 	%r579, 1048580;
 	@%p7 bra 	$L__BB0_92;
@@ -68406,28 +68406,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r63, %rd36;
 	sub.s32 	%r2, %r1, %r63;
 	cvt.u32.u64 	%r61, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd37, %r61, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r62, %r474, 255;
 	// begin inline asm
 	mul.wide.u32 %rd38, %r62, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd39, %r63, 16;
 	// end inline asm
 	add.s64 	%rd12, %rd2, %rd39;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 2688;
 	and.b32 	%r64, %r474, 480;
 	mul.lo.s32 	%r65, %r64, 7;
 	and.b32 	%r4, %r474, 31;
 	or.b32 	%r5, %r65, %r4;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd56, %r5, 16;
 	// end inline asm
@@ -68447,7 +68447,7 @@ $L__BB0_8:
 	selp.b64 	%rd247, -9223372036854775808, -1, %p1;
 	selp.b64 	%rd41, 1, 0, %p1;
 	add.s64 	%rd246, %rd41, -1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	mov.b64 	%rd258, %rd246;
 	mov.b64 	%rd259, %rd247;
@@ -68522,7 +68522,7 @@ $L__BB0_20:
 	add.s64 	%rd55, %rd12, %rd54;
 	ld.global.nc.v2.b64 	{%rd246, %rd247}, [%rd55+3072];
 $L__BB0_22:
-	.loc	1 172 24
+	.loc	1 173 24
 	and.b32 	%r6, %r56, 127;
 	.loc	1 62 32
 	shr.u64 	%rd58, %rd256, %r6;
@@ -68577,7 +68577,7 @@ $L__BB0_22:
 	selp.b64 	%rd92, %rd91, %rd90, %p16;
 	cvt.u32.u64 	%r86, %rd92;
 	and.b32 	%r87, %r86, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r88, %r474, 5;
 	and.b32 	%r89, %r88, 15360;
 	mov.b32 	%r90, _shared$sort_pairs_u128_u64$1;
@@ -68745,15 +68745,15 @@ $L__BB0_26:
 $L__BB0_28:
 	add.s64 	%rd93, %rd40, %rd38;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p17 bra 	$L__BB0_30;
 	add.s32 	%r168, %r569, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd93], %r168;
 	// end inline asm
 $L__BB0_30:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r350, %laneid;
 	mov.b32 	%r172, -1;
 	shl.b32 	%r351, %r172, %r350;
@@ -69311,9 +69311,9 @@ $L__BB0_30:
 	and.b32 	%r423, %r419, %r352;
 	popc.b32 	%r424, %r423;
 	add.s32 	%r25, %r420, %r424;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
-	.loc	1 181 29
+	.loc	1 182 29
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r425}, %rd258;
@@ -69388,51 +69388,51 @@ $L__BB0_30:
 	min.u32 	%r453, %r19, 2687;
 	shl.b32 	%r454, %r453, 4;
 	add.s32 	%r455, %r90, %r454;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r455], {%r426, %r425, %r428, %r427};
 	.loc	3 39 18
 	min.u32 	%r456, %r20, 2687;
 	shl.b32 	%r457, %r456, 4;
 	add.s32 	%r458, %r90, %r457;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r458], {%r430, %r429, %r432, %r431};
 	.loc	3 39 18
 	min.u32 	%r459, %r21, 2687;
 	shl.b32 	%r460, %r459, 4;
 	add.s32 	%r461, %r90, %r460;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r461], {%r434, %r433, %r436, %r435};
 	.loc	3 39 18
 	min.u32 	%r462, %r22, 2687;
 	shl.b32 	%r463, %r462, 4;
 	add.s32 	%r464, %r90, %r463;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r464], {%r438, %r437, %r440, %r439};
 	.loc	3 39 18
 	min.u32 	%r465, %r23, 2687;
 	shl.b32 	%r466, %r465, 4;
 	add.s32 	%r467, %r90, %r466;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r467], {%r442, %r441, %r444, %r443};
 	.loc	3 39 18
 	min.u32 	%r468, %r24, 2687;
 	shl.b32 	%r469, %r468, 4;
 	add.s32 	%r470, %r90, %r469;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r470], {%r446, %r445, %r448, %r447};
 	.loc	3 39 18
 	min.u32 	%r471, %r25, 2687;
 	shl.b32 	%r472, %r471, 4;
 	add.s32 	%r473, %r90, %r472;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r473], {%r450, %r449, %r452, %r451};
 	mov.b32 	%r557, _shared$sort_pairs_u128_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p17 bra 	$L__BB0_41;
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p91, %r61, 0;
 	mov.b32 	%r26, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p91 bra 	$L__BB0_35;
 	mov.b32 	%r26, 0;
 	bra.uni 	$L__BB0_33;
@@ -69440,7 +69440,7 @@ $L__BB0_34:
 	setp.eq.b64 	%p94, %rd13, 0;
 	@%p94 bra 	$L__BB0_35;
 $L__BB0_33:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd96, %rd13, 10;
 	add.s64 	%rd97, %rd1, %rd96;
 	add.s64 	%rd95, %rd97, -1024;
@@ -69453,7 +69453,7 @@ $L__BB0_33:
 	setp.ne.b32 	%p92, %r475, 0;
 	@!%p92 bra 	$L__BB0_34;
 $L__BB0_37:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p93, %r475, 16384;
 	@!%p93 bra 	$L__BB0_38;
 $L__BB0_93:
@@ -69462,15 +69462,15 @@ $L__BB0_93:
 	add.s32 	%r26, %r476, -1;
 	bra.uni 	$L__BB0_34;
 $L__BB0_41:
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p87, %r61, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p88, %r474, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p89, %p88, %p87;
 	@!%p89 bra 	$L__BB0_45;
 $L__BB0_42:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p90, %rd26, %rd8;
 	mov.b32 	%r579, 4194311;
 	@%p90 bra 	$L__BB0_92;
@@ -69479,7 +69479,7 @@ $L__BB0_42:
 $L__BB0_35:
 	ld.param.b64 	%rd24, [sort_pairs_u128_u64_param_5];
 	cvt.u64.u32 	%rd10, %r474;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p95, %rd24, %rd10;
 	mov.b32 	%r579, 1048581;
 	@%p95 bra 	$L__BB0_92;
@@ -69488,26 +69488,26 @@ $L__BB0_35:
 	// end inline asm
 	add.s64 	%rd99, %rd3, %rd98;
 	ld.global.nc.b32 	%r571, [%rd99];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_39;
 $L__BB0_38:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r571, %r475, -16384;
 $L__BB0_39:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r479, %r571, %r26;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r480, %r569, %r479;
 	add.s32 	%r477, %r480, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd93], %r477;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r481, %r474, 2;
 	add.s32 	%r482, %r557, %r481;
 	sub.s32 	%r483, %r479, %r570;
 	st.relaxed.sys.shared.b32 	[%r482], %r483;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r478, %r61, 256, %r474;
 	// end inline asm
@@ -69518,15 +69518,15 @@ $L__BB0_39:
 $L__BB0_40:
 	mul.lo.s64 	%rd260, %rd14, %rd9;
 $L__BB0_44:
-	.loc	1 148 23
+	.loc	1 149 23
 	shl.b64 	%rd100, %rd260, 2;
 	add.s64 	%rd101, %rd4, %rd100;
 	.loc	1 0 0
 	st.global.b32 	[%rd101], 0;
 $L__BB0_45:
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r484, %r474, 4;
 	add.s32 	%r27, %r90, %r484;
 	ld.volatile.shared.v4.b32 	{%r28, %r29, %r30, %r31}, [%r27];
@@ -69600,7 +69600,7 @@ $L__BB0_45:
 	selp.b64 	%rd162, %rd161, %rd160, %p16;
 	cvt.u32.u64 	%r485, %rd162;
 	and.b32 	%r486, %r485, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r487, %r486, 2;
 	add.s32 	%r488, %r557, %r487;
 	ld.relaxed.sys.shared.b32 	%r489, [%r488];
@@ -69613,7 +69613,7 @@ $L__BB0_45:
 	selp.b64 	%rd167, %rd166, %rd165, %p16;
 	cvt.u32.u64 	%r490, %rd167;
 	and.b32 	%r491, %r490, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r492, %r491, 2;
 	add.s32 	%r493, %r557, %r492;
 	ld.relaxed.sys.shared.b32 	%r494, [%r493];
@@ -69627,7 +69627,7 @@ $L__BB0_45:
 	selp.b64 	%rd172, %rd171, %rd170, %p16;
 	cvt.u32.u64 	%r496, %rd172;
 	and.b32 	%r497, %r496, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r498, %r497, 2;
 	add.s32 	%r499, %r557, %r498;
 	ld.relaxed.sys.shared.b32 	%r500, [%r499];
@@ -69641,7 +69641,7 @@ $L__BB0_45:
 	selp.b64 	%rd177, %rd176, %rd175, %p16;
 	cvt.u32.u64 	%r502, %rd177;
 	and.b32 	%r503, %r502, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r504, %r503, 2;
 	add.s32 	%r505, %r557, %r504;
 	ld.relaxed.sys.shared.b32 	%r506, [%r505];
@@ -69655,7 +69655,7 @@ $L__BB0_45:
 	selp.b64 	%rd182, %rd181, %rd180, %p16;
 	cvt.u32.u64 	%r508, %rd182;
 	and.b32 	%r509, %r508, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r510, %r509, 2;
 	add.s32 	%r511, %r557, %r510;
 	ld.relaxed.sys.shared.b32 	%r512, [%r511];
@@ -69669,7 +69669,7 @@ $L__BB0_45:
 	selp.b64 	%rd187, %rd186, %rd185, %p16;
 	cvt.u32.u64 	%r514, %rd187;
 	and.b32 	%r515, %r514, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r516, %r515, 2;
 	add.s32 	%r517, %r557, %r516;
 	ld.relaxed.sys.shared.b32 	%r518, [%r517];
@@ -69683,17 +69683,17 @@ $L__BB0_45:
 	selp.b64 	%rd192, %rd191, %rd190, %p16;
 	cvt.u32.u64 	%r520, %rd192;
 	and.b32 	%r521, %r520, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r522, %r521, 2;
 	add.s32 	%r523, %r557, %r522;
 	ld.relaxed.sys.shared.b32 	%r524, [%r523];
 	add.s32 	%r525, %r474, %r524;
 	add.s32 	%r572, %r525, 2304;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p97, %r2, 2687;
 	@%p97 bra 	$L__BB0_47;
 	min.u32 	%r3, %r2, 2688;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r526, %r3, %r474;
 	sub.s32 	%r527, %r526, %r474;
 	cvt.u64.u32 	%rd193, %r527;
@@ -69704,7 +69704,7 @@ $L__BB0_45:
 	setp.ne.b64 	%p98, %rd196, %rd197;
 	selp.b64 	%rd198, 1, 0, %p98;
 	add.s64 	%rd199, %rd195, %rd198;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p99, %rd199, 0;
 	selp.b32 	%r578, -1, %r578, %p99;
 	setp.gt.u64 	%p100, %rd199, 1;
@@ -69720,85 +69720,85 @@ $L__BB0_45:
 	setp.gt.u64 	%p105, %rd199, 6;
 	selp.b32 	%r572, %r572, -1, %p105;
 $L__BB0_47:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p106, %r1, %r578;
 	@%p106 bra 	$L__BB0_49;
 	// begin inline asm
 	mul.wide.u32 %rd200, %r578, 16;
 	// end inline asm
 	add.s64 	%rd201, %rd5, %rd200;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd201], {%r28, %r29, %r30, %r31};
 $L__BB0_49:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p107, %r1, %r577;
 	@%p107 bra 	$L__BB0_51;
 	// begin inline asm
 	mul.wide.u32 %rd202, %r577, 16;
 	// end inline asm
 	add.s64 	%rd203, %rd5, %rd202;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd203], {%r32, %r33, %r34, %r35};
 $L__BB0_51:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p108, %r1, %r576;
 	@%p108 bra 	$L__BB0_53;
 	// begin inline asm
 	mul.wide.u32 %rd204, %r576, 16;
 	// end inline asm
 	add.s64 	%rd205, %rd5, %rd204;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd205], {%r36, %r37, %r38, %r39};
 $L__BB0_53:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p109, %r1, %r575;
 	@%p109 bra 	$L__BB0_55;
 	// begin inline asm
 	mul.wide.u32 %rd206, %r575, 16;
 	// end inline asm
 	add.s64 	%rd207, %rd5, %rd206;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd207], {%r40, %r41, %r42, %r43};
 $L__BB0_55:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p110, %r1, %r574;
 	@%p110 bra 	$L__BB0_57;
 	// begin inline asm
 	mul.wide.u32 %rd208, %r574, 16;
 	// end inline asm
 	add.s64 	%rd209, %rd5, %rd208;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd209], {%r44, %r45, %r46, %r47};
 $L__BB0_57:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p111, %r1, %r573;
 	@%p111 bra 	$L__BB0_59;
 	// begin inline asm
 	mul.wide.u32 %rd210, %r573, 16;
 	// end inline asm
 	add.s64 	%rd211, %rd5, %rd210;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd211], {%r48, %r49, %r50, %r51};
 $L__BB0_59:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p112, %r1, %r572;
 	@%p112 bra 	$L__BB0_61;
 	// begin inline asm
 	mul.wide.u32 %rd212, %r572, 16;
 	// end inline asm
 	add.s64 	%rd213, %rd5, %rd212;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd213], {%r52, %r53, %r54, %r55};
 $L__BB0_61:
 	shl.b32 	%r7, %r474, 3;
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd214, %r63, 8;
 	// end inline asm
 	add.s64 	%rd15, %rd6, %rd214;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_63;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd229, %r5, 8;
 	// end inline asm
@@ -69812,7 +69812,7 @@ $L__BB0_61:
 	ld.global.nc.b64 	%rd261, [%rd230+1536];
 	bra.uni 	$L__BB0_77;
 $L__BB0_63:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p113, %r2, %r5;
 	mov.b64 	%rd266, 0;
 	mov.b64 	%rd267, %rd266;
@@ -69882,53 +69882,53 @@ $L__BB0_75:
 	add.s64 	%rd228, %rd15, %rd227;
 	ld.global.nc.b64 	%rd261, [%rd228+1536];
 $L__BB0_77:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r534, %r19, 5375;
 	shl.b32 	%r535, %r534, 3;
 	add.s32 	%r536, %r90, %r535;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r536], %rd267;
 	.loc	3 39 18
 	min.u32 	%r537, %r20, 5375;
 	shl.b32 	%r538, %r537, 3;
 	add.s32 	%r539, %r90, %r538;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r539], %rd266;
 	.loc	3 39 18
 	min.u32 	%r540, %r21, 5375;
 	shl.b32 	%r541, %r540, 3;
 	add.s32 	%r542, %r90, %r541;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r542], %rd265;
 	.loc	3 39 18
 	min.u32 	%r543, %r22, 5375;
 	shl.b32 	%r544, %r543, 3;
 	add.s32 	%r545, %r90, %r544;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r545], %rd264;
 	.loc	3 39 18
 	min.u32 	%r546, %r23, 5375;
 	shl.b32 	%r547, %r546, 3;
 	add.s32 	%r548, %r90, %r547;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r548], %rd263;
 	.loc	3 39 18
 	min.u32 	%r549, %r24, 5375;
 	shl.b32 	%r550, %r549, 3;
 	add.s32 	%r551, %r90, %r550;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r551], %rd262;
 	.loc	3 39 18
 	min.u32 	%r552, %r25, 5375;
 	shl.b32 	%r553, %r552, 3;
 	add.s32 	%r554, %r90, %r553;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r554], %rd261;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	sub.s32 	%r555, %r27, %r7;
 	ld.relaxed.sys.shared.b64 	%rd16, [%r555];
 	ld.relaxed.sys.shared.b64 	%rd17, [%r555+3072];
@@ -69937,70 +69937,70 @@ $L__BB0_77:
 	ld.relaxed.sys.shared.b64 	%rd20, [%r555+12288];
 	ld.relaxed.sys.shared.b64 	%rd21, [%r555+15360];
 	ld.relaxed.sys.shared.b64 	%rd22, [%r555+18432];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p106 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd231, %r578, 8;
 	// end inline asm
 	add.s64 	%rd232, %rd7, %rd231;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd232], %rd16;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p107 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd233, %r577, 8;
 	// end inline asm
 	add.s64 	%rd234, %rd7, %rd233;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd234], %rd17;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p108 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd235, %r576, 8;
 	// end inline asm
 	add.s64 	%rd236, %rd7, %rd235;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd236], %rd18;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p109 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd237, %r575, 8;
 	// end inline asm
 	add.s64 	%rd238, %rd7, %rd237;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd238], %rd19;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p110 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd239, %r574, 8;
 	// end inline asm
 	add.s64 	%rd240, %rd7, %rd239;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd240], %rd20;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p111 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd241, %r573, 8;
 	// end inline asm
 	add.s64 	%rd242, %rd7, %rd241;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd242], %rd21;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p112 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd243, %r572, 8;
 	// end inline asm
 	add.s64 	%rd244, %rd7, %rd243;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd244], %rd22;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_92:
 	mov.u32 	%r556, %ctaid.x;
@@ -70019,13 +70019,13 @@ group "sort_u128_u8" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u128_u8" = 0xbf63_f915_c738_da4d,
 signature "sort_pairs_u128_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -70090,7 +70090,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u128_u8_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u128_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r55, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd28, %r55, 256;
@@ -70098,7 +70098,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r472, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd28, %rd27;
 	mov.b32 	%r571, 1048577;
 	@%p4 bra 	$L__BB0_92;
@@ -70116,21 +70116,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r58, [_shared$sort_pairs_u128_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd38, %r58, 2688;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd38, %rd25;
 	mov.b32 	%r571, 3145731;
 	@%p5 bra 	$L__BB0_92;
 	cvt.u64.u32 	%rd14, %r58;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd27, 8;
 	setp.lt.u64 	%p6, %rd11, %rd14;
 	mov.b32 	%r571, 2097154;
 	@%p6 bra 	$L__BB0_92;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd14;
 	mov.b32 	%r571, 1048580;
 	@%p7 bra 	$L__BB0_92;
@@ -70139,28 +70139,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r61, %rd38;
 	sub.s32 	%r2, %r1, %r61;
 	cvt.u32.u64 	%r59, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd39, %r59, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r60, %r472, 255;
 	// begin inline asm
 	mul.wide.u32 %rd40, %r60, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd41, %r61, 16;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd41;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 2688;
 	and.b32 	%r62, %r472, 480;
 	mul.lo.s32 	%r63, %r62, 7;
 	and.b32 	%r4, %r472, 31;
 	or.b32 	%r5, %r63, %r4;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd58, %r5, 16;
 	// end inline asm
@@ -70180,7 +70180,7 @@ $L__BB0_8:
 	selp.b64 	%rd228, -9223372036854775808, -1, %p1;
 	selp.b64 	%rd43, 1, 0, %p1;
 	add.s64 	%rd227, %rd43, -1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	mov.b64 	%rd239, %rd227;
 	mov.b64 	%rd240, %rd228;
@@ -70255,7 +70255,7 @@ $L__BB0_20:
 	add.s64 	%rd57, %rd13, %rd56;
 	ld.global.nc.v2.b64 	{%rd227, %rd228}, [%rd57+3072];
 $L__BB0_22:
-	.loc	1 172 24
+	.loc	1 173 24
 	and.b32 	%r6, %r54, 127;
 	.loc	1 62 32
 	shr.u64 	%rd60, %rd237, %r6;
@@ -70310,7 +70310,7 @@ $L__BB0_22:
 	selp.b64 	%rd94, %rd93, %rd92, %p16;
 	cvt.u32.u64 	%r84, %rd94;
 	and.b32 	%r85, %r84, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r86, %r472, 5;
 	and.b32 	%r87, %r86, 15360;
 	mov.b32 	%r88, _shared$sort_pairs_u128_u8$1;
@@ -70478,15 +70478,15 @@ $L__BB0_26:
 $L__BB0_28:
 	add.s64 	%rd95, %rd42, %rd40;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p17 bra 	$L__BB0_30;
 	add.s32 	%r166, %r561, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd95], %r166;
 	// end inline asm
 $L__BB0_30:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r348, %laneid;
 	mov.b32 	%r170, -1;
 	shl.b32 	%r349, %r170, %r348;
@@ -71044,9 +71044,9 @@ $L__BB0_30:
 	and.b32 	%r421, %r417, %r350;
 	popc.b32 	%r422, %r421;
 	add.s32 	%r24, %r418, %r422;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
-	.loc	1 181 29
+	.loc	1 182 29
 	{
 	.reg .b32 tmp;
 	mov.b64 {tmp, %r423}, %rd239;
@@ -71121,51 +71121,51 @@ $L__BB0_30:
 	min.u32 	%r451, %r18, 2687;
 	shl.b32 	%r452, %r451, 4;
 	add.s32 	%r453, %r88, %r452;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r453], {%r424, %r423, %r426, %r425};
 	.loc	3 39 18
 	min.u32 	%r454, %r19, 2687;
 	shl.b32 	%r455, %r454, 4;
 	add.s32 	%r456, %r88, %r455;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r456], {%r428, %r427, %r430, %r429};
 	.loc	3 39 18
 	min.u32 	%r457, %r20, 2687;
 	shl.b32 	%r458, %r457, 4;
 	add.s32 	%r459, %r88, %r458;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r459], {%r432, %r431, %r434, %r433};
 	.loc	3 39 18
 	min.u32 	%r460, %r21, 2687;
 	shl.b32 	%r461, %r460, 4;
 	add.s32 	%r462, %r88, %r461;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r462], {%r436, %r435, %r438, %r437};
 	.loc	3 39 18
 	min.u32 	%r463, %r22, 2687;
 	shl.b32 	%r464, %r463, 4;
 	add.s32 	%r465, %r88, %r464;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r465], {%r440, %r439, %r442, %r441};
 	.loc	3 39 18
 	min.u32 	%r466, %r23, 2687;
 	shl.b32 	%r467, %r466, 4;
 	add.s32 	%r468, %r88, %r467;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r468], {%r444, %r443, %r446, %r445};
 	.loc	3 39 18
 	min.u32 	%r469, %r24, 2687;
 	shl.b32 	%r470, %r469, 4;
 	add.s32 	%r471, %r88, %r470;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.volatile.shared.v4.b32 	[%r471], {%r448, %r447, %r450, %r449};
 	mov.b32 	%r549, _shared$sort_pairs_u128_u8$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p17 bra 	$L__BB0_41;
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p91, %r59, 0;
 	mov.b32 	%r25, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p91 bra 	$L__BB0_35;
 	mov.b32 	%r25, 0;
 	bra.uni 	$L__BB0_33;
@@ -71173,7 +71173,7 @@ $L__BB0_34:
 	setp.eq.b64 	%p94, %rd14, 0;
 	@%p94 bra 	$L__BB0_35;
 $L__BB0_33:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd98, %rd14, 10;
 	add.s64 	%rd99, %rd1, %rd98;
 	add.s64 	%rd97, %rd99, -1024;
@@ -71186,7 +71186,7 @@ $L__BB0_33:
 	setp.ne.b32 	%p92, %r473, 0;
 	@!%p92 bra 	$L__BB0_34;
 $L__BB0_37:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p93, %r473, 16384;
 	@!%p93 bra 	$L__BB0_38;
 $L__BB0_93:
@@ -71195,15 +71195,15 @@ $L__BB0_93:
 	add.s32 	%r25, %r474, -1;
 	bra.uni 	$L__BB0_34;
 $L__BB0_41:
-	.loc	1 148 23
+	.loc	1 149 23
 	setp.eq.b32 	%p87, %r59, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p88, %r472, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p89, %p88, %p87;
 	@!%p89 bra 	$L__BB0_45;
 $L__BB0_42:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p90, %rd28, %rd8;
 	mov.b32 	%r571, 4194311;
 	@%p90 bra 	$L__BB0_92;
@@ -71212,7 +71212,7 @@ $L__BB0_42:
 $L__BB0_35:
 	ld.param.b64 	%rd26, [sort_pairs_u128_u8_param_5];
 	cvt.u64.u32 	%rd10, %r472;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p95, %rd26, %rd10;
 	mov.b32 	%r571, 1048581;
 	@%p95 bra 	$L__BB0_92;
@@ -71221,26 +71221,26 @@ $L__BB0_35:
 	// end inline asm
 	add.s64 	%rd101, %rd3, %rd100;
 	ld.global.nc.b32 	%r563, [%rd101];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_39;
 $L__BB0_38:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r563, %r473, -16384;
 $L__BB0_39:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r477, %r563, %r25;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r478, %r561, %r477;
 	add.s32 	%r475, %r478, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd95], %r475;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r479, %r472, 2;
 	add.s32 	%r480, %r549, %r479;
 	sub.s32 	%r481, %r477, %r562;
 	st.relaxed.sys.shared.b32 	[%r480], %r481;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r476, %r59, 256, %r472;
 	// end inline asm
@@ -71251,15 +71251,15 @@ $L__BB0_39:
 $L__BB0_40:
 	mul.lo.s64 	%rd241, %rd15, %rd9;
 $L__BB0_44:
-	.loc	1 148 23
+	.loc	1 149 23
 	shl.b64 	%rd102, %rd241, 2;
 	add.s64 	%rd103, %rd4, %rd102;
 	.loc	1 0 0
 	st.global.b32 	[%rd103], 0;
 $L__BB0_45:
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r482, %r472, 4;
 	add.s32 	%r483, %r88, %r482;
 	ld.volatile.shared.v4.b32 	{%r26, %r27, %r28, %r29}, [%r483];
@@ -71333,7 +71333,7 @@ $L__BB0_45:
 	selp.b64 	%rd164, %rd163, %rd162, %p16;
 	cvt.u32.u64 	%r484, %rd164;
 	and.b32 	%r485, %r484, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r486, %r485, 2;
 	add.s32 	%r487, %r549, %r486;
 	ld.relaxed.sys.shared.b32 	%r488, [%r487];
@@ -71346,7 +71346,7 @@ $L__BB0_45:
 	selp.b64 	%rd169, %rd168, %rd167, %p16;
 	cvt.u32.u64 	%r489, %rd169;
 	and.b32 	%r490, %r489, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r491, %r490, 2;
 	add.s32 	%r492, %r549, %r491;
 	ld.relaxed.sys.shared.b32 	%r493, [%r492];
@@ -71360,7 +71360,7 @@ $L__BB0_45:
 	selp.b64 	%rd174, %rd173, %rd172, %p16;
 	cvt.u32.u64 	%r495, %rd174;
 	and.b32 	%r496, %r495, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r497, %r496, 2;
 	add.s32 	%r498, %r549, %r497;
 	ld.relaxed.sys.shared.b32 	%r499, [%r498];
@@ -71374,7 +71374,7 @@ $L__BB0_45:
 	selp.b64 	%rd179, %rd178, %rd177, %p16;
 	cvt.u32.u64 	%r501, %rd179;
 	and.b32 	%r502, %r501, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r503, %r502, 2;
 	add.s32 	%r504, %r549, %r503;
 	ld.relaxed.sys.shared.b32 	%r505, [%r504];
@@ -71388,7 +71388,7 @@ $L__BB0_45:
 	selp.b64 	%rd184, %rd183, %rd182, %p16;
 	cvt.u32.u64 	%r507, %rd184;
 	and.b32 	%r508, %r507, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r509, %r508, 2;
 	add.s32 	%r510, %r549, %r509;
 	ld.relaxed.sys.shared.b32 	%r511, [%r510];
@@ -71402,7 +71402,7 @@ $L__BB0_45:
 	selp.b64 	%rd189, %rd188, %rd187, %p16;
 	cvt.u32.u64 	%r513, %rd189;
 	and.b32 	%r514, %r513, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r515, %r514, 2;
 	add.s32 	%r516, %r549, %r515;
 	ld.relaxed.sys.shared.b32 	%r517, [%r516];
@@ -71416,17 +71416,17 @@ $L__BB0_45:
 	selp.b64 	%rd194, %rd193, %rd192, %p16;
 	cvt.u32.u64 	%r519, %rd194;
 	and.b32 	%r520, %r519, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r521, %r520, 2;
 	add.s32 	%r522, %r549, %r521;
 	ld.relaxed.sys.shared.b32 	%r523, [%r522];
 	add.s32 	%r524, %r472, %r523;
 	add.s32 	%r564, %r524, 2304;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p97, %r2, 2687;
 	@%p97 bra 	$L__BB0_47;
 	min.u32 	%r3, %r2, 2688;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r525, %r3, %r472;
 	sub.s32 	%r526, %r525, %r472;
 	cvt.u64.u32 	%rd195, %r526;
@@ -71437,7 +71437,7 @@ $L__BB0_45:
 	setp.ne.b64 	%p98, %rd198, %rd199;
 	selp.b64 	%rd200, 1, 0, %p98;
 	add.s64 	%rd201, %rd197, %rd200;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p99, %rd201, 0;
 	selp.b32 	%r570, -1, %r570, %p99;
 	setp.gt.u64 	%p100, %rd201, 1;
@@ -71453,82 +71453,82 @@ $L__BB0_45:
 	setp.gt.u64 	%p105, %rd201, 6;
 	selp.b32 	%r564, %r564, -1, %p105;
 $L__BB0_47:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p106, %r1, %r570;
 	@%p106 bra 	$L__BB0_49;
 	// begin inline asm
 	mul.wide.u32 %rd202, %r570, 16;
 	// end inline asm
 	add.s64 	%rd203, %rd5, %rd202;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd203], {%r26, %r27, %r28, %r29};
 $L__BB0_49:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p107, %r1, %r569;
 	@%p107 bra 	$L__BB0_51;
 	// begin inline asm
 	mul.wide.u32 %rd204, %r569, 16;
 	// end inline asm
 	add.s64 	%rd205, %rd5, %rd204;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd205], {%r30, %r31, %r32, %r33};
 $L__BB0_51:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p108, %r1, %r568;
 	@%p108 bra 	$L__BB0_53;
 	// begin inline asm
 	mul.wide.u32 %rd206, %r568, 16;
 	// end inline asm
 	add.s64 	%rd207, %rd5, %rd206;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd207], {%r34, %r35, %r36, %r37};
 $L__BB0_53:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p109, %r1, %r567;
 	@%p109 bra 	$L__BB0_55;
 	// begin inline asm
 	mul.wide.u32 %rd208, %r567, 16;
 	// end inline asm
 	add.s64 	%rd209, %rd5, %rd208;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd209], {%r38, %r39, %r40, %r41};
 $L__BB0_55:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p110, %r1, %r566;
 	@%p110 bra 	$L__BB0_57;
 	// begin inline asm
 	mul.wide.u32 %rd210, %r566, 16;
 	// end inline asm
 	add.s64 	%rd211, %rd5, %rd210;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd211], {%r42, %r43, %r44, %r45};
 $L__BB0_57:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p111, %r1, %r565;
 	@%p111 bra 	$L__BB0_59;
 	// begin inline asm
 	mul.wide.u32 %rd212, %r565, 16;
 	// end inline asm
 	add.s64 	%rd213, %rd5, %rd212;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd213], {%r46, %r47, %r48, %r49};
 $L__BB0_59:
 	cvt.u64.u32 	%rd12, %r61;
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p112, %r1, %r564;
 	@%p112 bra 	$L__BB0_61;
 	// begin inline asm
 	mul.wide.u32 %rd214, %r564, 16;
 	// end inline asm
 	add.s64 	%rd215, %rd5, %rd214;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.v4.b32 	[%rd215], {%r50, %r51, %r52, %r53};
 $L__BB0_61:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd16, %rd6, %rd12;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_63;
-	.loc	1 240 35
+	.loc	1 241 35
 	cvt.u64.u32 	%rd217, %r5;
 	add.s64 	%rd218, %rd16, %rd217;
 	ld.global.nc.b8 	%rs15, [%rd218];
@@ -71540,7 +71540,7 @@ $L__BB0_61:
 	ld.global.nc.b8 	%rs10, [%rd218+192];
 	bra.uni 	$L__BB0_77;
 $L__BB0_63:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p113, %r2, %r5;
 	cvt.u64.u32 	%rd216, %r5;
 	add.s64 	%rd17, %rd16, %rd216;
@@ -71584,46 +71584,46 @@ $L__BB0_75:
 	@%p119 bra 	$L__BB0_77;
 	ld.global.nc.b8 	%rs10, [%rd17+192];
 $L__BB0_77:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r533, %r18, 43007;
 	add.s32 	%r534, %r88, %r533;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r534], %rs15;
 	.loc	3 39 18
 	min.u32 	%r535, %r19, 43007;
 	add.s32 	%r536, %r88, %r535;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r536], %rs16;
 	.loc	3 39 18
 	min.u32 	%r537, %r20, 43007;
 	add.s32 	%r538, %r88, %r537;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r538], %rs14;
 	.loc	3 39 18
 	min.u32 	%r539, %r21, 43007;
 	add.s32 	%r540, %r88, %r539;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r540], %rs13;
 	.loc	3 39 18
 	min.u32 	%r541, %r22, 43007;
 	add.s32 	%r542, %r88, %r541;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r542], %rs12;
 	.loc	3 39 18
 	min.u32 	%r543, %r23, 43007;
 	add.s32 	%r544, %r88, %r543;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r544], %rs11;
 	.loc	3 39 18
 	min.u32 	%r545, %r24, 43007;
 	add.s32 	%r546, %r88, %r545;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r546], %rs10;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r547, %r88, %r472;
 	ld.relaxed.sys.shared.b8 	%rs1, [%r547];
 	ld.relaxed.sys.shared.b8 	%rs2, [%r547+384];
@@ -71632,56 +71632,56 @@ $L__BB0_77:
 	ld.relaxed.sys.shared.b8 	%rs5, [%r547+1536];
 	ld.relaxed.sys.shared.b8 	%rs6, [%r547+1920];
 	ld.relaxed.sys.shared.b8 	%rs7, [%r547+2304];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p106 bra 	$L__BB0_79;
 	cvt.u64.u32 	%rd219, %r570;
 	add.s64 	%rd18, %rd7, %rd219;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd18], %rs1;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p107 bra 	$L__BB0_81;
 	cvt.u64.u32 	%rd220, %r569;
 	add.s64 	%rd19, %rd7, %rd220;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd19], %rs2;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p108 bra 	$L__BB0_83;
 	cvt.u64.u32 	%rd221, %r568;
 	add.s64 	%rd20, %rd7, %rd221;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs3;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p109 bra 	$L__BB0_85;
 	cvt.u64.u32 	%rd222, %r567;
 	add.s64 	%rd21, %rd7, %rd222;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs4;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p110 bra 	$L__BB0_87;
 	cvt.u64.u32 	%rd223, %r566;
 	add.s64 	%rd22, %rd7, %rd223;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs5;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p111 bra 	$L__BB0_89;
 	cvt.u64.u32 	%rd224, %r565;
 	add.s64 	%rd23, %rd7, %rd224;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs6;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p112 bra 	$L__BB0_91;
 	cvt.u64.u32 	%rd225, %r564;
 	add.s64 	%rd24, %rd7, %rd225;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs7;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_92:
 	mov.u32 	%r548, %ctaid.x;
@@ -71700,13 +71700,13 @@ group "sort_u16" {
 ptx_version: (6, 3),
 kernel "sort_keys_u16" = 0x0b69_7025_b268_65a3,
 signature "sort_keys_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -71763,7 +71763,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd6, [sort_keys_u16_param_9];
 	ld.param.b64 	%rd7, [sort_keys_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r19, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd17, %r19, 256;
@@ -71771,7 +71771,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r1072, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd17, %rd16;
 	mov.b32 	%r1217, 1048577;
 	@%p5 bra 	$L__BB0_129;
@@ -71789,21 +71789,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r22, [_shared$sort_keys_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd25, %r22, 8832;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd25, %rd14;
 	mov.b32 	%r1217, 3145731;
 	@%p6 bra 	$L__BB0_129;
 	cvt.u64.u32 	%rd12, %r22;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd9, %rd16, 8;
 	setp.lt.u64 	%p7, %rd9, %rd12;
 	mov.b32 	%r1217, 2097154;
 	@%p7 bra 	$L__BB0_129;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd9, %rd12;
 	mov.b32 	%r1217, 1048580;
 	@%p8 bra 	$L__BB0_129;
@@ -71814,28 +71814,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r25, %rd25;
 	sub.s32 	%r2, %r1, %r25;
 	cvt.u32.u64 	%r23, %rd12;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd26, %r23, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r24, %r1072, 255;
 	// begin inline asm
 	mul.wide.u32 %rd27, %r24, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd28, %r25, 2;
 	// end inline asm
 	add.s64 	%rd11, %rd2, %rd28;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 8832;
 	and.b32 	%r26, %r1072, 480;
 	mul.lo.s32 	%r27, %r26, 23;
 	and.b32 	%r4, %r1072, 31;
 	or.b32 	%r5, %r27, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd76, %r5, 2;
 	// end inline asm
@@ -71866,7 +71866,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_54;
 $L__BB0_8:
 	selp.b16 	%rs191, -32768, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b16 	%rs213, %rs191;
 	@%p10 bra 	$L__BB0_10;
@@ -72096,7 +72096,7 @@ $L__BB0_52:
 	ld.global.nc.b16 	%rs191, [%rd75+1408];
 $L__BB0_54:
 	ld.param.b32 	%r18, [sort_keys_u16_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_56;
 	.loc	1 67 24
 	shr.s16 	%rs6, %rs192, 15;
@@ -72217,7 +72217,7 @@ $L__BB0_56:
 	and.b16 	%rs96, %rs95, 255;
 	shr.u16 	%rs97, %rs191, %r50;
 	and.b16 	%rs98, %rs97, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r51, %r1072, 5;
 	and.b32 	%r52, %r51, 15360;
 	mov.b32 	%r53, _shared$sort_keys_u16$1;
@@ -72435,16 +72435,16 @@ $L__BB0_130:
 $L__BB0_61:
 	add.s64 	%rd10, %rd29, %rd27;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p41 bra 	$L__BB0_63;
 $L__BB0_62:
 	add.s32 	%r163, %r1191, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r163;
 	// end inline asm
 $L__BB0_63:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r745, %laneid;
 	mov.b32 	%r167, -1;
 	shl.b32 	%r746, %r167, %r745;
@@ -74250,153 +74250,153 @@ $L__BB0_63:
 	and.b32 	%r1000, %r996, %r747;
 	popc.b32 	%r1001, %r1000;
 	add.s32 	%r1002, %r997, %r1001;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1003, %r760, 17663;
 	shl.b32 	%r1004, %r1003, 1;
 	add.s32 	%r1005, %r53, %r1004;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1005], %rs213;
 	.loc	3 39 18
 	min.u32 	%r1006, %r771, 17663;
 	shl.b32 	%r1007, %r1006, 1;
 	add.s32 	%r1008, %r53, %r1007;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1008], %rs212;
 	.loc	3 39 18
 	min.u32 	%r1009, %r782, 17663;
 	shl.b32 	%r1010, %r1009, 1;
 	add.s32 	%r1011, %r53, %r1010;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1011], %rs211;
 	.loc	3 39 18
 	min.u32 	%r1012, %r793, 17663;
 	shl.b32 	%r1013, %r1012, 1;
 	add.s32 	%r1014, %r53, %r1013;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1014], %rs210;
 	.loc	3 39 18
 	min.u32 	%r1015, %r804, 17663;
 	shl.b32 	%r1016, %r1015, 1;
 	add.s32 	%r1017, %r53, %r1016;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1017], %rs209;
 	.loc	3 39 18
 	min.u32 	%r1018, %r815, 17663;
 	shl.b32 	%r1019, %r1018, 1;
 	add.s32 	%r1020, %r53, %r1019;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1020], %rs208;
 	.loc	3 39 18
 	min.u32 	%r1021, %r826, 17663;
 	shl.b32 	%r1022, %r1021, 1;
 	add.s32 	%r1023, %r53, %r1022;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1023], %rs207;
 	.loc	3 39 18
 	min.u32 	%r1024, %r837, 17663;
 	shl.b32 	%r1025, %r1024, 1;
 	add.s32 	%r1026, %r53, %r1025;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1026], %rs206;
 	.loc	3 39 18
 	min.u32 	%r1027, %r848, 17663;
 	shl.b32 	%r1028, %r1027, 1;
 	add.s32 	%r1029, %r53, %r1028;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1029], %rs205;
 	.loc	3 39 18
 	min.u32 	%r1030, %r859, 17663;
 	shl.b32 	%r1031, %r1030, 1;
 	add.s32 	%r1032, %r53, %r1031;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1032], %rs204;
 	.loc	3 39 18
 	min.u32 	%r1033, %r870, 17663;
 	shl.b32 	%r1034, %r1033, 1;
 	add.s32 	%r1035, %r53, %r1034;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1035], %rs203;
 	.loc	3 39 18
 	min.u32 	%r1036, %r881, 17663;
 	shl.b32 	%r1037, %r1036, 1;
 	add.s32 	%r1038, %r53, %r1037;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1038], %rs202;
 	.loc	3 39 18
 	min.u32 	%r1039, %r892, 17663;
 	shl.b32 	%r1040, %r1039, 1;
 	add.s32 	%r1041, %r53, %r1040;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1041], %rs201;
 	.loc	3 39 18
 	min.u32 	%r1042, %r903, 17663;
 	shl.b32 	%r1043, %r1042, 1;
 	add.s32 	%r1044, %r53, %r1043;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1044], %rs200;
 	.loc	3 39 18
 	min.u32 	%r1045, %r914, 17663;
 	shl.b32 	%r1046, %r1045, 1;
 	add.s32 	%r1047, %r53, %r1046;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1047], %rs199;
 	.loc	3 39 18
 	min.u32 	%r1048, %r925, 17663;
 	shl.b32 	%r1049, %r1048, 1;
 	add.s32 	%r1050, %r53, %r1049;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1050], %rs198;
 	.loc	3 39 18
 	min.u32 	%r1051, %r936, 17663;
 	shl.b32 	%r1052, %r1051, 1;
 	add.s32 	%r1053, %r53, %r1052;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1053], %rs197;
 	.loc	3 39 18
 	min.u32 	%r1054, %r947, 17663;
 	shl.b32 	%r1055, %r1054, 1;
 	add.s32 	%r1056, %r53, %r1055;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1056], %rs196;
 	.loc	3 39 18
 	min.u32 	%r1057, %r958, 17663;
 	shl.b32 	%r1058, %r1057, 1;
 	add.s32 	%r1059, %r53, %r1058;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1059], %rs195;
 	.loc	3 39 18
 	min.u32 	%r1060, %r969, 17663;
 	shl.b32 	%r1061, %r1060, 1;
 	add.s32 	%r1062, %r53, %r1061;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1062], %rs194;
 	.loc	3 39 18
 	min.u32 	%r1063, %r980, 17663;
 	shl.b32 	%r1064, %r1063, 1;
 	add.s32 	%r1065, %r53, %r1064;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1065], %rs193;
 	.loc	3 39 18
 	min.u32 	%r1066, %r991, 17663;
 	shl.b32 	%r1067, %r1066, 1;
 	add.s32 	%r1068, %r53, %r1067;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1068], %rs192;
 	.loc	3 39 18
 	min.u32 	%r1069, %r1002, 17663;
 	shl.b32 	%r1070, %r1069, 1;
 	add.s32 	%r1071, %r53, %r1070;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1071], %rs191;
 	mov.b32 	%r1179, _shared$sort_keys_u16$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p34 bra 	$L__BB0_74;
 	.loc	1 142 24
 	setp.eq.b32 	%p237, %r23, 0;
 	mov.b32 	%r17, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p237 bra 	$L__BB0_68;
 	mov.b32 	%r17, 0;
 	bra.uni 	$L__BB0_66;
@@ -74404,7 +74404,7 @@ $L__BB0_67:
 	setp.eq.b64 	%p240, %rd12, 0;
 	@%p240 bra 	$L__BB0_68;
 $L__BB0_66:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd80, %rd12, 10;
 	add.s64 	%rd81, %rd1, %rd80;
 	add.s64 	%rd79, %rd81, -1024;
@@ -74417,7 +74417,7 @@ $L__BB0_66:
 	setp.ne.b32 	%p238, %r1073, 0;
 	@!%p238 bra 	$L__BB0_67;
 $L__BB0_70:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p239, %r1073, 16384;
 	@!%p239 bra 	$L__BB0_71;
 $L__BB0_131:
@@ -74428,13 +74428,13 @@ $L__BB0_131:
 $L__BB0_74:
 	.loc	1 142 24
 	setp.eq.b32 	%p233, %r23, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p234, %r1072, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p235, %p234, %p233;
 	@!%p235 bra 	$L__BB0_78;
 $L__BB0_75:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p236, %rd17, %rd6;
 	mov.b32 	%r1217, 4194311;
 	@%p236 bra 	$L__BB0_129;
@@ -74443,7 +74443,7 @@ $L__BB0_75:
 $L__BB0_68:
 	ld.param.b64 	%rd15, [sort_keys_u16_param_5];
 	cvt.u64.u32 	%rd8, %r1072;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p241, %rd15, %rd8;
 	mov.b32 	%r1217, 1048581;
 	@%p241 bra 	$L__BB0_129;
@@ -74452,26 +74452,26 @@ $L__BB0_68:
 	// end inline asm
 	add.s64 	%rd83, %rd3, %rd82;
 	ld.global.nc.b32 	%r1193, [%rd83];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_72;
 $L__BB0_71:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1193, %r1073, -16384;
 $L__BB0_72:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r1077, %r1193, %r17;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r1078, %r1191, %r1077;
 	add.s32 	%r1075, %r1078, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r1075;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r1079, %r1072, 2;
 	add.s32 	%r1080, %r1179, %r1079;
 	sub.s32 	%r1081, %r1077, %r1192;
 	st.relaxed.sys.shared.b32 	[%r1080], %r1081;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r1076, %r23, 256, %r1072;
 	// end inline asm
@@ -74493,9 +74493,9 @@ $L__BB0_78:
 	cvt.u16.u32 	%rs52, %r18;
 	setp.ne.b16 	%p2, %rs5, 0;
 	and.b16 	%rs1, %rs52, 15;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r1082, %r1072, 1;
 	add.s32 	%r1083, %r53, %r1082;
 	ld.relaxed.sys.shared.b16 	%rs236, [%r1083];
@@ -74525,7 +74525,7 @@ $L__BB0_78:
 	cvt.u32.u16 	%r1084, %rs1;
 	shr.u16 	%rs99, %rs236, %r1084;
 	and.b16 	%rs100, %rs99, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1085, %rs100, 4;
 	add.s32 	%r1086, %r1179, %r1085;
 	ld.relaxed.sys.shared.b32 	%r1087, [%r1086];
@@ -74533,7 +74533,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs101, %rs235, %r1084;
 	and.b16 	%rs102, %rs101, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1088, %rs102, 4;
 	add.s32 	%r1089, %r1179, %r1088;
 	ld.relaxed.sys.shared.b32 	%r1090, [%r1089];
@@ -74542,7 +74542,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs103, %rs234, %r1084;
 	and.b16 	%rs104, %rs103, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1092, %rs104, 4;
 	add.s32 	%r1093, %r1179, %r1092;
 	ld.relaxed.sys.shared.b32 	%r1094, [%r1093];
@@ -74551,7 +74551,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs105, %rs233, %r1084;
 	and.b16 	%rs106, %rs105, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1096, %rs106, 4;
 	add.s32 	%r1097, %r1179, %r1096;
 	ld.relaxed.sys.shared.b32 	%r1098, [%r1097];
@@ -74560,7 +74560,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs107, %rs232, %r1084;
 	and.b16 	%rs108, %rs107, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1100, %rs108, 4;
 	add.s32 	%r1101, %r1179, %r1100;
 	ld.relaxed.sys.shared.b32 	%r1102, [%r1101];
@@ -74569,7 +74569,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs109, %rs231, %r1084;
 	and.b16 	%rs110, %rs109, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1104, %rs110, 4;
 	add.s32 	%r1105, %r1179, %r1104;
 	ld.relaxed.sys.shared.b32 	%r1106, [%r1105];
@@ -74578,7 +74578,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs111, %rs230, %r1084;
 	and.b16 	%rs112, %rs111, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1108, %rs112, 4;
 	add.s32 	%r1109, %r1179, %r1108;
 	ld.relaxed.sys.shared.b32 	%r1110, [%r1109];
@@ -74587,7 +74587,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs113, %rs229, %r1084;
 	and.b16 	%rs114, %rs113, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1112, %rs114, 4;
 	add.s32 	%r1113, %r1179, %r1112;
 	ld.relaxed.sys.shared.b32 	%r1114, [%r1113];
@@ -74596,7 +74596,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs115, %rs228, %r1084;
 	and.b16 	%rs116, %rs115, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1116, %rs116, 4;
 	add.s32 	%r1117, %r1179, %r1116;
 	ld.relaxed.sys.shared.b32 	%r1118, [%r1117];
@@ -74605,7 +74605,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs117, %rs227, %r1084;
 	and.b16 	%rs118, %rs117, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1120, %rs118, 4;
 	add.s32 	%r1121, %r1179, %r1120;
 	ld.relaxed.sys.shared.b32 	%r1122, [%r1121];
@@ -74614,7 +74614,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs119, %rs226, %r1084;
 	and.b16 	%rs120, %rs119, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1124, %rs120, 4;
 	add.s32 	%r1125, %r1179, %r1124;
 	ld.relaxed.sys.shared.b32 	%r1126, [%r1125];
@@ -74623,7 +74623,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs121, %rs225, %r1084;
 	and.b16 	%rs122, %rs121, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1128, %rs122, 4;
 	add.s32 	%r1129, %r1179, %r1128;
 	ld.relaxed.sys.shared.b32 	%r1130, [%r1129];
@@ -74632,7 +74632,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs123, %rs224, %r1084;
 	and.b16 	%rs124, %rs123, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1132, %rs124, 4;
 	add.s32 	%r1133, %r1179, %r1132;
 	ld.relaxed.sys.shared.b32 	%r1134, [%r1133];
@@ -74641,7 +74641,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs125, %rs223, %r1084;
 	and.b16 	%rs126, %rs125, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1136, %rs126, 4;
 	add.s32 	%r1137, %r1179, %r1136;
 	ld.relaxed.sys.shared.b32 	%r1138, [%r1137];
@@ -74650,7 +74650,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs127, %rs222, %r1084;
 	and.b16 	%rs128, %rs127, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1140, %rs128, 4;
 	add.s32 	%r1141, %r1179, %r1140;
 	ld.relaxed.sys.shared.b32 	%r1142, [%r1141];
@@ -74659,7 +74659,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs129, %rs221, %r1084;
 	and.b16 	%rs130, %rs129, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1144, %rs130, 4;
 	add.s32 	%r1145, %r1179, %r1144;
 	ld.relaxed.sys.shared.b32 	%r1146, [%r1145];
@@ -74668,7 +74668,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs131, %rs220, %r1084;
 	and.b16 	%rs132, %rs131, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1148, %rs132, 4;
 	add.s32 	%r1149, %r1179, %r1148;
 	ld.relaxed.sys.shared.b32 	%r1150, [%r1149];
@@ -74677,7 +74677,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs133, %rs219, %r1084;
 	and.b16 	%rs134, %rs133, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1152, %rs134, 4;
 	add.s32 	%r1153, %r1179, %r1152;
 	ld.relaxed.sys.shared.b32 	%r1154, [%r1153];
@@ -74686,7 +74686,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs135, %rs218, %r1084;
 	and.b16 	%rs136, %rs135, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1156, %rs136, 4;
 	add.s32 	%r1157, %r1179, %r1156;
 	ld.relaxed.sys.shared.b32 	%r1158, [%r1157];
@@ -74695,7 +74695,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs137, %rs217, %r1084;
 	and.b16 	%rs138, %rs137, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1160, %rs138, 4;
 	add.s32 	%r1161, %r1179, %r1160;
 	ld.relaxed.sys.shared.b32 	%r1162, [%r1161];
@@ -74704,7 +74704,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs139, %rs216, %r1084;
 	and.b16 	%rs140, %rs139, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1164, %rs140, 4;
 	add.s32 	%r1165, %r1179, %r1164;
 	ld.relaxed.sys.shared.b32 	%r1166, [%r1165];
@@ -74713,7 +74713,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs141, %rs215, %r1084;
 	and.b16 	%rs142, %rs141, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1168, %rs142, 4;
 	add.s32 	%r1169, %r1179, %r1168;
 	ld.relaxed.sys.shared.b32 	%r1170, [%r1169];
@@ -74722,17 +74722,17 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u16 	%rs143, %rs214, %r1084;
 	and.b16 	%rs144, %rs143, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1172, %rs144, 4;
 	add.s32 	%r1173, %r1179, %r1172;
 	ld.relaxed.sys.shared.b32 	%r1174, [%r1173];
 	add.s32 	%r1175, %r1072, %r1174;
 	add.s32 	%r1194, %r1175, 8448;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p243, %r2, 8831;
 	@%p243 bra 	$L__BB0_80;
 	min.u32 	%r3, %r2, 8832;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1176, %r3, %r1072;
 	sub.s32 	%r1177, %r1176, %r1072;
 	cvt.u64.u32 	%rd86, %r1177;
@@ -74743,7 +74743,7 @@ $L__BB0_78:
 	setp.ne.b64 	%p244, %rd89, %rd90;
 	selp.b64 	%rd91, 1, 0, %p244;
 	add.s64 	%rd92, %rd88, %rd91;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p245, %rd92, 0;
 	selp.b32 	%r1216, -1, %r1216, %p245;
 	setp.gt.u64 	%p246, %rd92, 1;
@@ -74791,7 +74791,7 @@ $L__BB0_78:
 	setp.gt.u64 	%p267, %rd92, 22;
 	selp.b32 	%r1194, %r1194, -1, %p267;
 $L__BB0_80:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_81;
 $L__BB0_128:
 	.loc	1 67 24
@@ -74865,240 +74865,240 @@ $L__BB0_128:
 	and.b16 	%rs190, %rs189, 32767;
 	xor.b16 	%rs214, %rs190, %rs214;
 $L__BB0_81:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p268, %r1, %r1216;
 	@%p268 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd93, %r1216, 2;
 	// end inline asm
 	add.s64 	%rd94, %rd5, %rd93;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd94], %rs236;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p269, %r1, %r1215;
 	@%p269 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd95, %r1215, 2;
 	// end inline asm
 	add.s64 	%rd96, %rd5, %rd95;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd96], %rs235;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p270, %r1, %r1214;
 	@%p270 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r1214, 2;
 	// end inline asm
 	add.s64 	%rd98, %rd5, %rd97;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd98], %rs234;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p271, %r1, %r1213;
 	@%p271 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r1213, 2;
 	// end inline asm
 	add.s64 	%rd100, %rd5, %rd99;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd100], %rs233;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p272, %r1, %r1212;
 	@%p272 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r1212, 2;
 	// end inline asm
 	add.s64 	%rd102, %rd5, %rd101;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd102], %rs232;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p273, %r1, %r1211;
 	@%p273 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r1211, 2;
 	// end inline asm
 	add.s64 	%rd104, %rd5, %rd103;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd104], %rs231;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p274, %r1, %r1210;
 	@%p274 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r1210, 2;
 	// end inline asm
 	add.s64 	%rd106, %rd5, %rd105;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd106], %rs230;
 $L__BB0_95:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p275, %r1, %r1209;
 	@%p275 bra 	$L__BB0_97;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r1209, 2;
 	// end inline asm
 	add.s64 	%rd108, %rd5, %rd107;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd108], %rs229;
 $L__BB0_97:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p276, %r1, %r1208;
 	@%p276 bra 	$L__BB0_99;
 	// begin inline asm
 	mul.wide.u32 %rd109, %r1208, 2;
 	// end inline asm
 	add.s64 	%rd110, %rd5, %rd109;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd110], %rs228;
 $L__BB0_99:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p277, %r1, %r1207;
 	@%p277 bra 	$L__BB0_101;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r1207, 2;
 	// end inline asm
 	add.s64 	%rd112, %rd5, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd112], %rs227;
 $L__BB0_101:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p278, %r1, %r1206;
 	@%p278 bra 	$L__BB0_103;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r1206, 2;
 	// end inline asm
 	add.s64 	%rd114, %rd5, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd114], %rs226;
 $L__BB0_103:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p279, %r1, %r1205;
 	@%p279 bra 	$L__BB0_105;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r1205, 2;
 	// end inline asm
 	add.s64 	%rd116, %rd5, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd116], %rs225;
 $L__BB0_105:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p280, %r1, %r1204;
 	@%p280 bra 	$L__BB0_107;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r1204, 2;
 	// end inline asm
 	add.s64 	%rd118, %rd5, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd118], %rs224;
 $L__BB0_107:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p281, %r1, %r1203;
 	@%p281 bra 	$L__BB0_109;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r1203, 2;
 	// end inline asm
 	add.s64 	%rd120, %rd5, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd120], %rs223;
 $L__BB0_109:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p282, %r1, %r1202;
 	@%p282 bra 	$L__BB0_111;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r1202, 2;
 	// end inline asm
 	add.s64 	%rd122, %rd5, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd122], %rs222;
 $L__BB0_111:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p283, %r1, %r1201;
 	@%p283 bra 	$L__BB0_113;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r1201, 2;
 	// end inline asm
 	add.s64 	%rd124, %rd5, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd124], %rs221;
 $L__BB0_113:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p284, %r1, %r1200;
 	@%p284 bra 	$L__BB0_115;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r1200, 2;
 	// end inline asm
 	add.s64 	%rd126, %rd5, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd126], %rs220;
 $L__BB0_115:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p285, %r1, %r1199;
 	@%p285 bra 	$L__BB0_117;
 	// begin inline asm
 	mul.wide.u32 %rd127, %r1199, 2;
 	// end inline asm
 	add.s64 	%rd128, %rd5, %rd127;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd128], %rs219;
 $L__BB0_117:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p286, %r1, %r1198;
 	@%p286 bra 	$L__BB0_119;
 	// begin inline asm
 	mul.wide.u32 %rd129, %r1198, 2;
 	// end inline asm
 	add.s64 	%rd130, %rd5, %rd129;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd130], %rs218;
 $L__BB0_119:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p287, %r1, %r1197;
 	@%p287 bra 	$L__BB0_121;
 	// begin inline asm
 	mul.wide.u32 %rd131, %r1197, 2;
 	// end inline asm
 	add.s64 	%rd132, %rd5, %rd131;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd132], %rs217;
 $L__BB0_121:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p288, %r1, %r1196;
 	@%p288 bra 	$L__BB0_123;
 	// begin inline asm
 	mul.wide.u32 %rd133, %r1196, 2;
 	// end inline asm
 	add.s64 	%rd134, %rd5, %rd133;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd134], %rs216;
 $L__BB0_123:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p289, %r1, %r1195;
 	@%p289 bra 	$L__BB0_125;
 	// begin inline asm
 	mul.wide.u32 %rd135, %r1195, 2;
 	// end inline asm
 	add.s64 	%rd136, %rd5, %rd135;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd136], %rs215;
 $L__BB0_125:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p290, %r1, %r1194;
 	@%p290 bra 	$L__BB0_127;
 	// begin inline asm
 	mul.wide.u32 %rd137, %r1194, 2;
 	// end inline asm
 	add.s64 	%rd138, %rd5, %rd137;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd138], %rs214;
 $L__BB0_127:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_129:
-	.loc	1 247 5
+	.loc	1 248 5
 	mov.u32 	%r1178, %ctaid.x;
 	ld.const.b64 	%rd139, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd139], {%r1217, %r1072, %r1178, 0};
@@ -75115,13 +75115,13 @@ group "sort_u16_u16" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u16_u16" = 0xf415_b1dc_275e_ed8b,
 signature "sort_pairs_u16_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -75186,7 +75186,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u16_u16_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u16_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r38, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd20, %r38, 256;
@@ -75194,7 +75194,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r863, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd20, %rd19;
 	mov.b32 	%r999, 1048577;
 	@%p5 bra 	$L__BB0_183;
@@ -75212,21 +75212,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r41, [_shared$sort_pairs_u16_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd30, %r41, 6912;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd30, %rd17;
 	mov.b32 	%r999, 3145731;
 	@%p6 bra 	$L__BB0_183;
 	cvt.u64.u32 	%rd14, %r41;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd19, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r999, 2097154;
 	@%p7 bra 	$L__BB0_183;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r999, 1048580;
 	@%p8 bra 	$L__BB0_183;
@@ -75237,28 +75237,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r44, %rd30;
 	sub.s32 	%r2, %r1, %r44;
 	cvt.u32.u64 	%r42, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd31, %r42, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r43, %r863, 255;
 	// begin inline asm
 	mul.wide.u32 %rd32, %r43, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd33, %r44, 2;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd33;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 6912;
 	and.b32 	%r45, %r863, 480;
 	mul.lo.s32 	%r46, %r45, 18;
 	and.b32 	%r4, %r863, 31;
 	or.b32 	%r5, %r46, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd71, %r5, 2;
 	// end inline asm
@@ -75284,7 +75284,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_44;
 $L__BB0_8:
 	selp.b16 	%rs169, -32768, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b16 	%rs186, %rs169;
 	@%p10 bra 	$L__BB0_10;
@@ -75464,7 +75464,7 @@ $L__BB0_42:
 	ld.global.nc.b16 	%rs169, [%rd70+1088];
 $L__BB0_44:
 	ld.param.b32 	%r37, [sort_pairs_u16_u16_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_46;
 	.loc	1 67 24
 	shr.s16 	%rs24, %rs170, 15;
@@ -75560,7 +75560,7 @@ $L__BB0_46:
 	and.b16 	%rs94, %rs93, 255;
 	shr.u16 	%rs95, %rs169, %r64;
 	and.b16 	%rs96, %rs95, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r65, %r863, 5;
 	and.b32 	%r66, %r65, 15360;
 	mov.b32 	%r67, _shared$sort_pairs_u16_u16$1;
@@ -75763,18 +75763,18 @@ $L__BB0_59:
 $L__BB0_50:
 	add.s64 	%rd12, %rd34, %rd32;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p29 bra 	$L__BB0_52;
 $L__BB0_51:
 	add.s32 	%r167, %r978, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r167;
 	// end inline asm
 $L__BB0_52:
-	.loc	1 174 23
+	.loc	1 175 23
 	setp.gt.u32 	%p43, %r863, 255;
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r624, %laneid;
 	mov.b32 	%r171, -1;
 	shl.b32 	%r625, %r171, %r624;
@@ -77190,115 +77190,115 @@ $L__BB0_52:
 	and.b32 	%r824, %r820, %r626;
 	popc.b32 	%r825, %r824;
 	add.s32 	%r826, %r821, %r825;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r827, %r639, 13823;
 	shl.b32 	%r828, %r827, 1;
 	add.s32 	%r17, %r67, %r828;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r17], %rs186;
 	.loc	3 39 18
 	min.u32 	%r829, %r650, 13823;
 	shl.b32 	%r830, %r829, 1;
 	add.s32 	%r18, %r67, %r830;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r18], %rs185;
 	.loc	3 39 18
 	min.u32 	%r831, %r661, 13823;
 	shl.b32 	%r832, %r831, 1;
 	add.s32 	%r19, %r67, %r832;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r19], %rs184;
 	.loc	3 39 18
 	min.u32 	%r833, %r672, 13823;
 	shl.b32 	%r834, %r833, 1;
 	add.s32 	%r20, %r67, %r834;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r20], %rs183;
 	.loc	3 39 18
 	min.u32 	%r835, %r683, 13823;
 	shl.b32 	%r836, %r835, 1;
 	add.s32 	%r21, %r67, %r836;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r21], %rs182;
 	.loc	3 39 18
 	min.u32 	%r837, %r694, 13823;
 	shl.b32 	%r838, %r837, 1;
 	add.s32 	%r22, %r67, %r838;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r22], %rs181;
 	.loc	3 39 18
 	min.u32 	%r839, %r705, 13823;
 	shl.b32 	%r840, %r839, 1;
 	add.s32 	%r23, %r67, %r840;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r23], %rs180;
 	.loc	3 39 18
 	min.u32 	%r841, %r716, 13823;
 	shl.b32 	%r842, %r841, 1;
 	add.s32 	%r24, %r67, %r842;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r24], %rs179;
 	.loc	3 39 18
 	min.u32 	%r843, %r727, 13823;
 	shl.b32 	%r844, %r843, 1;
 	add.s32 	%r25, %r67, %r844;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r25], %rs178;
 	.loc	3 39 18
 	min.u32 	%r845, %r738, 13823;
 	shl.b32 	%r846, %r845, 1;
 	add.s32 	%r26, %r67, %r846;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r26], %rs177;
 	.loc	3 39 18
 	min.u32 	%r847, %r749, 13823;
 	shl.b32 	%r848, %r847, 1;
 	add.s32 	%r27, %r67, %r848;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r27], %rs176;
 	.loc	3 39 18
 	min.u32 	%r849, %r760, 13823;
 	shl.b32 	%r850, %r849, 1;
 	add.s32 	%r28, %r67, %r850;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r28], %rs175;
 	.loc	3 39 18
 	min.u32 	%r851, %r771, 13823;
 	shl.b32 	%r852, %r851, 1;
 	add.s32 	%r29, %r67, %r852;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r29], %rs174;
 	.loc	3 39 18
 	min.u32 	%r853, %r782, 13823;
 	shl.b32 	%r854, %r853, 1;
 	add.s32 	%r30, %r67, %r854;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r30], %rs173;
 	.loc	3 39 18
 	min.u32 	%r855, %r793, 13823;
 	shl.b32 	%r856, %r855, 1;
 	add.s32 	%r31, %r67, %r856;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r31], %rs172;
 	.loc	3 39 18
 	min.u32 	%r857, %r804, 13823;
 	shl.b32 	%r858, %r857, 1;
 	add.s32 	%r32, %r67, %r858;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r32], %rs171;
 	.loc	3 39 18
 	min.u32 	%r859, %r815, 13823;
 	shl.b32 	%r860, %r859, 1;
 	add.s32 	%r33, %r67, %r860;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r33], %rs170;
 	.loc	3 39 18
 	min.u32 	%r861, %r826, 13823;
 	shl.b32 	%r862, %r861, 1;
 	add.s32 	%r34, %r67, %r862;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r34], %rs169;
 	mov.b32 	%r966, _shared$sort_pairs_u16_u16$3;
 	@%p43 bra 	$L__BB0_65;
@@ -77309,11 +77309,11 @@ $L__BB0_52:
 	mov.b32 	%r35, 0;
 	bra.uni 	$L__BB0_55;
 $L__BB0_56:
-	.loc	1 216 19
+	.loc	1 217 19
 	setp.eq.b64 	%p195, %rd14, 0;
 	@%p195 bra 	$L__BB0_57;
 $L__BB0_55:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd75, %rd14, 10;
 	add.s64 	%rd76, %rd1, %rd75;
 	add.s64 	%rd74, %rd76, -1024;
@@ -77326,7 +77326,7 @@ $L__BB0_55:
 	setp.ne.b32 	%p193, %r864, 0;
 	@!%p193 bra 	$L__BB0_56;
 $L__BB0_61:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p194, %r864, 16384;
 	@!%p194 bra 	$L__BB0_62;
 $L__BB0_184:
@@ -77337,13 +77337,13 @@ $L__BB0_184:
 $L__BB0_65:
 	.loc	1 144 24
 	setp.eq.b32 	%p188, %r42, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p189, %r863, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p190, %p189, %p188;
 	@!%p190 bra 	$L__BB0_69;
 $L__BB0_66:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p191, %rd20, %rd8;
 	mov.b32 	%r999, 4194311;
 	@%p191 bra 	$L__BB0_183;
@@ -77352,7 +77352,7 @@ $L__BB0_66:
 $L__BB0_57:
 	ld.param.b64 	%rd18, [sort_pairs_u16_u16_param_5];
 	cvt.u64.u32 	%rd10, %r863;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p196, %rd18, %rd10;
 	mov.b32 	%r999, 1048581;
 	@%p196 bra 	$L__BB0_183;
@@ -77361,26 +77361,26 @@ $L__BB0_57:
 	// end inline asm
 	add.s64 	%rd78, %rd3, %rd77;
 	ld.global.nc.b32 	%r980, [%rd78];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_63;
 $L__BB0_62:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r980, %r864, -16384;
 $L__BB0_63:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r868, %r980, %r35;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r869, %r978, %r868;
 	add.s32 	%r866, %r869, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r866;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r870, %r863, 2;
 	add.s32 	%r871, %r966, %r870;
 	sub.s32 	%r872, %r868, %r979;
 	st.relaxed.sys.shared.b32 	[%r871], %r872;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r867, %r42, 256, %r863;
 	// end inline asm
@@ -77402,9 +77402,9 @@ $L__BB0_69:
 	cvt.u16.u32 	%rs60, %r37;
 	setp.ne.b16 	%p2, %rs23, 0;
 	and.b16 	%rs1, %rs60, 15;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r873, %r863, 1;
 	add.s32 	%r36, %r67, %r873;
 	ld.relaxed.sys.shared.b16 	%rs204, [%r36];
@@ -77429,7 +77429,7 @@ $L__BB0_69:
 	cvt.u32.u16 	%r874, %rs1;
 	shr.u16 	%rs97, %rs204, %r874;
 	and.b16 	%rs98, %rs97, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r875, %rs98, 4;
 	add.s32 	%r876, %r966, %r875;
 	ld.relaxed.sys.shared.b32 	%r877, [%r876];
@@ -77437,7 +77437,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs99, %rs203, %r874;
 	and.b16 	%rs100, %rs99, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r878, %rs100, 4;
 	add.s32 	%r879, %r966, %r878;
 	ld.relaxed.sys.shared.b32 	%r880, [%r879];
@@ -77446,7 +77446,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs101, %rs202, %r874;
 	and.b16 	%rs102, %rs101, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r882, %rs102, 4;
 	add.s32 	%r883, %r966, %r882;
 	ld.relaxed.sys.shared.b32 	%r884, [%r883];
@@ -77455,7 +77455,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs103, %rs201, %r874;
 	and.b16 	%rs104, %rs103, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r886, %rs104, 4;
 	add.s32 	%r887, %r966, %r886;
 	ld.relaxed.sys.shared.b32 	%r888, [%r887];
@@ -77464,7 +77464,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs105, %rs200, %r874;
 	and.b16 	%rs106, %rs105, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r890, %rs106, 4;
 	add.s32 	%r891, %r966, %r890;
 	ld.relaxed.sys.shared.b32 	%r892, [%r891];
@@ -77473,7 +77473,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs107, %rs199, %r874;
 	and.b16 	%rs108, %rs107, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r894, %rs108, 4;
 	add.s32 	%r895, %r966, %r894;
 	ld.relaxed.sys.shared.b32 	%r896, [%r895];
@@ -77482,7 +77482,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs109, %rs198, %r874;
 	and.b16 	%rs110, %rs109, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r898, %rs110, 4;
 	add.s32 	%r899, %r966, %r898;
 	ld.relaxed.sys.shared.b32 	%r900, [%r899];
@@ -77491,7 +77491,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs111, %rs197, %r874;
 	and.b16 	%rs112, %rs111, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r902, %rs112, 4;
 	add.s32 	%r903, %r966, %r902;
 	ld.relaxed.sys.shared.b32 	%r904, [%r903];
@@ -77500,7 +77500,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs113, %rs196, %r874;
 	and.b16 	%rs114, %rs113, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r906, %rs114, 4;
 	add.s32 	%r907, %r966, %r906;
 	ld.relaxed.sys.shared.b32 	%r908, [%r907];
@@ -77509,7 +77509,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs115, %rs195, %r874;
 	and.b16 	%rs116, %rs115, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r910, %rs116, 4;
 	add.s32 	%r911, %r966, %r910;
 	ld.relaxed.sys.shared.b32 	%r912, [%r911];
@@ -77518,7 +77518,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs117, %rs194, %r874;
 	and.b16 	%rs118, %rs117, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r914, %rs118, 4;
 	add.s32 	%r915, %r966, %r914;
 	ld.relaxed.sys.shared.b32 	%r916, [%r915];
@@ -77527,7 +77527,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs119, %rs193, %r874;
 	and.b16 	%rs120, %rs119, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r918, %rs120, 4;
 	add.s32 	%r919, %r966, %r918;
 	ld.relaxed.sys.shared.b32 	%r920, [%r919];
@@ -77536,7 +77536,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs121, %rs192, %r874;
 	and.b16 	%rs122, %rs121, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r922, %rs122, 4;
 	add.s32 	%r923, %r966, %r922;
 	ld.relaxed.sys.shared.b32 	%r924, [%r923];
@@ -77545,7 +77545,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs123, %rs191, %r874;
 	and.b16 	%rs124, %rs123, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r926, %rs124, 4;
 	add.s32 	%r927, %r966, %r926;
 	ld.relaxed.sys.shared.b32 	%r928, [%r927];
@@ -77554,7 +77554,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs125, %rs190, %r874;
 	and.b16 	%rs126, %rs125, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r930, %rs126, 4;
 	add.s32 	%r931, %r966, %r930;
 	ld.relaxed.sys.shared.b32 	%r932, [%r931];
@@ -77563,7 +77563,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs127, %rs189, %r874;
 	and.b16 	%rs128, %rs127, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r934, %rs128, 4;
 	add.s32 	%r935, %r966, %r934;
 	ld.relaxed.sys.shared.b32 	%r936, [%r935];
@@ -77572,7 +77572,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs129, %rs188, %r874;
 	and.b16 	%rs130, %rs129, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r938, %rs130, 4;
 	add.s32 	%r939, %r966, %r938;
 	ld.relaxed.sys.shared.b32 	%r940, [%r939];
@@ -77581,17 +77581,17 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs131, %rs187, %r874;
 	and.b16 	%rs132, %rs131, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r942, %rs132, 4;
 	add.s32 	%r943, %r966, %r942;
 	ld.relaxed.sys.shared.b32 	%r944, [%r943];
 	add.s32 	%r945, %r863, %r944;
 	add.s32 	%r981, %r945, 6528;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p198, %r2, 6911;
 	@%p198 bra 	$L__BB0_71;
 	min.u32 	%r3, %r2, 6912;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r946, %r3, %r863;
 	sub.s32 	%r947, %r946, %r863;
 	cvt.u64.u32 	%rd81, %r947;
@@ -77602,7 +77602,7 @@ $L__BB0_69:
 	setp.ne.b64 	%p199, %rd84, %rd85;
 	selp.b64 	%rd86, 1, 0, %p199;
 	add.s64 	%rd87, %rd83, %rd86;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p200, %rd87, 0;
 	selp.b32 	%r998, -1, %r998, %p200;
 	setp.gt.u64 	%p201, %rd87, 1;
@@ -77640,7 +77640,7 @@ $L__BB0_69:
 	setp.gt.u64 	%p217, %rd87, 17;
 	selp.b32 	%r981, %r981, -1, %p217;
 $L__BB0_71:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_72;
 $L__BB0_185:
 	.loc	1 67 24
@@ -77699,192 +77699,192 @@ $L__BB0_185:
 	and.b16 	%rs168, %rs167, 32767;
 	xor.b16 	%rs187, %rs168, %rs187;
 $L__BB0_72:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p218, %r1, %r998;
 	@%p218 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd88, %r998, 2;
 	// end inline asm
 	add.s64 	%rd89, %rd5, %rd88;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd89], %rs204;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p219, %r1, %r997;
 	@%p219 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd90, %r997, 2;
 	// end inline asm
 	add.s64 	%rd91, %rd5, %rd90;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd91], %rs203;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p220, %r1, %r996;
 	@%p220 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd92, %r996, 2;
 	// end inline asm
 	add.s64 	%rd93, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd93], %rs202;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p221, %r1, %r995;
 	@%p221 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd94, %r995, 2;
 	// end inline asm
 	add.s64 	%rd95, %rd5, %rd94;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd95], %rs201;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p222, %r1, %r994;
 	@%p222 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd96, %r994, 2;
 	// end inline asm
 	add.s64 	%rd97, %rd5, %rd96;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd97], %rs200;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p223, %r1, %r993;
 	@%p223 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd98, %r993, 2;
 	// end inline asm
 	add.s64 	%rd99, %rd5, %rd98;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd99], %rs199;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p224, %r1, %r992;
 	@%p224 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd100, %r992, 2;
 	// end inline asm
 	add.s64 	%rd101, %rd5, %rd100;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd101], %rs198;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p225, %r1, %r991;
 	@%p225 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd102, %r991, 2;
 	// end inline asm
 	add.s64 	%rd103, %rd5, %rd102;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd103], %rs197;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p226, %r1, %r990;
 	@%p226 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd104, %r990, 2;
 	// end inline asm
 	add.s64 	%rd105, %rd5, %rd104;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd105], %rs196;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p227, %r1, %r989;
 	@%p227 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd106, %r989, 2;
 	// end inline asm
 	add.s64 	%rd107, %rd5, %rd106;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd107], %rs195;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p228, %r1, %r988;
 	@%p228 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r988, 2;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd109], %rs194;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p229, %r1, %r987;
 	@%p229 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r987, 2;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd111], %rs193;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p230, %r1, %r986;
 	@%p230 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r986, 2;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd113], %rs192;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p231, %r1, %r985;
 	@%p231 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r985, 2;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd115], %rs191;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p232, %r1, %r984;
 	@%p232 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r984, 2;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd117], %rs190;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p233, %r1, %r983;
 	@%p233 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r983, 2;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd119], %rs189;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p234, %r1, %r982;
 	@%p234 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r982, 2;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd121], %rs188;
 $L__BB0_106:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p235, %r1, %r981;
 	@%p235 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r981, 2;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd123], %rs187;
 $L__BB0_108:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd16, %rd6, %rd33;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p198 bra 	$L__BB0_110;
 $L__BB0_109:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd160, %r5, 2;
 	// end inline asm
@@ -77909,7 +77909,7 @@ $L__BB0_109:
 	ld.global.nc.b16 	%rs205, [%rd161+1088];
 	bra.uni 	$L__BB0_146;
 $L__BB0_110:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p236, %r2, %r5;
 	mov.b16 	%rs221, 0;
 	mov.b16 	%rs222, %rs221;
@@ -78089,9 +78089,9 @@ $L__BB0_144:
 	add.s64 	%rd159, %rd16, %rd158;
 	ld.global.nc.b16 	%rs205, [%rd159+1088];
 $L__BB0_146:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r17], %rs222;
 	st.relaxed.sys.shared.b16 	[%r18], %rs221;
 	st.relaxed.sys.shared.b16 	[%r19], %rs220;
@@ -78110,9 +78110,9 @@ $L__BB0_146:
 	st.relaxed.sys.shared.b16 	[%r32], %rs207;
 	st.relaxed.sys.shared.b16 	[%r33], %rs206;
 	st.relaxed.sys.shared.b16 	[%r34], %rs205;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 81
+	.loc	1 209 81
 	ld.relaxed.sys.shared.b16 	%rs2, [%r36];
 	ld.relaxed.sys.shared.b16 	%rs3, [%r36+768];
 	ld.relaxed.sys.shared.b16 	%rs4, [%r36+1536];
@@ -78131,169 +78131,169 @@ $L__BB0_146:
 	ld.relaxed.sys.shared.b16 	%rs17, [%r36+11520];
 	ld.relaxed.sys.shared.b16 	%rs18, [%r36+12288];
 	ld.relaxed.sys.shared.b16 	%rs19, [%r36+13056];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p218 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd162, %r998, 2;
 	// end inline asm
 	add.s64 	%rd163, %rd7, %rd162;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd163], %rs2;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p219 bra 	$L__BB0_150;
 	// begin inline asm
 	mul.wide.u32 %rd164, %r997, 2;
 	// end inline asm
 	add.s64 	%rd165, %rd7, %rd164;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd165], %rs3;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p220 bra 	$L__BB0_152;
 	// begin inline asm
 	mul.wide.u32 %rd166, %r996, 2;
 	// end inline asm
 	add.s64 	%rd167, %rd7, %rd166;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd167], %rs4;
 $L__BB0_152:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p221 bra 	$L__BB0_154;
 	// begin inline asm
 	mul.wide.u32 %rd168, %r995, 2;
 	// end inline asm
 	add.s64 	%rd169, %rd7, %rd168;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd169], %rs5;
 $L__BB0_154:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p222 bra 	$L__BB0_156;
 	// begin inline asm
 	mul.wide.u32 %rd170, %r994, 2;
 	// end inline asm
 	add.s64 	%rd171, %rd7, %rd170;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd171], %rs6;
 $L__BB0_156:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p223 bra 	$L__BB0_158;
 	// begin inline asm
 	mul.wide.u32 %rd172, %r993, 2;
 	// end inline asm
 	add.s64 	%rd173, %rd7, %rd172;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd173], %rs7;
 $L__BB0_158:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p224 bra 	$L__BB0_160;
 	// begin inline asm
 	mul.wide.u32 %rd174, %r992, 2;
 	// end inline asm
 	add.s64 	%rd175, %rd7, %rd174;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd175], %rs8;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p225 bra 	$L__BB0_162;
 	// begin inline asm
 	mul.wide.u32 %rd176, %r991, 2;
 	// end inline asm
 	add.s64 	%rd177, %rd7, %rd176;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd177], %rs9;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p226 bra 	$L__BB0_164;
 	// begin inline asm
 	mul.wide.u32 %rd178, %r990, 2;
 	// end inline asm
 	add.s64 	%rd179, %rd7, %rd178;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd179], %rs10;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p227 bra 	$L__BB0_166;
 	// begin inline asm
 	mul.wide.u32 %rd180, %r989, 2;
 	// end inline asm
 	add.s64 	%rd181, %rd7, %rd180;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd181], %rs11;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p228 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd182, %r988, 2;
 	// end inline asm
 	add.s64 	%rd183, %rd7, %rd182;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd183], %rs12;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p229 bra 	$L__BB0_170;
 	// begin inline asm
 	mul.wide.u32 %rd184, %r987, 2;
 	// end inline asm
 	add.s64 	%rd185, %rd7, %rd184;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd185], %rs13;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p230 bra 	$L__BB0_172;
 	// begin inline asm
 	mul.wide.u32 %rd186, %r986, 2;
 	// end inline asm
 	add.s64 	%rd187, %rd7, %rd186;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd187], %rs14;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p231 bra 	$L__BB0_174;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r985, 2;
 	// end inline asm
 	add.s64 	%rd189, %rd7, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd189], %rs15;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p232 bra 	$L__BB0_176;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r984, 2;
 	// end inline asm
 	add.s64 	%rd191, %rd7, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd191], %rs16;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p233 bra 	$L__BB0_178;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r983, 2;
 	// end inline asm
 	add.s64 	%rd193, %rd7, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd193], %rs17;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p234 bra 	$L__BB0_180;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r982, 2;
 	// end inline asm
 	add.s64 	%rd195, %rd7, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd195], %rs18;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p235 bra 	$L__BB0_182;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r981, 2;
 	// end inline asm
 	add.s64 	%rd197, %rd7, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd197], %rs19;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_183:
 	mov.u32 	%r965, %ctaid.x;
@@ -78312,13 +78312,13 @@ group "sort_u16_u32" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u16_u32" = 0x6584_e37f_016c_2745,
 signature "sort_pairs_u16_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -78383,7 +78383,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u16_u32_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u16_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r57, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd20, %r57, 256;
@@ -78391,7 +78391,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r881, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd20, %rd19;
 	mov.b32 	%r1090, 1048577;
 	@%p5 bra 	$L__BB0_183;
@@ -78409,21 +78409,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r60, [_shared$sort_pairs_u16_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd30, %r60, 6912;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd30, %rd17;
 	mov.b32 	%r1090, 3145731;
 	@%p6 bra 	$L__BB0_183;
 	cvt.u64.u32 	%rd14, %r60;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd19, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r1090, 2097154;
 	@%p7 bra 	$L__BB0_183;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r1090, 1048580;
 	@%p8 bra 	$L__BB0_183;
@@ -78434,28 +78434,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd30;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r61, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd31, %r61, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r62, %r881, 255;
 	// begin inline asm
 	mul.wide.u32 %rd32, %r62, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd33, %r2, 2;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd33;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 6912;
 	and.b32 	%r63, %r881, 480;
 	mul.lo.s32 	%r64, %r63, 18;
 	and.b32 	%r5, %r881, 31;
 	or.b32 	%r6, %r64, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd71, %r6, 2;
 	// end inline asm
@@ -78481,7 +78481,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_44;
 $L__BB0_8:
 	selp.b16 	%rs151, -32768, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b16 	%rs168, %rs151;
 	@%p10 bra 	$L__BB0_10;
@@ -78661,7 +78661,7 @@ $L__BB0_42:
 	ld.global.nc.b16 	%rs151, [%rd70+1088];
 $L__BB0_44:
 	ld.param.b32 	%r56, [sort_pairs_u16_u32_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_46;
 	.loc	1 67 24
 	shr.s16 	%rs6, %rs152, 15;
@@ -78757,7 +78757,7 @@ $L__BB0_46:
 	and.b16 	%rs76, %rs75, 255;
 	shr.u16 	%rs77, %rs151, %r82;
 	and.b16 	%rs78, %rs77, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r83, %r881, 5;
 	and.b32 	%r84, %r83, 15360;
 	mov.b32 	%r85, _shared$sort_pairs_u16_u32$1;
@@ -78960,18 +78960,18 @@ $L__BB0_59:
 $L__BB0_50:
 	add.s64 	%rd12, %rd34, %rd32;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p29 bra 	$L__BB0_52;
 $L__BB0_51:
 	add.s32 	%r185, %r1051, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r185;
 	// end inline asm
 $L__BB0_52:
-	.loc	1 174 23
+	.loc	1 175 23
 	setp.gt.u32 	%p43, %r881, 255;
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r642, %laneid;
 	mov.b32 	%r189, -1;
 	shl.b32 	%r643, %r189, %r642;
@@ -80387,115 +80387,115 @@ $L__BB0_52:
 	and.b32 	%r825, %r821, %r644;
 	popc.b32 	%r826, %r825;
 	add.s32 	%r35, %r822, %r826;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r827, %r18, 13823;
 	shl.b32 	%r828, %r827, 1;
 	add.s32 	%r829, %r85, %r828;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r829], %rs168;
 	.loc	3 39 18
 	min.u32 	%r830, %r19, 13823;
 	shl.b32 	%r831, %r830, 1;
 	add.s32 	%r832, %r85, %r831;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r832], %rs167;
 	.loc	3 39 18
 	min.u32 	%r833, %r20, 13823;
 	shl.b32 	%r834, %r833, 1;
 	add.s32 	%r835, %r85, %r834;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r835], %rs166;
 	.loc	3 39 18
 	min.u32 	%r836, %r21, 13823;
 	shl.b32 	%r837, %r836, 1;
 	add.s32 	%r838, %r85, %r837;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r838], %rs165;
 	.loc	3 39 18
 	min.u32 	%r839, %r22, 13823;
 	shl.b32 	%r840, %r839, 1;
 	add.s32 	%r841, %r85, %r840;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r841], %rs164;
 	.loc	3 39 18
 	min.u32 	%r842, %r23, 13823;
 	shl.b32 	%r843, %r842, 1;
 	add.s32 	%r844, %r85, %r843;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r844], %rs163;
 	.loc	3 39 18
 	min.u32 	%r845, %r24, 13823;
 	shl.b32 	%r846, %r845, 1;
 	add.s32 	%r847, %r85, %r846;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r847], %rs162;
 	.loc	3 39 18
 	min.u32 	%r848, %r25, 13823;
 	shl.b32 	%r849, %r848, 1;
 	add.s32 	%r850, %r85, %r849;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r850], %rs161;
 	.loc	3 39 18
 	min.u32 	%r851, %r26, 13823;
 	shl.b32 	%r852, %r851, 1;
 	add.s32 	%r853, %r85, %r852;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r853], %rs160;
 	.loc	3 39 18
 	min.u32 	%r854, %r27, 13823;
 	shl.b32 	%r855, %r854, 1;
 	add.s32 	%r856, %r85, %r855;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r856], %rs159;
 	.loc	3 39 18
 	min.u32 	%r857, %r28, 13823;
 	shl.b32 	%r858, %r857, 1;
 	add.s32 	%r859, %r85, %r858;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r859], %rs158;
 	.loc	3 39 18
 	min.u32 	%r860, %r29, 13823;
 	shl.b32 	%r861, %r860, 1;
 	add.s32 	%r862, %r85, %r861;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r862], %rs157;
 	.loc	3 39 18
 	min.u32 	%r863, %r30, 13823;
 	shl.b32 	%r864, %r863, 1;
 	add.s32 	%r865, %r85, %r864;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r865], %rs156;
 	.loc	3 39 18
 	min.u32 	%r866, %r31, 13823;
 	shl.b32 	%r867, %r866, 1;
 	add.s32 	%r868, %r85, %r867;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r868], %rs155;
 	.loc	3 39 18
 	min.u32 	%r869, %r32, 13823;
 	shl.b32 	%r870, %r869, 1;
 	add.s32 	%r871, %r85, %r870;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r871], %rs154;
 	.loc	3 39 18
 	min.u32 	%r872, %r33, 13823;
 	shl.b32 	%r873, %r872, 1;
 	add.s32 	%r874, %r85, %r873;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r874], %rs153;
 	.loc	3 39 18
 	min.u32 	%r875, %r34, 13823;
 	shl.b32 	%r876, %r875, 1;
 	add.s32 	%r877, %r85, %r876;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r877], %rs152;
 	.loc	3 39 18
 	min.u32 	%r878, %r35, 13823;
 	shl.b32 	%r879, %r878, 1;
 	add.s32 	%r880, %r85, %r879;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r880], %rs151;
 	mov.b32 	%r1039, _shared$sort_pairs_u16_u32$3;
 	@%p43 bra 	$L__BB0_65;
@@ -80506,11 +80506,11 @@ $L__BB0_52:
 	mov.b32 	%r36, 0;
 	bra.uni 	$L__BB0_55;
 $L__BB0_56:
-	.loc	1 216 19
+	.loc	1 217 19
 	setp.eq.b64 	%p195, %rd14, 0;
 	@%p195 bra 	$L__BB0_57;
 $L__BB0_55:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd75, %rd14, 10;
 	add.s64 	%rd76, %rd1, %rd75;
 	add.s64 	%rd74, %rd76, -1024;
@@ -80523,7 +80523,7 @@ $L__BB0_55:
 	setp.ne.b32 	%p193, %r882, 0;
 	@!%p193 bra 	$L__BB0_56;
 $L__BB0_61:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p194, %r882, 16384;
 	@!%p194 bra 	$L__BB0_62;
 $L__BB0_184:
@@ -80534,13 +80534,13 @@ $L__BB0_184:
 $L__BB0_65:
 	.loc	1 144 24
 	setp.eq.b32 	%p188, %r61, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p189, %r881, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p190, %p189, %p188;
 	@!%p190 bra 	$L__BB0_69;
 $L__BB0_66:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p191, %rd20, %rd8;
 	mov.b32 	%r1090, 4194311;
 	@%p191 bra 	$L__BB0_183;
@@ -80549,7 +80549,7 @@ $L__BB0_66:
 $L__BB0_57:
 	ld.param.b64 	%rd18, [sort_pairs_u16_u32_param_5];
 	cvt.u64.u32 	%rd10, %r881;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p196, %rd18, %rd10;
 	mov.b32 	%r1090, 1048581;
 	@%p196 bra 	$L__BB0_183;
@@ -80558,26 +80558,26 @@ $L__BB0_57:
 	// end inline asm
 	add.s64 	%rd78, %rd3, %rd77;
 	ld.global.nc.b32 	%r1053, [%rd78];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_63;
 $L__BB0_62:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1053, %r882, -16384;
 $L__BB0_63:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r886, %r1053, %r36;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r887, %r1051, %r886;
 	add.s32 	%r884, %r887, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r884;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r888, %r881, 2;
 	add.s32 	%r889, %r1039, %r888;
 	sub.s32 	%r890, %r886, %r1052;
 	st.relaxed.sys.shared.b32 	[%r889], %r890;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r885, %r61, 256, %r881;
 	// end inline asm
@@ -80599,9 +80599,9 @@ $L__BB0_69:
 	cvt.u16.u32 	%rs42, %r56;
 	setp.ne.b16 	%p2, %rs5, 0;
 	and.b16 	%rs1, %rs42, 15;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r891, %r881, 1;
 	add.s32 	%r37, %r85, %r891;
 	ld.relaxed.sys.shared.b16 	%rs186, [%r37];
@@ -80626,7 +80626,7 @@ $L__BB0_69:
 	cvt.u32.u16 	%r892, %rs1;
 	shr.u16 	%rs79, %rs186, %r892;
 	and.b16 	%rs80, %rs79, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r893, %rs80, 4;
 	add.s32 	%r894, %r1039, %r893;
 	ld.relaxed.sys.shared.b32 	%r895, [%r894];
@@ -80634,7 +80634,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs81, %rs185, %r892;
 	and.b16 	%rs82, %rs81, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r896, %rs82, 4;
 	add.s32 	%r897, %r1039, %r896;
 	ld.relaxed.sys.shared.b32 	%r898, [%r897];
@@ -80643,7 +80643,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs83, %rs184, %r892;
 	and.b16 	%rs84, %rs83, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r900, %rs84, 4;
 	add.s32 	%r901, %r1039, %r900;
 	ld.relaxed.sys.shared.b32 	%r902, [%r901];
@@ -80652,7 +80652,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs85, %rs183, %r892;
 	and.b16 	%rs86, %rs85, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r904, %rs86, 4;
 	add.s32 	%r905, %r1039, %r904;
 	ld.relaxed.sys.shared.b32 	%r906, [%r905];
@@ -80661,7 +80661,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs87, %rs182, %r892;
 	and.b16 	%rs88, %rs87, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r908, %rs88, 4;
 	add.s32 	%r909, %r1039, %r908;
 	ld.relaxed.sys.shared.b32 	%r910, [%r909];
@@ -80670,7 +80670,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs89, %rs181, %r892;
 	and.b16 	%rs90, %rs89, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r912, %rs90, 4;
 	add.s32 	%r913, %r1039, %r912;
 	ld.relaxed.sys.shared.b32 	%r914, [%r913];
@@ -80679,7 +80679,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs91, %rs180, %r892;
 	and.b16 	%rs92, %rs91, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r916, %rs92, 4;
 	add.s32 	%r917, %r1039, %r916;
 	ld.relaxed.sys.shared.b32 	%r918, [%r917];
@@ -80688,7 +80688,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs93, %rs179, %r892;
 	and.b16 	%rs94, %rs93, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r920, %rs94, 4;
 	add.s32 	%r921, %r1039, %r920;
 	ld.relaxed.sys.shared.b32 	%r922, [%r921];
@@ -80697,7 +80697,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs95, %rs178, %r892;
 	and.b16 	%rs96, %rs95, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r924, %rs96, 4;
 	add.s32 	%r925, %r1039, %r924;
 	ld.relaxed.sys.shared.b32 	%r926, [%r925];
@@ -80706,7 +80706,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs97, %rs177, %r892;
 	and.b16 	%rs98, %rs97, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r928, %rs98, 4;
 	add.s32 	%r929, %r1039, %r928;
 	ld.relaxed.sys.shared.b32 	%r930, [%r929];
@@ -80715,7 +80715,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs99, %rs176, %r892;
 	and.b16 	%rs100, %rs99, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r932, %rs100, 4;
 	add.s32 	%r933, %r1039, %r932;
 	ld.relaxed.sys.shared.b32 	%r934, [%r933];
@@ -80724,7 +80724,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs101, %rs175, %r892;
 	and.b16 	%rs102, %rs101, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r936, %rs102, 4;
 	add.s32 	%r937, %r1039, %r936;
 	ld.relaxed.sys.shared.b32 	%r938, [%r937];
@@ -80733,7 +80733,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs103, %rs174, %r892;
 	and.b16 	%rs104, %rs103, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r940, %rs104, 4;
 	add.s32 	%r941, %r1039, %r940;
 	ld.relaxed.sys.shared.b32 	%r942, [%r941];
@@ -80742,7 +80742,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs105, %rs173, %r892;
 	and.b16 	%rs106, %rs105, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r944, %rs106, 4;
 	add.s32 	%r945, %r1039, %r944;
 	ld.relaxed.sys.shared.b32 	%r946, [%r945];
@@ -80751,7 +80751,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs107, %rs172, %r892;
 	and.b16 	%rs108, %rs107, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r948, %rs108, 4;
 	add.s32 	%r949, %r1039, %r948;
 	ld.relaxed.sys.shared.b32 	%r950, [%r949];
@@ -80760,7 +80760,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs109, %rs171, %r892;
 	and.b16 	%rs110, %rs109, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r952, %rs110, 4;
 	add.s32 	%r953, %r1039, %r952;
 	ld.relaxed.sys.shared.b32 	%r954, [%r953];
@@ -80769,7 +80769,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs111, %rs170, %r892;
 	and.b16 	%rs112, %rs111, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r956, %rs112, 4;
 	add.s32 	%r957, %r1039, %r956;
 	ld.relaxed.sys.shared.b32 	%r958, [%r957];
@@ -80778,17 +80778,17 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs113, %rs169, %r892;
 	and.b16 	%rs114, %rs113, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r960, %rs114, 4;
 	add.s32 	%r961, %r1039, %r960;
 	ld.relaxed.sys.shared.b32 	%r962, [%r961];
 	add.s32 	%r963, %r881, %r962;
 	add.s32 	%r1054, %r963, 6528;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p198, %r3, 6911;
 	@%p198 bra 	$L__BB0_71;
 	min.u32 	%r4, %r3, 6912;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r964, %r4, %r881;
 	sub.s32 	%r965, %r964, %r881;
 	cvt.u64.u32 	%rd81, %r965;
@@ -80799,7 +80799,7 @@ $L__BB0_69:
 	setp.ne.b64 	%p199, %rd84, %rd85;
 	selp.b64 	%rd86, 1, 0, %p199;
 	add.s64 	%rd87, %rd83, %rd86;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p200, %rd87, 0;
 	selp.b32 	%r1071, -1, %r1071, %p200;
 	setp.gt.u64 	%p201, %rd87, 1;
@@ -80837,7 +80837,7 @@ $L__BB0_69:
 	setp.gt.u64 	%p217, %rd87, 17;
 	selp.b32 	%r1054, %r1054, -1, %p217;
 $L__BB0_71:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_72;
 $L__BB0_185:
 	.loc	1 67 24
@@ -80896,195 +80896,195 @@ $L__BB0_185:
 	and.b16 	%rs150, %rs149, 32767;
 	xor.b16 	%rs169, %rs150, %rs169;
 $L__BB0_72:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p218, %r1, %r1071;
 	@%p218 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd88, %r1071, 2;
 	// end inline asm
 	add.s64 	%rd89, %rd5, %rd88;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd89], %rs186;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p219, %r1, %r1070;
 	@%p219 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd90, %r1070, 2;
 	// end inline asm
 	add.s64 	%rd91, %rd5, %rd90;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd91], %rs185;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p220, %r1, %r1069;
 	@%p220 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd92, %r1069, 2;
 	// end inline asm
 	add.s64 	%rd93, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd93], %rs184;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p221, %r1, %r1068;
 	@%p221 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd94, %r1068, 2;
 	// end inline asm
 	add.s64 	%rd95, %rd5, %rd94;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd95], %rs183;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p222, %r1, %r1067;
 	@%p222 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd96, %r1067, 2;
 	// end inline asm
 	add.s64 	%rd97, %rd5, %rd96;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd97], %rs182;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p223, %r1, %r1066;
 	@%p223 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd98, %r1066, 2;
 	// end inline asm
 	add.s64 	%rd99, %rd5, %rd98;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd99], %rs181;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p224, %r1, %r1065;
 	@%p224 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd100, %r1065, 2;
 	// end inline asm
 	add.s64 	%rd101, %rd5, %rd100;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd101], %rs180;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p225, %r1, %r1064;
 	@%p225 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd102, %r1064, 2;
 	// end inline asm
 	add.s64 	%rd103, %rd5, %rd102;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd103], %rs179;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p226, %r1, %r1063;
 	@%p226 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd104, %r1063, 2;
 	// end inline asm
 	add.s64 	%rd105, %rd5, %rd104;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd105], %rs178;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p227, %r1, %r1062;
 	@%p227 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd106, %r1062, 2;
 	// end inline asm
 	add.s64 	%rd107, %rd5, %rd106;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd107], %rs177;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p228, %r1, %r1061;
 	@%p228 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r1061, 2;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd109], %rs176;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p229, %r1, %r1060;
 	@%p229 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r1060, 2;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd111], %rs175;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p230, %r1, %r1059;
 	@%p230 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r1059, 2;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd113], %rs174;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p231, %r1, %r1058;
 	@%p231 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r1058, 2;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd115], %rs173;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p232, %r1, %r1057;
 	@%p232 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r1057, 2;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd117], %rs172;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p233, %r1, %r1056;
 	@%p233 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r1056, 2;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd119], %rs171;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p234, %r1, %r1055;
 	@%p234 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r1055, 2;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd121], %rs170;
 $L__BB0_106:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p235, %r1, %r1054;
 	@%p235 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r1054, 2;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd123], %rs169;
 $L__BB0_108:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd124, %r2, 4;
 	// end inline asm
 	add.s64 	%rd16, %rd6, %rd124;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p198 bra 	$L__BB0_110;
 $L__BB0_109:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd161, %r6, 4;
 	// end inline asm
@@ -81109,7 +81109,7 @@ $L__BB0_109:
 	ld.global.nc.b32 	%r1072, [%rd162+2176];
 	bra.uni 	$L__BB0_146;
 $L__BB0_110:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p236, %r3, %r6;
 	mov.b32 	%r1088, 0;
 	mov.b32 	%r1089, %r1088;
@@ -81289,119 +81289,119 @@ $L__BB0_144:
 	add.s64 	%rd160, %rd16, %rd159;
 	ld.global.nc.b32 	%r1072, [%rd160+2176];
 $L__BB0_146:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r983, %r18, 6911;
 	shl.b32 	%r984, %r983, 2;
 	add.s32 	%r985, %r85, %r984;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r985], %r1089;
 	.loc	3 39 18
 	min.u32 	%r986, %r19, 6911;
 	shl.b32 	%r987, %r986, 2;
 	add.s32 	%r988, %r85, %r987;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r988], %r1088;
 	.loc	3 39 18
 	min.u32 	%r989, %r20, 6911;
 	shl.b32 	%r990, %r989, 2;
 	add.s32 	%r991, %r85, %r990;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r991], %r1087;
 	.loc	3 39 18
 	min.u32 	%r992, %r21, 6911;
 	shl.b32 	%r993, %r992, 2;
 	add.s32 	%r994, %r85, %r993;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r994], %r1086;
 	.loc	3 39 18
 	min.u32 	%r995, %r22, 6911;
 	shl.b32 	%r996, %r995, 2;
 	add.s32 	%r997, %r85, %r996;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r997], %r1085;
 	.loc	3 39 18
 	min.u32 	%r998, %r23, 6911;
 	shl.b32 	%r999, %r998, 2;
 	add.s32 	%r1000, %r85, %r999;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1000], %r1084;
 	.loc	3 39 18
 	min.u32 	%r1001, %r24, 6911;
 	shl.b32 	%r1002, %r1001, 2;
 	add.s32 	%r1003, %r85, %r1002;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1003], %r1083;
 	.loc	3 39 18
 	min.u32 	%r1004, %r25, 6911;
 	shl.b32 	%r1005, %r1004, 2;
 	add.s32 	%r1006, %r85, %r1005;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1006], %r1082;
 	.loc	3 39 18
 	min.u32 	%r1007, %r26, 6911;
 	shl.b32 	%r1008, %r1007, 2;
 	add.s32 	%r1009, %r85, %r1008;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1009], %r1081;
 	.loc	3 39 18
 	min.u32 	%r1010, %r27, 6911;
 	shl.b32 	%r1011, %r1010, 2;
 	add.s32 	%r1012, %r85, %r1011;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1012], %r1080;
 	.loc	3 39 18
 	min.u32 	%r1013, %r28, 6911;
 	shl.b32 	%r1014, %r1013, 2;
 	add.s32 	%r1015, %r85, %r1014;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1015], %r1079;
 	.loc	3 39 18
 	min.u32 	%r1016, %r29, 6911;
 	shl.b32 	%r1017, %r1016, 2;
 	add.s32 	%r1018, %r85, %r1017;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1018], %r1078;
 	.loc	3 39 18
 	min.u32 	%r1019, %r30, 6911;
 	shl.b32 	%r1020, %r1019, 2;
 	add.s32 	%r1021, %r85, %r1020;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1021], %r1077;
 	.loc	3 39 18
 	min.u32 	%r1022, %r31, 6911;
 	shl.b32 	%r1023, %r1022, 2;
 	add.s32 	%r1024, %r85, %r1023;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1024], %r1076;
 	.loc	3 39 18
 	min.u32 	%r1025, %r32, 6911;
 	shl.b32 	%r1026, %r1025, 2;
 	add.s32 	%r1027, %r85, %r1026;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1027], %r1075;
 	.loc	3 39 18
 	min.u32 	%r1028, %r33, 6911;
 	shl.b32 	%r1029, %r1028, 2;
 	add.s32 	%r1030, %r85, %r1029;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1030], %r1074;
 	.loc	3 39 18
 	min.u32 	%r1031, %r34, 6911;
 	shl.b32 	%r1032, %r1031, 2;
 	add.s32 	%r1033, %r85, %r1032;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1033], %r1073;
 	.loc	3 39 18
 	min.u32 	%r1034, %r35, 6911;
 	shl.b32 	%r1035, %r1034, 2;
 	add.s32 	%r1036, %r85, %r1035;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1036], %r1072;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r1037, %r37, %r891;
 	ld.relaxed.sys.shared.b32 	%r38, [%r1037];
 	ld.relaxed.sys.shared.b32 	%r39, [%r1037+1536];
@@ -81421,169 +81421,169 @@ $L__BB0_146:
 	ld.relaxed.sys.shared.b32 	%r53, [%r1037+23040];
 	ld.relaxed.sys.shared.b32 	%r54, [%r1037+24576];
 	ld.relaxed.sys.shared.b32 	%r55, [%r1037+26112];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p218 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd163, %r1071, 4;
 	// end inline asm
 	add.s64 	%rd164, %rd7, %rd163;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd164], %r38;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p219 bra 	$L__BB0_150;
 	// begin inline asm
 	mul.wide.u32 %rd165, %r1070, 4;
 	// end inline asm
 	add.s64 	%rd166, %rd7, %rd165;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd166], %r39;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p220 bra 	$L__BB0_152;
 	// begin inline asm
 	mul.wide.u32 %rd167, %r1069, 4;
 	// end inline asm
 	add.s64 	%rd168, %rd7, %rd167;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd168], %r40;
 $L__BB0_152:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p221 bra 	$L__BB0_154;
 	// begin inline asm
 	mul.wide.u32 %rd169, %r1068, 4;
 	// end inline asm
 	add.s64 	%rd170, %rd7, %rd169;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd170], %r41;
 $L__BB0_154:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p222 bra 	$L__BB0_156;
 	// begin inline asm
 	mul.wide.u32 %rd171, %r1067, 4;
 	// end inline asm
 	add.s64 	%rd172, %rd7, %rd171;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd172], %r42;
 $L__BB0_156:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p223 bra 	$L__BB0_158;
 	// begin inline asm
 	mul.wide.u32 %rd173, %r1066, 4;
 	// end inline asm
 	add.s64 	%rd174, %rd7, %rd173;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd174], %r43;
 $L__BB0_158:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p224 bra 	$L__BB0_160;
 	// begin inline asm
 	mul.wide.u32 %rd175, %r1065, 4;
 	// end inline asm
 	add.s64 	%rd176, %rd7, %rd175;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd176], %r44;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p225 bra 	$L__BB0_162;
 	// begin inline asm
 	mul.wide.u32 %rd177, %r1064, 4;
 	// end inline asm
 	add.s64 	%rd178, %rd7, %rd177;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd178], %r45;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p226 bra 	$L__BB0_164;
 	// begin inline asm
 	mul.wide.u32 %rd179, %r1063, 4;
 	// end inline asm
 	add.s64 	%rd180, %rd7, %rd179;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd180], %r46;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p227 bra 	$L__BB0_166;
 	// begin inline asm
 	mul.wide.u32 %rd181, %r1062, 4;
 	// end inline asm
 	add.s64 	%rd182, %rd7, %rd181;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd182], %r47;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p228 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd183, %r1061, 4;
 	// end inline asm
 	add.s64 	%rd184, %rd7, %rd183;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd184], %r48;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p229 bra 	$L__BB0_170;
 	// begin inline asm
 	mul.wide.u32 %rd185, %r1060, 4;
 	// end inline asm
 	add.s64 	%rd186, %rd7, %rd185;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd186], %r49;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p230 bra 	$L__BB0_172;
 	// begin inline asm
 	mul.wide.u32 %rd187, %r1059, 4;
 	// end inline asm
 	add.s64 	%rd188, %rd7, %rd187;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd188], %r50;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p231 bra 	$L__BB0_174;
 	// begin inline asm
 	mul.wide.u32 %rd189, %r1058, 4;
 	// end inline asm
 	add.s64 	%rd190, %rd7, %rd189;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd190], %r51;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p232 bra 	$L__BB0_176;
 	// begin inline asm
 	mul.wide.u32 %rd191, %r1057, 4;
 	// end inline asm
 	add.s64 	%rd192, %rd7, %rd191;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd192], %r52;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p233 bra 	$L__BB0_178;
 	// begin inline asm
 	mul.wide.u32 %rd193, %r1056, 4;
 	// end inline asm
 	add.s64 	%rd194, %rd7, %rd193;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd194], %r53;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p234 bra 	$L__BB0_180;
 	// begin inline asm
 	mul.wide.u32 %rd195, %r1055, 4;
 	// end inline asm
 	add.s64 	%rd196, %rd7, %rd195;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd196], %r54;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p235 bra 	$L__BB0_182;
 	// begin inline asm
 	mul.wide.u32 %rd197, %r1054, 4;
 	// end inline asm
 	add.s64 	%rd198, %rd7, %rd197;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd198], %r55;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_183:
 	mov.u32 	%r1038, %ctaid.x;
@@ -81602,13 +81602,13 @@ group "sort_u16_u64" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u16_u64" = 0xb267_33d0_6701_b18e,
 signature "sort_pairs_u16_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -81673,7 +81673,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u16_u64_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u16_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r36, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd35, %r36, 256;
@@ -81681,7 +81681,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r737, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd35, %rd34;
 	mov.b32 	%r901, 1048577;
 	@%p5 bra 	$L__BB0_158;
@@ -81699,21 +81699,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r39, [_shared$sort_pairs_u16_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd45, %r39, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd45, %rd32;
 	mov.b32 	%r901, 3145731;
 	@%p6 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd14, %r39;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd34, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r901, 2097154;
 	@%p7 bra 	$L__BB0_158;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r901, 1048580;
 	@%p8 bra 	$L__BB0_158;
@@ -81724,28 +81724,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd45;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r40, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd46, %r40, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r41, %r737, 255;
 	// begin inline asm
 	mul.wide.u32 %rd47, %r41, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd48, %r2, 2;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd48;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 5760;
 	and.b32 	%r42, %r737, 480;
 	mul.lo.s32 	%r43, %r42, 15;
 	and.b32 	%r5, %r737, 31;
 	or.b32 	%r6, %r43, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd80, %r6, 2;
 	// end inline asm
@@ -81768,7 +81768,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b16 	%rs127, -32768, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b16 	%rs141, %rs127;
 	@%p10 bra 	$L__BB0_10;
@@ -81918,7 +81918,7 @@ $L__BB0_36:
 	ld.global.nc.b16 	%rs127, [%rd79+896];
 $L__BB0_38:
 	ld.param.b32 	%r35, [sort_pairs_u16_u64_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	shr.s16 	%rs6, %rs128, 15;
@@ -81999,7 +81999,7 @@ $L__BB0_40:
 	and.b16 	%rs64, %rs63, 255;
 	shr.u16 	%rs65, %rs127, %r58;
 	and.b16 	%rs66, %rs65, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r59, %r737, 5;
 	and.b32 	%r60, %r59, 15360;
 	mov.b32 	%r61, _shared$sort_pairs_u16_u64$1;
@@ -82193,16 +82193,16 @@ $L__BB0_159:
 $L__BB0_45:
 	add.s64 	%rd12, %rd49, %rd47;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r155, %r883, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r155;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r537, %laneid;
 	mov.b32 	%r159, -1;
 	shl.b32 	%r538, %r159, %r537;
@@ -83384,105 +83384,105 @@ $L__BB0_47:
 	and.b32 	%r690, %r686, %r539;
 	popc.b32 	%r691, %r690;
 	add.s32 	%r32, %r687, %r691;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r692, %r18, 23039;
 	shl.b32 	%r693, %r692, 1;
 	add.s32 	%r694, %r61, %r693;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r694], %rs141;
 	.loc	3 39 18
 	min.u32 	%r695, %r19, 23039;
 	shl.b32 	%r696, %r695, 1;
 	add.s32 	%r697, %r61, %r696;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r697], %rs140;
 	.loc	3 39 18
 	min.u32 	%r698, %r20, 23039;
 	shl.b32 	%r699, %r698, 1;
 	add.s32 	%r700, %r61, %r699;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r700], %rs139;
 	.loc	3 39 18
 	min.u32 	%r701, %r21, 23039;
 	shl.b32 	%r702, %r701, 1;
 	add.s32 	%r703, %r61, %r702;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r703], %rs138;
 	.loc	3 39 18
 	min.u32 	%r704, %r22, 23039;
 	shl.b32 	%r705, %r704, 1;
 	add.s32 	%r706, %r61, %r705;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r706], %rs137;
 	.loc	3 39 18
 	min.u32 	%r707, %r23, 23039;
 	shl.b32 	%r708, %r707, 1;
 	add.s32 	%r709, %r61, %r708;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r709], %rs136;
 	.loc	3 39 18
 	min.u32 	%r710, %r24, 23039;
 	shl.b32 	%r711, %r710, 1;
 	add.s32 	%r712, %r61, %r711;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r712], %rs135;
 	.loc	3 39 18
 	min.u32 	%r713, %r25, 23039;
 	shl.b32 	%r714, %r713, 1;
 	add.s32 	%r715, %r61, %r714;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r715], %rs134;
 	.loc	3 39 18
 	min.u32 	%r716, %r26, 23039;
 	shl.b32 	%r717, %r716, 1;
 	add.s32 	%r718, %r61, %r717;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r718], %rs133;
 	.loc	3 39 18
 	min.u32 	%r719, %r27, 23039;
 	shl.b32 	%r720, %r719, 1;
 	add.s32 	%r721, %r61, %r720;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r721], %rs132;
 	.loc	3 39 18
 	min.u32 	%r722, %r28, 23039;
 	shl.b32 	%r723, %r722, 1;
 	add.s32 	%r724, %r61, %r723;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r724], %rs131;
 	.loc	3 39 18
 	min.u32 	%r725, %r29, 23039;
 	shl.b32 	%r726, %r725, 1;
 	add.s32 	%r727, %r61, %r726;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r727], %rs130;
 	.loc	3 39 18
 	min.u32 	%r728, %r30, 23039;
 	shl.b32 	%r729, %r728, 1;
 	add.s32 	%r730, %r61, %r729;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r730], %rs129;
 	.loc	3 39 18
 	min.u32 	%r731, %r31, 23039;
 	shl.b32 	%r732, %r731, 1;
 	add.s32 	%r733, %r61, %r732;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r733], %rs128;
 	.loc	3 39 18
 	min.u32 	%r734, %r32, 23039;
 	shl.b32 	%r735, %r734, 1;
 	add.s32 	%r736, %r61, %r735;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r736], %rs127;
 	mov.b32 	%r871, _shared$sort_pairs_u16_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r40, 0;
 	mov.b32 	%r33, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r33, 0;
 	bra.uni 	$L__BB0_50;
@@ -83490,7 +83490,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd14, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd84, %rd14, 10;
 	add.s64 	%rd85, %rd1, %rd84;
 	add.s64 	%rd83, %rd85, -1024;
@@ -83503,7 +83503,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r738, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r738, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_160:
@@ -83514,13 +83514,13 @@ $L__BB0_160:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r40, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r737, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd35, %rd8;
 	mov.b32 	%r901, 4194311;
 	@%p164 bra 	$L__BB0_158;
@@ -83529,7 +83529,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd33, [sort_pairs_u16_u64_param_5];
 	cvt.u64.u32 	%rd10, %r737;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd33, %rd10;
 	mov.b32 	%r901, 1048581;
 	@%p169 bra 	$L__BB0_158;
@@ -83538,26 +83538,26 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd87, %rd3, %rd86;
 	ld.global.nc.b32 	%r885, [%rd87];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r885, %r738, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r742, %r885, %r33;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r743, %r883, %r742;
 	add.s32 	%r740, %r743, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r740;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r744, %r737, 2;
 	add.s32 	%r745, %r871, %r744;
 	sub.s32 	%r746, %r742, %r884;
 	st.relaxed.sys.shared.b32 	[%r745], %r746;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r741, %r40, 256, %r737;
 	// end inline asm
@@ -83579,9 +83579,9 @@ $L__BB0_62:
 	cvt.u16.u32 	%rs36, %r35;
 	setp.ne.b16 	%p2, %rs5, 0;
 	and.b16 	%rs1, %rs36, 15;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r747, %r737, 1;
 	add.s32 	%r34, %r61, %r747;
 	ld.relaxed.sys.shared.b16 	%rs156, [%r34];
@@ -83603,7 +83603,7 @@ $L__BB0_62:
 	cvt.u32.u16 	%r748, %rs1;
 	shr.u16 	%rs67, %rs156, %r748;
 	and.b16 	%rs68, %rs67, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r749, %rs68, 4;
 	add.s32 	%r750, %r871, %r749;
 	ld.relaxed.sys.shared.b32 	%r751, [%r750];
@@ -83611,7 +83611,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs69, %rs155, %r748;
 	and.b16 	%rs70, %rs69, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r752, %rs70, 4;
 	add.s32 	%r753, %r871, %r752;
 	ld.relaxed.sys.shared.b32 	%r754, [%r753];
@@ -83620,7 +83620,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs71, %rs154, %r748;
 	and.b16 	%rs72, %rs71, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r756, %rs72, 4;
 	add.s32 	%r757, %r871, %r756;
 	ld.relaxed.sys.shared.b32 	%r758, [%r757];
@@ -83629,7 +83629,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs73, %rs153, %r748;
 	and.b16 	%rs74, %rs73, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r760, %rs74, 4;
 	add.s32 	%r761, %r871, %r760;
 	ld.relaxed.sys.shared.b32 	%r762, [%r761];
@@ -83638,7 +83638,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs75, %rs152, %r748;
 	and.b16 	%rs76, %rs75, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r764, %rs76, 4;
 	add.s32 	%r765, %r871, %r764;
 	ld.relaxed.sys.shared.b32 	%r766, [%r765];
@@ -83647,7 +83647,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs77, %rs151, %r748;
 	and.b16 	%rs78, %rs77, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r768, %rs78, 4;
 	add.s32 	%r769, %r871, %r768;
 	ld.relaxed.sys.shared.b32 	%r770, [%r769];
@@ -83656,7 +83656,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs79, %rs150, %r748;
 	and.b16 	%rs80, %rs79, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r772, %rs80, 4;
 	add.s32 	%r773, %r871, %r772;
 	ld.relaxed.sys.shared.b32 	%r774, [%r773];
@@ -83665,7 +83665,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs81, %rs149, %r748;
 	and.b16 	%rs82, %rs81, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r776, %rs82, 4;
 	add.s32 	%r777, %r871, %r776;
 	ld.relaxed.sys.shared.b32 	%r778, [%r777];
@@ -83674,7 +83674,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs83, %rs148, %r748;
 	and.b16 	%rs84, %rs83, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r780, %rs84, 4;
 	add.s32 	%r781, %r871, %r780;
 	ld.relaxed.sys.shared.b32 	%r782, [%r781];
@@ -83683,7 +83683,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs85, %rs147, %r748;
 	and.b16 	%rs86, %rs85, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r784, %rs86, 4;
 	add.s32 	%r785, %r871, %r784;
 	ld.relaxed.sys.shared.b32 	%r786, [%r785];
@@ -83692,7 +83692,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs87, %rs146, %r748;
 	and.b16 	%rs88, %rs87, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r788, %rs88, 4;
 	add.s32 	%r789, %r871, %r788;
 	ld.relaxed.sys.shared.b32 	%r790, [%r789];
@@ -83701,7 +83701,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs89, %rs145, %r748;
 	and.b16 	%rs90, %rs89, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r792, %rs90, 4;
 	add.s32 	%r793, %r871, %r792;
 	ld.relaxed.sys.shared.b32 	%r794, [%r793];
@@ -83710,7 +83710,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs91, %rs144, %r748;
 	and.b16 	%rs92, %rs91, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r796, %rs92, 4;
 	add.s32 	%r797, %r871, %r796;
 	ld.relaxed.sys.shared.b32 	%r798, [%r797];
@@ -83719,7 +83719,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs93, %rs143, %r748;
 	and.b16 	%rs94, %rs93, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r800, %rs94, 4;
 	add.s32 	%r801, %r871, %r800;
 	ld.relaxed.sys.shared.b32 	%r802, [%r801];
@@ -83728,17 +83728,17 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u16 	%rs95, %rs142, %r748;
 	and.b16 	%rs96, %rs95, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r804, %rs96, 4;
 	add.s32 	%r805, %r871, %r804;
 	ld.relaxed.sys.shared.b32 	%r806, [%r805];
 	add.s32 	%r807, %r737, %r806;
 	add.s32 	%r886, %r807, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r3, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r4, %r3, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r808, %r4, %r737;
 	sub.s32 	%r809, %r808, %r737;
 	cvt.u64.u32 	%rd90, %r809;
@@ -83749,7 +83749,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd93, %rd94;
 	selp.b64 	%rd95, 1, 0, %p172;
 	add.s64 	%rd96, %rd92, %rd95;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd96, 0;
 	selp.b32 	%r900, -1, %r900, %p173;
 	setp.gt.u64 	%p174, %rd96, 1;
@@ -83781,7 +83781,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd96, 14;
 	selp.b32 	%r886, %r886, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_161:
 	.loc	1 67 24
@@ -83831,165 +83831,165 @@ $L__BB0_161:
 	and.b16 	%rs126, %rs125, 32767;
 	xor.b16 	%rs142, %rs126, %rs142;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r900;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r900, 2;
 	// end inline asm
 	add.s64 	%rd98, %rd5, %rd97;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd98], %rs156;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r899;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r899, 2;
 	// end inline asm
 	add.s64 	%rd100, %rd5, %rd99;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd100], %rs155;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r898;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r898, 2;
 	// end inline asm
 	add.s64 	%rd102, %rd5, %rd101;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd102], %rs154;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r897;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r897, 2;
 	// end inline asm
 	add.s64 	%rd104, %rd5, %rd103;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd104], %rs153;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r896;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r896, 2;
 	// end inline asm
 	add.s64 	%rd106, %rd5, %rd105;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd106], %rs152;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r895;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r895, 2;
 	// end inline asm
 	add.s64 	%rd108, %rd5, %rd107;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd108], %rs151;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r894;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd109, %r894, 2;
 	// end inline asm
 	add.s64 	%rd110, %rd5, %rd109;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd110], %rs150;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r893;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r893, 2;
 	// end inline asm
 	add.s64 	%rd112, %rd5, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd112], %rs149;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r892;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r892, 2;
 	// end inline asm
 	add.s64 	%rd114, %rd5, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd114], %rs148;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r891;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r891, 2;
 	// end inline asm
 	add.s64 	%rd116, %rd5, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd116], %rs147;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r890;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r890, 2;
 	// end inline asm
 	add.s64 	%rd118, %rd5, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd118], %rs146;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r889;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r889, 2;
 	// end inline asm
 	add.s64 	%rd120, %rd5, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd120], %rs145;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r888;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r888, 2;
 	// end inline asm
 	add.s64 	%rd122, %rd5, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd122], %rs144;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r887;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r887, 2;
 	// end inline asm
 	add.s64 	%rd124, %rd5, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd124], %rs143;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r886;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r886, 2;
 	// end inline asm
 	add.s64 	%rd126, %rd5, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd126], %rs142;
 $L__BB0_95:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd127, %r2, 8;
 	// end inline asm
 	add.s64 	%rd16, %rd6, %rd127;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p171 bra 	$L__BB0_97;
 $L__BB0_96:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd158, %r6, 8;
 	// end inline asm
@@ -84011,7 +84011,7 @@ $L__BB0_96:
 	ld.global.nc.b64 	%rd192, [%rd159+3584];
 	bra.uni 	$L__BB0_127;
 $L__BB0_97:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p203, %r3, %r6;
 	mov.b64 	%rd205, 0;
 	mov.b64 	%rd206, %rd205;
@@ -84161,101 +84161,101 @@ $L__BB0_125:
 	add.s64 	%rd157, %rd16, %rd156;
 	ld.global.nc.b64 	%rd192, [%rd157+3584];
 $L__BB0_127:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r824, %r18, 5759;
 	shl.b32 	%r825, %r824, 3;
 	add.s32 	%r826, %r61, %r825;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r826], %rd206;
 	.loc	3 39 18
 	min.u32 	%r827, %r19, 5759;
 	shl.b32 	%r828, %r827, 3;
 	add.s32 	%r829, %r61, %r828;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r829], %rd205;
 	.loc	3 39 18
 	min.u32 	%r830, %r20, 5759;
 	shl.b32 	%r831, %r830, 3;
 	add.s32 	%r832, %r61, %r831;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r832], %rd204;
 	.loc	3 39 18
 	min.u32 	%r833, %r21, 5759;
 	shl.b32 	%r834, %r833, 3;
 	add.s32 	%r835, %r61, %r834;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r835], %rd203;
 	.loc	3 39 18
 	min.u32 	%r836, %r22, 5759;
 	shl.b32 	%r837, %r836, 3;
 	add.s32 	%r838, %r61, %r837;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r838], %rd202;
 	.loc	3 39 18
 	min.u32 	%r839, %r23, 5759;
 	shl.b32 	%r840, %r839, 3;
 	add.s32 	%r841, %r61, %r840;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r841], %rd201;
 	.loc	3 39 18
 	min.u32 	%r842, %r24, 5759;
 	shl.b32 	%r843, %r842, 3;
 	add.s32 	%r844, %r61, %r843;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r844], %rd200;
 	.loc	3 39 18
 	min.u32 	%r845, %r25, 5759;
 	shl.b32 	%r846, %r845, 3;
 	add.s32 	%r847, %r61, %r846;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r847], %rd199;
 	.loc	3 39 18
 	min.u32 	%r848, %r26, 5759;
 	shl.b32 	%r849, %r848, 3;
 	add.s32 	%r850, %r61, %r849;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r850], %rd198;
 	.loc	3 39 18
 	min.u32 	%r851, %r27, 5759;
 	shl.b32 	%r852, %r851, 3;
 	add.s32 	%r853, %r61, %r852;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r853], %rd197;
 	.loc	3 39 18
 	min.u32 	%r854, %r28, 5759;
 	shl.b32 	%r855, %r854, 3;
 	add.s32 	%r856, %r61, %r855;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r856], %rd196;
 	.loc	3 39 18
 	min.u32 	%r857, %r29, 5759;
 	shl.b32 	%r858, %r857, 3;
 	add.s32 	%r859, %r61, %r858;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r859], %rd195;
 	.loc	3 39 18
 	min.u32 	%r860, %r30, 5759;
 	shl.b32 	%r861, %r860, 3;
 	add.s32 	%r862, %r61, %r861;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r862], %rd194;
 	.loc	3 39 18
 	min.u32 	%r863, %r31, 5759;
 	shl.b32 	%r864, %r863, 3;
 	add.s32 	%r865, %r61, %r864;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r865], %rd193;
 	.loc	3 39 18
 	min.u32 	%r866, %r32, 5759;
 	shl.b32 	%r867, %r866, 3;
 	add.s32 	%r868, %r61, %r867;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r868], %rd192;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r869, %r737, 6, %r34;
 	ld.relaxed.sys.shared.b64 	%rd17, [%r869];
 	ld.relaxed.sys.shared.b64 	%rd18, [%r869+3072];
@@ -84272,142 +84272,142 @@ $L__BB0_127:
 	ld.relaxed.sys.shared.b64 	%rd29, [%r869+36864];
 	ld.relaxed.sys.shared.b64 	%rd30, [%r869+39936];
 	ld.relaxed.sys.shared.b64 	%rd31, [%r869+43008];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p188 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd160, %r900, 8;
 	// end inline asm
 	add.s64 	%rd161, %rd7, %rd160;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd161], %rd17;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd162, %r899, 8;
 	// end inline asm
 	add.s64 	%rd163, %rd7, %rd162;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd163], %rd18;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd164, %r898, 8;
 	// end inline asm
 	add.s64 	%rd165, %rd7, %rd164;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd165], %rd19;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p191 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd166, %r897, 8;
 	// end inline asm
 	add.s64 	%rd167, %rd7, %rd166;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd167], %rd20;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p192 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd168, %r896, 8;
 	// end inline asm
 	add.s64 	%rd169, %rd7, %rd168;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd169], %rd21;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p193 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd170, %r895, 8;
 	// end inline asm
 	add.s64 	%rd171, %rd7, %rd170;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd171], %rd22;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p194 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd172, %r894, 8;
 	// end inline asm
 	add.s64 	%rd173, %rd7, %rd172;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd173], %rd23;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p195 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd174, %r893, 8;
 	// end inline asm
 	add.s64 	%rd175, %rd7, %rd174;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd175], %rd24;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p196 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd176, %r892, 8;
 	// end inline asm
 	add.s64 	%rd177, %rd7, %rd176;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd177], %rd25;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p197 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd178, %r891, 8;
 	// end inline asm
 	add.s64 	%rd179, %rd7, %rd178;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd179], %rd26;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p198 bra 	$L__BB0_149;
 	// begin inline asm
 	mul.wide.u32 %rd180, %r890, 8;
 	// end inline asm
 	add.s64 	%rd181, %rd7, %rd180;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd181], %rd27;
 $L__BB0_149:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p199 bra 	$L__BB0_151;
 	// begin inline asm
 	mul.wide.u32 %rd182, %r889, 8;
 	// end inline asm
 	add.s64 	%rd183, %rd7, %rd182;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd183], %rd28;
 $L__BB0_151:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p200 bra 	$L__BB0_153;
 	// begin inline asm
 	mul.wide.u32 %rd184, %r888, 8;
 	// end inline asm
 	add.s64 	%rd185, %rd7, %rd184;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd185], %rd29;
 $L__BB0_153:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p201 bra 	$L__BB0_155;
 	// begin inline asm
 	mul.wide.u32 %rd186, %r887, 8;
 	// end inline asm
 	add.s64 	%rd187, %rd7, %rd186;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd187], %rd30;
 $L__BB0_155:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p202 bra 	$L__BB0_157;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r886, 8;
 	// end inline asm
 	add.s64 	%rd189, %rd7, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd189], %rd31;
 $L__BB0_157:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_158:
 	mov.u32 	%r870, %ctaid.x;
@@ -84426,13 +84426,13 @@ group "sort_u16_u8" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u16_u8" = 0xf1f1_c825_dca9_de92,
 signature "sort_pairs_u16_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -84497,7 +84497,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u16_u8_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u16_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r39, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd40, %r39, 256;
@@ -84505,7 +84505,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r863, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd40, %rd39;
 	mov.b32 	%r1036, 1048577;
 	@%p5 bra 	$L__BB0_183;
@@ -84523,21 +84523,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r42, [_shared$sort_pairs_u16_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd50, %r42, 6912;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd50, %rd37;
 	mov.b32 	%r1036, 3145731;
 	@%p6 bra 	$L__BB0_183;
 	cvt.u64.u32 	%rd15, %r42;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd39, 8;
 	setp.lt.u64 	%p7, %rd11, %rd15;
 	mov.b32 	%r1036, 2097154;
 	@%p7 bra 	$L__BB0_183;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd15;
 	mov.b32 	%r1036, 1048580;
 	@%p8 bra 	$L__BB0_183;
@@ -84548,28 +84548,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd50;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r43, %rd15;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd51, %r43, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r44, %r863, 255;
 	// begin inline asm
 	mul.wide.u32 %rd52, %r44, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd53, %r2, 2;
 	// end inline asm
 	add.s64 	%rd14, %rd2, %rd53;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 6912;
 	and.b32 	%r45, %r863, 480;
 	mul.lo.s32 	%r46, %r45, 18;
 	and.b32 	%r5, %r863, 31;
 	or.b32 	%r6, %r46, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd91, %r6, 2;
 	// end inline asm
@@ -84595,7 +84595,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_44;
 $L__BB0_8:
 	selp.b16 	%rs169, -32768, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b16 	%rs186, %rs169;
 	@%p10 bra 	$L__BB0_10;
@@ -84775,7 +84775,7 @@ $L__BB0_42:
 	ld.global.nc.b16 	%rs169, [%rd90+1088];
 $L__BB0_44:
 	ld.param.b32 	%r38, [sort_pairs_u16_u8_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_46;
 	.loc	1 67 24
 	shr.s16 	%rs24, %rs170, 15;
@@ -84871,7 +84871,7 @@ $L__BB0_46:
 	and.b16 	%rs94, %rs93, 255;
 	shr.u16 	%rs95, %rs169, %r64;
 	and.b16 	%rs96, %rs95, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r65, %r863, 5;
 	and.b32 	%r66, %r65, 15360;
 	mov.b32 	%r67, _shared$sort_pairs_u16_u8$1;
@@ -85074,18 +85074,18 @@ $L__BB0_59:
 $L__BB0_50:
 	add.s64 	%rd12, %rd54, %rd52;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p29 bra 	$L__BB0_52;
 $L__BB0_51:
 	add.s32 	%r167, %r1015, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r167;
 	// end inline asm
 $L__BB0_52:
-	.loc	1 174 23
+	.loc	1 175 23
 	setp.gt.u32 	%p43, %r863, 255;
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r624, %laneid;
 	mov.b32 	%r171, -1;
 	shl.b32 	%r625, %r171, %r624;
@@ -86501,115 +86501,115 @@ $L__BB0_52:
 	and.b32 	%r807, %r803, %r626;
 	popc.b32 	%r808, %r807;
 	add.s32 	%r35, %r804, %r808;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r809, %r18, 13823;
 	shl.b32 	%r810, %r809, 1;
 	add.s32 	%r811, %r67, %r810;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r811], %rs186;
 	.loc	3 39 18
 	min.u32 	%r812, %r19, 13823;
 	shl.b32 	%r813, %r812, 1;
 	add.s32 	%r814, %r67, %r813;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r814], %rs185;
 	.loc	3 39 18
 	min.u32 	%r815, %r20, 13823;
 	shl.b32 	%r816, %r815, 1;
 	add.s32 	%r817, %r67, %r816;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r817], %rs184;
 	.loc	3 39 18
 	min.u32 	%r818, %r21, 13823;
 	shl.b32 	%r819, %r818, 1;
 	add.s32 	%r820, %r67, %r819;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r820], %rs183;
 	.loc	3 39 18
 	min.u32 	%r821, %r22, 13823;
 	shl.b32 	%r822, %r821, 1;
 	add.s32 	%r823, %r67, %r822;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r823], %rs182;
 	.loc	3 39 18
 	min.u32 	%r824, %r23, 13823;
 	shl.b32 	%r825, %r824, 1;
 	add.s32 	%r826, %r67, %r825;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r826], %rs181;
 	.loc	3 39 18
 	min.u32 	%r827, %r24, 13823;
 	shl.b32 	%r828, %r827, 1;
 	add.s32 	%r829, %r67, %r828;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r829], %rs180;
 	.loc	3 39 18
 	min.u32 	%r830, %r25, 13823;
 	shl.b32 	%r831, %r830, 1;
 	add.s32 	%r832, %r67, %r831;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r832], %rs179;
 	.loc	3 39 18
 	min.u32 	%r833, %r26, 13823;
 	shl.b32 	%r834, %r833, 1;
 	add.s32 	%r835, %r67, %r834;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r835], %rs178;
 	.loc	3 39 18
 	min.u32 	%r836, %r27, 13823;
 	shl.b32 	%r837, %r836, 1;
 	add.s32 	%r838, %r67, %r837;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r838], %rs177;
 	.loc	3 39 18
 	min.u32 	%r839, %r28, 13823;
 	shl.b32 	%r840, %r839, 1;
 	add.s32 	%r841, %r67, %r840;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r841], %rs176;
 	.loc	3 39 18
 	min.u32 	%r842, %r29, 13823;
 	shl.b32 	%r843, %r842, 1;
 	add.s32 	%r844, %r67, %r843;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r844], %rs175;
 	.loc	3 39 18
 	min.u32 	%r845, %r30, 13823;
 	shl.b32 	%r846, %r845, 1;
 	add.s32 	%r847, %r67, %r846;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r847], %rs174;
 	.loc	3 39 18
 	min.u32 	%r848, %r31, 13823;
 	shl.b32 	%r849, %r848, 1;
 	add.s32 	%r850, %r67, %r849;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r850], %rs173;
 	.loc	3 39 18
 	min.u32 	%r851, %r32, 13823;
 	shl.b32 	%r852, %r851, 1;
 	add.s32 	%r853, %r67, %r852;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r853], %rs172;
 	.loc	3 39 18
 	min.u32 	%r854, %r33, 13823;
 	shl.b32 	%r855, %r854, 1;
 	add.s32 	%r856, %r67, %r855;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r856], %rs171;
 	.loc	3 39 18
 	min.u32 	%r857, %r34, 13823;
 	shl.b32 	%r858, %r857, 1;
 	add.s32 	%r859, %r67, %r858;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r859], %rs170;
 	.loc	3 39 18
 	min.u32 	%r860, %r35, 13823;
 	shl.b32 	%r861, %r860, 1;
 	add.s32 	%r862, %r67, %r861;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r862], %rs169;
 	mov.b32 	%r1003, _shared$sort_pairs_u16_u8$3;
 	@%p43 bra 	$L__BB0_65;
@@ -86620,11 +86620,11 @@ $L__BB0_52:
 	mov.b32 	%r36, 0;
 	bra.uni 	$L__BB0_55;
 $L__BB0_56:
-	.loc	1 216 19
+	.loc	1 217 19
 	setp.eq.b64 	%p195, %rd15, 0;
 	@%p195 bra 	$L__BB0_57;
 $L__BB0_55:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd95, %rd15, 10;
 	add.s64 	%rd96, %rd1, %rd95;
 	add.s64 	%rd94, %rd96, -1024;
@@ -86637,7 +86637,7 @@ $L__BB0_55:
 	setp.ne.b32 	%p193, %r864, 0;
 	@!%p193 bra 	$L__BB0_56;
 $L__BB0_61:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p194, %r864, 16384;
 	@!%p194 bra 	$L__BB0_62;
 $L__BB0_184:
@@ -86648,13 +86648,13 @@ $L__BB0_184:
 $L__BB0_65:
 	.loc	1 144 24
 	setp.eq.b32 	%p188, %r43, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p189, %r863, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p190, %p189, %p188;
 	@!%p190 bra 	$L__BB0_69;
 $L__BB0_66:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p191, %rd40, %rd8;
 	mov.b32 	%r1036, 4194311;
 	@%p191 bra 	$L__BB0_183;
@@ -86663,7 +86663,7 @@ $L__BB0_66:
 $L__BB0_57:
 	ld.param.b64 	%rd38, [sort_pairs_u16_u8_param_5];
 	cvt.u64.u32 	%rd10, %r863;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p196, %rd38, %rd10;
 	mov.b32 	%r1036, 1048581;
 	@%p196 bra 	$L__BB0_183;
@@ -86672,26 +86672,26 @@ $L__BB0_57:
 	// end inline asm
 	add.s64 	%rd98, %rd3, %rd97;
 	ld.global.nc.b32 	%r1017, [%rd98];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_63;
 $L__BB0_62:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1017, %r864, -16384;
 $L__BB0_63:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r868, %r1017, %r36;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r869, %r1015, %r868;
 	add.s32 	%r866, %r869, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r866;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r870, %r863, 2;
 	add.s32 	%r871, %r1003, %r870;
 	sub.s32 	%r872, %r868, %r1016;
 	st.relaxed.sys.shared.b32 	[%r871], %r872;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r867, %r43, 256, %r863;
 	// end inline asm
@@ -86713,9 +86713,9 @@ $L__BB0_69:
 	cvt.u16.u32 	%rs60, %r38;
 	setp.ne.b16 	%p2, %rs23, 0;
 	and.b16 	%rs1, %rs60, 15;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r873, %r863, 1;
 	add.s32 	%r37, %r67, %r873;
 	ld.relaxed.sys.shared.b16 	%rs204, [%r37];
@@ -86740,7 +86740,7 @@ $L__BB0_69:
 	cvt.u32.u16 	%r874, %rs1;
 	shr.u16 	%rs97, %rs204, %r874;
 	and.b16 	%rs98, %rs97, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r875, %rs98, 4;
 	add.s32 	%r876, %r1003, %r875;
 	ld.relaxed.sys.shared.b32 	%r877, [%r876];
@@ -86748,7 +86748,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs99, %rs203, %r874;
 	and.b16 	%rs100, %rs99, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r878, %rs100, 4;
 	add.s32 	%r879, %r1003, %r878;
 	ld.relaxed.sys.shared.b32 	%r880, [%r879];
@@ -86757,7 +86757,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs101, %rs202, %r874;
 	and.b16 	%rs102, %rs101, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r882, %rs102, 4;
 	add.s32 	%r883, %r1003, %r882;
 	ld.relaxed.sys.shared.b32 	%r884, [%r883];
@@ -86766,7 +86766,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs103, %rs201, %r874;
 	and.b16 	%rs104, %rs103, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r886, %rs104, 4;
 	add.s32 	%r887, %r1003, %r886;
 	ld.relaxed.sys.shared.b32 	%r888, [%r887];
@@ -86775,7 +86775,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs105, %rs200, %r874;
 	and.b16 	%rs106, %rs105, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r890, %rs106, 4;
 	add.s32 	%r891, %r1003, %r890;
 	ld.relaxed.sys.shared.b32 	%r892, [%r891];
@@ -86784,7 +86784,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs107, %rs199, %r874;
 	and.b16 	%rs108, %rs107, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r894, %rs108, 4;
 	add.s32 	%r895, %r1003, %r894;
 	ld.relaxed.sys.shared.b32 	%r896, [%r895];
@@ -86793,7 +86793,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs109, %rs198, %r874;
 	and.b16 	%rs110, %rs109, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r898, %rs110, 4;
 	add.s32 	%r899, %r1003, %r898;
 	ld.relaxed.sys.shared.b32 	%r900, [%r899];
@@ -86802,7 +86802,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs111, %rs197, %r874;
 	and.b16 	%rs112, %rs111, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r902, %rs112, 4;
 	add.s32 	%r903, %r1003, %r902;
 	ld.relaxed.sys.shared.b32 	%r904, [%r903];
@@ -86811,7 +86811,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs113, %rs196, %r874;
 	and.b16 	%rs114, %rs113, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r906, %rs114, 4;
 	add.s32 	%r907, %r1003, %r906;
 	ld.relaxed.sys.shared.b32 	%r908, [%r907];
@@ -86820,7 +86820,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs115, %rs195, %r874;
 	and.b16 	%rs116, %rs115, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r910, %rs116, 4;
 	add.s32 	%r911, %r1003, %r910;
 	ld.relaxed.sys.shared.b32 	%r912, [%r911];
@@ -86829,7 +86829,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs117, %rs194, %r874;
 	and.b16 	%rs118, %rs117, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r914, %rs118, 4;
 	add.s32 	%r915, %r1003, %r914;
 	ld.relaxed.sys.shared.b32 	%r916, [%r915];
@@ -86838,7 +86838,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs119, %rs193, %r874;
 	and.b16 	%rs120, %rs119, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r918, %rs120, 4;
 	add.s32 	%r919, %r1003, %r918;
 	ld.relaxed.sys.shared.b32 	%r920, [%r919];
@@ -86847,7 +86847,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs121, %rs192, %r874;
 	and.b16 	%rs122, %rs121, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r922, %rs122, 4;
 	add.s32 	%r923, %r1003, %r922;
 	ld.relaxed.sys.shared.b32 	%r924, [%r923];
@@ -86856,7 +86856,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs123, %rs191, %r874;
 	and.b16 	%rs124, %rs123, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r926, %rs124, 4;
 	add.s32 	%r927, %r1003, %r926;
 	ld.relaxed.sys.shared.b32 	%r928, [%r927];
@@ -86865,7 +86865,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs125, %rs190, %r874;
 	and.b16 	%rs126, %rs125, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r930, %rs126, 4;
 	add.s32 	%r931, %r1003, %r930;
 	ld.relaxed.sys.shared.b32 	%r932, [%r931];
@@ -86874,7 +86874,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs127, %rs189, %r874;
 	and.b16 	%rs128, %rs127, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r934, %rs128, 4;
 	add.s32 	%r935, %r1003, %r934;
 	ld.relaxed.sys.shared.b32 	%r936, [%r935];
@@ -86883,7 +86883,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs129, %rs188, %r874;
 	and.b16 	%rs130, %rs129, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r938, %rs130, 4;
 	add.s32 	%r939, %r1003, %r938;
 	ld.relaxed.sys.shared.b32 	%r940, [%r939];
@@ -86892,17 +86892,17 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u16 	%rs131, %rs187, %r874;
 	and.b16 	%rs132, %rs131, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r942, %rs132, 4;
 	add.s32 	%r943, %r1003, %r942;
 	ld.relaxed.sys.shared.b32 	%r944, [%r943];
 	add.s32 	%r945, %r863, %r944;
 	add.s32 	%r1018, %r945, 6528;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p198, %r3, 6911;
 	@%p198 bra 	$L__BB0_71;
 	min.u32 	%r4, %r3, 6912;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r946, %r4, %r863;
 	sub.s32 	%r947, %r946, %r863;
 	cvt.u64.u32 	%rd101, %r947;
@@ -86913,7 +86913,7 @@ $L__BB0_69:
 	setp.ne.b64 	%p199, %rd104, %rd105;
 	selp.b64 	%rd106, 1, 0, %p199;
 	add.s64 	%rd107, %rd103, %rd106;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p200, %rd107, 0;
 	selp.b32 	%r1035, -1, %r1035, %p200;
 	setp.gt.u64 	%p201, %rd107, 1;
@@ -86951,7 +86951,7 @@ $L__BB0_69:
 	setp.gt.u64 	%p217, %rd107, 17;
 	selp.b32 	%r1018, %r1018, -1, %p217;
 $L__BB0_71:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_72;
 $L__BB0_185:
 	.loc	1 67 24
@@ -87010,193 +87010,193 @@ $L__BB0_185:
 	and.b16 	%rs168, %rs167, 32767;
 	xor.b16 	%rs187, %rs168, %rs187;
 $L__BB0_72:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p218, %r1, %r1035;
 	@%p218 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r1035, 2;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd109], %rs204;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p219, %r1, %r1034;
 	@%p219 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r1034, 2;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd111], %rs203;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p220, %r1, %r1033;
 	@%p220 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r1033, 2;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd113], %rs202;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p221, %r1, %r1032;
 	@%p221 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r1032, 2;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd115], %rs201;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p222, %r1, %r1031;
 	@%p222 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r1031, 2;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd117], %rs200;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p223, %r1, %r1030;
 	@%p223 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r1030, 2;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd119], %rs199;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p224, %r1, %r1029;
 	@%p224 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r1029, 2;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd121], %rs198;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p225, %r1, %r1028;
 	@%p225 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r1028, 2;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd123], %rs197;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p226, %r1, %r1027;
 	@%p226 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd124, %r1027, 2;
 	// end inline asm
 	add.s64 	%rd125, %rd5, %rd124;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd125], %rs196;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p227, %r1, %r1026;
 	@%p227 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd126, %r1026, 2;
 	// end inline asm
 	add.s64 	%rd127, %rd5, %rd126;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd127], %rs195;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p228, %r1, %r1025;
 	@%p228 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd128, %r1025, 2;
 	// end inline asm
 	add.s64 	%rd129, %rd5, %rd128;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd129], %rs194;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p229, %r1, %r1024;
 	@%p229 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd130, %r1024, 2;
 	// end inline asm
 	add.s64 	%rd131, %rd5, %rd130;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd131], %rs193;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p230, %r1, %r1023;
 	@%p230 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd132, %r1023, 2;
 	// end inline asm
 	add.s64 	%rd133, %rd5, %rd132;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd133], %rs192;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p231, %r1, %r1022;
 	@%p231 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd134, %r1022, 2;
 	// end inline asm
 	add.s64 	%rd135, %rd5, %rd134;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd135], %rs191;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p232, %r1, %r1021;
 	@%p232 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd136, %r1021, 2;
 	// end inline asm
 	add.s64 	%rd137, %rd5, %rd136;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd137], %rs190;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p233, %r1, %r1020;
 	@%p233 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd138, %r1020, 2;
 	// end inline asm
 	add.s64 	%rd139, %rd5, %rd138;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd139], %rs189;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p234, %r1, %r1019;
 	@%p234 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd140, %r1019, 2;
 	// end inline asm
 	add.s64 	%rd141, %rd5, %rd140;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd141], %rs188;
 $L__BB0_106:
 	cvt.u64.u32 	%rd13, %r2;
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p235, %r1, %r1018;
 	@%p235 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd142, %r1018, 2;
 	// end inline asm
 	add.s64 	%rd143, %rd5, %rd142;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd143], %rs187;
 $L__BB0_108:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd17, %rd6, %rd13;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p198 bra 	$L__BB0_110;
 $L__BB0_109:
-	.loc	1 240 35
+	.loc	1 241 35
 	cvt.u64.u32 	%rd145, %r6;
 	add.s64 	%rd146, %rd17, %rd145;
 	ld.global.nc.b8 	%rs222, [%rd146];
@@ -87219,7 +87219,7 @@ $L__BB0_109:
 	ld.global.nc.b8 	%rs205, [%rd146+544];
 	bra.uni 	$L__BB0_146;
 $L__BB0_110:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p236, %r3, %r6;
 	cvt.u64.u32 	%rd144, %r6;
 	add.s64 	%rd18, %rd17, %rd144;
@@ -87329,101 +87329,101 @@ $L__BB0_144:
 	@%p253 bra 	$L__BB0_146;
 	ld.global.nc.b8 	%rs205, [%rd18+544];
 $L__BB0_146:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r965, %r18, 27647;
 	add.s32 	%r966, %r67, %r965;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r966], %rs222;
 	.loc	3 39 18
 	min.u32 	%r967, %r19, 27647;
 	add.s32 	%r968, %r67, %r967;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r968], %rs221;
 	.loc	3 39 18
 	min.u32 	%r969, %r20, 27647;
 	add.s32 	%r970, %r67, %r969;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r970], %rs220;
 	.loc	3 39 18
 	min.u32 	%r971, %r21, 27647;
 	add.s32 	%r972, %r67, %r971;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r972], %rs219;
 	.loc	3 39 18
 	min.u32 	%r973, %r22, 27647;
 	add.s32 	%r974, %r67, %r973;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r974], %rs218;
 	.loc	3 39 18
 	min.u32 	%r975, %r23, 27647;
 	add.s32 	%r976, %r67, %r975;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r976], %rs217;
 	.loc	3 39 18
 	min.u32 	%r977, %r24, 27647;
 	add.s32 	%r978, %r67, %r977;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r978], %rs216;
 	.loc	3 39 18
 	min.u32 	%r979, %r25, 27647;
 	add.s32 	%r980, %r67, %r979;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r980], %rs215;
 	.loc	3 39 18
 	min.u32 	%r981, %r26, 27647;
 	add.s32 	%r982, %r67, %r981;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r982], %rs214;
 	.loc	3 39 18
 	min.u32 	%r983, %r27, 27647;
 	add.s32 	%r984, %r67, %r983;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r984], %rs213;
 	.loc	3 39 18
 	min.u32 	%r985, %r28, 27647;
 	add.s32 	%r986, %r67, %r985;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r986], %rs212;
 	.loc	3 39 18
 	min.u32 	%r987, %r29, 27647;
 	add.s32 	%r988, %r67, %r987;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r988], %rs211;
 	.loc	3 39 18
 	min.u32 	%r989, %r30, 27647;
 	add.s32 	%r990, %r67, %r989;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r990], %rs210;
 	.loc	3 39 18
 	min.u32 	%r991, %r31, 27647;
 	add.s32 	%r992, %r67, %r991;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r992], %rs209;
 	.loc	3 39 18
 	min.u32 	%r993, %r32, 27647;
 	add.s32 	%r994, %r67, %r993;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r994], %rs208;
 	.loc	3 39 18
 	min.u32 	%r995, %r33, 27647;
 	add.s32 	%r996, %r67, %r995;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r996], %rs207;
 	.loc	3 39 18
 	min.u32 	%r997, %r34, 27647;
 	add.s32 	%r998, %r67, %r997;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r998], %rs206;
 	.loc	3 39 18
 	min.u32 	%r999, %r35, 27647;
 	add.s32 	%r1000, %r67, %r999;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1000], %rs205;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	sub.s32 	%r1001, %r37, %r863;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r1001];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r1001+384];
@@ -87443,133 +87443,133 @@ $L__BB0_146:
 	ld.relaxed.sys.shared.b8 	%rs17, [%r1001+5760];
 	ld.relaxed.sys.shared.b8 	%rs18, [%r1001+6144];
 	ld.relaxed.sys.shared.b8 	%rs19, [%r1001+6528];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p218 bra 	$L__BB0_148;
 	cvt.u64.u32 	%rd147, %r1035;
 	add.s64 	%rd19, %rd7, %rd147;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd19], %rs2;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p219 bra 	$L__BB0_150;
 	cvt.u64.u32 	%rd148, %r1034;
 	add.s64 	%rd20, %rd7, %rd148;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs3;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p220 bra 	$L__BB0_152;
 	cvt.u64.u32 	%rd149, %r1033;
 	add.s64 	%rd21, %rd7, %rd149;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs4;
 $L__BB0_152:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p221 bra 	$L__BB0_154;
 	cvt.u64.u32 	%rd150, %r1032;
 	add.s64 	%rd22, %rd7, %rd150;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs5;
 $L__BB0_154:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p222 bra 	$L__BB0_156;
 	cvt.u64.u32 	%rd151, %r1031;
 	add.s64 	%rd23, %rd7, %rd151;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs6;
 $L__BB0_156:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p223 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd152, %r1030;
 	add.s64 	%rd24, %rd7, %rd152;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs7;
 $L__BB0_158:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p224 bra 	$L__BB0_160;
 	cvt.u64.u32 	%rd153, %r1029;
 	add.s64 	%rd25, %rd7, %rd153;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd25], %rs8;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p225 bra 	$L__BB0_162;
 	cvt.u64.u32 	%rd154, %r1028;
 	add.s64 	%rd26, %rd7, %rd154;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs9;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p226 bra 	$L__BB0_164;
 	cvt.u64.u32 	%rd155, %r1027;
 	add.s64 	%rd27, %rd7, %rd155;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd27], %rs10;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p227 bra 	$L__BB0_166;
 	cvt.u64.u32 	%rd156, %r1026;
 	add.s64 	%rd28, %rd7, %rd156;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs11;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p228 bra 	$L__BB0_168;
 	cvt.u64.u32 	%rd157, %r1025;
 	add.s64 	%rd29, %rd7, %rd157;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd29], %rs12;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p229 bra 	$L__BB0_170;
 	cvt.u64.u32 	%rd158, %r1024;
 	add.s64 	%rd30, %rd7, %rd158;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd30], %rs13;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p230 bra 	$L__BB0_172;
 	cvt.u64.u32 	%rd159, %r1023;
 	add.s64 	%rd31, %rd7, %rd159;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd31], %rs14;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p231 bra 	$L__BB0_174;
 	cvt.u64.u32 	%rd160, %r1022;
 	add.s64 	%rd32, %rd7, %rd160;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd32], %rs15;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p232 bra 	$L__BB0_176;
 	cvt.u64.u32 	%rd161, %r1021;
 	add.s64 	%rd33, %rd7, %rd161;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd33], %rs16;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p233 bra 	$L__BB0_178;
 	cvt.u64.u32 	%rd162, %r1020;
 	add.s64 	%rd34, %rd7, %rd162;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd34], %rs17;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p234 bra 	$L__BB0_180;
 	cvt.u64.u32 	%rd163, %r1019;
 	add.s64 	%rd35, %rd7, %rd163;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd35], %rs18;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p235 bra 	$L__BB0_182;
 	cvt.u64.u32 	%rd164, %r1018;
 	add.s64 	%rd36, %rd7, %rd164;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd36], %rs19;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_183:
 	mov.u32 	%r1002, %ctaid.x;
@@ -87588,13 +87588,13 @@ group "sort_u32" {
 ptx_version: (6, 3),
 kernel "sort_keys_u32" = 0xf47d_f1a5_f5ef_f762,
 signature "sort_keys_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -87651,7 +87651,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd6, [sort_keys_u32_param_9];
 	ld.param.b64 	%rd7, [sort_keys_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r20, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd17, %r20, 256;
@@ -87659,7 +87659,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r1162, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd17, %rd16;
 	mov.b32 	%r1443, 1048577;
 	@%p5 bra 	$L__BB0_129;
@@ -87677,21 +87677,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r23, [_shared$sort_keys_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd25, %r23, 8832;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd25, %rd14;
 	mov.b32 	%r1443, 3145731;
 	@%p6 bra 	$L__BB0_129;
 	cvt.u64.u32 	%rd12, %r23;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd9, %rd16, 8;
 	setp.lt.u64 	%p7, %rd9, %rd12;
 	mov.b32 	%r1443, 2097154;
 	@%p7 bra 	$L__BB0_129;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd9, %rd12;
 	mov.b32 	%r1443, 1048580;
 	@%p8 bra 	$L__BB0_129;
@@ -87702,28 +87702,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r26, %rd25;
 	sub.s32 	%r2, %r1, %r26;
 	cvt.u32.u64 	%r24, %rd12;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd26, %r24, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r25, %r1162, 255;
 	// begin inline asm
 	mul.wide.u32 %rd27, %r25, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd28, %r26, 4;
 	// end inline asm
 	add.s64 	%rd11, %rd2, %rd28;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 8832;
 	and.b32 	%r27, %r1162, 480;
 	mul.lo.s32 	%r28, %r27, 23;
 	and.b32 	%r4, %r1162, 31;
 	or.b32 	%r5, %r28, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd76, %r5, 4;
 	// end inline asm
@@ -87754,7 +87754,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_54;
 $L__BB0_8:
 	selp.b32 	%r1360, -2147483648, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b32 	%r1382, %r1360;
 	@%p10 bra 	$L__BB0_10;
@@ -87984,7 +87984,7 @@ $L__BB0_52:
 	ld.global.nc.b32 	%r1360, [%rd75+2816];
 $L__BB0_54:
 	ld.param.b32 	%r19, [sort_keys_u32_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_56;
 	.loc	1 67 24
 	{
@@ -88244,7 +88244,7 @@ $L__BB0_56:
 	and.b32 	%r140, %r139, 255;
 	shr.u32 	%r141, %r1360, %r6;
 	and.b32 	%r142, %r141, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r143, %r1162, 5;
 	and.b32 	%r144, %r143, 15360;
 	mov.b32 	%r145, _shared$sort_keys_u32$1;
@@ -88461,16 +88461,16 @@ $L__BB0_130:
 $L__BB0_61:
 	add.s64 	%rd10, %rd29, %rd27;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p41 bra 	$L__BB0_63;
 $L__BB0_62:
 	add.s32 	%r253, %r1394, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r253;
 	// end inline asm
 $L__BB0_63:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r835, %laneid;
 	mov.b32 	%r257, -1;
 	shl.b32 	%r836, %r257, %r835;
@@ -90276,153 +90276,153 @@ $L__BB0_63:
 	and.b32 	%r1090, %r1086, %r837;
 	popc.b32 	%r1091, %r1090;
 	add.s32 	%r1092, %r1087, %r1091;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1093, %r850, 8831;
 	shl.b32 	%r1094, %r1093, 2;
 	add.s32 	%r1095, %r145, %r1094;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1095], %r1382;
 	.loc	3 39 18
 	min.u32 	%r1096, %r861, 8831;
 	shl.b32 	%r1097, %r1096, 2;
 	add.s32 	%r1098, %r145, %r1097;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1098], %r1381;
 	.loc	3 39 18
 	min.u32 	%r1099, %r872, 8831;
 	shl.b32 	%r1100, %r1099, 2;
 	add.s32 	%r1101, %r145, %r1100;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1101], %r1380;
 	.loc	3 39 18
 	min.u32 	%r1102, %r883, 8831;
 	shl.b32 	%r1103, %r1102, 2;
 	add.s32 	%r1104, %r145, %r1103;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1104], %r1379;
 	.loc	3 39 18
 	min.u32 	%r1105, %r894, 8831;
 	shl.b32 	%r1106, %r1105, 2;
 	add.s32 	%r1107, %r145, %r1106;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1107], %r1378;
 	.loc	3 39 18
 	min.u32 	%r1108, %r905, 8831;
 	shl.b32 	%r1109, %r1108, 2;
 	add.s32 	%r1110, %r145, %r1109;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1110], %r1377;
 	.loc	3 39 18
 	min.u32 	%r1111, %r916, 8831;
 	shl.b32 	%r1112, %r1111, 2;
 	add.s32 	%r1113, %r145, %r1112;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1113], %r1376;
 	.loc	3 39 18
 	min.u32 	%r1114, %r927, 8831;
 	shl.b32 	%r1115, %r1114, 2;
 	add.s32 	%r1116, %r145, %r1115;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1116], %r1375;
 	.loc	3 39 18
 	min.u32 	%r1117, %r938, 8831;
 	shl.b32 	%r1118, %r1117, 2;
 	add.s32 	%r1119, %r145, %r1118;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1119], %r1374;
 	.loc	3 39 18
 	min.u32 	%r1120, %r949, 8831;
 	shl.b32 	%r1121, %r1120, 2;
 	add.s32 	%r1122, %r145, %r1121;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1122], %r1373;
 	.loc	3 39 18
 	min.u32 	%r1123, %r960, 8831;
 	shl.b32 	%r1124, %r1123, 2;
 	add.s32 	%r1125, %r145, %r1124;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1125], %r1372;
 	.loc	3 39 18
 	min.u32 	%r1126, %r971, 8831;
 	shl.b32 	%r1127, %r1126, 2;
 	add.s32 	%r1128, %r145, %r1127;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1128], %r1371;
 	.loc	3 39 18
 	min.u32 	%r1129, %r982, 8831;
 	shl.b32 	%r1130, %r1129, 2;
 	add.s32 	%r1131, %r145, %r1130;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1131], %r1370;
 	.loc	3 39 18
 	min.u32 	%r1132, %r993, 8831;
 	shl.b32 	%r1133, %r1132, 2;
 	add.s32 	%r1134, %r145, %r1133;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1134], %r1369;
 	.loc	3 39 18
 	min.u32 	%r1135, %r1004, 8831;
 	shl.b32 	%r1136, %r1135, 2;
 	add.s32 	%r1137, %r145, %r1136;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1137], %r1368;
 	.loc	3 39 18
 	min.u32 	%r1138, %r1015, 8831;
 	shl.b32 	%r1139, %r1138, 2;
 	add.s32 	%r1140, %r145, %r1139;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1140], %r1367;
 	.loc	3 39 18
 	min.u32 	%r1141, %r1026, 8831;
 	shl.b32 	%r1142, %r1141, 2;
 	add.s32 	%r1143, %r145, %r1142;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1143], %r1366;
 	.loc	3 39 18
 	min.u32 	%r1144, %r1037, 8831;
 	shl.b32 	%r1145, %r1144, 2;
 	add.s32 	%r1146, %r145, %r1145;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1146], %r1365;
 	.loc	3 39 18
 	min.u32 	%r1147, %r1048, 8831;
 	shl.b32 	%r1148, %r1147, 2;
 	add.s32 	%r1149, %r145, %r1148;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1149], %r1364;
 	.loc	3 39 18
 	min.u32 	%r1150, %r1059, 8831;
 	shl.b32 	%r1151, %r1150, 2;
 	add.s32 	%r1152, %r145, %r1151;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1152], %r1363;
 	.loc	3 39 18
 	min.u32 	%r1153, %r1070, 8831;
 	shl.b32 	%r1154, %r1153, 2;
 	add.s32 	%r1155, %r145, %r1154;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1155], %r1362;
 	.loc	3 39 18
 	min.u32 	%r1156, %r1081, 8831;
 	shl.b32 	%r1157, %r1156, 2;
 	add.s32 	%r1158, %r145, %r1157;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1158], %r1361;
 	.loc	3 39 18
 	min.u32 	%r1159, %r1092, 8831;
 	shl.b32 	%r1160, %r1159, 2;
 	add.s32 	%r1161, %r145, %r1160;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r1161], %r1360;
 	mov.b32 	%r1358, _shared$sort_keys_u32$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p34 bra 	$L__BB0_74;
 	.loc	1 142 24
 	setp.eq.b32 	%p237, %r24, 0;
 	mov.b32 	%r18, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p237 bra 	$L__BB0_68;
 	mov.b32 	%r18, 0;
 	bra.uni 	$L__BB0_66;
@@ -90430,7 +90430,7 @@ $L__BB0_67:
 	setp.eq.b64 	%p240, %rd12, 0;
 	@%p240 bra 	$L__BB0_68;
 $L__BB0_66:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd80, %rd12, 10;
 	add.s64 	%rd81, %rd1, %rd80;
 	add.s64 	%rd79, %rd81, -1024;
@@ -90443,7 +90443,7 @@ $L__BB0_66:
 	setp.ne.b32 	%p238, %r1163, 0;
 	@!%p238 bra 	$L__BB0_67;
 $L__BB0_70:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p239, %r1163, 16384;
 	@!%p239 bra 	$L__BB0_71;
 $L__BB0_131:
@@ -90454,13 +90454,13 @@ $L__BB0_131:
 $L__BB0_74:
 	.loc	1 142 24
 	setp.eq.b32 	%p233, %r24, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p234, %r1162, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p235, %p234, %p233;
 	@!%p235 bra 	$L__BB0_78;
 $L__BB0_75:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p236, %rd17, %rd6;
 	mov.b32 	%r1443, 4194311;
 	@%p236 bra 	$L__BB0_129;
@@ -90469,7 +90469,7 @@ $L__BB0_75:
 $L__BB0_68:
 	ld.param.b64 	%rd15, [sort_keys_u32_param_5];
 	cvt.u64.u32 	%rd8, %r1162;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p241, %rd15, %rd8;
 	mov.b32 	%r1443, 1048581;
 	@%p241 bra 	$L__BB0_129;
@@ -90478,25 +90478,25 @@ $L__BB0_68:
 	// end inline asm
 	add.s64 	%rd83, %rd3, %rd82;
 	ld.global.nc.b32 	%r1396, [%rd83];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_72;
 $L__BB0_71:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1396, %r1163, -16384;
 $L__BB0_72:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r1167, %r1396, %r18;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r1168, %r1394, %r1167;
 	add.s32 	%r1165, %r1168, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r1165;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r1169, %r1358, %r1359;
 	sub.s32 	%r1170, %r1167, %r1395;
 	st.relaxed.sys.shared.b32 	[%r1169], %r1170;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r1166, %r24, 256, %r1162;
 	// end inline asm
@@ -90516,9 +90516,9 @@ $L__BB0_78:
 	ld.param.b8 	%rs3, [sort_keys_u32_param_12];
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r1171, %r145, %r1359;
 	ld.relaxed.sys.shared.b32 	%r1442, [%r1171];
 	ld.relaxed.sys.shared.b32 	%r1441, [%r1171+1536];
@@ -90546,7 +90546,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1172, %r1442, %r6;
 	and.b32 	%r1173, %r1172, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1174, %r1173, 2;
 	add.s32 	%r1175, %r1358, %r1174;
 	ld.relaxed.sys.shared.b32 	%r1176, [%r1175];
@@ -90554,7 +90554,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1177, %r1441, %r6;
 	and.b32 	%r1178, %r1177, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1179, %r1178, 2;
 	add.s32 	%r1180, %r1358, %r1179;
 	ld.relaxed.sys.shared.b32 	%r1181, [%r1180];
@@ -90563,7 +90563,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1183, %r1440, %r6;
 	and.b32 	%r1184, %r1183, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1185, %r1184, 2;
 	add.s32 	%r1186, %r1358, %r1185;
 	ld.relaxed.sys.shared.b32 	%r1187, [%r1186];
@@ -90572,7 +90572,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1189, %r1439, %r6;
 	and.b32 	%r1190, %r1189, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1191, %r1190, 2;
 	add.s32 	%r1192, %r1358, %r1191;
 	ld.relaxed.sys.shared.b32 	%r1193, [%r1192];
@@ -90581,7 +90581,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1195, %r1438, %r6;
 	and.b32 	%r1196, %r1195, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1197, %r1196, 2;
 	add.s32 	%r1198, %r1358, %r1197;
 	ld.relaxed.sys.shared.b32 	%r1199, [%r1198];
@@ -90590,7 +90590,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1201, %r1437, %r6;
 	and.b32 	%r1202, %r1201, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1203, %r1202, 2;
 	add.s32 	%r1204, %r1358, %r1203;
 	ld.relaxed.sys.shared.b32 	%r1205, [%r1204];
@@ -90599,7 +90599,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1207, %r1436, %r6;
 	and.b32 	%r1208, %r1207, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1209, %r1208, 2;
 	add.s32 	%r1210, %r1358, %r1209;
 	ld.relaxed.sys.shared.b32 	%r1211, [%r1210];
@@ -90608,7 +90608,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1213, %r1435, %r6;
 	and.b32 	%r1214, %r1213, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1215, %r1214, 2;
 	add.s32 	%r1216, %r1358, %r1215;
 	ld.relaxed.sys.shared.b32 	%r1217, [%r1216];
@@ -90617,7 +90617,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1219, %r1434, %r6;
 	and.b32 	%r1220, %r1219, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1221, %r1220, 2;
 	add.s32 	%r1222, %r1358, %r1221;
 	ld.relaxed.sys.shared.b32 	%r1223, [%r1222];
@@ -90626,7 +90626,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1225, %r1433, %r6;
 	and.b32 	%r1226, %r1225, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1227, %r1226, 2;
 	add.s32 	%r1228, %r1358, %r1227;
 	ld.relaxed.sys.shared.b32 	%r1229, [%r1228];
@@ -90635,7 +90635,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1231, %r1432, %r6;
 	and.b32 	%r1232, %r1231, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1233, %r1232, 2;
 	add.s32 	%r1234, %r1358, %r1233;
 	ld.relaxed.sys.shared.b32 	%r1235, [%r1234];
@@ -90644,7 +90644,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1237, %r1431, %r6;
 	and.b32 	%r1238, %r1237, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1239, %r1238, 2;
 	add.s32 	%r1240, %r1358, %r1239;
 	ld.relaxed.sys.shared.b32 	%r1241, [%r1240];
@@ -90653,7 +90653,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1243, %r1430, %r6;
 	and.b32 	%r1244, %r1243, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1245, %r1244, 2;
 	add.s32 	%r1246, %r1358, %r1245;
 	ld.relaxed.sys.shared.b32 	%r1247, [%r1246];
@@ -90662,7 +90662,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1249, %r1429, %r6;
 	and.b32 	%r1250, %r1249, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1251, %r1250, 2;
 	add.s32 	%r1252, %r1358, %r1251;
 	ld.relaxed.sys.shared.b32 	%r1253, [%r1252];
@@ -90671,7 +90671,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1255, %r1428, %r6;
 	and.b32 	%r1256, %r1255, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1257, %r1256, 2;
 	add.s32 	%r1258, %r1358, %r1257;
 	ld.relaxed.sys.shared.b32 	%r1259, [%r1258];
@@ -90680,7 +90680,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1261, %r1427, %r6;
 	and.b32 	%r1262, %r1261, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1263, %r1262, 2;
 	add.s32 	%r1264, %r1358, %r1263;
 	ld.relaxed.sys.shared.b32 	%r1265, [%r1264];
@@ -90689,7 +90689,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1267, %r1426, %r6;
 	and.b32 	%r1268, %r1267, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1269, %r1268, 2;
 	add.s32 	%r1270, %r1358, %r1269;
 	ld.relaxed.sys.shared.b32 	%r1271, [%r1270];
@@ -90698,7 +90698,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1273, %r1425, %r6;
 	and.b32 	%r1274, %r1273, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1275, %r1274, 2;
 	add.s32 	%r1276, %r1358, %r1275;
 	ld.relaxed.sys.shared.b32 	%r1277, [%r1276];
@@ -90707,7 +90707,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1279, %r1424, %r6;
 	and.b32 	%r1280, %r1279, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1281, %r1280, 2;
 	add.s32 	%r1282, %r1358, %r1281;
 	ld.relaxed.sys.shared.b32 	%r1283, [%r1282];
@@ -90716,7 +90716,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1285, %r1423, %r6;
 	and.b32 	%r1286, %r1285, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1287, %r1286, 2;
 	add.s32 	%r1288, %r1358, %r1287;
 	ld.relaxed.sys.shared.b32 	%r1289, [%r1288];
@@ -90725,7 +90725,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1291, %r1422, %r6;
 	and.b32 	%r1292, %r1291, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1293, %r1292, 2;
 	add.s32 	%r1294, %r1358, %r1293;
 	ld.relaxed.sys.shared.b32 	%r1295, [%r1294];
@@ -90734,7 +90734,7 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1297, %r1421, %r6;
 	and.b32 	%r1298, %r1297, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1299, %r1298, 2;
 	add.s32 	%r1300, %r1358, %r1299;
 	ld.relaxed.sys.shared.b32 	%r1301, [%r1300];
@@ -90743,17 +90743,17 @@ $L__BB0_78:
 	.loc	1 62 32
 	shr.u32 	%r1303, %r1420, %r6;
 	and.b32 	%r1304, %r1303, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1305, %r1304, 2;
 	add.s32 	%r1306, %r1358, %r1305;
 	ld.relaxed.sys.shared.b32 	%r1307, [%r1306];
 	add.s32 	%r1308, %r1162, %r1307;
 	add.s32 	%r1397, %r1308, 8448;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p243, %r2, 8831;
 	@%p243 bra 	$L__BB0_80;
 	min.u32 	%r3, %r2, 8832;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1309, %r3, %r1162;
 	sub.s32 	%r1310, %r1309, %r1162;
 	cvt.u64.u32 	%rd86, %r1310;
@@ -90764,7 +90764,7 @@ $L__BB0_78:
 	setp.ne.b64 	%p244, %rd89, %rd90;
 	selp.b64 	%rd91, 1, 0, %p244;
 	add.s64 	%rd92, %rd88, %rd91;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p245, %rd92, 0;
 	selp.b32 	%r1419, -1, %r1419, %p245;
 	setp.gt.u64 	%p246, %rd92, 1;
@@ -90812,7 +90812,7 @@ $L__BB0_78:
 	setp.gt.u64 	%p267, %rd92, 22;
 	selp.b32 	%r1397, %r1397, -1, %p267;
 $L__BB0_80:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_81;
 $L__BB0_128:
 	.loc	1 67 24
@@ -90886,240 +90886,240 @@ $L__BB0_128:
 	and.b32 	%r1356, %r1355, 2147483647;
 	xor.b32 	%r1420, %r1356, %r1420;
 $L__BB0_81:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p268, %r1, %r1419;
 	@%p268 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd93, %r1419, 4;
 	// end inline asm
 	add.s64 	%rd94, %rd5, %rd93;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd94], %r1442;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p269, %r1, %r1418;
 	@%p269 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd95, %r1418, 4;
 	// end inline asm
 	add.s64 	%rd96, %rd5, %rd95;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd96], %r1441;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p270, %r1, %r1417;
 	@%p270 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r1417, 4;
 	// end inline asm
 	add.s64 	%rd98, %rd5, %rd97;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd98], %r1440;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p271, %r1, %r1416;
 	@%p271 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r1416, 4;
 	// end inline asm
 	add.s64 	%rd100, %rd5, %rd99;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd100], %r1439;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p272, %r1, %r1415;
 	@%p272 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r1415, 4;
 	// end inline asm
 	add.s64 	%rd102, %rd5, %rd101;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd102], %r1438;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p273, %r1, %r1414;
 	@%p273 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r1414, 4;
 	// end inline asm
 	add.s64 	%rd104, %rd5, %rd103;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd104], %r1437;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p274, %r1, %r1413;
 	@%p274 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r1413, 4;
 	// end inline asm
 	add.s64 	%rd106, %rd5, %rd105;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd106], %r1436;
 $L__BB0_95:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p275, %r1, %r1412;
 	@%p275 bra 	$L__BB0_97;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r1412, 4;
 	// end inline asm
 	add.s64 	%rd108, %rd5, %rd107;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd108], %r1435;
 $L__BB0_97:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p276, %r1, %r1411;
 	@%p276 bra 	$L__BB0_99;
 	// begin inline asm
 	mul.wide.u32 %rd109, %r1411, 4;
 	// end inline asm
 	add.s64 	%rd110, %rd5, %rd109;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd110], %r1434;
 $L__BB0_99:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p277, %r1, %r1410;
 	@%p277 bra 	$L__BB0_101;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r1410, 4;
 	// end inline asm
 	add.s64 	%rd112, %rd5, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd112], %r1433;
 $L__BB0_101:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p278, %r1, %r1409;
 	@%p278 bra 	$L__BB0_103;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r1409, 4;
 	// end inline asm
 	add.s64 	%rd114, %rd5, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd114], %r1432;
 $L__BB0_103:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p279, %r1, %r1408;
 	@%p279 bra 	$L__BB0_105;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r1408, 4;
 	// end inline asm
 	add.s64 	%rd116, %rd5, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd116], %r1431;
 $L__BB0_105:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p280, %r1, %r1407;
 	@%p280 bra 	$L__BB0_107;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r1407, 4;
 	// end inline asm
 	add.s64 	%rd118, %rd5, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd118], %r1430;
 $L__BB0_107:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p281, %r1, %r1406;
 	@%p281 bra 	$L__BB0_109;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r1406, 4;
 	// end inline asm
 	add.s64 	%rd120, %rd5, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd120], %r1429;
 $L__BB0_109:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p282, %r1, %r1405;
 	@%p282 bra 	$L__BB0_111;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r1405, 4;
 	// end inline asm
 	add.s64 	%rd122, %rd5, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd122], %r1428;
 $L__BB0_111:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p283, %r1, %r1404;
 	@%p283 bra 	$L__BB0_113;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r1404, 4;
 	// end inline asm
 	add.s64 	%rd124, %rd5, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd124], %r1427;
 $L__BB0_113:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p284, %r1, %r1403;
 	@%p284 bra 	$L__BB0_115;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r1403, 4;
 	// end inline asm
 	add.s64 	%rd126, %rd5, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd126], %r1426;
 $L__BB0_115:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p285, %r1, %r1402;
 	@%p285 bra 	$L__BB0_117;
 	// begin inline asm
 	mul.wide.u32 %rd127, %r1402, 4;
 	// end inline asm
 	add.s64 	%rd128, %rd5, %rd127;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd128], %r1425;
 $L__BB0_117:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p286, %r1, %r1401;
 	@%p286 bra 	$L__BB0_119;
 	// begin inline asm
 	mul.wide.u32 %rd129, %r1401, 4;
 	// end inline asm
 	add.s64 	%rd130, %rd5, %rd129;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd130], %r1424;
 $L__BB0_119:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p287, %r1, %r1400;
 	@%p287 bra 	$L__BB0_121;
 	// begin inline asm
 	mul.wide.u32 %rd131, %r1400, 4;
 	// end inline asm
 	add.s64 	%rd132, %rd5, %rd131;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd132], %r1423;
 $L__BB0_121:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p288, %r1, %r1399;
 	@%p288 bra 	$L__BB0_123;
 	// begin inline asm
 	mul.wide.u32 %rd133, %r1399, 4;
 	// end inline asm
 	add.s64 	%rd134, %rd5, %rd133;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd134], %r1422;
 $L__BB0_123:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p289, %r1, %r1398;
 	@%p289 bra 	$L__BB0_125;
 	// begin inline asm
 	mul.wide.u32 %rd135, %r1398, 4;
 	// end inline asm
 	add.s64 	%rd136, %rd5, %rd135;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd136], %r1421;
 $L__BB0_125:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p290, %r1, %r1397;
 	@%p290 bra 	$L__BB0_127;
 	// begin inline asm
 	mul.wide.u32 %rd137, %r1397, 4;
 	// end inline asm
 	add.s64 	%rd138, %rd5, %rd137;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd138], %r1420;
 $L__BB0_127:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_129:
-	.loc	1 247 5
+	.loc	1 248 5
 	mov.u32 	%r1357, %ctaid.x;
 	ld.const.b64 	%rd139, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd139], {%r1443, %r1162, %r1357, 0};
@@ -91136,13 +91136,13 @@ group "sort_u32_u16" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u32_u16" = 0x6cca_2f1f_44a6_b9aa,
 signature "sort_pairs_u32_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -91207,7 +91207,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u32_u16_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u32_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r40, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd20, %r40, 256;
@@ -91215,7 +91215,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r933, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd20, %rd19;
 	mov.b32 	%r1231, 1048577;
 	@%p5 bra 	$L__BB0_183;
@@ -91233,21 +91233,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r43, [_shared$sort_pairs_u32_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd30, %r43, 6912;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd30, %rd17;
 	mov.b32 	%r1231, 3145731;
 	@%p6 bra 	$L__BB0_183;
 	cvt.u64.u32 	%rd14, %r43;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd19, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r1231, 2097154;
 	@%p7 bra 	$L__BB0_183;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r1231, 1048580;
 	@%p8 bra 	$L__BB0_183;
@@ -91258,28 +91258,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd30;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r44, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd31, %r44, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r45, %r933, 255;
 	// begin inline asm
 	mul.wide.u32 %rd32, %r45, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd33, %r2, 4;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd33;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 6912;
 	and.b32 	%r46, %r933, 480;
 	mul.lo.s32 	%r47, %r46, 18;
 	and.b32 	%r5, %r933, 31;
 	or.b32 	%r6, %r47, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd71, %r6, 4;
 	// end inline asm
@@ -91305,7 +91305,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_44;
 $L__BB0_8:
 	selp.b32 	%r1163, -2147483648, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b32 	%r1180, %r1163;
 	@%p10 bra 	$L__BB0_10;
@@ -91485,7 +91485,7 @@ $L__BB0_42:
 	ld.global.nc.b32 	%r1163, [%rd70+2176];
 $L__BB0_44:
 	ld.param.b32 	%r39, [sort_pairs_u32_u16_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_46;
 	.loc	1 67 24
 	{
@@ -91690,7 +91690,7 @@ $L__BB0_46:
 	and.b32 	%r134, %r133, 255;
 	shr.u32 	%r135, %r1163, %r7;
 	and.b32 	%r136, %r135, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r137, %r933, 5;
 	and.b32 	%r138, %r137, 15360;
 	mov.b32 	%r139, _shared$sort_pairs_u32_u16$1;
@@ -91892,18 +91892,18 @@ $L__BB0_59:
 $L__BB0_50:
 	add.s64 	%rd12, %rd34, %rd32;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p29 bra 	$L__BB0_52;
 $L__BB0_51:
 	add.s32 	%r237, %r1192, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r237;
 	// end inline asm
 $L__BB0_52:
-	.loc	1 174 23
+	.loc	1 175 23
 	setp.gt.u32 	%p43, %r933, 255;
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r694, %laneid;
 	mov.b32 	%r241, -1;
 	shl.b32 	%r695, %r241, %r694;
@@ -93319,115 +93319,115 @@ $L__BB0_52:
 	and.b32 	%r877, %r873, %r696;
 	popc.b32 	%r878, %r877;
 	add.s32 	%r36, %r874, %r878;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r879, %r19, 6911;
 	shl.b32 	%r880, %r879, 2;
 	add.s32 	%r881, %r139, %r880;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r881], %r1180;
 	.loc	3 39 18
 	min.u32 	%r882, %r20, 6911;
 	shl.b32 	%r883, %r882, 2;
 	add.s32 	%r884, %r139, %r883;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r884], %r1179;
 	.loc	3 39 18
 	min.u32 	%r885, %r21, 6911;
 	shl.b32 	%r886, %r885, 2;
 	add.s32 	%r887, %r139, %r886;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r887], %r1178;
 	.loc	3 39 18
 	min.u32 	%r888, %r22, 6911;
 	shl.b32 	%r889, %r888, 2;
 	add.s32 	%r890, %r139, %r889;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r890], %r1177;
 	.loc	3 39 18
 	min.u32 	%r891, %r23, 6911;
 	shl.b32 	%r892, %r891, 2;
 	add.s32 	%r893, %r139, %r892;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r893], %r1176;
 	.loc	3 39 18
 	min.u32 	%r894, %r24, 6911;
 	shl.b32 	%r895, %r894, 2;
 	add.s32 	%r896, %r139, %r895;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r896], %r1175;
 	.loc	3 39 18
 	min.u32 	%r897, %r25, 6911;
 	shl.b32 	%r898, %r897, 2;
 	add.s32 	%r899, %r139, %r898;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r899], %r1174;
 	.loc	3 39 18
 	min.u32 	%r900, %r26, 6911;
 	shl.b32 	%r901, %r900, 2;
 	add.s32 	%r902, %r139, %r901;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r902], %r1173;
 	.loc	3 39 18
 	min.u32 	%r903, %r27, 6911;
 	shl.b32 	%r904, %r903, 2;
 	add.s32 	%r905, %r139, %r904;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r905], %r1172;
 	.loc	3 39 18
 	min.u32 	%r906, %r28, 6911;
 	shl.b32 	%r907, %r906, 2;
 	add.s32 	%r908, %r139, %r907;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r908], %r1171;
 	.loc	3 39 18
 	min.u32 	%r909, %r29, 6911;
 	shl.b32 	%r910, %r909, 2;
 	add.s32 	%r911, %r139, %r910;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r911], %r1170;
 	.loc	3 39 18
 	min.u32 	%r912, %r30, 6911;
 	shl.b32 	%r913, %r912, 2;
 	add.s32 	%r914, %r139, %r913;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r914], %r1169;
 	.loc	3 39 18
 	min.u32 	%r915, %r31, 6911;
 	shl.b32 	%r916, %r915, 2;
 	add.s32 	%r917, %r139, %r916;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r917], %r1168;
 	.loc	3 39 18
 	min.u32 	%r918, %r32, 6911;
 	shl.b32 	%r919, %r918, 2;
 	add.s32 	%r920, %r139, %r919;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r920], %r1167;
 	.loc	3 39 18
 	min.u32 	%r921, %r33, 6911;
 	shl.b32 	%r922, %r921, 2;
 	add.s32 	%r923, %r139, %r922;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r923], %r1166;
 	.loc	3 39 18
 	min.u32 	%r924, %r34, 6911;
 	shl.b32 	%r925, %r924, 2;
 	add.s32 	%r926, %r139, %r925;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r926], %r1165;
 	.loc	3 39 18
 	min.u32 	%r927, %r35, 6911;
 	shl.b32 	%r928, %r927, 2;
 	add.s32 	%r929, %r139, %r928;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r929], %r1164;
 	.loc	3 39 18
 	min.u32 	%r930, %r36, 6911;
 	shl.b32 	%r931, %r930, 2;
 	add.s32 	%r932, %r139, %r931;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r932], %r1163;
 	mov.b32 	%r1161, _shared$sort_pairs_u32_u16$3;
 	@%p43 bra 	$L__BB0_65;
@@ -93438,11 +93438,11 @@ $L__BB0_52:
 	mov.b32 	%r37, 0;
 	bra.uni 	$L__BB0_55;
 $L__BB0_56:
-	.loc	1 216 19
+	.loc	1 217 19
 	setp.eq.b64 	%p195, %rd14, 0;
 	@%p195 bra 	$L__BB0_57;
 $L__BB0_55:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd75, %rd14, 10;
 	add.s64 	%rd76, %rd1, %rd75;
 	add.s64 	%rd74, %rd76, -1024;
@@ -93455,7 +93455,7 @@ $L__BB0_55:
 	setp.ne.b32 	%p193, %r934, 0;
 	@!%p193 bra 	$L__BB0_56;
 $L__BB0_61:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p194, %r934, 16384;
 	@!%p194 bra 	$L__BB0_62;
 $L__BB0_184:
@@ -93466,13 +93466,13 @@ $L__BB0_184:
 $L__BB0_65:
 	.loc	1 144 24
 	setp.eq.b32 	%p188, %r44, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p189, %r933, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p190, %p189, %p188;
 	@!%p190 bra 	$L__BB0_69;
 $L__BB0_66:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p191, %rd20, %rd8;
 	mov.b32 	%r1231, 4194311;
 	@%p191 bra 	$L__BB0_183;
@@ -93481,7 +93481,7 @@ $L__BB0_66:
 $L__BB0_57:
 	ld.param.b64 	%rd18, [sort_pairs_u32_u16_param_5];
 	cvt.u64.u32 	%rd10, %r933;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p196, %rd18, %rd10;
 	mov.b32 	%r1231, 1048581;
 	@%p196 bra 	$L__BB0_183;
@@ -93490,25 +93490,25 @@ $L__BB0_57:
 	// end inline asm
 	add.s64 	%rd78, %rd3, %rd77;
 	ld.global.nc.b32 	%r1194, [%rd78];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_63;
 $L__BB0_62:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1194, %r934, -16384;
 $L__BB0_63:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r938, %r1194, %r37;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r939, %r1192, %r938;
 	add.s32 	%r936, %r939, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r936;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r940, %r1161, %r1162;
 	sub.s32 	%r941, %r938, %r1193;
 	st.relaxed.sys.shared.b32 	[%r940], %r941;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r937, %r44, 256, %r933;
 	// end inline asm
@@ -93528,9 +93528,9 @@ $L__BB0_69:
 	ld.param.b8 	%rs21, [sort_pairs_u32_u16_param_12];
 	and.b16 	%rs22, %rs21, 1;
 	setp.ne.b16 	%p2, %rs22, 0;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r38, %r139, %r1162;
 	ld.relaxed.sys.shared.b32 	%r1230, [%r38];
 	ld.relaxed.sys.shared.b32 	%r1229, [%r38+1536];
@@ -93553,7 +93553,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r942, %r1230, %r7;
 	and.b32 	%r943, %r942, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r944, %r943, 2;
 	add.s32 	%r945, %r1161, %r944;
 	ld.relaxed.sys.shared.b32 	%r946, [%r945];
@@ -93561,7 +93561,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r947, %r1229, %r7;
 	and.b32 	%r948, %r947, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r949, %r948, 2;
 	add.s32 	%r950, %r1161, %r949;
 	ld.relaxed.sys.shared.b32 	%r951, [%r950];
@@ -93570,7 +93570,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r953, %r1228, %r7;
 	and.b32 	%r954, %r953, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r955, %r954, 2;
 	add.s32 	%r956, %r1161, %r955;
 	ld.relaxed.sys.shared.b32 	%r957, [%r956];
@@ -93579,7 +93579,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r959, %r1227, %r7;
 	and.b32 	%r960, %r959, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r961, %r960, 2;
 	add.s32 	%r962, %r1161, %r961;
 	ld.relaxed.sys.shared.b32 	%r963, [%r962];
@@ -93588,7 +93588,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r965, %r1226, %r7;
 	and.b32 	%r966, %r965, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r967, %r966, 2;
 	add.s32 	%r968, %r1161, %r967;
 	ld.relaxed.sys.shared.b32 	%r969, [%r968];
@@ -93597,7 +93597,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r971, %r1225, %r7;
 	and.b32 	%r972, %r971, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r973, %r972, 2;
 	add.s32 	%r974, %r1161, %r973;
 	ld.relaxed.sys.shared.b32 	%r975, [%r974];
@@ -93606,7 +93606,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r977, %r1224, %r7;
 	and.b32 	%r978, %r977, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r979, %r978, 2;
 	add.s32 	%r980, %r1161, %r979;
 	ld.relaxed.sys.shared.b32 	%r981, [%r980];
@@ -93615,7 +93615,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r983, %r1223, %r7;
 	and.b32 	%r984, %r983, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r985, %r984, 2;
 	add.s32 	%r986, %r1161, %r985;
 	ld.relaxed.sys.shared.b32 	%r987, [%r986];
@@ -93624,7 +93624,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r989, %r1222, %r7;
 	and.b32 	%r990, %r989, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r991, %r990, 2;
 	add.s32 	%r992, %r1161, %r991;
 	ld.relaxed.sys.shared.b32 	%r993, [%r992];
@@ -93633,7 +93633,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r995, %r1221, %r7;
 	and.b32 	%r996, %r995, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r997, %r996, 2;
 	add.s32 	%r998, %r1161, %r997;
 	ld.relaxed.sys.shared.b32 	%r999, [%r998];
@@ -93642,7 +93642,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1001, %r1220, %r7;
 	and.b32 	%r1002, %r1001, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1003, %r1002, 2;
 	add.s32 	%r1004, %r1161, %r1003;
 	ld.relaxed.sys.shared.b32 	%r1005, [%r1004];
@@ -93651,7 +93651,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1007, %r1219, %r7;
 	and.b32 	%r1008, %r1007, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1009, %r1008, 2;
 	add.s32 	%r1010, %r1161, %r1009;
 	ld.relaxed.sys.shared.b32 	%r1011, [%r1010];
@@ -93660,7 +93660,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1013, %r1218, %r7;
 	and.b32 	%r1014, %r1013, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1015, %r1014, 2;
 	add.s32 	%r1016, %r1161, %r1015;
 	ld.relaxed.sys.shared.b32 	%r1017, [%r1016];
@@ -93669,7 +93669,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1019, %r1217, %r7;
 	and.b32 	%r1020, %r1019, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1021, %r1020, 2;
 	add.s32 	%r1022, %r1161, %r1021;
 	ld.relaxed.sys.shared.b32 	%r1023, [%r1022];
@@ -93678,7 +93678,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1025, %r1216, %r7;
 	and.b32 	%r1026, %r1025, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1027, %r1026, 2;
 	add.s32 	%r1028, %r1161, %r1027;
 	ld.relaxed.sys.shared.b32 	%r1029, [%r1028];
@@ -93687,7 +93687,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1031, %r1215, %r7;
 	and.b32 	%r1032, %r1031, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1033, %r1032, 2;
 	add.s32 	%r1034, %r1161, %r1033;
 	ld.relaxed.sys.shared.b32 	%r1035, [%r1034];
@@ -93696,7 +93696,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1037, %r1214, %r7;
 	and.b32 	%r1038, %r1037, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1039, %r1038, 2;
 	add.s32 	%r1040, %r1161, %r1039;
 	ld.relaxed.sys.shared.b32 	%r1041, [%r1040];
@@ -93705,17 +93705,17 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1043, %r1213, %r7;
 	and.b32 	%r1044, %r1043, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1045, %r1044, 2;
 	add.s32 	%r1046, %r1161, %r1045;
 	ld.relaxed.sys.shared.b32 	%r1047, [%r1046];
 	add.s32 	%r1048, %r933, %r1047;
 	add.s32 	%r1195, %r1048, 6528;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p198, %r3, 6911;
 	@%p198 bra 	$L__BB0_71;
 	min.u32 	%r4, %r3, 6912;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1049, %r4, %r933;
 	sub.s32 	%r1050, %r1049, %r933;
 	cvt.u64.u32 	%rd81, %r1050;
@@ -93726,7 +93726,7 @@ $L__BB0_69:
 	setp.ne.b64 	%p199, %rd84, %rd85;
 	selp.b64 	%rd86, 1, 0, %p199;
 	add.s64 	%rd87, %rd83, %rd86;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p200, %rd87, 0;
 	selp.b32 	%r1212, -1, %r1212, %p200;
 	setp.gt.u64 	%p201, %rd87, 1;
@@ -93764,7 +93764,7 @@ $L__BB0_69:
 	setp.gt.u64 	%p217, %rd87, 17;
 	selp.b32 	%r1195, %r1195, -1, %p217;
 $L__BB0_71:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_72;
 $L__BB0_185:
 	.loc	1 67 24
@@ -93823,195 +93823,195 @@ $L__BB0_185:
 	and.b32 	%r1086, %r1085, 2147483647;
 	xor.b32 	%r1213, %r1086, %r1213;
 $L__BB0_72:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p218, %r1, %r1212;
 	@%p218 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd88, %r1212, 4;
 	// end inline asm
 	add.s64 	%rd89, %rd5, %rd88;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd89], %r1230;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p219, %r1, %r1211;
 	@%p219 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd90, %r1211, 4;
 	// end inline asm
 	add.s64 	%rd91, %rd5, %rd90;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd91], %r1229;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p220, %r1, %r1210;
 	@%p220 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd92, %r1210, 4;
 	// end inline asm
 	add.s64 	%rd93, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd93], %r1228;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p221, %r1, %r1209;
 	@%p221 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd94, %r1209, 4;
 	// end inline asm
 	add.s64 	%rd95, %rd5, %rd94;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd95], %r1227;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p222, %r1, %r1208;
 	@%p222 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd96, %r1208, 4;
 	// end inline asm
 	add.s64 	%rd97, %rd5, %rd96;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd97], %r1226;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p223, %r1, %r1207;
 	@%p223 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd98, %r1207, 4;
 	// end inline asm
 	add.s64 	%rd99, %rd5, %rd98;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd99], %r1225;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p224, %r1, %r1206;
 	@%p224 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd100, %r1206, 4;
 	// end inline asm
 	add.s64 	%rd101, %rd5, %rd100;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd101], %r1224;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p225, %r1, %r1205;
 	@%p225 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd102, %r1205, 4;
 	// end inline asm
 	add.s64 	%rd103, %rd5, %rd102;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd103], %r1223;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p226, %r1, %r1204;
 	@%p226 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd104, %r1204, 4;
 	// end inline asm
 	add.s64 	%rd105, %rd5, %rd104;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd105], %r1222;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p227, %r1, %r1203;
 	@%p227 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd106, %r1203, 4;
 	// end inline asm
 	add.s64 	%rd107, %rd5, %rd106;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd107], %r1221;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p228, %r1, %r1202;
 	@%p228 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r1202, 4;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd109], %r1220;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p229, %r1, %r1201;
 	@%p229 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r1201, 4;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd111], %r1219;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p230, %r1, %r1200;
 	@%p230 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r1200, 4;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd113], %r1218;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p231, %r1, %r1199;
 	@%p231 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r1199, 4;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd115], %r1217;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p232, %r1, %r1198;
 	@%p232 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r1198, 4;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd117], %r1216;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p233, %r1, %r1197;
 	@%p233 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r1197, 4;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd119], %r1215;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p234, %r1, %r1196;
 	@%p234 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r1196, 4;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd121], %r1214;
 $L__BB0_106:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p235, %r1, %r1195;
 	@%p235 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r1195, 4;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd123], %r1213;
 $L__BB0_108:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd124, %r2, 2;
 	// end inline asm
 	add.s64 	%rd16, %rd6, %rd124;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p198 bra 	$L__BB0_110;
 $L__BB0_109:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd161, %r6, 2;
 	// end inline asm
@@ -94036,7 +94036,7 @@ $L__BB0_109:
 	ld.global.nc.b16 	%rs23, [%rd162+1088];
 	bra.uni 	$L__BB0_146;
 $L__BB0_110:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p236, %r3, %r6;
 	mov.b16 	%rs39, 0;
 	mov.b16 	%rs40, %rs39;
@@ -94216,119 +94216,119 @@ $L__BB0_144:
 	add.s64 	%rd160, %rd16, %rd159;
 	ld.global.nc.b16 	%rs23, [%rd160+1088];
 $L__BB0_146:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1104, %r19, 13823;
 	shl.b32 	%r1105, %r1104, 1;
 	add.s32 	%r1106, %r139, %r1105;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1106], %rs40;
 	.loc	3 39 18
 	min.u32 	%r1107, %r20, 13823;
 	shl.b32 	%r1108, %r1107, 1;
 	add.s32 	%r1109, %r139, %r1108;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1109], %rs39;
 	.loc	3 39 18
 	min.u32 	%r1110, %r21, 13823;
 	shl.b32 	%r1111, %r1110, 1;
 	add.s32 	%r1112, %r139, %r1111;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1112], %rs38;
 	.loc	3 39 18
 	min.u32 	%r1113, %r22, 13823;
 	shl.b32 	%r1114, %r1113, 1;
 	add.s32 	%r1115, %r139, %r1114;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1115], %rs37;
 	.loc	3 39 18
 	min.u32 	%r1116, %r23, 13823;
 	shl.b32 	%r1117, %r1116, 1;
 	add.s32 	%r1118, %r139, %r1117;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1118], %rs36;
 	.loc	3 39 18
 	min.u32 	%r1119, %r24, 13823;
 	shl.b32 	%r1120, %r1119, 1;
 	add.s32 	%r1121, %r139, %r1120;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1121], %rs35;
 	.loc	3 39 18
 	min.u32 	%r1122, %r25, 13823;
 	shl.b32 	%r1123, %r1122, 1;
 	add.s32 	%r1124, %r139, %r1123;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1124], %rs34;
 	.loc	3 39 18
 	min.u32 	%r1125, %r26, 13823;
 	shl.b32 	%r1126, %r1125, 1;
 	add.s32 	%r1127, %r139, %r1126;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1127], %rs33;
 	.loc	3 39 18
 	min.u32 	%r1128, %r27, 13823;
 	shl.b32 	%r1129, %r1128, 1;
 	add.s32 	%r1130, %r139, %r1129;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1130], %rs32;
 	.loc	3 39 18
 	min.u32 	%r1131, %r28, 13823;
 	shl.b32 	%r1132, %r1131, 1;
 	add.s32 	%r1133, %r139, %r1132;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1133], %rs31;
 	.loc	3 39 18
 	min.u32 	%r1134, %r29, 13823;
 	shl.b32 	%r1135, %r1134, 1;
 	add.s32 	%r1136, %r139, %r1135;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1136], %rs30;
 	.loc	3 39 18
 	min.u32 	%r1137, %r30, 13823;
 	shl.b32 	%r1138, %r1137, 1;
 	add.s32 	%r1139, %r139, %r1138;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1139], %rs29;
 	.loc	3 39 18
 	min.u32 	%r1140, %r31, 13823;
 	shl.b32 	%r1141, %r1140, 1;
 	add.s32 	%r1142, %r139, %r1141;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1142], %rs28;
 	.loc	3 39 18
 	min.u32 	%r1143, %r32, 13823;
 	shl.b32 	%r1144, %r1143, 1;
 	add.s32 	%r1145, %r139, %r1144;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1145], %rs27;
 	.loc	3 39 18
 	min.u32 	%r1146, %r33, 13823;
 	shl.b32 	%r1147, %r1146, 1;
 	add.s32 	%r1148, %r139, %r1147;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1148], %rs26;
 	.loc	3 39 18
 	min.u32 	%r1149, %r34, 13823;
 	shl.b32 	%r1150, %r1149, 1;
 	add.s32 	%r1151, %r139, %r1150;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1151], %rs25;
 	.loc	3 39 18
 	min.u32 	%r1152, %r35, 13823;
 	shl.b32 	%r1153, %r1152, 1;
 	add.s32 	%r1154, %r139, %r1153;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1154], %rs24;
 	.loc	3 39 18
 	min.u32 	%r1155, %r36, 13823;
 	shl.b32 	%r1156, %r1155, 1;
 	add.s32 	%r1157, %r139, %r1156;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r1157], %rs23;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	shl.b32 	%r1158, %r933, 1;
 	sub.s32 	%r1159, %r38, %r1158;
 	ld.relaxed.sys.shared.b16 	%rs1, [%r1159];
@@ -94349,169 +94349,169 @@ $L__BB0_146:
 	ld.relaxed.sys.shared.b16 	%rs16, [%r1159+11520];
 	ld.relaxed.sys.shared.b16 	%rs17, [%r1159+12288];
 	ld.relaxed.sys.shared.b16 	%rs18, [%r1159+13056];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p218 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd163, %r1212, 2;
 	// end inline asm
 	add.s64 	%rd164, %rd7, %rd163;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd164], %rs1;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p219 bra 	$L__BB0_150;
 	// begin inline asm
 	mul.wide.u32 %rd165, %r1211, 2;
 	// end inline asm
 	add.s64 	%rd166, %rd7, %rd165;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd166], %rs2;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p220 bra 	$L__BB0_152;
 	// begin inline asm
 	mul.wide.u32 %rd167, %r1210, 2;
 	// end inline asm
 	add.s64 	%rd168, %rd7, %rd167;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd168], %rs3;
 $L__BB0_152:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p221 bra 	$L__BB0_154;
 	// begin inline asm
 	mul.wide.u32 %rd169, %r1209, 2;
 	// end inline asm
 	add.s64 	%rd170, %rd7, %rd169;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd170], %rs4;
 $L__BB0_154:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p222 bra 	$L__BB0_156;
 	// begin inline asm
 	mul.wide.u32 %rd171, %r1208, 2;
 	// end inline asm
 	add.s64 	%rd172, %rd7, %rd171;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd172], %rs5;
 $L__BB0_156:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p223 bra 	$L__BB0_158;
 	// begin inline asm
 	mul.wide.u32 %rd173, %r1207, 2;
 	// end inline asm
 	add.s64 	%rd174, %rd7, %rd173;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd174], %rs6;
 $L__BB0_158:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p224 bra 	$L__BB0_160;
 	// begin inline asm
 	mul.wide.u32 %rd175, %r1206, 2;
 	// end inline asm
 	add.s64 	%rd176, %rd7, %rd175;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd176], %rs7;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p225 bra 	$L__BB0_162;
 	// begin inline asm
 	mul.wide.u32 %rd177, %r1205, 2;
 	// end inline asm
 	add.s64 	%rd178, %rd7, %rd177;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd178], %rs8;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p226 bra 	$L__BB0_164;
 	// begin inline asm
 	mul.wide.u32 %rd179, %r1204, 2;
 	// end inline asm
 	add.s64 	%rd180, %rd7, %rd179;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd180], %rs9;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p227 bra 	$L__BB0_166;
 	// begin inline asm
 	mul.wide.u32 %rd181, %r1203, 2;
 	// end inline asm
 	add.s64 	%rd182, %rd7, %rd181;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd182], %rs10;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p228 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd183, %r1202, 2;
 	// end inline asm
 	add.s64 	%rd184, %rd7, %rd183;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd184], %rs11;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p229 bra 	$L__BB0_170;
 	// begin inline asm
 	mul.wide.u32 %rd185, %r1201, 2;
 	// end inline asm
 	add.s64 	%rd186, %rd7, %rd185;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd186], %rs12;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p230 bra 	$L__BB0_172;
 	// begin inline asm
 	mul.wide.u32 %rd187, %r1200, 2;
 	// end inline asm
 	add.s64 	%rd188, %rd7, %rd187;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd188], %rs13;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p231 bra 	$L__BB0_174;
 	// begin inline asm
 	mul.wide.u32 %rd189, %r1199, 2;
 	// end inline asm
 	add.s64 	%rd190, %rd7, %rd189;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd190], %rs14;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p232 bra 	$L__BB0_176;
 	// begin inline asm
 	mul.wide.u32 %rd191, %r1198, 2;
 	// end inline asm
 	add.s64 	%rd192, %rd7, %rd191;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd192], %rs15;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p233 bra 	$L__BB0_178;
 	// begin inline asm
 	mul.wide.u32 %rd193, %r1197, 2;
 	// end inline asm
 	add.s64 	%rd194, %rd7, %rd193;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd194], %rs16;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p234 bra 	$L__BB0_180;
 	// begin inline asm
 	mul.wide.u32 %rd195, %r1196, 2;
 	// end inline asm
 	add.s64 	%rd196, %rd7, %rd195;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd196], %rs17;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p235 bra 	$L__BB0_182;
 	// begin inline asm
 	mul.wide.u32 %rd197, %r1195, 2;
 	// end inline asm
 	add.s64 	%rd198, %rd7, %rd197;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd198], %rs18;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_183:
 	mov.u32 	%r1160, %ctaid.x;
@@ -94530,13 +94530,13 @@ group "sort_u32_u32" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u32_u32" = 0xe956_5ece_2f0f_315e,
 signature "sort_pairs_u32_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -94601,7 +94601,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u32_u32_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u32_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r61, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd19, %r61, 256;
@@ -94609,7 +94609,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r1045, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd19, %rd18;
 	mov.b32 	%r1331, 1048577;
 	@%p5 bra 	$L__BB0_199;
@@ -94627,21 +94627,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r64, [_shared$sort_pairs_u32_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd29, %r64, 7680;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd29, %rd16;
 	mov.b32 	%r1331, 3145731;
 	@%p6 bra 	$L__BB0_199;
 	cvt.u64.u32 	%rd13, %r64;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd18, 8;
 	setp.lt.u64 	%p7, %rd11, %rd13;
 	mov.b32 	%r1331, 2097154;
 	@%p7 bra 	$L__BB0_199;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd13;
 	mov.b32 	%r1331, 1048580;
 	@%p8 bra 	$L__BB0_199;
@@ -94652,28 +94652,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r67, %rd29;
 	sub.s32 	%r2, %r1, %r67;
 	cvt.u32.u64 	%r65, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd30, %r65, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r66, %r1045, 255;
 	// begin inline asm
 	mul.wide.u32 %rd31, %r66, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd32, %r67, 4;
 	// end inline asm
 	add.s64 	%rd12, %rd2, %rd32;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 7680;
 	and.b32 	%r68, %r1045, 480;
 	mul.lo.s32 	%r69, %r68, 20;
 	and.b32 	%r4, %r1045, 31;
 	or.b32 	%r5, %r69, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd74, %r5, 4;
 	// end inline asm
@@ -94701,7 +94701,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_48;
 $L__BB0_8:
 	selp.b32 	%r1237, -2147483648, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b32 	%r1256, %r1237;
 	@%p10 bra 	$L__BB0_10;
@@ -94901,7 +94901,7 @@ $L__BB0_46:
 	ld.global.nc.b32 	%r1237, [%rd73+2432];
 $L__BB0_48:
 	ld.param.b32 	%r60, [sort_pairs_u32_u32_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_50;
 	.loc	1 67 24
 	{
@@ -95128,7 +95128,7 @@ $L__BB0_50:
 	and.b32 	%r166, %r165, 255;
 	shr.u32 	%r167, %r1237, %r6;
 	and.b32 	%r168, %r167, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r169, %r1045, 5;
 	and.b32 	%r170, %r169, 15360;
 	mov.b32 	%r171, _shared$sort_pairs_u32_u32$1;
@@ -95334,15 +95334,15 @@ $L__BB0_54:
 $L__BB0_56:
 	add.s64 	%rd76, %rd33, %rd31;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p31 bra 	$L__BB0_58;
 	add.s32 	%r273, %r1268, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd76], %r273;
 	// end inline asm
 $L__BB0_58:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r780, %laneid;
 	mov.b32 	%r277, -1;
 	shl.b32 	%r781, %r277, %r780;
@@ -96914,135 +96914,135 @@ $L__BB0_58:
 	and.b32 	%r1002, %r998, %r782;
 	popc.b32 	%r1003, %r1002;
 	add.s32 	%r1004, %r999, %r1003;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1005, %r795, 7679;
 	shl.b32 	%r1006, %r1005, 2;
 	add.s32 	%r18, %r171, %r1006;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r18], %r1256;
 	.loc	3 39 18
 	min.u32 	%r1007, %r806, 7679;
 	shl.b32 	%r1008, %r1007, 2;
 	add.s32 	%r19, %r171, %r1008;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r19], %r1255;
 	.loc	3 39 18
 	min.u32 	%r1009, %r817, 7679;
 	shl.b32 	%r1010, %r1009, 2;
 	add.s32 	%r20, %r171, %r1010;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r20], %r1254;
 	.loc	3 39 18
 	min.u32 	%r1011, %r828, 7679;
 	shl.b32 	%r1012, %r1011, 2;
 	add.s32 	%r21, %r171, %r1012;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r21], %r1253;
 	.loc	3 39 18
 	min.u32 	%r1013, %r839, 7679;
 	shl.b32 	%r1014, %r1013, 2;
 	add.s32 	%r22, %r171, %r1014;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r22], %r1252;
 	.loc	3 39 18
 	min.u32 	%r1015, %r850, 7679;
 	shl.b32 	%r1016, %r1015, 2;
 	add.s32 	%r23, %r171, %r1016;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r23], %r1251;
 	.loc	3 39 18
 	min.u32 	%r1017, %r861, 7679;
 	shl.b32 	%r1018, %r1017, 2;
 	add.s32 	%r24, %r171, %r1018;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r24], %r1250;
 	.loc	3 39 18
 	min.u32 	%r1019, %r872, 7679;
 	shl.b32 	%r1020, %r1019, 2;
 	add.s32 	%r25, %r171, %r1020;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r25], %r1249;
 	.loc	3 39 18
 	min.u32 	%r1021, %r883, 7679;
 	shl.b32 	%r1022, %r1021, 2;
 	add.s32 	%r26, %r171, %r1022;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r26], %r1248;
 	.loc	3 39 18
 	min.u32 	%r1023, %r894, 7679;
 	shl.b32 	%r1024, %r1023, 2;
 	add.s32 	%r27, %r171, %r1024;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r27], %r1247;
 	.loc	3 39 18
 	min.u32 	%r1025, %r905, 7679;
 	shl.b32 	%r1026, %r1025, 2;
 	add.s32 	%r28, %r171, %r1026;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r28], %r1246;
 	.loc	3 39 18
 	min.u32 	%r1027, %r916, 7679;
 	shl.b32 	%r1028, %r1027, 2;
 	add.s32 	%r29, %r171, %r1028;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r29], %r1245;
 	.loc	3 39 18
 	min.u32 	%r1029, %r927, 7679;
 	shl.b32 	%r1030, %r1029, 2;
 	add.s32 	%r30, %r171, %r1030;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r30], %r1244;
 	.loc	3 39 18
 	min.u32 	%r1031, %r938, 7679;
 	shl.b32 	%r1032, %r1031, 2;
 	add.s32 	%r31, %r171, %r1032;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r31], %r1243;
 	.loc	3 39 18
 	min.u32 	%r1033, %r949, 7679;
 	shl.b32 	%r1034, %r1033, 2;
 	add.s32 	%r32, %r171, %r1034;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r32], %r1242;
 	.loc	3 39 18
 	min.u32 	%r1035, %r960, 7679;
 	shl.b32 	%r1036, %r1035, 2;
 	add.s32 	%r33, %r171, %r1036;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r33], %r1241;
 	.loc	3 39 18
 	min.u32 	%r1037, %r971, 7679;
 	shl.b32 	%r1038, %r1037, 2;
 	add.s32 	%r34, %r171, %r1038;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r34], %r1240;
 	.loc	3 39 18
 	min.u32 	%r1039, %r982, 7679;
 	shl.b32 	%r1040, %r1039, 2;
 	add.s32 	%r35, %r171, %r1040;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r35], %r1239;
 	.loc	3 39 18
 	min.u32 	%r1041, %r993, 7679;
 	shl.b32 	%r1042, %r1041, 2;
 	add.s32 	%r36, %r171, %r1042;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r36], %r1238;
 	.loc	3 39 18
 	min.u32 	%r1043, %r1004, 7679;
 	shl.b32 	%r1044, %r1043, 2;
 	add.s32 	%r37, %r171, %r1044;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r37], %r1237;
 	mov.b32 	%r1235, _shared$sort_pairs_u32_u32$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p31 bra 	$L__BB0_69;
 	.loc	1 143 24
 	setp.eq.b32 	%p209, %r65, 0;
 	mov.b32 	%r38, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p209 bra 	$L__BB0_63;
 	mov.b32 	%r38, 0;
 	bra.uni 	$L__BB0_61;
@@ -97050,7 +97050,7 @@ $L__BB0_62:
 	setp.eq.b64 	%p212, %rd13, 0;
 	@%p212 bra 	$L__BB0_63;
 $L__BB0_61:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd79, %rd13, 10;
 	add.s64 	%rd80, %rd1, %rd79;
 	add.s64 	%rd78, %rd80, -1024;
@@ -97063,7 +97063,7 @@ $L__BB0_61:
 	setp.ne.b32 	%p210, %r1046, 0;
 	@!%p210 bra 	$L__BB0_62;
 $L__BB0_65:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p211, %r1046, 16384;
 	@!%p211 bra 	$L__BB0_66;
 $L__BB0_200:
@@ -97074,13 +97074,13 @@ $L__BB0_200:
 $L__BB0_69:
 	.loc	1 143 24
 	setp.eq.b32 	%p205, %r65, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p206, %r1045, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p207, %p206, %p205;
 	@!%p207 bra 	$L__BB0_73;
 $L__BB0_70:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p208, %rd19, %rd8;
 	mov.b32 	%r1331, 4194311;
 	@%p208 bra 	$L__BB0_199;
@@ -97089,7 +97089,7 @@ $L__BB0_70:
 $L__BB0_63:
 	ld.param.b64 	%rd17, [sort_pairs_u32_u32_param_5];
 	cvt.u64.u32 	%rd10, %r1045;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p213, %rd17, %rd10;
 	mov.b32 	%r1331, 1048581;
 	@%p213 bra 	$L__BB0_199;
@@ -97098,25 +97098,25 @@ $L__BB0_63:
 	// end inline asm
 	add.s64 	%rd82, %rd3, %rd81;
 	ld.global.nc.b32 	%r1270, [%rd82];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_67;
 $L__BB0_66:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1270, %r1046, -16384;
 $L__BB0_67:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r1050, %r1270, %r38;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r1051, %r1268, %r1050;
 	add.s32 	%r1048, %r1051, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd76], %r1048;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r1052, %r1235, %r1236;
 	sub.s32 	%r1053, %r1050, %r1269;
 	st.relaxed.sys.shared.b32 	[%r1052], %r1053;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r1049, %r65, 256, %r1045;
 	// end inline asm
@@ -97136,9 +97136,9 @@ $L__BB0_73:
 	ld.param.b8 	%rs3, [sort_pairs_u32_u32_param_12];
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r39, %r171, %r1236;
 	ld.relaxed.sys.shared.b32 	%r1310, [%r39];
 	ld.relaxed.sys.shared.b32 	%r1309, [%r39+1536];
@@ -97163,7 +97163,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1054, %r1310, %r6;
 	and.b32 	%r1055, %r1054, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1056, %r1055, 2;
 	add.s32 	%r1057, %r1235, %r1056;
 	ld.relaxed.sys.shared.b32 	%r1058, [%r1057];
@@ -97171,7 +97171,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1059, %r1309, %r6;
 	and.b32 	%r1060, %r1059, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1061, %r1060, 2;
 	add.s32 	%r1062, %r1235, %r1061;
 	ld.relaxed.sys.shared.b32 	%r1063, [%r1062];
@@ -97180,7 +97180,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1065, %r1308, %r6;
 	and.b32 	%r1066, %r1065, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1067, %r1066, 2;
 	add.s32 	%r1068, %r1235, %r1067;
 	ld.relaxed.sys.shared.b32 	%r1069, [%r1068];
@@ -97189,7 +97189,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1071, %r1307, %r6;
 	and.b32 	%r1072, %r1071, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1073, %r1072, 2;
 	add.s32 	%r1074, %r1235, %r1073;
 	ld.relaxed.sys.shared.b32 	%r1075, [%r1074];
@@ -97198,7 +97198,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1077, %r1306, %r6;
 	and.b32 	%r1078, %r1077, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1079, %r1078, 2;
 	add.s32 	%r1080, %r1235, %r1079;
 	ld.relaxed.sys.shared.b32 	%r1081, [%r1080];
@@ -97207,7 +97207,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1083, %r1305, %r6;
 	and.b32 	%r1084, %r1083, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1085, %r1084, 2;
 	add.s32 	%r1086, %r1235, %r1085;
 	ld.relaxed.sys.shared.b32 	%r1087, [%r1086];
@@ -97216,7 +97216,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1089, %r1304, %r6;
 	and.b32 	%r1090, %r1089, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1091, %r1090, 2;
 	add.s32 	%r1092, %r1235, %r1091;
 	ld.relaxed.sys.shared.b32 	%r1093, [%r1092];
@@ -97225,7 +97225,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1095, %r1303, %r6;
 	and.b32 	%r1096, %r1095, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1097, %r1096, 2;
 	add.s32 	%r1098, %r1235, %r1097;
 	ld.relaxed.sys.shared.b32 	%r1099, [%r1098];
@@ -97234,7 +97234,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1101, %r1302, %r6;
 	and.b32 	%r1102, %r1101, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1103, %r1102, 2;
 	add.s32 	%r1104, %r1235, %r1103;
 	ld.relaxed.sys.shared.b32 	%r1105, [%r1104];
@@ -97243,7 +97243,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1107, %r1301, %r6;
 	and.b32 	%r1108, %r1107, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1109, %r1108, 2;
 	add.s32 	%r1110, %r1235, %r1109;
 	ld.relaxed.sys.shared.b32 	%r1111, [%r1110];
@@ -97252,7 +97252,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1113, %r1300, %r6;
 	and.b32 	%r1114, %r1113, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1115, %r1114, 2;
 	add.s32 	%r1116, %r1235, %r1115;
 	ld.relaxed.sys.shared.b32 	%r1117, [%r1116];
@@ -97261,7 +97261,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1119, %r1299, %r6;
 	and.b32 	%r1120, %r1119, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1121, %r1120, 2;
 	add.s32 	%r1122, %r1235, %r1121;
 	ld.relaxed.sys.shared.b32 	%r1123, [%r1122];
@@ -97270,7 +97270,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1125, %r1298, %r6;
 	and.b32 	%r1126, %r1125, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1127, %r1126, 2;
 	add.s32 	%r1128, %r1235, %r1127;
 	ld.relaxed.sys.shared.b32 	%r1129, [%r1128];
@@ -97279,7 +97279,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1131, %r1297, %r6;
 	and.b32 	%r1132, %r1131, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1133, %r1132, 2;
 	add.s32 	%r1134, %r1235, %r1133;
 	ld.relaxed.sys.shared.b32 	%r1135, [%r1134];
@@ -97288,7 +97288,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1137, %r1296, %r6;
 	and.b32 	%r1138, %r1137, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1139, %r1138, 2;
 	add.s32 	%r1140, %r1235, %r1139;
 	ld.relaxed.sys.shared.b32 	%r1141, [%r1140];
@@ -97297,7 +97297,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1143, %r1295, %r6;
 	and.b32 	%r1144, %r1143, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1145, %r1144, 2;
 	add.s32 	%r1146, %r1235, %r1145;
 	ld.relaxed.sys.shared.b32 	%r1147, [%r1146];
@@ -97306,7 +97306,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1149, %r1294, %r6;
 	and.b32 	%r1150, %r1149, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1151, %r1150, 2;
 	add.s32 	%r1152, %r1235, %r1151;
 	ld.relaxed.sys.shared.b32 	%r1153, [%r1152];
@@ -97315,7 +97315,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1155, %r1293, %r6;
 	and.b32 	%r1156, %r1155, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1157, %r1156, 2;
 	add.s32 	%r1158, %r1235, %r1157;
 	ld.relaxed.sys.shared.b32 	%r1159, [%r1158];
@@ -97324,7 +97324,7 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1161, %r1292, %r6;
 	and.b32 	%r1162, %r1161, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1163, %r1162, 2;
 	add.s32 	%r1164, %r1235, %r1163;
 	ld.relaxed.sys.shared.b32 	%r1165, [%r1164];
@@ -97333,17 +97333,17 @@ $L__BB0_73:
 	.loc	1 62 32
 	shr.u32 	%r1167, %r1291, %r6;
 	and.b32 	%r1168, %r1167, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1169, %r1168, 2;
 	add.s32 	%r1170, %r1235, %r1169;
 	ld.relaxed.sys.shared.b32 	%r1171, [%r1170];
 	add.s32 	%r1172, %r1045, %r1171;
 	add.s32 	%r1271, %r1172, 7296;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p215, %r2, 7679;
 	@%p215 bra 	$L__BB0_75;
 	min.u32 	%r3, %r2, 7680;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1173, %r3, %r1045;
 	sub.s32 	%r1174, %r1173, %r1045;
 	cvt.u64.u32 	%rd85, %r1174;
@@ -97354,7 +97354,7 @@ $L__BB0_73:
 	setp.ne.b64 	%p216, %rd88, %rd89;
 	selp.b64 	%rd90, 1, 0, %p216;
 	add.s64 	%rd91, %rd87, %rd90;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p217, %rd91, 0;
 	selp.b32 	%r1290, -1, %r1290, %p217;
 	setp.gt.u64 	%p218, %rd91, 1;
@@ -97396,7 +97396,7 @@ $L__BB0_73:
 	setp.gt.u64 	%p236, %rd91, 19;
 	selp.b32 	%r1271, %r1271, -1, %p236;
 $L__BB0_75:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_76;
 $L__BB0_201:
 	.loc	1 67 24
@@ -97461,212 +97461,212 @@ $L__BB0_201:
 	and.b32 	%r1214, %r1213, 2147483647;
 	xor.b32 	%r1291, %r1214, %r1291;
 $L__BB0_76:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p237, %r1, %r1290;
 	@%p237 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd92, %r1290, 4;
 	// end inline asm
 	add.s64 	%rd93, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd93], %r1310;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p238, %r1, %r1289;
 	@%p238 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd94, %r1289, 4;
 	// end inline asm
 	add.s64 	%rd95, %rd5, %rd94;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd95], %r1309;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p239, %r1, %r1288;
 	@%p239 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd96, %r1288, 4;
 	// end inline asm
 	add.s64 	%rd97, %rd5, %rd96;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd97], %r1308;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p240, %r1, %r1287;
 	@%p240 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd98, %r1287, 4;
 	// end inline asm
 	add.s64 	%rd99, %rd5, %rd98;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd99], %r1307;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p241, %r1, %r1286;
 	@%p241 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd100, %r1286, 4;
 	// end inline asm
 	add.s64 	%rd101, %rd5, %rd100;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd101], %r1306;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p242, %r1, %r1285;
 	@%p242 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd102, %r1285, 4;
 	// end inline asm
 	add.s64 	%rd103, %rd5, %rd102;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd103], %r1305;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p243, %r1, %r1284;
 	@%p243 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd104, %r1284, 4;
 	// end inline asm
 	add.s64 	%rd105, %rd5, %rd104;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd105], %r1304;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p244, %r1, %r1283;
 	@%p244 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd106, %r1283, 4;
 	// end inline asm
 	add.s64 	%rd107, %rd5, %rd106;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd107], %r1303;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p245, %r1, %r1282;
 	@%p245 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r1282, 4;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd109], %r1302;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p246, %r1, %r1281;
 	@%p246 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r1281, 4;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd111], %r1301;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p247, %r1, %r1280;
 	@%p247 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r1280, 4;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd113], %r1300;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p248, %r1, %r1279;
 	@%p248 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r1279, 4;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd115], %r1299;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p249, %r1, %r1278;
 	@%p249 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r1278, 4;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd117], %r1298;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p250, %r1, %r1277;
 	@%p250 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r1277, 4;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd119], %r1297;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p251, %r1, %r1276;
 	@%p251 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r1276, 4;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd121], %r1296;
 $L__BB0_106:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p252, %r1, %r1275;
 	@%p252 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r1275, 4;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd123], %r1295;
 $L__BB0_108:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p253, %r1, %r1274;
 	@%p253 bra 	$L__BB0_110;
 	// begin inline asm
 	mul.wide.u32 %rd124, %r1274, 4;
 	// end inline asm
 	add.s64 	%rd125, %rd5, %rd124;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd125], %r1294;
 $L__BB0_110:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p254, %r1, %r1273;
 	@%p254 bra 	$L__BB0_112;
 	// begin inline asm
 	mul.wide.u32 %rd126, %r1273, 4;
 	// end inline asm
 	add.s64 	%rd127, %rd5, %rd126;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd127], %r1293;
 $L__BB0_112:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p255, %r1, %r1272;
 	@%p255 bra 	$L__BB0_114;
 	// begin inline asm
 	mul.wide.u32 %rd128, %r1272, 4;
 	// end inline asm
 	add.s64 	%rd129, %rd5, %rd128;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd129], %r1292;
 $L__BB0_114:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p256, %r1, %r1271;
 	@%p256 bra 	$L__BB0_116;
 	// begin inline asm
 	mul.wide.u32 %rd130, %r1271, 4;
 	// end inline asm
 	add.s64 	%rd131, %rd5, %rd130;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd131], %r1291;
 $L__BB0_116:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd15, %rd6, %rd32;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p215 bra 	$L__BB0_118;
 $L__BB0_117:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd172, %r5, 4;
 	// end inline asm
@@ -97693,7 +97693,7 @@ $L__BB0_117:
 	ld.global.nc.b32 	%r1311, [%rd173+2432];
 	bra.uni 	$L__BB0_158;
 $L__BB0_118:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p257, %r2, %r5;
 	mov.b32 	%r1329, 0;
 	mov.b32 	%r1330, %r1329;
@@ -97893,9 +97893,9 @@ $L__BB0_156:
 	add.s64 	%rd171, %rd15, %rd170;
 	ld.global.nc.b32 	%r1311, [%rd171+2432];
 $L__BB0_158:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r18], %r1330;
 	st.relaxed.sys.shared.b32 	[%r19], %r1329;
 	st.relaxed.sys.shared.b32 	[%r20], %r1328;
@@ -97916,9 +97916,9 @@ $L__BB0_158:
 	st.relaxed.sys.shared.b32 	[%r35], %r1313;
 	st.relaxed.sys.shared.b32 	[%r36], %r1312;
 	st.relaxed.sys.shared.b32 	[%r37], %r1311;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 81
+	.loc	1 209 81
 	ld.relaxed.sys.shared.b32 	%r40, [%r39];
 	ld.relaxed.sys.shared.b32 	%r41, [%r39+1536];
 	ld.relaxed.sys.shared.b32 	%r42, [%r39+3072];
@@ -97939,187 +97939,187 @@ $L__BB0_158:
 	ld.relaxed.sys.shared.b32 	%r57, [%r39+26112];
 	ld.relaxed.sys.shared.b32 	%r58, [%r39+27648];
 	ld.relaxed.sys.shared.b32 	%r59, [%r39+29184];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p237 bra 	$L__BB0_160;
 	// begin inline asm
 	mul.wide.u32 %rd174, %r1290, 4;
 	// end inline asm
 	add.s64 	%rd175, %rd7, %rd174;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd175], %r40;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p238 bra 	$L__BB0_162;
 	// begin inline asm
 	mul.wide.u32 %rd176, %r1289, 4;
 	// end inline asm
 	add.s64 	%rd177, %rd7, %rd176;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd177], %r41;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p239 bra 	$L__BB0_164;
 	// begin inline asm
 	mul.wide.u32 %rd178, %r1288, 4;
 	// end inline asm
 	add.s64 	%rd179, %rd7, %rd178;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd179], %r42;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p240 bra 	$L__BB0_166;
 	// begin inline asm
 	mul.wide.u32 %rd180, %r1287, 4;
 	// end inline asm
 	add.s64 	%rd181, %rd7, %rd180;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd181], %r43;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p241 bra 	$L__BB0_168;
 	// begin inline asm
 	mul.wide.u32 %rd182, %r1286, 4;
 	// end inline asm
 	add.s64 	%rd183, %rd7, %rd182;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd183], %r44;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p242 bra 	$L__BB0_170;
 	// begin inline asm
 	mul.wide.u32 %rd184, %r1285, 4;
 	// end inline asm
 	add.s64 	%rd185, %rd7, %rd184;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd185], %r45;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p243 bra 	$L__BB0_172;
 	// begin inline asm
 	mul.wide.u32 %rd186, %r1284, 4;
 	// end inline asm
 	add.s64 	%rd187, %rd7, %rd186;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd187], %r46;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p244 bra 	$L__BB0_174;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r1283, 4;
 	// end inline asm
 	add.s64 	%rd189, %rd7, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd189], %r47;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p245 bra 	$L__BB0_176;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r1282, 4;
 	// end inline asm
 	add.s64 	%rd191, %rd7, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd191], %r48;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p246 bra 	$L__BB0_178;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r1281, 4;
 	// end inline asm
 	add.s64 	%rd193, %rd7, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd193], %r49;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p247 bra 	$L__BB0_180;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r1280, 4;
 	// end inline asm
 	add.s64 	%rd195, %rd7, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd195], %r50;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p248 bra 	$L__BB0_182;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r1279, 4;
 	// end inline asm
 	add.s64 	%rd197, %rd7, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd197], %r51;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p249 bra 	$L__BB0_184;
 	// begin inline asm
 	mul.wide.u32 %rd198, %r1278, 4;
 	// end inline asm
 	add.s64 	%rd199, %rd7, %rd198;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd199], %r52;
 $L__BB0_184:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p250 bra 	$L__BB0_186;
 	// begin inline asm
 	mul.wide.u32 %rd200, %r1277, 4;
 	// end inline asm
 	add.s64 	%rd201, %rd7, %rd200;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd201], %r53;
 $L__BB0_186:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p251 bra 	$L__BB0_188;
 	// begin inline asm
 	mul.wide.u32 %rd202, %r1276, 4;
 	// end inline asm
 	add.s64 	%rd203, %rd7, %rd202;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd203], %r54;
 $L__BB0_188:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p252 bra 	$L__BB0_190;
 	// begin inline asm
 	mul.wide.u32 %rd204, %r1275, 4;
 	// end inline asm
 	add.s64 	%rd205, %rd7, %rd204;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd205], %r55;
 $L__BB0_190:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p253 bra 	$L__BB0_192;
 	// begin inline asm
 	mul.wide.u32 %rd206, %r1274, 4;
 	// end inline asm
 	add.s64 	%rd207, %rd7, %rd206;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd207], %r56;
 $L__BB0_192:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p254 bra 	$L__BB0_194;
 	// begin inline asm
 	mul.wide.u32 %rd208, %r1273, 4;
 	// end inline asm
 	add.s64 	%rd209, %rd7, %rd208;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd209], %r57;
 $L__BB0_194:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p255 bra 	$L__BB0_196;
 	// begin inline asm
 	mul.wide.u32 %rd210, %r1272, 4;
 	// end inline asm
 	add.s64 	%rd211, %rd7, %rd210;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd211], %r58;
 $L__BB0_196:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p256 bra 	$L__BB0_198;
 	// begin inline asm
 	mul.wide.u32 %rd212, %r1271, 4;
 	// end inline asm
 	add.s64 	%rd213, %rd7, %rd212;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd213], %r59;
 $L__BB0_198:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_199:
 	mov.u32 	%r1234, %ctaid.x;
@@ -98138,13 +98138,13 @@ group "sort_u32_u64" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u32_u64" = 0x1f5e_bb04_44d1_4607,
 signature "sort_pairs_u32_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -98209,7 +98209,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u32_u64_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u32_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r37, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd35, %r37, 256;
@@ -98217,7 +98217,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r795, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd35, %rd34;
 	mov.b32 	%r1047, 1048577;
 	@%p5 bra 	$L__BB0_158;
@@ -98235,21 +98235,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r40, [_shared$sort_pairs_u32_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd45, %r40, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd45, %rd32;
 	mov.b32 	%r1047, 3145731;
 	@%p6 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd14, %r40;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd34, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r1047, 2097154;
 	@%p7 bra 	$L__BB0_158;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r1047, 1048580;
 	@%p8 bra 	$L__BB0_158;
@@ -98260,28 +98260,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd45;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r41, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd46, %r41, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r42, %r795, 255;
 	// begin inline asm
 	mul.wide.u32 %rd47, %r42, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd48, %r2, 4;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd48;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 5760;
 	and.b32 	%r43, %r795, 480;
 	mul.lo.s32 	%r44, %r43, 15;
 	and.b32 	%r5, %r795, 31;
 	or.b32 	%r6, %r44, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd80, %r6, 4;
 	// end inline asm
@@ -98304,7 +98304,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b32 	%r988, -2147483648, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b32 	%r1002, %r988;
 	@%p10 bra 	$L__BB0_10;
@@ -98454,7 +98454,7 @@ $L__BB0_36:
 	ld.global.nc.b32 	%r988, [%rd79+1792];
 $L__BB0_38:
 	ld.param.b32 	%r36, [sort_pairs_u32_u64_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	{
@@ -98626,7 +98626,7 @@ $L__BB0_40:
 	and.b32 	%r116, %r115, 255;
 	shr.u32 	%r117, %r988, %r7;
 	and.b32 	%r118, %r117, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r119, %r795, 5;
 	and.b32 	%r120, %r119, 15360;
 	mov.b32 	%r121, _shared$sort_pairs_u32_u64$1;
@@ -98819,16 +98819,16 @@ $L__BB0_159:
 $L__BB0_45:
 	add.s64 	%rd12, %rd49, %rd47;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r213, %r1014, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r213;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r595, %laneid;
 	mov.b32 	%r217, -1;
 	shl.b32 	%r596, %r217, %r595;
@@ -100010,105 +100010,105 @@ $L__BB0_47:
 	and.b32 	%r748, %r744, %r597;
 	popc.b32 	%r749, %r748;
 	add.s32 	%r33, %r745, %r749;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r750, %r19, 11519;
 	shl.b32 	%r751, %r750, 2;
 	add.s32 	%r752, %r121, %r751;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r752], %r1002;
 	.loc	3 39 18
 	min.u32 	%r753, %r20, 11519;
 	shl.b32 	%r754, %r753, 2;
 	add.s32 	%r755, %r121, %r754;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r755], %r1001;
 	.loc	3 39 18
 	min.u32 	%r756, %r21, 11519;
 	shl.b32 	%r757, %r756, 2;
 	add.s32 	%r758, %r121, %r757;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r758], %r1000;
 	.loc	3 39 18
 	min.u32 	%r759, %r22, 11519;
 	shl.b32 	%r760, %r759, 2;
 	add.s32 	%r761, %r121, %r760;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r761], %r999;
 	.loc	3 39 18
 	min.u32 	%r762, %r23, 11519;
 	shl.b32 	%r763, %r762, 2;
 	add.s32 	%r764, %r121, %r763;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r764], %r998;
 	.loc	3 39 18
 	min.u32 	%r765, %r24, 11519;
 	shl.b32 	%r766, %r765, 2;
 	add.s32 	%r767, %r121, %r766;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r767], %r997;
 	.loc	3 39 18
 	min.u32 	%r768, %r25, 11519;
 	shl.b32 	%r769, %r768, 2;
 	add.s32 	%r770, %r121, %r769;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r770], %r996;
 	.loc	3 39 18
 	min.u32 	%r771, %r26, 11519;
 	shl.b32 	%r772, %r771, 2;
 	add.s32 	%r773, %r121, %r772;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r773], %r995;
 	.loc	3 39 18
 	min.u32 	%r774, %r27, 11519;
 	shl.b32 	%r775, %r774, 2;
 	add.s32 	%r776, %r121, %r775;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r776], %r994;
 	.loc	3 39 18
 	min.u32 	%r777, %r28, 11519;
 	shl.b32 	%r778, %r777, 2;
 	add.s32 	%r779, %r121, %r778;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r779], %r993;
 	.loc	3 39 18
 	min.u32 	%r780, %r29, 11519;
 	shl.b32 	%r781, %r780, 2;
 	add.s32 	%r782, %r121, %r781;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r782], %r992;
 	.loc	3 39 18
 	min.u32 	%r783, %r30, 11519;
 	shl.b32 	%r784, %r783, 2;
 	add.s32 	%r785, %r121, %r784;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r785], %r991;
 	.loc	3 39 18
 	min.u32 	%r786, %r31, 11519;
 	shl.b32 	%r787, %r786, 2;
 	add.s32 	%r788, %r121, %r787;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r788], %r990;
 	.loc	3 39 18
 	min.u32 	%r789, %r32, 11519;
 	shl.b32 	%r790, %r789, 2;
 	add.s32 	%r791, %r121, %r790;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r791], %r989;
 	.loc	3 39 18
 	min.u32 	%r792, %r33, 11519;
 	shl.b32 	%r793, %r792, 2;
 	add.s32 	%r794, %r121, %r793;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r794], %r988;
 	mov.b32 	%r986, _shared$sort_pairs_u32_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r41, 0;
 	mov.b32 	%r34, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r34, 0;
 	bra.uni 	$L__BB0_50;
@@ -100116,7 +100116,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd14, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd84, %rd14, 10;
 	add.s64 	%rd85, %rd1, %rd84;
 	add.s64 	%rd83, %rd85, -1024;
@@ -100129,7 +100129,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r796, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r796, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_160:
@@ -100140,13 +100140,13 @@ $L__BB0_160:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r41, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r795, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd35, %rd8;
 	mov.b32 	%r1047, 4194311;
 	@%p164 bra 	$L__BB0_158;
@@ -100155,7 +100155,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd33, [sort_pairs_u32_u64_param_5];
 	cvt.u64.u32 	%rd10, %r795;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd33, %rd10;
 	mov.b32 	%r1047, 1048581;
 	@%p169 bra 	$L__BB0_158;
@@ -100164,25 +100164,25 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd87, %rd3, %rd86;
 	ld.global.nc.b32 	%r1016, [%rd87];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1016, %r796, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r800, %r1016, %r34;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r801, %r1014, %r800;
 	add.s32 	%r798, %r801, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r798;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r802, %r986, %r987;
 	sub.s32 	%r803, %r800, %r1015;
 	st.relaxed.sys.shared.b32 	[%r802], %r803;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r799, %r41, 256, %r795;
 	// end inline asm
@@ -100202,9 +100202,9 @@ $L__BB0_62:
 	ld.param.b8 	%rs3, [sort_pairs_u32_u64_param_12];
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r35, %r121, %r987;
 	ld.relaxed.sys.shared.b32 	%r1046, [%r35];
 	ld.relaxed.sys.shared.b32 	%r1045, [%r35+1536];
@@ -100224,7 +100224,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r804, %r1046, %r7;
 	and.b32 	%r805, %r804, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r806, %r805, 2;
 	add.s32 	%r807, %r986, %r806;
 	ld.relaxed.sys.shared.b32 	%r808, [%r807];
@@ -100232,7 +100232,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r809, %r1045, %r7;
 	and.b32 	%r810, %r809, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r811, %r810, 2;
 	add.s32 	%r812, %r986, %r811;
 	ld.relaxed.sys.shared.b32 	%r813, [%r812];
@@ -100241,7 +100241,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r815, %r1044, %r7;
 	and.b32 	%r816, %r815, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r817, %r816, 2;
 	add.s32 	%r818, %r986, %r817;
 	ld.relaxed.sys.shared.b32 	%r819, [%r818];
@@ -100250,7 +100250,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r821, %r1043, %r7;
 	and.b32 	%r822, %r821, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r823, %r822, 2;
 	add.s32 	%r824, %r986, %r823;
 	ld.relaxed.sys.shared.b32 	%r825, [%r824];
@@ -100259,7 +100259,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r827, %r1042, %r7;
 	and.b32 	%r828, %r827, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r829, %r828, 2;
 	add.s32 	%r830, %r986, %r829;
 	ld.relaxed.sys.shared.b32 	%r831, [%r830];
@@ -100268,7 +100268,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r833, %r1041, %r7;
 	and.b32 	%r834, %r833, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r835, %r834, 2;
 	add.s32 	%r836, %r986, %r835;
 	ld.relaxed.sys.shared.b32 	%r837, [%r836];
@@ -100277,7 +100277,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r839, %r1040, %r7;
 	and.b32 	%r840, %r839, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r841, %r840, 2;
 	add.s32 	%r842, %r986, %r841;
 	ld.relaxed.sys.shared.b32 	%r843, [%r842];
@@ -100286,7 +100286,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r845, %r1039, %r7;
 	and.b32 	%r846, %r845, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r847, %r846, 2;
 	add.s32 	%r848, %r986, %r847;
 	ld.relaxed.sys.shared.b32 	%r849, [%r848];
@@ -100295,7 +100295,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r851, %r1038, %r7;
 	and.b32 	%r852, %r851, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r853, %r852, 2;
 	add.s32 	%r854, %r986, %r853;
 	ld.relaxed.sys.shared.b32 	%r855, [%r854];
@@ -100304,7 +100304,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r857, %r1037, %r7;
 	and.b32 	%r858, %r857, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r859, %r858, 2;
 	add.s32 	%r860, %r986, %r859;
 	ld.relaxed.sys.shared.b32 	%r861, [%r860];
@@ -100313,7 +100313,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r863, %r1036, %r7;
 	and.b32 	%r864, %r863, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r865, %r864, 2;
 	add.s32 	%r866, %r986, %r865;
 	ld.relaxed.sys.shared.b32 	%r867, [%r866];
@@ -100322,7 +100322,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r869, %r1035, %r7;
 	and.b32 	%r870, %r869, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r871, %r870, 2;
 	add.s32 	%r872, %r986, %r871;
 	ld.relaxed.sys.shared.b32 	%r873, [%r872];
@@ -100331,7 +100331,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r875, %r1034, %r7;
 	and.b32 	%r876, %r875, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r877, %r876, 2;
 	add.s32 	%r878, %r986, %r877;
 	ld.relaxed.sys.shared.b32 	%r879, [%r878];
@@ -100340,7 +100340,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r881, %r1033, %r7;
 	and.b32 	%r882, %r881, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r883, %r882, 2;
 	add.s32 	%r884, %r986, %r883;
 	ld.relaxed.sys.shared.b32 	%r885, [%r884];
@@ -100349,17 +100349,17 @@ $L__BB0_62:
 	.loc	1 62 32
 	shr.u32 	%r887, %r1032, %r7;
 	and.b32 	%r888, %r887, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r889, %r888, 2;
 	add.s32 	%r890, %r986, %r889;
 	ld.relaxed.sys.shared.b32 	%r891, [%r890];
 	add.s32 	%r892, %r795, %r891;
 	add.s32 	%r1017, %r892, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r3, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r4, %r3, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r893, %r4, %r795;
 	sub.s32 	%r894, %r893, %r795;
 	cvt.u64.u32 	%rd90, %r894;
@@ -100370,7 +100370,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd93, %rd94;
 	selp.b64 	%rd95, 1, 0, %p172;
 	add.s64 	%rd96, %rd92, %rd95;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd96, 0;
 	selp.b32 	%r1031, -1, %r1031, %p173;
 	setp.gt.u64 	%p174, %rd96, 1;
@@ -100402,7 +100402,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd96, 14;
 	selp.b32 	%r1017, %r1017, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_161:
 	.loc	1 67 24
@@ -100452,165 +100452,165 @@ $L__BB0_161:
 	and.b32 	%r924, %r923, 2147483647;
 	xor.b32 	%r1032, %r924, %r1032;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r1031;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r1031, 4;
 	// end inline asm
 	add.s64 	%rd98, %rd5, %rd97;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd98], %r1046;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r1030;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r1030, 4;
 	// end inline asm
 	add.s64 	%rd100, %rd5, %rd99;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd100], %r1045;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r1029;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r1029, 4;
 	// end inline asm
 	add.s64 	%rd102, %rd5, %rd101;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd102], %r1044;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r1028;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r1028, 4;
 	// end inline asm
 	add.s64 	%rd104, %rd5, %rd103;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd104], %r1043;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r1027;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r1027, 4;
 	// end inline asm
 	add.s64 	%rd106, %rd5, %rd105;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd106], %r1042;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r1026;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r1026, 4;
 	// end inline asm
 	add.s64 	%rd108, %rd5, %rd107;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd108], %r1041;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r1025;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd109, %r1025, 4;
 	// end inline asm
 	add.s64 	%rd110, %rd5, %rd109;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd110], %r1040;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r1024;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r1024, 4;
 	// end inline asm
 	add.s64 	%rd112, %rd5, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd112], %r1039;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r1023;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r1023, 4;
 	// end inline asm
 	add.s64 	%rd114, %rd5, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd114], %r1038;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r1022;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r1022, 4;
 	// end inline asm
 	add.s64 	%rd116, %rd5, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd116], %r1037;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r1021;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r1021, 4;
 	// end inline asm
 	add.s64 	%rd118, %rd5, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd118], %r1036;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r1020;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r1020, 4;
 	// end inline asm
 	add.s64 	%rd120, %rd5, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd120], %r1035;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r1019;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r1019, 4;
 	// end inline asm
 	add.s64 	%rd122, %rd5, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd122], %r1034;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r1018;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r1018, 4;
 	// end inline asm
 	add.s64 	%rd124, %rd5, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd124], %r1033;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r1017;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r1017, 4;
 	// end inline asm
 	add.s64 	%rd126, %rd5, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd126], %r1032;
 $L__BB0_95:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd127, %r2, 8;
 	// end inline asm
 	add.s64 	%rd16, %rd6, %rd127;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p171 bra 	$L__BB0_97;
 $L__BB0_96:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd158, %r6, 8;
 	// end inline asm
@@ -100632,7 +100632,7 @@ $L__BB0_96:
 	ld.global.nc.b64 	%rd192, [%rd159+3584];
 	bra.uni 	$L__BB0_127;
 $L__BB0_97:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p203, %r3, %r6;
 	mov.b64 	%rd205, 0;
 	mov.b64 	%rd206, %rd205;
@@ -100782,101 +100782,101 @@ $L__BB0_125:
 	add.s64 	%rd157, %rd16, %rd156;
 	ld.global.nc.b64 	%rd192, [%rd157+3584];
 $L__BB0_127:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r939, %r19, 5759;
 	shl.b32 	%r940, %r939, 3;
 	add.s32 	%r941, %r121, %r940;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r941], %rd206;
 	.loc	3 39 18
 	min.u32 	%r942, %r20, 5759;
 	shl.b32 	%r943, %r942, 3;
 	add.s32 	%r944, %r121, %r943;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r944], %rd205;
 	.loc	3 39 18
 	min.u32 	%r945, %r21, 5759;
 	shl.b32 	%r946, %r945, 3;
 	add.s32 	%r947, %r121, %r946;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r947], %rd204;
 	.loc	3 39 18
 	min.u32 	%r948, %r22, 5759;
 	shl.b32 	%r949, %r948, 3;
 	add.s32 	%r950, %r121, %r949;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r950], %rd203;
 	.loc	3 39 18
 	min.u32 	%r951, %r23, 5759;
 	shl.b32 	%r952, %r951, 3;
 	add.s32 	%r953, %r121, %r952;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r953], %rd202;
 	.loc	3 39 18
 	min.u32 	%r954, %r24, 5759;
 	shl.b32 	%r955, %r954, 3;
 	add.s32 	%r956, %r121, %r955;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r956], %rd201;
 	.loc	3 39 18
 	min.u32 	%r957, %r25, 5759;
 	shl.b32 	%r958, %r957, 3;
 	add.s32 	%r959, %r121, %r958;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r959], %rd200;
 	.loc	3 39 18
 	min.u32 	%r960, %r26, 5759;
 	shl.b32 	%r961, %r960, 3;
 	add.s32 	%r962, %r121, %r961;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r962], %rd199;
 	.loc	3 39 18
 	min.u32 	%r963, %r27, 5759;
 	shl.b32 	%r964, %r963, 3;
 	add.s32 	%r965, %r121, %r964;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r965], %rd198;
 	.loc	3 39 18
 	min.u32 	%r966, %r28, 5759;
 	shl.b32 	%r967, %r966, 3;
 	add.s32 	%r968, %r121, %r967;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r968], %rd197;
 	.loc	3 39 18
 	min.u32 	%r969, %r29, 5759;
 	shl.b32 	%r970, %r969, 3;
 	add.s32 	%r971, %r121, %r970;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r971], %rd196;
 	.loc	3 39 18
 	min.u32 	%r972, %r30, 5759;
 	shl.b32 	%r973, %r972, 3;
 	add.s32 	%r974, %r121, %r973;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r974], %rd195;
 	.loc	3 39 18
 	min.u32 	%r975, %r31, 5759;
 	shl.b32 	%r976, %r975, 3;
 	add.s32 	%r977, %r121, %r976;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r977], %rd194;
 	.loc	3 39 18
 	min.u32 	%r978, %r32, 5759;
 	shl.b32 	%r979, %r978, 3;
 	add.s32 	%r980, %r121, %r979;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r980], %rd193;
 	.loc	3 39 18
 	min.u32 	%r981, %r33, 5759;
 	shl.b32 	%r982, %r981, 3;
 	add.s32 	%r983, %r121, %r982;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r983], %rd192;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r984, %r35, %r987;
 	ld.relaxed.sys.shared.b64 	%rd17, [%r984];
 	ld.relaxed.sys.shared.b64 	%rd18, [%r984+3072];
@@ -100893,142 +100893,142 @@ $L__BB0_127:
 	ld.relaxed.sys.shared.b64 	%rd29, [%r984+36864];
 	ld.relaxed.sys.shared.b64 	%rd30, [%r984+39936];
 	ld.relaxed.sys.shared.b64 	%rd31, [%r984+43008];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p188 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd160, %r1031, 8;
 	// end inline asm
 	add.s64 	%rd161, %rd7, %rd160;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd161], %rd17;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd162, %r1030, 8;
 	// end inline asm
 	add.s64 	%rd163, %rd7, %rd162;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd163], %rd18;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd164, %r1029, 8;
 	// end inline asm
 	add.s64 	%rd165, %rd7, %rd164;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd165], %rd19;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p191 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd166, %r1028, 8;
 	// end inline asm
 	add.s64 	%rd167, %rd7, %rd166;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd167], %rd20;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p192 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd168, %r1027, 8;
 	// end inline asm
 	add.s64 	%rd169, %rd7, %rd168;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd169], %rd21;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p193 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd170, %r1026, 8;
 	// end inline asm
 	add.s64 	%rd171, %rd7, %rd170;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd171], %rd22;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p194 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd172, %r1025, 8;
 	// end inline asm
 	add.s64 	%rd173, %rd7, %rd172;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd173], %rd23;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p195 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd174, %r1024, 8;
 	// end inline asm
 	add.s64 	%rd175, %rd7, %rd174;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd175], %rd24;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p196 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd176, %r1023, 8;
 	// end inline asm
 	add.s64 	%rd177, %rd7, %rd176;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd177], %rd25;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p197 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd178, %r1022, 8;
 	// end inline asm
 	add.s64 	%rd179, %rd7, %rd178;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd179], %rd26;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p198 bra 	$L__BB0_149;
 	// begin inline asm
 	mul.wide.u32 %rd180, %r1021, 8;
 	// end inline asm
 	add.s64 	%rd181, %rd7, %rd180;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd181], %rd27;
 $L__BB0_149:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p199 bra 	$L__BB0_151;
 	// begin inline asm
 	mul.wide.u32 %rd182, %r1020, 8;
 	// end inline asm
 	add.s64 	%rd183, %rd7, %rd182;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd183], %rd28;
 $L__BB0_151:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p200 bra 	$L__BB0_153;
 	// begin inline asm
 	mul.wide.u32 %rd184, %r1019, 8;
 	// end inline asm
 	add.s64 	%rd185, %rd7, %rd184;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd185], %rd29;
 $L__BB0_153:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p201 bra 	$L__BB0_155;
 	// begin inline asm
 	mul.wide.u32 %rd186, %r1018, 8;
 	// end inline asm
 	add.s64 	%rd187, %rd7, %rd186;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd187], %rd30;
 $L__BB0_155:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p202 bra 	$L__BB0_157;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r1017, 8;
 	// end inline asm
 	add.s64 	%rd189, %rd7, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd189], %rd31;
 $L__BB0_157:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_158:
 	mov.u32 	%r985, %ctaid.x;
@@ -101047,13 +101047,13 @@ group "sort_u32_u8" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u32_u8" = 0x6a96_337d_26ec_8013,
 signature "sort_pairs_u32_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -101118,7 +101118,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u32_u8_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u32_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r39, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd40, %r39, 256;
@@ -101126,7 +101126,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r932, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd40, %rd39;
 	mov.b32 	%r1212, 1048577;
 	@%p5 bra 	$L__BB0_183;
@@ -101144,21 +101144,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r42, [_shared$sort_pairs_u32_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd50, %r42, 6912;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd50, %rd37;
 	mov.b32 	%r1212, 3145731;
 	@%p6 bra 	$L__BB0_183;
 	cvt.u64.u32 	%rd15, %r42;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd39, 8;
 	setp.lt.u64 	%p7, %rd11, %rd15;
 	mov.b32 	%r1212, 2097154;
 	@%p7 bra 	$L__BB0_183;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd15;
 	mov.b32 	%r1212, 1048580;
 	@%p8 bra 	$L__BB0_183;
@@ -101169,28 +101169,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd50;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r43, %rd15;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd51, %r43, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r44, %r932, 255;
 	// begin inline asm
 	mul.wide.u32 %rd52, %r44, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd53, %r2, 4;
 	// end inline asm
 	add.s64 	%rd14, %rd2, %rd53;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 6912;
 	and.b32 	%r45, %r932, 480;
 	mul.lo.s32 	%r46, %r45, 18;
 	and.b32 	%r5, %r932, 31;
 	or.b32 	%r6, %r46, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd91, %r6, 4;
 	// end inline asm
@@ -101216,7 +101216,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_44;
 $L__BB0_8:
 	selp.b32 	%r1144, -2147483648, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b32 	%r1161, %r1144;
 	@%p10 bra 	$L__BB0_10;
@@ -101396,7 +101396,7 @@ $L__BB0_42:
 	ld.global.nc.b32 	%r1144, [%rd90+2176];
 $L__BB0_44:
 	ld.param.b32 	%r38, [sort_pairs_u32_u8_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_46;
 	.loc	1 67 24
 	{
@@ -101601,7 +101601,7 @@ $L__BB0_46:
 	and.b32 	%r133, %r132, 255;
 	shr.u32 	%r134, %r1144, %r7;
 	and.b32 	%r135, %r134, 255;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r136, %r932, 5;
 	and.b32 	%r137, %r136, 15360;
 	mov.b32 	%r138, _shared$sort_pairs_u32_u8$1;
@@ -101803,18 +101803,18 @@ $L__BB0_59:
 $L__BB0_50:
 	add.s64 	%rd12, %rd54, %rd52;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p29 bra 	$L__BB0_52;
 $L__BB0_51:
 	add.s32 	%r236, %r1173, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r236;
 	// end inline asm
 $L__BB0_52:
-	.loc	1 174 23
+	.loc	1 175 23
 	setp.gt.u32 	%p43, %r932, 255;
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r693, %laneid;
 	mov.b32 	%r240, -1;
 	shl.b32 	%r694, %r240, %r693;
@@ -103230,115 +103230,115 @@ $L__BB0_52:
 	and.b32 	%r876, %r872, %r695;
 	popc.b32 	%r877, %r876;
 	add.s32 	%r36, %r873, %r877;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r878, %r19, 6911;
 	shl.b32 	%r879, %r878, 2;
 	add.s32 	%r880, %r138, %r879;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r880], %r1161;
 	.loc	3 39 18
 	min.u32 	%r881, %r20, 6911;
 	shl.b32 	%r882, %r881, 2;
 	add.s32 	%r883, %r138, %r882;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r883], %r1160;
 	.loc	3 39 18
 	min.u32 	%r884, %r21, 6911;
 	shl.b32 	%r885, %r884, 2;
 	add.s32 	%r886, %r138, %r885;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r886], %r1159;
 	.loc	3 39 18
 	min.u32 	%r887, %r22, 6911;
 	shl.b32 	%r888, %r887, 2;
 	add.s32 	%r889, %r138, %r888;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r889], %r1158;
 	.loc	3 39 18
 	min.u32 	%r890, %r23, 6911;
 	shl.b32 	%r891, %r890, 2;
 	add.s32 	%r892, %r138, %r891;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r892], %r1157;
 	.loc	3 39 18
 	min.u32 	%r893, %r24, 6911;
 	shl.b32 	%r894, %r893, 2;
 	add.s32 	%r895, %r138, %r894;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r895], %r1156;
 	.loc	3 39 18
 	min.u32 	%r896, %r25, 6911;
 	shl.b32 	%r897, %r896, 2;
 	add.s32 	%r898, %r138, %r897;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r898], %r1155;
 	.loc	3 39 18
 	min.u32 	%r899, %r26, 6911;
 	shl.b32 	%r900, %r899, 2;
 	add.s32 	%r901, %r138, %r900;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r901], %r1154;
 	.loc	3 39 18
 	min.u32 	%r902, %r27, 6911;
 	shl.b32 	%r903, %r902, 2;
 	add.s32 	%r904, %r138, %r903;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r904], %r1153;
 	.loc	3 39 18
 	min.u32 	%r905, %r28, 6911;
 	shl.b32 	%r906, %r905, 2;
 	add.s32 	%r907, %r138, %r906;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r907], %r1152;
 	.loc	3 39 18
 	min.u32 	%r908, %r29, 6911;
 	shl.b32 	%r909, %r908, 2;
 	add.s32 	%r910, %r138, %r909;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r910], %r1151;
 	.loc	3 39 18
 	min.u32 	%r911, %r30, 6911;
 	shl.b32 	%r912, %r911, 2;
 	add.s32 	%r913, %r138, %r912;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r913], %r1150;
 	.loc	3 39 18
 	min.u32 	%r914, %r31, 6911;
 	shl.b32 	%r915, %r914, 2;
 	add.s32 	%r916, %r138, %r915;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r916], %r1149;
 	.loc	3 39 18
 	min.u32 	%r917, %r32, 6911;
 	shl.b32 	%r918, %r917, 2;
 	add.s32 	%r919, %r138, %r918;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r919], %r1148;
 	.loc	3 39 18
 	min.u32 	%r920, %r33, 6911;
 	shl.b32 	%r921, %r920, 2;
 	add.s32 	%r922, %r138, %r921;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r922], %r1147;
 	.loc	3 39 18
 	min.u32 	%r923, %r34, 6911;
 	shl.b32 	%r924, %r923, 2;
 	add.s32 	%r925, %r138, %r924;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r925], %r1146;
 	.loc	3 39 18
 	min.u32 	%r926, %r35, 6911;
 	shl.b32 	%r927, %r926, 2;
 	add.s32 	%r928, %r138, %r927;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r928], %r1145;
 	.loc	3 39 18
 	min.u32 	%r929, %r36, 6911;
 	shl.b32 	%r930, %r929, 2;
 	add.s32 	%r931, %r138, %r930;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r931], %r1144;
 	mov.b32 	%r1142, _shared$sort_pairs_u32_u8$3;
 	@%p43 bra 	$L__BB0_65;
@@ -103349,11 +103349,11 @@ $L__BB0_52:
 	mov.b32 	%r37, 0;
 	bra.uni 	$L__BB0_55;
 $L__BB0_56:
-	.loc	1 216 19
+	.loc	1 217 19
 	setp.eq.b64 	%p195, %rd15, 0;
 	@%p195 bra 	$L__BB0_57;
 $L__BB0_55:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd95, %rd15, 10;
 	add.s64 	%rd96, %rd1, %rd95;
 	add.s64 	%rd94, %rd96, -1024;
@@ -103366,7 +103366,7 @@ $L__BB0_55:
 	setp.ne.b32 	%p193, %r933, 0;
 	@!%p193 bra 	$L__BB0_56;
 $L__BB0_61:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p194, %r933, 16384;
 	@!%p194 bra 	$L__BB0_62;
 $L__BB0_184:
@@ -103377,13 +103377,13 @@ $L__BB0_184:
 $L__BB0_65:
 	.loc	1 144 24
 	setp.eq.b32 	%p188, %r43, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p189, %r932, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p190, %p189, %p188;
 	@!%p190 bra 	$L__BB0_69;
 $L__BB0_66:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p191, %rd40, %rd8;
 	mov.b32 	%r1212, 4194311;
 	@%p191 bra 	$L__BB0_183;
@@ -103392,7 +103392,7 @@ $L__BB0_66:
 $L__BB0_57:
 	ld.param.b64 	%rd38, [sort_pairs_u32_u8_param_5];
 	cvt.u64.u32 	%rd10, %r932;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p196, %rd38, %rd10;
 	mov.b32 	%r1212, 1048581;
 	@%p196 bra 	$L__BB0_183;
@@ -103401,25 +103401,25 @@ $L__BB0_57:
 	// end inline asm
 	add.s64 	%rd98, %rd3, %rd97;
 	ld.global.nc.b32 	%r1175, [%rd98];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_63;
 $L__BB0_62:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1175, %r933, -16384;
 $L__BB0_63:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r937, %r1175, %r37;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r938, %r1173, %r937;
 	add.s32 	%r935, %r938, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r935;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r939, %r1142, %r1143;
 	sub.s32 	%r940, %r937, %r1174;
 	st.relaxed.sys.shared.b32 	[%r939], %r940;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r936, %r43, 256, %r932;
 	// end inline asm
@@ -103439,9 +103439,9 @@ $L__BB0_69:
 	ld.param.b8 	%rs21, [sort_pairs_u32_u8_param_12];
 	and.b16 	%rs22, %rs21, 1;
 	setp.ne.b16 	%p2, %rs22, 0;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r941, %r138, %r1143;
 	ld.relaxed.sys.shared.b32 	%r1211, [%r941];
 	ld.relaxed.sys.shared.b32 	%r1210, [%r941+1536];
@@ -103464,7 +103464,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r942, %r1211, %r7;
 	and.b32 	%r943, %r942, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r944, %r943, 2;
 	add.s32 	%r945, %r1142, %r944;
 	ld.relaxed.sys.shared.b32 	%r946, [%r945];
@@ -103472,7 +103472,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r947, %r1210, %r7;
 	and.b32 	%r948, %r947, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r949, %r948, 2;
 	add.s32 	%r950, %r1142, %r949;
 	ld.relaxed.sys.shared.b32 	%r951, [%r950];
@@ -103481,7 +103481,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r953, %r1209, %r7;
 	and.b32 	%r954, %r953, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r955, %r954, 2;
 	add.s32 	%r956, %r1142, %r955;
 	ld.relaxed.sys.shared.b32 	%r957, [%r956];
@@ -103490,7 +103490,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r959, %r1208, %r7;
 	and.b32 	%r960, %r959, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r961, %r960, 2;
 	add.s32 	%r962, %r1142, %r961;
 	ld.relaxed.sys.shared.b32 	%r963, [%r962];
@@ -103499,7 +103499,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r965, %r1207, %r7;
 	and.b32 	%r966, %r965, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r967, %r966, 2;
 	add.s32 	%r968, %r1142, %r967;
 	ld.relaxed.sys.shared.b32 	%r969, [%r968];
@@ -103508,7 +103508,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r971, %r1206, %r7;
 	and.b32 	%r972, %r971, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r973, %r972, 2;
 	add.s32 	%r974, %r1142, %r973;
 	ld.relaxed.sys.shared.b32 	%r975, [%r974];
@@ -103517,7 +103517,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r977, %r1205, %r7;
 	and.b32 	%r978, %r977, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r979, %r978, 2;
 	add.s32 	%r980, %r1142, %r979;
 	ld.relaxed.sys.shared.b32 	%r981, [%r980];
@@ -103526,7 +103526,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r983, %r1204, %r7;
 	and.b32 	%r984, %r983, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r985, %r984, 2;
 	add.s32 	%r986, %r1142, %r985;
 	ld.relaxed.sys.shared.b32 	%r987, [%r986];
@@ -103535,7 +103535,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r989, %r1203, %r7;
 	and.b32 	%r990, %r989, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r991, %r990, 2;
 	add.s32 	%r992, %r1142, %r991;
 	ld.relaxed.sys.shared.b32 	%r993, [%r992];
@@ -103544,7 +103544,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r995, %r1202, %r7;
 	and.b32 	%r996, %r995, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r997, %r996, 2;
 	add.s32 	%r998, %r1142, %r997;
 	ld.relaxed.sys.shared.b32 	%r999, [%r998];
@@ -103553,7 +103553,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1001, %r1201, %r7;
 	and.b32 	%r1002, %r1001, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1003, %r1002, 2;
 	add.s32 	%r1004, %r1142, %r1003;
 	ld.relaxed.sys.shared.b32 	%r1005, [%r1004];
@@ -103562,7 +103562,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1007, %r1200, %r7;
 	and.b32 	%r1008, %r1007, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1009, %r1008, 2;
 	add.s32 	%r1010, %r1142, %r1009;
 	ld.relaxed.sys.shared.b32 	%r1011, [%r1010];
@@ -103571,7 +103571,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1013, %r1199, %r7;
 	and.b32 	%r1014, %r1013, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1015, %r1014, 2;
 	add.s32 	%r1016, %r1142, %r1015;
 	ld.relaxed.sys.shared.b32 	%r1017, [%r1016];
@@ -103580,7 +103580,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1019, %r1198, %r7;
 	and.b32 	%r1020, %r1019, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1021, %r1020, 2;
 	add.s32 	%r1022, %r1142, %r1021;
 	ld.relaxed.sys.shared.b32 	%r1023, [%r1022];
@@ -103589,7 +103589,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1025, %r1197, %r7;
 	and.b32 	%r1026, %r1025, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1027, %r1026, 2;
 	add.s32 	%r1028, %r1142, %r1027;
 	ld.relaxed.sys.shared.b32 	%r1029, [%r1028];
@@ -103598,7 +103598,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1031, %r1196, %r7;
 	and.b32 	%r1032, %r1031, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1033, %r1032, 2;
 	add.s32 	%r1034, %r1142, %r1033;
 	ld.relaxed.sys.shared.b32 	%r1035, [%r1034];
@@ -103607,7 +103607,7 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1037, %r1195, %r7;
 	and.b32 	%r1038, %r1037, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1039, %r1038, 2;
 	add.s32 	%r1040, %r1142, %r1039;
 	ld.relaxed.sys.shared.b32 	%r1041, [%r1040];
@@ -103616,17 +103616,17 @@ $L__BB0_69:
 	.loc	1 62 32
 	shr.u32 	%r1043, %r1194, %r7;
 	and.b32 	%r1044, %r1043, 255;
-	.loc	1 194 13
+	.loc	1 195 13
 	shl.b32 	%r1045, %r1044, 2;
 	add.s32 	%r1046, %r1142, %r1045;
 	ld.relaxed.sys.shared.b32 	%r1047, [%r1046];
 	add.s32 	%r1048, %r932, %r1047;
 	add.s32 	%r1176, %r1048, 6528;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p198, %r3, 6911;
 	@%p198 bra 	$L__BB0_71;
 	min.u32 	%r4, %r3, 6912;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1049, %r4, %r932;
 	sub.s32 	%r1050, %r1049, %r932;
 	cvt.u64.u32 	%rd101, %r1050;
@@ -103637,7 +103637,7 @@ $L__BB0_69:
 	setp.ne.b64 	%p199, %rd104, %rd105;
 	selp.b64 	%rd106, 1, 0, %p199;
 	add.s64 	%rd107, %rd103, %rd106;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p200, %rd107, 0;
 	selp.b32 	%r1193, -1, %r1193, %p200;
 	setp.gt.u64 	%p201, %rd107, 1;
@@ -103675,7 +103675,7 @@ $L__BB0_69:
 	setp.gt.u64 	%p217, %rd107, 17;
 	selp.b32 	%r1176, %r1176, -1, %p217;
 $L__BB0_71:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_72;
 $L__BB0_185:
 	.loc	1 67 24
@@ -103734,193 +103734,193 @@ $L__BB0_185:
 	and.b32 	%r1086, %r1085, 2147483647;
 	xor.b32 	%r1194, %r1086, %r1194;
 $L__BB0_72:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p218, %r1, %r1193;
 	@%p218 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd108, %r1193, 4;
 	// end inline asm
 	add.s64 	%rd109, %rd5, %rd108;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd109], %r1211;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p219, %r1, %r1192;
 	@%p219 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd110, %r1192, 4;
 	// end inline asm
 	add.s64 	%rd111, %rd5, %rd110;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd111], %r1210;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p220, %r1, %r1191;
 	@%p220 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd112, %r1191, 4;
 	// end inline asm
 	add.s64 	%rd113, %rd5, %rd112;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd113], %r1209;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p221, %r1, %r1190;
 	@%p221 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd114, %r1190, 4;
 	// end inline asm
 	add.s64 	%rd115, %rd5, %rd114;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd115], %r1208;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p222, %r1, %r1189;
 	@%p222 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd116, %r1189, 4;
 	// end inline asm
 	add.s64 	%rd117, %rd5, %rd116;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd117], %r1207;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p223, %r1, %r1188;
 	@%p223 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd118, %r1188, 4;
 	// end inline asm
 	add.s64 	%rd119, %rd5, %rd118;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd119], %r1206;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p224, %r1, %r1187;
 	@%p224 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd120, %r1187, 4;
 	// end inline asm
 	add.s64 	%rd121, %rd5, %rd120;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd121], %r1205;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p225, %r1, %r1186;
 	@%p225 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd122, %r1186, 4;
 	// end inline asm
 	add.s64 	%rd123, %rd5, %rd122;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd123], %r1204;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p226, %r1, %r1185;
 	@%p226 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd124, %r1185, 4;
 	// end inline asm
 	add.s64 	%rd125, %rd5, %rd124;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd125], %r1203;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p227, %r1, %r1184;
 	@%p227 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd126, %r1184, 4;
 	// end inline asm
 	add.s64 	%rd127, %rd5, %rd126;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd127], %r1202;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p228, %r1, %r1183;
 	@%p228 bra 	$L__BB0_94;
 	// begin inline asm
 	mul.wide.u32 %rd128, %r1183, 4;
 	// end inline asm
 	add.s64 	%rd129, %rd5, %rd128;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd129], %r1201;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p229, %r1, %r1182;
 	@%p229 bra 	$L__BB0_96;
 	// begin inline asm
 	mul.wide.u32 %rd130, %r1182, 4;
 	// end inline asm
 	add.s64 	%rd131, %rd5, %rd130;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd131], %r1200;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p230, %r1, %r1181;
 	@%p230 bra 	$L__BB0_98;
 	// begin inline asm
 	mul.wide.u32 %rd132, %r1181, 4;
 	// end inline asm
 	add.s64 	%rd133, %rd5, %rd132;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd133], %r1199;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p231, %r1, %r1180;
 	@%p231 bra 	$L__BB0_100;
 	// begin inline asm
 	mul.wide.u32 %rd134, %r1180, 4;
 	// end inline asm
 	add.s64 	%rd135, %rd5, %rd134;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd135], %r1198;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p232, %r1, %r1179;
 	@%p232 bra 	$L__BB0_102;
 	// begin inline asm
 	mul.wide.u32 %rd136, %r1179, 4;
 	// end inline asm
 	add.s64 	%rd137, %rd5, %rd136;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd137], %r1197;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p233, %r1, %r1178;
 	@%p233 bra 	$L__BB0_104;
 	// begin inline asm
 	mul.wide.u32 %rd138, %r1178, 4;
 	// end inline asm
 	add.s64 	%rd139, %rd5, %rd138;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd139], %r1196;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p234, %r1, %r1177;
 	@%p234 bra 	$L__BB0_106;
 	// begin inline asm
 	mul.wide.u32 %rd140, %r1177, 4;
 	// end inline asm
 	add.s64 	%rd141, %rd5, %rd140;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd141], %r1195;
 $L__BB0_106:
 	cvt.u64.u32 	%rd13, %r2;
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p235, %r1, %r1176;
 	@%p235 bra 	$L__BB0_108;
 	// begin inline asm
 	mul.wide.u32 %rd142, %r1176, 4;
 	// end inline asm
 	add.s64 	%rd143, %rd5, %rd142;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd143], %r1194;
 $L__BB0_108:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd17, %rd6, %rd13;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p198 bra 	$L__BB0_110;
 $L__BB0_109:
-	.loc	1 240 35
+	.loc	1 241 35
 	cvt.u64.u32 	%rd145, %r6;
 	add.s64 	%rd146, %rd17, %rd145;
 	ld.global.nc.b8 	%rs40, [%rd146];
@@ -103943,7 +103943,7 @@ $L__BB0_109:
 	ld.global.nc.b8 	%rs23, [%rd146+544];
 	bra.uni 	$L__BB0_146;
 $L__BB0_110:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p236, %r3, %r6;
 	cvt.u64.u32 	%rd144, %r6;
 	add.s64 	%rd18, %rd17, %rd144;
@@ -104053,101 +104053,101 @@ $L__BB0_144:
 	@%p253 bra 	$L__BB0_146;
 	ld.global.nc.b8 	%rs23, [%rd18+544];
 $L__BB0_146:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1104, %r19, 27647;
 	add.s32 	%r1105, %r138, %r1104;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1105], %rs40;
 	.loc	3 39 18
 	min.u32 	%r1106, %r20, 27647;
 	add.s32 	%r1107, %r138, %r1106;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1107], %rs39;
 	.loc	3 39 18
 	min.u32 	%r1108, %r21, 27647;
 	add.s32 	%r1109, %r138, %r1108;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1109], %rs38;
 	.loc	3 39 18
 	min.u32 	%r1110, %r22, 27647;
 	add.s32 	%r1111, %r138, %r1110;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1111], %rs37;
 	.loc	3 39 18
 	min.u32 	%r1112, %r23, 27647;
 	add.s32 	%r1113, %r138, %r1112;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1113], %rs36;
 	.loc	3 39 18
 	min.u32 	%r1114, %r24, 27647;
 	add.s32 	%r1115, %r138, %r1114;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1115], %rs35;
 	.loc	3 39 18
 	min.u32 	%r1116, %r25, 27647;
 	add.s32 	%r1117, %r138, %r1116;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1117], %rs34;
 	.loc	3 39 18
 	min.u32 	%r1118, %r26, 27647;
 	add.s32 	%r1119, %r138, %r1118;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1119], %rs33;
 	.loc	3 39 18
 	min.u32 	%r1120, %r27, 27647;
 	add.s32 	%r1121, %r138, %r1120;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1121], %rs32;
 	.loc	3 39 18
 	min.u32 	%r1122, %r28, 27647;
 	add.s32 	%r1123, %r138, %r1122;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1123], %rs31;
 	.loc	3 39 18
 	min.u32 	%r1124, %r29, 27647;
 	add.s32 	%r1125, %r138, %r1124;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1125], %rs30;
 	.loc	3 39 18
 	min.u32 	%r1126, %r30, 27647;
 	add.s32 	%r1127, %r138, %r1126;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1127], %rs29;
 	.loc	3 39 18
 	min.u32 	%r1128, %r31, 27647;
 	add.s32 	%r1129, %r138, %r1128;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1129], %rs28;
 	.loc	3 39 18
 	min.u32 	%r1130, %r32, 27647;
 	add.s32 	%r1131, %r138, %r1130;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1131], %rs27;
 	.loc	3 39 18
 	min.u32 	%r1132, %r33, 27647;
 	add.s32 	%r1133, %r138, %r1132;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1133], %rs26;
 	.loc	3 39 18
 	min.u32 	%r1134, %r34, 27647;
 	add.s32 	%r1135, %r138, %r1134;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1135], %rs25;
 	.loc	3 39 18
 	min.u32 	%r1136, %r35, 27647;
 	add.s32 	%r1137, %r138, %r1136;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1137], %rs24;
 	.loc	3 39 18
 	min.u32 	%r1138, %r36, 27647;
 	add.s32 	%r1139, %r138, %r1138;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1139], %rs23;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r1140, %r138, %r932;
 	ld.relaxed.sys.shared.b8 	%rs1, [%r1140];
 	ld.relaxed.sys.shared.b8 	%rs2, [%r1140+384];
@@ -104167,133 +104167,133 @@ $L__BB0_146:
 	ld.relaxed.sys.shared.b8 	%rs16, [%r1140+5760];
 	ld.relaxed.sys.shared.b8 	%rs17, [%r1140+6144];
 	ld.relaxed.sys.shared.b8 	%rs18, [%r1140+6528];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p218 bra 	$L__BB0_148;
 	cvt.u64.u32 	%rd147, %r1193;
 	add.s64 	%rd19, %rd7, %rd147;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd19], %rs1;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p219 bra 	$L__BB0_150;
 	cvt.u64.u32 	%rd148, %r1192;
 	add.s64 	%rd20, %rd7, %rd148;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs2;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p220 bra 	$L__BB0_152;
 	cvt.u64.u32 	%rd149, %r1191;
 	add.s64 	%rd21, %rd7, %rd149;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs3;
 $L__BB0_152:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p221 bra 	$L__BB0_154;
 	cvt.u64.u32 	%rd150, %r1190;
 	add.s64 	%rd22, %rd7, %rd150;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs4;
 $L__BB0_154:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p222 bra 	$L__BB0_156;
 	cvt.u64.u32 	%rd151, %r1189;
 	add.s64 	%rd23, %rd7, %rd151;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs5;
 $L__BB0_156:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p223 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd152, %r1188;
 	add.s64 	%rd24, %rd7, %rd152;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs6;
 $L__BB0_158:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p224 bra 	$L__BB0_160;
 	cvt.u64.u32 	%rd153, %r1187;
 	add.s64 	%rd25, %rd7, %rd153;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd25], %rs7;
 $L__BB0_160:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p225 bra 	$L__BB0_162;
 	cvt.u64.u32 	%rd154, %r1186;
 	add.s64 	%rd26, %rd7, %rd154;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs8;
 $L__BB0_162:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p226 bra 	$L__BB0_164;
 	cvt.u64.u32 	%rd155, %r1185;
 	add.s64 	%rd27, %rd7, %rd155;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd27], %rs9;
 $L__BB0_164:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p227 bra 	$L__BB0_166;
 	cvt.u64.u32 	%rd156, %r1184;
 	add.s64 	%rd28, %rd7, %rd156;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs10;
 $L__BB0_166:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p228 bra 	$L__BB0_168;
 	cvt.u64.u32 	%rd157, %r1183;
 	add.s64 	%rd29, %rd7, %rd157;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd29], %rs11;
 $L__BB0_168:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p229 bra 	$L__BB0_170;
 	cvt.u64.u32 	%rd158, %r1182;
 	add.s64 	%rd30, %rd7, %rd158;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd30], %rs12;
 $L__BB0_170:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p230 bra 	$L__BB0_172;
 	cvt.u64.u32 	%rd159, %r1181;
 	add.s64 	%rd31, %rd7, %rd159;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd31], %rs13;
 $L__BB0_172:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p231 bra 	$L__BB0_174;
 	cvt.u64.u32 	%rd160, %r1180;
 	add.s64 	%rd32, %rd7, %rd160;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd32], %rs14;
 $L__BB0_174:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p232 bra 	$L__BB0_176;
 	cvt.u64.u32 	%rd161, %r1179;
 	add.s64 	%rd33, %rd7, %rd161;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd33], %rs15;
 $L__BB0_176:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p233 bra 	$L__BB0_178;
 	cvt.u64.u32 	%rd162, %r1178;
 	add.s64 	%rd34, %rd7, %rd162;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd34], %rs16;
 $L__BB0_178:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p234 bra 	$L__BB0_180;
 	cvt.u64.u32 	%rd163, %r1177;
 	add.s64 	%rd35, %rd7, %rd163;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd35], %rs17;
 $L__BB0_180:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p235 bra 	$L__BB0_182;
 	cvt.u64.u32 	%rd164, %r1176;
 	add.s64 	%rd36, %rd7, %rd164;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd36], %rs18;
 $L__BB0_182:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_183:
 	mov.u32 	%r1141, %ctaid.x;
@@ -104312,13 +104312,13 @@ group "sort_u64" {
 ptx_version: (6, 3),
 kernel "sort_keys_u64" = 0xf23d_16e8_bda7_ba18,
 signature "sort_keys_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -104375,7 +104375,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd6, [sort_keys_u64_param_9];
 	ld.param.b64 	%rd7, [sort_keys_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r19, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd18, %r19, 256;
@@ -104383,7 +104383,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r766, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd18, %rd17;
 	mov.b32 	%r901, 1048577;
 	@%p5 bra 	$L__BB0_97;
@@ -104401,21 +104401,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r22, [_shared$sort_keys_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd26, %r22, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd26, %rd15;
 	mov.b32 	%r901, 3145731;
 	@%p6 bra 	$L__BB0_97;
 	cvt.u64.u32 	%rd13, %r22;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd9, %rd17, 8;
 	setp.lt.u64 	%p7, %rd9, %rd13;
 	mov.b32 	%r901, 2097154;
 	@%p7 bra 	$L__BB0_97;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd9, %rd13;
 	mov.b32 	%r901, 1048580;
 	@%p8 bra 	$L__BB0_97;
@@ -104426,28 +104426,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r25, %rd26;
 	sub.s32 	%r2, %r1, %r25;
 	cvt.u32.u64 	%r23, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd27, %r23, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r24, %r766, 255;
 	// begin inline asm
 	mul.wide.u32 %rd28, %r24, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd29, %r25, 8;
 	// end inline asm
 	add.s64 	%rd11, %rd2, %rd29;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 5760;
 	and.b32 	%r26, %r766, 480;
 	mul.lo.s32 	%r27, %r26, 15;
 	and.b32 	%r4, %r766, 31;
 	or.b32 	%r5, %r27, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd61, %r5, 8;
 	// end inline asm
@@ -104470,7 +104470,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b64 	%rd199, -9223372036854775808, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b64 	%rd213, %rd199;
 	@%p10 bra 	$L__BB0_10;
@@ -104620,7 +104620,7 @@ $L__BB0_36:
 	ld.global.nc.b64 	%rd199, [%rd60+3584];
 $L__BB0_38:
 	ld.param.b32 	%r18, [sort_keys_u64_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	shr.s64 	%rd63, %rd200, 63;
@@ -104701,7 +104701,7 @@ $L__BB0_40:
 	shr.u64 	%rd106, %rd213, %r42;
 	cvt.u32.u64 	%r56, %rd106;
 	shr.u64 	%rd107, %rd199, %r42;
-	.loc	1 174 23
+	.loc	1 175 23
 	cvt.u32.u64 	%r57, %rd107;
 	shl.b32 	%r58, %r766, 5;
 	and.b32 	%r59, %r58, 15360;
@@ -104911,16 +104911,16 @@ $L__BB0_98:
 $L__BB0_45:
 	add.s64 	%rd10, %rd30, %rd28;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r169, %r883, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r169;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r551, %laneid;
 	mov.b32 	%r173, -1;
 	shl.b32 	%r552, %r173, %r551;
@@ -106102,105 +106102,105 @@ $L__BB0_47:
 	and.b32 	%r718, %r714, %r553;
 	popc.b32 	%r719, %r718;
 	add.s32 	%r720, %r715, %r719;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r721, %r566, 5759;
 	shl.b32 	%r722, %r721, 3;
 	add.s32 	%r723, %r60, %r722;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r723], %rd213;
 	.loc	3 39 18
 	min.u32 	%r724, %r577, 5759;
 	shl.b32 	%r725, %r724, 3;
 	add.s32 	%r726, %r60, %r725;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r726], %rd212;
 	.loc	3 39 18
 	min.u32 	%r727, %r588, 5759;
 	shl.b32 	%r728, %r727, 3;
 	add.s32 	%r729, %r60, %r728;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r729], %rd211;
 	.loc	3 39 18
 	min.u32 	%r730, %r599, 5759;
 	shl.b32 	%r731, %r730, 3;
 	add.s32 	%r732, %r60, %r731;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r732], %rd210;
 	.loc	3 39 18
 	min.u32 	%r733, %r610, 5759;
 	shl.b32 	%r734, %r733, 3;
 	add.s32 	%r735, %r60, %r734;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r735], %rd209;
 	.loc	3 39 18
 	min.u32 	%r736, %r621, 5759;
 	shl.b32 	%r737, %r736, 3;
 	add.s32 	%r738, %r60, %r737;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r738], %rd208;
 	.loc	3 39 18
 	min.u32 	%r739, %r632, 5759;
 	shl.b32 	%r740, %r739, 3;
 	add.s32 	%r741, %r60, %r740;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r741], %rd207;
 	.loc	3 39 18
 	min.u32 	%r742, %r643, 5759;
 	shl.b32 	%r743, %r742, 3;
 	add.s32 	%r744, %r60, %r743;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r744], %rd206;
 	.loc	3 39 18
 	min.u32 	%r745, %r654, 5759;
 	shl.b32 	%r746, %r745, 3;
 	add.s32 	%r747, %r60, %r746;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r747], %rd205;
 	.loc	3 39 18
 	min.u32 	%r748, %r665, 5759;
 	shl.b32 	%r749, %r748, 3;
 	add.s32 	%r750, %r60, %r749;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r750], %rd204;
 	.loc	3 39 18
 	min.u32 	%r751, %r676, 5759;
 	shl.b32 	%r752, %r751, 3;
 	add.s32 	%r753, %r60, %r752;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r753], %rd203;
 	.loc	3 39 18
 	min.u32 	%r754, %r687, 5759;
 	shl.b32 	%r755, %r754, 3;
 	add.s32 	%r756, %r60, %r755;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r756], %rd202;
 	.loc	3 39 18
 	min.u32 	%r757, %r698, 5759;
 	shl.b32 	%r758, %r757, 3;
 	add.s32 	%r759, %r60, %r758;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r759], %rd201;
 	.loc	3 39 18
 	min.u32 	%r760, %r709, 5759;
 	shl.b32 	%r761, %r760, 3;
 	add.s32 	%r762, %r60, %r761;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r762], %rd200;
 	.loc	3 39 18
 	min.u32 	%r763, %r720, 5759;
 	shl.b32 	%r764, %r763, 3;
 	add.s32 	%r765, %r60, %r764;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r765], %rd199;
 	mov.b32 	%r871, _shared$sort_keys_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r23, 0;
 	mov.b32 	%r17, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r17, 0;
 	bra.uni 	$L__BB0_50;
@@ -106208,7 +106208,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd13, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd110, %rd13, 10;
 	add.s64 	%rd111, %rd1, %rd110;
 	add.s64 	%rd109, %rd111, -1024;
@@ -106221,7 +106221,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r767, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r767, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_99:
@@ -106232,13 +106232,13 @@ $L__BB0_99:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r23, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r766, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd18, %rd6;
 	mov.b32 	%r901, 4194311;
 	@%p164 bra 	$L__BB0_97;
@@ -106247,7 +106247,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd16, [sort_keys_u64_param_5];
 	cvt.u64.u32 	%rd8, %r766;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd16, %rd8;
 	mov.b32 	%r901, 1048581;
 	@%p169 bra 	$L__BB0_97;
@@ -106256,26 +106256,26 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd113, %rd3, %rd112;
 	ld.global.nc.b32 	%r885, [%rd113];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r885, %r767, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r771, %r885, %r17;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r772, %r883, %r771;
 	add.s32 	%r769, %r772, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r769;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r773, %r766, 2;
 	add.s32 	%r774, %r871, %r773;
 	sub.s32 	%r775, %r771, %r884;
 	st.relaxed.sys.shared.b32 	[%r774], %r775;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r770, %r23, 256, %r766;
 	// end inline asm
@@ -106296,9 +106296,9 @@ $L__BB0_62:
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
 	cvt.u64.u32 	%rd12, %r42;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r776, %r766, 3;
 	add.s32 	%r777, %r60, %r776;
 	ld.relaxed.sys.shared.b64 	%rd229, [%r777];
@@ -106319,7 +106319,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	cvt.u32.u64 	%r778, %rd12;
 	shr.u64 	%rd116, %rd229, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r779, %rd116;
 	and.b32 	%r780, %r779, 255;
 	shl.b32 	%r781, %r780, 2;
@@ -106328,7 +106328,7 @@ $L__BB0_62:
 	add.s32 	%r900, %r766, %r783;
 	.loc	1 62 32
 	shr.u64 	%rd117, %rd228, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r784, %rd117;
 	and.b32 	%r785, %r784, 255;
 	shl.b32 	%r786, %r785, 2;
@@ -106338,7 +106338,7 @@ $L__BB0_62:
 	add.s32 	%r899, %r789, 384;
 	.loc	1 62 32
 	shr.u64 	%rd118, %rd227, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r790, %rd118;
 	and.b32 	%r791, %r790, 255;
 	shl.b32 	%r792, %r791, 2;
@@ -106348,7 +106348,7 @@ $L__BB0_62:
 	add.s32 	%r898, %r795, 768;
 	.loc	1 62 32
 	shr.u64 	%rd119, %rd226, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r796, %rd119;
 	and.b32 	%r797, %r796, 255;
 	shl.b32 	%r798, %r797, 2;
@@ -106358,7 +106358,7 @@ $L__BB0_62:
 	add.s32 	%r897, %r801, 1152;
 	.loc	1 62 32
 	shr.u64 	%rd120, %rd225, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r802, %rd120;
 	and.b32 	%r803, %r802, 255;
 	shl.b32 	%r804, %r803, 2;
@@ -106368,7 +106368,7 @@ $L__BB0_62:
 	add.s32 	%r896, %r807, 1536;
 	.loc	1 62 32
 	shr.u64 	%rd121, %rd224, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r808, %rd121;
 	and.b32 	%r809, %r808, 255;
 	shl.b32 	%r810, %r809, 2;
@@ -106378,7 +106378,7 @@ $L__BB0_62:
 	add.s32 	%r895, %r813, 1920;
 	.loc	1 62 32
 	shr.u64 	%rd122, %rd223, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r814, %rd122;
 	and.b32 	%r815, %r814, 255;
 	shl.b32 	%r816, %r815, 2;
@@ -106388,7 +106388,7 @@ $L__BB0_62:
 	add.s32 	%r894, %r819, 2304;
 	.loc	1 62 32
 	shr.u64 	%rd123, %rd222, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r820, %rd123;
 	and.b32 	%r821, %r820, 255;
 	shl.b32 	%r822, %r821, 2;
@@ -106398,7 +106398,7 @@ $L__BB0_62:
 	add.s32 	%r893, %r825, 2688;
 	.loc	1 62 32
 	shr.u64 	%rd124, %rd221, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r826, %rd124;
 	and.b32 	%r827, %r826, 255;
 	shl.b32 	%r828, %r827, 2;
@@ -106408,7 +106408,7 @@ $L__BB0_62:
 	add.s32 	%r892, %r831, 3072;
 	.loc	1 62 32
 	shr.u64 	%rd125, %rd220, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r832, %rd125;
 	and.b32 	%r833, %r832, 255;
 	shl.b32 	%r834, %r833, 2;
@@ -106418,7 +106418,7 @@ $L__BB0_62:
 	add.s32 	%r891, %r837, 3456;
 	.loc	1 62 32
 	shr.u64 	%rd126, %rd219, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r838, %rd126;
 	and.b32 	%r839, %r838, 255;
 	shl.b32 	%r840, %r839, 2;
@@ -106428,7 +106428,7 @@ $L__BB0_62:
 	add.s32 	%r890, %r843, 3840;
 	.loc	1 62 32
 	shr.u64 	%rd127, %rd218, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r844, %rd127;
 	and.b32 	%r845, %r844, 255;
 	shl.b32 	%r846, %r845, 2;
@@ -106438,7 +106438,7 @@ $L__BB0_62:
 	add.s32 	%r889, %r849, 4224;
 	.loc	1 62 32
 	shr.u64 	%rd128, %rd217, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r850, %rd128;
 	and.b32 	%r851, %r850, 255;
 	shl.b32 	%r852, %r851, 2;
@@ -106448,7 +106448,7 @@ $L__BB0_62:
 	add.s32 	%r888, %r855, 4608;
 	.loc	1 62 32
 	shr.u64 	%rd129, %rd216, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r856, %rd129;
 	and.b32 	%r857, %r856, 255;
 	shl.b32 	%r858, %r857, 2;
@@ -106458,7 +106458,7 @@ $L__BB0_62:
 	add.s32 	%r887, %r861, 4992;
 	.loc	1 62 32
 	shr.u64 	%rd130, %rd215, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r862, %rd130;
 	and.b32 	%r863, %r862, 255;
 	shl.b32 	%r864, %r863, 2;
@@ -106466,11 +106466,11 @@ $L__BB0_62:
 	ld.relaxed.sys.shared.b32 	%r866, [%r865];
 	add.s32 	%r867, %r766, %r866;
 	add.s32 	%r886, %r867, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r2, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r3, %r2, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r868, %r3, %r766;
 	sub.s32 	%r869, %r868, %r766;
 	cvt.u64.u32 	%rd131, %r869;
@@ -106481,7 +106481,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd134, %rd135;
 	selp.b64 	%rd136, 1, 0, %p172;
 	add.s64 	%rd137, %rd133, %rd136;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd137, 0;
 	selp.b32 	%r900, -1, %r900, %p173;
 	setp.gt.u64 	%p174, %rd137, 1;
@@ -106513,7 +106513,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd137, 14;
 	selp.b32 	%r886, %r886, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_96:
 	.loc	1 67 24
@@ -106563,160 +106563,160 @@ $L__BB0_96:
 	and.b64 	%rd167, %rd166, 9223372036854775807;
 	xor.b64 	%rd215, %rd167, %rd215;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r900;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd168, %r900, 8;
 	// end inline asm
 	add.s64 	%rd169, %rd5, %rd168;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd169], %rd229;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r899;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd170, %r899, 8;
 	// end inline asm
 	add.s64 	%rd171, %rd5, %rd170;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd171], %rd228;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r898;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd172, %r898, 8;
 	// end inline asm
 	add.s64 	%rd173, %rd5, %rd172;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd173], %rd227;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r897;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd174, %r897, 8;
 	// end inline asm
 	add.s64 	%rd175, %rd5, %rd174;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd175], %rd226;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r896;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd176, %r896, 8;
 	// end inline asm
 	add.s64 	%rd177, %rd5, %rd176;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd177], %rd225;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r895;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd178, %r895, 8;
 	// end inline asm
 	add.s64 	%rd179, %rd5, %rd178;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd179], %rd224;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r894;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd180, %r894, 8;
 	// end inline asm
 	add.s64 	%rd181, %rd5, %rd180;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd181], %rd223;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r893;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd182, %r893, 8;
 	// end inline asm
 	add.s64 	%rd183, %rd5, %rd182;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd183], %rd222;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r892;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd184, %r892, 8;
 	// end inline asm
 	add.s64 	%rd185, %rd5, %rd184;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd185], %rd221;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r891;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd186, %r891, 8;
 	// end inline asm
 	add.s64 	%rd187, %rd5, %rd186;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd187], %rd220;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r890;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r890, 8;
 	// end inline asm
 	add.s64 	%rd189, %rd5, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd189], %rd219;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r889;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r889, 8;
 	// end inline asm
 	add.s64 	%rd191, %rd5, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd191], %rd218;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r888;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r888, 8;
 	// end inline asm
 	add.s64 	%rd193, %rd5, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd193], %rd217;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r887;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r887, 8;
 	// end inline asm
 	add.s64 	%rd195, %rd5, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd195], %rd216;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r886;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r886, 8;
 	// end inline asm
 	add.s64 	%rd197, %rd5, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd197], %rd215;
 $L__BB0_95:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_97:
-	.loc	1 247 5
+	.loc	1 248 5
 	mov.u32 	%r870, %ctaid.x;
 	ld.const.b64 	%rd198, [__warpsmith_panic_record];
 	st.volatile.global.v4.b32 	[%rd198], {%r901, %r766, %r870, 0};
@@ -106733,13 +106733,13 @@ group "sort_u64_u16" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u64_u16" = 0xddcc_819c_2fac_72ab,
 signature "sort_pairs_u64_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -106804,7 +106804,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u64_u16_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u64_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r36, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd21, %r36, 256;
@@ -106812,7 +106812,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r767, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd21, %rd20;
 	mov.b32 	%r961, 1048577;
 	@%p5 bra 	$L__BB0_158;
@@ -106830,21 +106830,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r39, [_shared$sort_pairs_u64_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd31, %r39, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd31, %rd18;
 	mov.b32 	%r961, 3145731;
 	@%p6 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd15, %r39;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd20, 8;
 	setp.lt.u64 	%p7, %rd11, %rd15;
 	mov.b32 	%r961, 2097154;
 	@%p7 bra 	$L__BB0_158;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd15;
 	mov.b32 	%r961, 1048580;
 	@%p8 bra 	$L__BB0_158;
@@ -106855,28 +106855,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd31;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r40, %rd15;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd32, %r40, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r41, %r767, 255;
 	// begin inline asm
 	mul.wide.u32 %rd33, %r41, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd34, %r2, 8;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd34;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 5760;
 	and.b32 	%r42, %r767, 480;
 	mul.lo.s32 	%r43, %r42, 15;
 	and.b32 	%r5, %r767, 31;
 	or.b32 	%r6, %r43, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd66, %r6, 8;
 	// end inline asm
@@ -106899,7 +106899,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b64 	%rd267, -9223372036854775808, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b64 	%rd281, %rd267;
 	@%p10 bra 	$L__BB0_10;
@@ -107049,7 +107049,7 @@ $L__BB0_36:
 	ld.global.nc.b64 	%rd267, [%rd65+3584];
 $L__BB0_38:
 	ld.param.b32 	%r35, [sort_pairs_u64_u16_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	shr.s64 	%rd68, %rd268, 63;
@@ -107130,7 +107130,7 @@ $L__BB0_40:
 	shr.u64 	%rd111, %rd281, %r58;
 	cvt.u32.u64 	%r72, %rd111;
 	shr.u64 	%rd112, %rd267, %r58;
-	.loc	1 174 23
+	.loc	1 175 23
 	cvt.u32.u64 	%r73, %rd112;
 	shl.b32 	%r74, %r767, 5;
 	and.b32 	%r75, %r74, 15360;
@@ -107340,16 +107340,16 @@ $L__BB0_159:
 $L__BB0_45:
 	add.s64 	%rd12, %rd35, %rd33;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r185, %r943, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r185;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r567, %laneid;
 	mov.b32 	%r189, -1;
 	shl.b32 	%r568, %r189, %r567;
@@ -108531,105 +108531,105 @@ $L__BB0_47:
 	and.b32 	%r720, %r716, %r569;
 	popc.b32 	%r721, %r720;
 	add.s32 	%r32, %r717, %r721;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r722, %r18, 5759;
 	shl.b32 	%r723, %r722, 3;
 	add.s32 	%r724, %r76, %r723;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r724], %rd281;
 	.loc	3 39 18
 	min.u32 	%r725, %r19, 5759;
 	shl.b32 	%r726, %r725, 3;
 	add.s32 	%r727, %r76, %r726;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r727], %rd280;
 	.loc	3 39 18
 	min.u32 	%r728, %r20, 5759;
 	shl.b32 	%r729, %r728, 3;
 	add.s32 	%r730, %r76, %r729;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r730], %rd279;
 	.loc	3 39 18
 	min.u32 	%r731, %r21, 5759;
 	shl.b32 	%r732, %r731, 3;
 	add.s32 	%r733, %r76, %r732;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r733], %rd278;
 	.loc	3 39 18
 	min.u32 	%r734, %r22, 5759;
 	shl.b32 	%r735, %r734, 3;
 	add.s32 	%r736, %r76, %r735;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r736], %rd277;
 	.loc	3 39 18
 	min.u32 	%r737, %r23, 5759;
 	shl.b32 	%r738, %r737, 3;
 	add.s32 	%r739, %r76, %r738;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r739], %rd276;
 	.loc	3 39 18
 	min.u32 	%r740, %r24, 5759;
 	shl.b32 	%r741, %r740, 3;
 	add.s32 	%r742, %r76, %r741;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r742], %rd275;
 	.loc	3 39 18
 	min.u32 	%r743, %r25, 5759;
 	shl.b32 	%r744, %r743, 3;
 	add.s32 	%r745, %r76, %r744;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r745], %rd274;
 	.loc	3 39 18
 	min.u32 	%r746, %r26, 5759;
 	shl.b32 	%r747, %r746, 3;
 	add.s32 	%r748, %r76, %r747;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r748], %rd273;
 	.loc	3 39 18
 	min.u32 	%r749, %r27, 5759;
 	shl.b32 	%r750, %r749, 3;
 	add.s32 	%r751, %r76, %r750;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r751], %rd272;
 	.loc	3 39 18
 	min.u32 	%r752, %r28, 5759;
 	shl.b32 	%r753, %r752, 3;
 	add.s32 	%r754, %r76, %r753;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r754], %rd271;
 	.loc	3 39 18
 	min.u32 	%r755, %r29, 5759;
 	shl.b32 	%r756, %r755, 3;
 	add.s32 	%r757, %r76, %r756;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r757], %rd270;
 	.loc	3 39 18
 	min.u32 	%r758, %r30, 5759;
 	shl.b32 	%r759, %r758, 3;
 	add.s32 	%r760, %r76, %r759;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r760], %rd269;
 	.loc	3 39 18
 	min.u32 	%r761, %r31, 5759;
 	shl.b32 	%r762, %r761, 3;
 	add.s32 	%r763, %r76, %r762;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r763], %rd268;
 	.loc	3 39 18
 	min.u32 	%r764, %r32, 5759;
 	shl.b32 	%r765, %r764, 3;
 	add.s32 	%r766, %r76, %r765;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r766], %rd267;
 	mov.b32 	%r931, _shared$sort_pairs_u64_u16$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r40, 0;
 	mov.b32 	%r33, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r33, 0;
 	bra.uni 	$L__BB0_50;
@@ -108637,7 +108637,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd15, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd115, %rd15, 10;
 	add.s64 	%rd116, %rd1, %rd115;
 	add.s64 	%rd114, %rd116, -1024;
@@ -108650,7 +108650,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r768, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r768, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_160:
@@ -108661,13 +108661,13 @@ $L__BB0_160:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r40, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r767, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd21, %rd8;
 	mov.b32 	%r961, 4194311;
 	@%p164 bra 	$L__BB0_158;
@@ -108676,7 +108676,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd19, [sort_pairs_u64_u16_param_5];
 	cvt.u64.u32 	%rd10, %r767;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd19, %rd10;
 	mov.b32 	%r961, 1048581;
 	@%p169 bra 	$L__BB0_158;
@@ -108685,26 +108685,26 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd118, %rd3, %rd117;
 	ld.global.nc.b32 	%r945, [%rd118];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r945, %r768, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r772, %r945, %r33;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r773, %r943, %r772;
 	add.s32 	%r770, %r773, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r770;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r774, %r767, 2;
 	add.s32 	%r775, %r931, %r774;
 	sub.s32 	%r776, %r772, %r944;
 	st.relaxed.sys.shared.b32 	[%r775], %r776;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r771, %r40, 256, %r767;
 	// end inline asm
@@ -108725,9 +108725,9 @@ $L__BB0_62:
 	and.b16 	%rs19, %rs18, 1;
 	setp.ne.b16 	%p2, %rs19, 0;
 	cvt.u64.u32 	%rd14, %r58;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r777, %r767, 3;
 	add.s32 	%r34, %r76, %r777;
 	ld.relaxed.sys.shared.b64 	%rd297, [%r34];
@@ -108748,7 +108748,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	cvt.u32.u64 	%r778, %rd14;
 	shr.u64 	%rd121, %rd297, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r779, %rd121;
 	and.b32 	%r780, %r779, 255;
 	shl.b32 	%r781, %r780, 2;
@@ -108757,7 +108757,7 @@ $L__BB0_62:
 	add.s32 	%r960, %r767, %r783;
 	.loc	1 62 32
 	shr.u64 	%rd122, %rd296, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r784, %rd122;
 	and.b32 	%r785, %r784, 255;
 	shl.b32 	%r786, %r785, 2;
@@ -108767,7 +108767,7 @@ $L__BB0_62:
 	add.s32 	%r959, %r789, 384;
 	.loc	1 62 32
 	shr.u64 	%rd123, %rd295, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r790, %rd123;
 	and.b32 	%r791, %r790, 255;
 	shl.b32 	%r792, %r791, 2;
@@ -108777,7 +108777,7 @@ $L__BB0_62:
 	add.s32 	%r958, %r795, 768;
 	.loc	1 62 32
 	shr.u64 	%rd124, %rd294, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r796, %rd124;
 	and.b32 	%r797, %r796, 255;
 	shl.b32 	%r798, %r797, 2;
@@ -108787,7 +108787,7 @@ $L__BB0_62:
 	add.s32 	%r957, %r801, 1152;
 	.loc	1 62 32
 	shr.u64 	%rd125, %rd293, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r802, %rd125;
 	and.b32 	%r803, %r802, 255;
 	shl.b32 	%r804, %r803, 2;
@@ -108797,7 +108797,7 @@ $L__BB0_62:
 	add.s32 	%r956, %r807, 1536;
 	.loc	1 62 32
 	shr.u64 	%rd126, %rd292, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r808, %rd126;
 	and.b32 	%r809, %r808, 255;
 	shl.b32 	%r810, %r809, 2;
@@ -108807,7 +108807,7 @@ $L__BB0_62:
 	add.s32 	%r955, %r813, 1920;
 	.loc	1 62 32
 	shr.u64 	%rd127, %rd291, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r814, %rd127;
 	and.b32 	%r815, %r814, 255;
 	shl.b32 	%r816, %r815, 2;
@@ -108817,7 +108817,7 @@ $L__BB0_62:
 	add.s32 	%r954, %r819, 2304;
 	.loc	1 62 32
 	shr.u64 	%rd128, %rd290, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r820, %rd128;
 	and.b32 	%r821, %r820, 255;
 	shl.b32 	%r822, %r821, 2;
@@ -108827,7 +108827,7 @@ $L__BB0_62:
 	add.s32 	%r953, %r825, 2688;
 	.loc	1 62 32
 	shr.u64 	%rd129, %rd289, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r826, %rd129;
 	and.b32 	%r827, %r826, 255;
 	shl.b32 	%r828, %r827, 2;
@@ -108837,7 +108837,7 @@ $L__BB0_62:
 	add.s32 	%r952, %r831, 3072;
 	.loc	1 62 32
 	shr.u64 	%rd130, %rd288, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r832, %rd130;
 	and.b32 	%r833, %r832, 255;
 	shl.b32 	%r834, %r833, 2;
@@ -108847,7 +108847,7 @@ $L__BB0_62:
 	add.s32 	%r951, %r837, 3456;
 	.loc	1 62 32
 	shr.u64 	%rd131, %rd287, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r838, %rd131;
 	and.b32 	%r839, %r838, 255;
 	shl.b32 	%r840, %r839, 2;
@@ -108857,7 +108857,7 @@ $L__BB0_62:
 	add.s32 	%r950, %r843, 3840;
 	.loc	1 62 32
 	shr.u64 	%rd132, %rd286, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r844, %rd132;
 	and.b32 	%r845, %r844, 255;
 	shl.b32 	%r846, %r845, 2;
@@ -108867,7 +108867,7 @@ $L__BB0_62:
 	add.s32 	%r949, %r849, 4224;
 	.loc	1 62 32
 	shr.u64 	%rd133, %rd285, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r850, %rd133;
 	and.b32 	%r851, %r850, 255;
 	shl.b32 	%r852, %r851, 2;
@@ -108877,7 +108877,7 @@ $L__BB0_62:
 	add.s32 	%r948, %r855, 4608;
 	.loc	1 62 32
 	shr.u64 	%rd134, %rd284, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r856, %rd134;
 	and.b32 	%r857, %r856, 255;
 	shl.b32 	%r858, %r857, 2;
@@ -108887,7 +108887,7 @@ $L__BB0_62:
 	add.s32 	%r947, %r861, 4992;
 	.loc	1 62 32
 	shr.u64 	%rd135, %rd283, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r862, %rd135;
 	and.b32 	%r863, %r862, 255;
 	shl.b32 	%r864, %r863, 2;
@@ -108895,11 +108895,11 @@ $L__BB0_62:
 	ld.relaxed.sys.shared.b32 	%r866, [%r865];
 	add.s32 	%r867, %r767, %r866;
 	add.s32 	%r946, %r867, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r3, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r4, %r3, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r868, %r4, %r767;
 	sub.s32 	%r869, %r868, %r767;
 	cvt.u64.u32 	%rd136, %r869;
@@ -108910,7 +108910,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd139, %rd140;
 	selp.b64 	%rd141, 1, 0, %p172;
 	add.s64 	%rd142, %rd138, %rd141;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd142, 0;
 	selp.b32 	%r960, -1, %r960, %p173;
 	setp.gt.u64 	%p174, %rd142, 1;
@@ -108942,7 +108942,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd142, 14;
 	selp.b32 	%r946, %r946, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_161:
 	.loc	1 67 24
@@ -108992,165 +108992,165 @@ $L__BB0_161:
 	and.b64 	%rd172, %rd171, 9223372036854775807;
 	xor.b64 	%rd283, %rd172, %rd283;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r960;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd173, %r960, 8;
 	// end inline asm
 	add.s64 	%rd174, %rd5, %rd173;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd174], %rd297;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r959;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd175, %r959, 8;
 	// end inline asm
 	add.s64 	%rd176, %rd5, %rd175;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd176], %rd296;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r958;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd177, %r958, 8;
 	// end inline asm
 	add.s64 	%rd178, %rd5, %rd177;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd178], %rd295;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r957;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd179, %r957, 8;
 	// end inline asm
 	add.s64 	%rd180, %rd5, %rd179;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd180], %rd294;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r956;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd181, %r956, 8;
 	// end inline asm
 	add.s64 	%rd182, %rd5, %rd181;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd182], %rd293;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r955;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd183, %r955, 8;
 	// end inline asm
 	add.s64 	%rd184, %rd5, %rd183;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd184], %rd292;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r954;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd185, %r954, 8;
 	// end inline asm
 	add.s64 	%rd186, %rd5, %rd185;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd186], %rd291;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r953;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd187, %r953, 8;
 	// end inline asm
 	add.s64 	%rd188, %rd5, %rd187;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd188], %rd290;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r952;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd189, %r952, 8;
 	// end inline asm
 	add.s64 	%rd190, %rd5, %rd189;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd190], %rd289;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r951;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd191, %r951, 8;
 	// end inline asm
 	add.s64 	%rd192, %rd5, %rd191;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd192], %rd288;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r950;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd193, %r950, 8;
 	// end inline asm
 	add.s64 	%rd194, %rd5, %rd193;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd194], %rd287;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r949;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd195, %r949, 8;
 	// end inline asm
 	add.s64 	%rd196, %rd5, %rd195;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd196], %rd286;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r948;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd197, %r948, 8;
 	// end inline asm
 	add.s64 	%rd198, %rd5, %rd197;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd198], %rd285;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r947;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd199, %r947, 8;
 	// end inline asm
 	add.s64 	%rd200, %rd5, %rd199;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd200], %rd284;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r946;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd201, %r946, 8;
 	// end inline asm
 	add.s64 	%rd202, %rd5, %rd201;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd202], %rd283;
 $L__BB0_95:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd203, %r2, 2;
 	// end inline asm
 	add.s64 	%rd17, %rd6, %rd203;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p171 bra 	$L__BB0_97;
 $L__BB0_96:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd234, %r6, 2;
 	// end inline asm
@@ -109172,7 +109172,7 @@ $L__BB0_96:
 	ld.global.nc.b16 	%rs20, [%rd235+896];
 	bra.uni 	$L__BB0_127;
 $L__BB0_97:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p203, %r3, %r6;
 	mov.b16 	%rs33, 0;
 	mov.b16 	%rs34, %rs33;
@@ -109322,101 +109322,101 @@ $L__BB0_125:
 	add.s64 	%rd233, %rd17, %rd232;
 	ld.global.nc.b16 	%rs20, [%rd233+896];
 $L__BB0_127:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r884, %r18, 23039;
 	shl.b32 	%r885, %r884, 1;
 	add.s32 	%r886, %r76, %r885;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r886], %rs34;
 	.loc	3 39 18
 	min.u32 	%r887, %r19, 23039;
 	shl.b32 	%r888, %r887, 1;
 	add.s32 	%r889, %r76, %r888;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r889], %rs33;
 	.loc	3 39 18
 	min.u32 	%r890, %r20, 23039;
 	shl.b32 	%r891, %r890, 1;
 	add.s32 	%r892, %r76, %r891;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r892], %rs32;
 	.loc	3 39 18
 	min.u32 	%r893, %r21, 23039;
 	shl.b32 	%r894, %r893, 1;
 	add.s32 	%r895, %r76, %r894;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r895], %rs31;
 	.loc	3 39 18
 	min.u32 	%r896, %r22, 23039;
 	shl.b32 	%r897, %r896, 1;
 	add.s32 	%r898, %r76, %r897;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r898], %rs30;
 	.loc	3 39 18
 	min.u32 	%r899, %r23, 23039;
 	shl.b32 	%r900, %r899, 1;
 	add.s32 	%r901, %r76, %r900;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r901], %rs29;
 	.loc	3 39 18
 	min.u32 	%r902, %r24, 23039;
 	shl.b32 	%r903, %r902, 1;
 	add.s32 	%r904, %r76, %r903;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r904], %rs28;
 	.loc	3 39 18
 	min.u32 	%r905, %r25, 23039;
 	shl.b32 	%r906, %r905, 1;
 	add.s32 	%r907, %r76, %r906;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r907], %rs27;
 	.loc	3 39 18
 	min.u32 	%r908, %r26, 23039;
 	shl.b32 	%r909, %r908, 1;
 	add.s32 	%r910, %r76, %r909;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r910], %rs26;
 	.loc	3 39 18
 	min.u32 	%r911, %r27, 23039;
 	shl.b32 	%r912, %r911, 1;
 	add.s32 	%r913, %r76, %r912;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r913], %rs25;
 	.loc	3 39 18
 	min.u32 	%r914, %r28, 23039;
 	shl.b32 	%r915, %r914, 1;
 	add.s32 	%r916, %r76, %r915;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r916], %rs24;
 	.loc	3 39 18
 	min.u32 	%r917, %r29, 23039;
 	shl.b32 	%r918, %r917, 1;
 	add.s32 	%r919, %r76, %r918;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r919], %rs23;
 	.loc	3 39 18
 	min.u32 	%r920, %r30, 23039;
 	shl.b32 	%r921, %r920, 1;
 	add.s32 	%r922, %r76, %r921;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r922], %rs22;
 	.loc	3 39 18
 	min.u32 	%r923, %r31, 23039;
 	shl.b32 	%r924, %r923, 1;
 	add.s32 	%r925, %r76, %r924;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r925], %rs21;
 	.loc	3 39 18
 	min.u32 	%r926, %r32, 23039;
 	shl.b32 	%r927, %r926, 1;
 	add.s32 	%r928, %r76, %r927;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r928], %rs20;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r929, %r767, -6, %r34;
 	ld.relaxed.sys.shared.b16 	%rs1, [%r929];
 	ld.relaxed.sys.shared.b16 	%rs2, [%r929+768];
@@ -109433,142 +109433,142 @@ $L__BB0_127:
 	ld.relaxed.sys.shared.b16 	%rs13, [%r929+9216];
 	ld.relaxed.sys.shared.b16 	%rs14, [%r929+9984];
 	ld.relaxed.sys.shared.b16 	%rs15, [%r929+10752];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p188 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd236, %r960, 2;
 	// end inline asm
 	add.s64 	%rd237, %rd7, %rd236;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd237], %rs1;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd238, %r959, 2;
 	// end inline asm
 	add.s64 	%rd239, %rd7, %rd238;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd239], %rs2;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd240, %r958, 2;
 	// end inline asm
 	add.s64 	%rd241, %rd7, %rd240;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd241], %rs3;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p191 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd242, %r957, 2;
 	// end inline asm
 	add.s64 	%rd243, %rd7, %rd242;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd243], %rs4;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p192 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd244, %r956, 2;
 	// end inline asm
 	add.s64 	%rd245, %rd7, %rd244;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd245], %rs5;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p193 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd246, %r955, 2;
 	// end inline asm
 	add.s64 	%rd247, %rd7, %rd246;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd247], %rs6;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p194 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd248, %r954, 2;
 	// end inline asm
 	add.s64 	%rd249, %rd7, %rd248;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd249], %rs7;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p195 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd250, %r953, 2;
 	// end inline asm
 	add.s64 	%rd251, %rd7, %rd250;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd251], %rs8;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p196 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd252, %r952, 2;
 	// end inline asm
 	add.s64 	%rd253, %rd7, %rd252;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd253], %rs9;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p197 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd254, %r951, 2;
 	// end inline asm
 	add.s64 	%rd255, %rd7, %rd254;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd255], %rs10;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p198 bra 	$L__BB0_149;
 	// begin inline asm
 	mul.wide.u32 %rd256, %r950, 2;
 	// end inline asm
 	add.s64 	%rd257, %rd7, %rd256;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd257], %rs11;
 $L__BB0_149:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p199 bra 	$L__BB0_151;
 	// begin inline asm
 	mul.wide.u32 %rd258, %r949, 2;
 	// end inline asm
 	add.s64 	%rd259, %rd7, %rd258;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd259], %rs12;
 $L__BB0_151:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p200 bra 	$L__BB0_153;
 	// begin inline asm
 	mul.wide.u32 %rd260, %r948, 2;
 	// end inline asm
 	add.s64 	%rd261, %rd7, %rd260;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd261], %rs13;
 $L__BB0_153:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p201 bra 	$L__BB0_155;
 	// begin inline asm
 	mul.wide.u32 %rd262, %r947, 2;
 	// end inline asm
 	add.s64 	%rd263, %rd7, %rd262;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd263], %rs14;
 $L__BB0_155:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p202 bra 	$L__BB0_157;
 	// begin inline asm
 	mul.wide.u32 %rd264, %r946, 2;
 	// end inline asm
 	add.s64 	%rd265, %rd7, %rd264;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd265], %rs15;
 $L__BB0_157:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_158:
 	mov.u32 	%r930, %ctaid.x;
@@ -109587,13 +109587,13 @@ group "sort_u64_u32" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u64_u32" = 0xb915_c01f_7734_a1ab,
 signature "sort_pairs_u64_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -109658,7 +109658,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u64_u32_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u64_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r49, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd20, %r49, 256;
@@ -109666,7 +109666,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r735, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd20, %rd19;
 	mov.b32 	%r932, 1048577;
 	@%p5 bra 	$L__BB0_151;
@@ -109684,21 +109684,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r52, [_shared$sort_pairs_u64_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd30, %r52, 5376;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd30, %rd17;
 	mov.b32 	%r932, 3145731;
 	@%p6 bra 	$L__BB0_151;
 	cvt.u64.u32 	%rd14, %r52;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd19, 8;
 	setp.lt.u64 	%p7, %rd11, %rd14;
 	mov.b32 	%r932, 2097154;
 	@%p7 bra 	$L__BB0_151;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd14;
 	mov.b32 	%r932, 1048580;
 	@%p8 bra 	$L__BB0_151;
@@ -109709,28 +109709,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd30;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r53, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd31, %r53, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r54, %r735, 255;
 	// begin inline asm
 	mul.wide.u32 %rd32, %r54, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd33, %r2, 8;
 	// end inline asm
 	add.s64 	%rd12, %rd2, %rd33;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 5376;
 	and.b32 	%r55, %r735, 480;
 	mul.lo.s32 	%r56, %r55, 14;
 	and.b32 	%r5, %r735, 31;
 	or.b32 	%r6, %r56, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd63, %r6, 8;
 	// end inline asm
@@ -109752,7 +109752,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_36;
 $L__BB0_8:
 	selp.b64 	%rd253, -9223372036854775808, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b64 	%rd266, %rd253;
 	@%p10 bra 	$L__BB0_10;
@@ -109892,7 +109892,7 @@ $L__BB0_34:
 	ld.global.nc.b64 	%rd253, [%rd62+3328];
 $L__BB0_36:
 	ld.param.b32 	%r48, [sort_pairs_u64_u32_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_38;
 	.loc	1 67 24
 	shr.s64 	%rd65, %rd254, 63;
@@ -109938,7 +109938,7 @@ $L__BB0_36:
 	and.b64 	%rd92, %rd91, 9223372036854775807;
 	xor.b64 	%rd253, %rd92, %rd253;
 $L__BB0_38:
-	.loc	1 146 24
+	.loc	1 147 24
 	and.b32 	%r70, %r48, 63;
 	.loc	1 62 32
 	shr.u64 	%rd93, %rd265, %r70;
@@ -109968,7 +109968,7 @@ $L__BB0_38:
 	shr.u64 	%rd105, %rd266, %r70;
 	cvt.u32.u64 	%r83, %rd105;
 	shr.u64 	%rd106, %rd253, %r70;
-	.loc	1 174 23
+	.loc	1 175 23
 	cvt.u32.u64 	%r84, %rd106;
 	shl.b32 	%r85, %r735, 5;
 	and.b32 	%r86, %r85, 15360;
@@ -110171,15 +110171,15 @@ $L__BB0_42:
 $L__BB0_44:
 	add.s64 	%rd107, %rd34, %rd32;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p25 bra 	$L__BB0_46;
 	add.s32 	%r191, %r901, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd107], %r191;
 	// end inline asm
 $L__BB0_46:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r548, %laneid;
 	mov.b32 	%r195, -1;
 	shl.b32 	%r549, %r195, %r548;
@@ -111283,99 +111283,99 @@ $L__BB0_46:
 	and.b32 	%r691, %r687, %r550;
 	popc.b32 	%r692, %r691;
 	add.s32 	%r31, %r688, %r692;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r693, %r18, 5375;
 	shl.b32 	%r694, %r693, 3;
 	add.s32 	%r695, %r87, %r694;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r695], %rd266;
 	.loc	3 39 18
 	min.u32 	%r696, %r19, 5375;
 	shl.b32 	%r697, %r696, 3;
 	add.s32 	%r698, %r87, %r697;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r698], %rd265;
 	.loc	3 39 18
 	min.u32 	%r699, %r20, 5375;
 	shl.b32 	%r700, %r699, 3;
 	add.s32 	%r701, %r87, %r700;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r701], %rd264;
 	.loc	3 39 18
 	min.u32 	%r702, %r21, 5375;
 	shl.b32 	%r703, %r702, 3;
 	add.s32 	%r704, %r87, %r703;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r704], %rd263;
 	.loc	3 39 18
 	min.u32 	%r705, %r22, 5375;
 	shl.b32 	%r706, %r705, 3;
 	add.s32 	%r707, %r87, %r706;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r707], %rd262;
 	.loc	3 39 18
 	min.u32 	%r708, %r23, 5375;
 	shl.b32 	%r709, %r708, 3;
 	add.s32 	%r710, %r87, %r709;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r710], %rd261;
 	.loc	3 39 18
 	min.u32 	%r711, %r24, 5375;
 	shl.b32 	%r712, %r711, 3;
 	add.s32 	%r713, %r87, %r712;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r713], %rd260;
 	.loc	3 39 18
 	min.u32 	%r714, %r25, 5375;
 	shl.b32 	%r715, %r714, 3;
 	add.s32 	%r716, %r87, %r715;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r716], %rd259;
 	.loc	3 39 18
 	min.u32 	%r717, %r26, 5375;
 	shl.b32 	%r718, %r717, 3;
 	add.s32 	%r719, %r87, %r718;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r719], %rd258;
 	.loc	3 39 18
 	min.u32 	%r720, %r27, 5375;
 	shl.b32 	%r721, %r720, 3;
 	add.s32 	%r722, %r87, %r721;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r722], %rd257;
 	.loc	3 39 18
 	min.u32 	%r723, %r28, 5375;
 	shl.b32 	%r724, %r723, 3;
 	add.s32 	%r725, %r87, %r724;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r725], %rd256;
 	.loc	3 39 18
 	min.u32 	%r726, %r29, 5375;
 	shl.b32 	%r727, %r726, 3;
 	add.s32 	%r728, %r87, %r727;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r728], %rd255;
 	.loc	3 39 18
 	min.u32 	%r729, %r30, 5375;
 	shl.b32 	%r730, %r729, 3;
 	add.s32 	%r731, %r87, %r730;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r731], %rd254;
 	.loc	3 39 18
 	min.u32 	%r732, %r31, 5375;
 	shl.b32 	%r733, %r732, 3;
 	add.s32 	%r734, %r87, %r733;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r734], %rd253;
 	mov.b32 	%r888, _shared$sort_pairs_u64_u32$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p25 bra 	$L__BB0_57;
-	.loc	1 146 24
+	.loc	1 147 24
 	setp.eq.b32 	%p155, %r53, 0;
 	mov.b32 	%r32, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p155 bra 	$L__BB0_51;
 	mov.b32 	%r32, 0;
 	bra.uni 	$L__BB0_49;
@@ -111383,7 +111383,7 @@ $L__BB0_50:
 	setp.eq.b64 	%p158, %rd14, 0;
 	@%p158 bra 	$L__BB0_51;
 $L__BB0_49:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd110, %rd14, 10;
 	add.s64 	%rd111, %rd1, %rd110;
 	add.s64 	%rd109, %rd111, -1024;
@@ -111396,7 +111396,7 @@ $L__BB0_49:
 	setp.ne.b32 	%p156, %r736, 0;
 	@!%p156 bra 	$L__BB0_50;
 $L__BB0_53:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p157, %r736, 16384;
 	@!%p157 bra 	$L__BB0_54;
 $L__BB0_152:
@@ -111405,15 +111405,15 @@ $L__BB0_152:
 	add.s32 	%r32, %r737, -1;
 	bra.uni 	$L__BB0_50;
 $L__BB0_57:
-	.loc	1 146 24
+	.loc	1 147 24
 	setp.eq.b32 	%p151, %r53, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p152, %r735, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p153, %p152, %p151;
 	@!%p153 bra 	$L__BB0_61;
 $L__BB0_58:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p154, %rd20, %rd8;
 	mov.b32 	%r932, 4194311;
 	@%p154 bra 	$L__BB0_151;
@@ -111422,7 +111422,7 @@ $L__BB0_58:
 $L__BB0_51:
 	ld.param.b64 	%rd18, [sort_pairs_u64_u32_param_5];
 	cvt.u64.u32 	%rd10, %r735;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p159, %rd18, %rd10;
 	mov.b32 	%r932, 1048581;
 	@%p159 bra 	$L__BB0_151;
@@ -111431,25 +111431,25 @@ $L__BB0_51:
 	// end inline asm
 	add.s64 	%rd113, %rd3, %rd112;
 	ld.global.nc.b32 	%r903, [%rd113];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_55;
 $L__BB0_54:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r903, %r736, -16384;
 $L__BB0_55:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r740, %r903, %r32;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r741, %r901, %r740;
 	add.s32 	%r738, %r741, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd107], %r738;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	add.s32 	%r742, %r888, %r889;
 	sub.s32 	%r743, %r740, %r902;
 	st.relaxed.sys.shared.b32 	[%r742], %r743;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r739, %r53, 256, %r735;
 	// end inline asm
@@ -111460,7 +111460,7 @@ $L__BB0_55:
 $L__BB0_56:
 	mul.lo.s64 	%rd267, %rd15, %rd9;
 $L__BB0_60:
-	.loc	1 146 24
+	.loc	1 147 24
 	shl.b64 	%rd114, %rd267, 2;
 	add.s64 	%rd115, %rd4, %rd114;
 	.loc	1 0 0
@@ -111470,9 +111470,9 @@ $L__BB0_61:
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
 	cvt.u64.u32 	%rd13, %r70;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r744, %r735, 3;
 	add.s32 	%r33, %r87, %r744;
 	ld.relaxed.sys.shared.b64 	%rd281, [%r33];
@@ -111492,7 +111492,7 @@ $L__BB0_61:
 	.loc	1 62 32
 	cvt.u32.u64 	%r745, %rd13;
 	shr.u64 	%rd116, %rd281, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r746, %rd116;
 	and.b32 	%r747, %r746, 255;
 	shl.b32 	%r748, %r747, 2;
@@ -111501,7 +111501,7 @@ $L__BB0_61:
 	add.s32 	%r917, %r735, %r750;
 	.loc	1 62 32
 	shr.u64 	%rd117, %rd280, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r751, %rd117;
 	and.b32 	%r752, %r751, 255;
 	shl.b32 	%r753, %r752, 2;
@@ -111511,7 +111511,7 @@ $L__BB0_61:
 	add.s32 	%r916, %r756, 384;
 	.loc	1 62 32
 	shr.u64 	%rd118, %rd279, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r757, %rd118;
 	and.b32 	%r758, %r757, 255;
 	shl.b32 	%r759, %r758, 2;
@@ -111521,7 +111521,7 @@ $L__BB0_61:
 	add.s32 	%r915, %r762, 768;
 	.loc	1 62 32
 	shr.u64 	%rd119, %rd278, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r763, %rd119;
 	and.b32 	%r764, %r763, 255;
 	shl.b32 	%r765, %r764, 2;
@@ -111531,7 +111531,7 @@ $L__BB0_61:
 	add.s32 	%r914, %r768, 1152;
 	.loc	1 62 32
 	shr.u64 	%rd120, %rd277, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r769, %rd120;
 	and.b32 	%r770, %r769, 255;
 	shl.b32 	%r771, %r770, 2;
@@ -111541,7 +111541,7 @@ $L__BB0_61:
 	add.s32 	%r913, %r774, 1536;
 	.loc	1 62 32
 	shr.u64 	%rd121, %rd276, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r775, %rd121;
 	and.b32 	%r776, %r775, 255;
 	shl.b32 	%r777, %r776, 2;
@@ -111551,7 +111551,7 @@ $L__BB0_61:
 	add.s32 	%r912, %r780, 1920;
 	.loc	1 62 32
 	shr.u64 	%rd122, %rd275, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r781, %rd122;
 	and.b32 	%r782, %r781, 255;
 	shl.b32 	%r783, %r782, 2;
@@ -111561,7 +111561,7 @@ $L__BB0_61:
 	add.s32 	%r911, %r786, 2304;
 	.loc	1 62 32
 	shr.u64 	%rd123, %rd274, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r787, %rd123;
 	and.b32 	%r788, %r787, 255;
 	shl.b32 	%r789, %r788, 2;
@@ -111571,7 +111571,7 @@ $L__BB0_61:
 	add.s32 	%r910, %r792, 2688;
 	.loc	1 62 32
 	shr.u64 	%rd124, %rd273, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r793, %rd124;
 	and.b32 	%r794, %r793, 255;
 	shl.b32 	%r795, %r794, 2;
@@ -111581,7 +111581,7 @@ $L__BB0_61:
 	add.s32 	%r909, %r798, 3072;
 	.loc	1 62 32
 	shr.u64 	%rd125, %rd272, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r799, %rd125;
 	and.b32 	%r800, %r799, 255;
 	shl.b32 	%r801, %r800, 2;
@@ -111591,7 +111591,7 @@ $L__BB0_61:
 	add.s32 	%r908, %r804, 3456;
 	.loc	1 62 32
 	shr.u64 	%rd126, %rd271, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r805, %rd126;
 	and.b32 	%r806, %r805, 255;
 	shl.b32 	%r807, %r806, 2;
@@ -111601,7 +111601,7 @@ $L__BB0_61:
 	add.s32 	%r907, %r810, 3840;
 	.loc	1 62 32
 	shr.u64 	%rd127, %rd270, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r811, %rd127;
 	and.b32 	%r812, %r811, 255;
 	shl.b32 	%r813, %r812, 2;
@@ -111611,7 +111611,7 @@ $L__BB0_61:
 	add.s32 	%r906, %r816, 4224;
 	.loc	1 62 32
 	shr.u64 	%rd128, %rd269, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r817, %rd128;
 	and.b32 	%r818, %r817, 255;
 	shl.b32 	%r819, %r818, 2;
@@ -111621,7 +111621,7 @@ $L__BB0_61:
 	add.s32 	%r905, %r822, 4608;
 	.loc	1 62 32
 	shr.u64 	%rd129, %rd268, %r745;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r823, %rd129;
 	and.b32 	%r824, %r823, 255;
 	shl.b32 	%r825, %r824, 2;
@@ -111629,11 +111629,11 @@ $L__BB0_61:
 	ld.relaxed.sys.shared.b32 	%r827, [%r826];
 	add.s32 	%r828, %r735, %r827;
 	add.s32 	%r904, %r828, 4992;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p161, %r3, 5375;
 	@%p161 bra 	$L__BB0_63;
 	min.u32 	%r4, %r3, 5376;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r829, %r4, %r735;
 	sub.s32 	%r830, %r829, %r735;
 	cvt.u64.u32 	%rd130, %r830;
@@ -111644,7 +111644,7 @@ $L__BB0_61:
 	setp.ne.b64 	%p162, %rd133, %rd134;
 	selp.b64 	%rd135, 1, 0, %p162;
 	add.s64 	%rd136, %rd132, %rd135;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p163, %rd136, 0;
 	selp.b32 	%r917, -1, %r917, %p163;
 	setp.gt.u64 	%p164, %rd136, 1;
@@ -111674,7 +111674,7 @@ $L__BB0_61:
 	setp.gt.u64 	%p176, %rd136, 13;
 	selp.b32 	%r904, %r904, -1, %p176;
 $L__BB0_63:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_64;
 $L__BB0_153:
 	.loc	1 67 24
@@ -111721,155 +111721,155 @@ $L__BB0_153:
 	and.b64 	%rd164, %rd163, 9223372036854775807;
 	xor.b64 	%rd268, %rd164, %rd268;
 $L__BB0_64:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p177, %r1, %r917;
 	@%p177 bra 	$L__BB0_66;
 	// begin inline asm
 	mul.wide.u32 %rd165, %r917, 8;
 	// end inline asm
 	add.s64 	%rd166, %rd5, %rd165;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd166], %rd281;
 $L__BB0_66:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p178, %r1, %r916;
 	@%p178 bra 	$L__BB0_68;
 	// begin inline asm
 	mul.wide.u32 %rd167, %r916, 8;
 	// end inline asm
 	add.s64 	%rd168, %rd5, %rd167;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd168], %rd280;
 $L__BB0_68:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p179, %r1, %r915;
 	@%p179 bra 	$L__BB0_70;
 	// begin inline asm
 	mul.wide.u32 %rd169, %r915, 8;
 	// end inline asm
 	add.s64 	%rd170, %rd5, %rd169;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd170], %rd279;
 $L__BB0_70:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p180, %r1, %r914;
 	@%p180 bra 	$L__BB0_72;
 	// begin inline asm
 	mul.wide.u32 %rd171, %r914, 8;
 	// end inline asm
 	add.s64 	%rd172, %rd5, %rd171;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd172], %rd278;
 $L__BB0_72:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p181, %r1, %r913;
 	@%p181 bra 	$L__BB0_74;
 	// begin inline asm
 	mul.wide.u32 %rd173, %r913, 8;
 	// end inline asm
 	add.s64 	%rd174, %rd5, %rd173;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd174], %rd277;
 $L__BB0_74:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p182, %r1, %r912;
 	@%p182 bra 	$L__BB0_76;
 	// begin inline asm
 	mul.wide.u32 %rd175, %r912, 8;
 	// end inline asm
 	add.s64 	%rd176, %rd5, %rd175;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd176], %rd276;
 $L__BB0_76:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p183, %r1, %r911;
 	@%p183 bra 	$L__BB0_78;
 	// begin inline asm
 	mul.wide.u32 %rd177, %r911, 8;
 	// end inline asm
 	add.s64 	%rd178, %rd5, %rd177;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd178], %rd275;
 $L__BB0_78:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p184, %r1, %r910;
 	@%p184 bra 	$L__BB0_80;
 	// begin inline asm
 	mul.wide.u32 %rd179, %r910, 8;
 	// end inline asm
 	add.s64 	%rd180, %rd5, %rd179;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd180], %rd274;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p185, %r1, %r909;
 	@%p185 bra 	$L__BB0_82;
 	// begin inline asm
 	mul.wide.u32 %rd181, %r909, 8;
 	// end inline asm
 	add.s64 	%rd182, %rd5, %rd181;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd182], %rd273;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p186, %r1, %r908;
 	@%p186 bra 	$L__BB0_84;
 	// begin inline asm
 	mul.wide.u32 %rd183, %r908, 8;
 	// end inline asm
 	add.s64 	%rd184, %rd5, %rd183;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd184], %rd272;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p187, %r1, %r907;
 	@%p187 bra 	$L__BB0_86;
 	// begin inline asm
 	mul.wide.u32 %rd185, %r907, 8;
 	// end inline asm
 	add.s64 	%rd186, %rd5, %rd185;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd186], %rd271;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p188, %r1, %r906;
 	@%p188 bra 	$L__BB0_88;
 	// begin inline asm
 	mul.wide.u32 %rd187, %r906, 8;
 	// end inline asm
 	add.s64 	%rd188, %rd5, %rd187;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd188], %rd270;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r905;
 	@%p189 bra 	$L__BB0_90;
 	// begin inline asm
 	mul.wide.u32 %rd189, %r905, 8;
 	// end inline asm
 	add.s64 	%rd190, %rd5, %rd189;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd190], %rd269;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r904;
 	@%p190 bra 	$L__BB0_92;
 	// begin inline asm
 	mul.wide.u32 %rd191, %r904, 8;
 	// end inline asm
 	add.s64 	%rd192, %rd5, %rd191;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd192], %rd268;
 $L__BB0_92:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd193, %r2, 4;
 	// end inline asm
 	add.s64 	%rd16, %rd6, %rd193;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p161 bra 	$L__BB0_94;
 $L__BB0_93:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd222, %r6, 4;
 	// end inline asm
@@ -111890,7 +111890,7 @@ $L__BB0_93:
 	ld.global.nc.b32 	%r918, [%rd223+1664];
 	bra.uni 	$L__BB0_122;
 $L__BB0_94:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p191, %r3, %r6;
 	mov.b32 	%r930, 0;
 	mov.b32 	%r931, %r930;
@@ -112030,95 +112030,95 @@ $L__BB0_120:
 	add.s64 	%rd221, %rd16, %rd220;
 	ld.global.nc.b32 	%r918, [%rd221+1664];
 $L__BB0_122:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r844, %r18, 10751;
 	shl.b32 	%r845, %r844, 2;
 	add.s32 	%r846, %r87, %r845;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r846], %r931;
 	.loc	3 39 18
 	min.u32 	%r847, %r19, 10751;
 	shl.b32 	%r848, %r847, 2;
 	add.s32 	%r849, %r87, %r848;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r849], %r930;
 	.loc	3 39 18
 	min.u32 	%r850, %r20, 10751;
 	shl.b32 	%r851, %r850, 2;
 	add.s32 	%r852, %r87, %r851;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r852], %r929;
 	.loc	3 39 18
 	min.u32 	%r853, %r21, 10751;
 	shl.b32 	%r854, %r853, 2;
 	add.s32 	%r855, %r87, %r854;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r855], %r928;
 	.loc	3 39 18
 	min.u32 	%r856, %r22, 10751;
 	shl.b32 	%r857, %r856, 2;
 	add.s32 	%r858, %r87, %r857;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r858], %r927;
 	.loc	3 39 18
 	min.u32 	%r859, %r23, 10751;
 	shl.b32 	%r860, %r859, 2;
 	add.s32 	%r861, %r87, %r860;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r861], %r926;
 	.loc	3 39 18
 	min.u32 	%r862, %r24, 10751;
 	shl.b32 	%r863, %r862, 2;
 	add.s32 	%r864, %r87, %r863;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r864], %r925;
 	.loc	3 39 18
 	min.u32 	%r865, %r25, 10751;
 	shl.b32 	%r866, %r865, 2;
 	add.s32 	%r867, %r87, %r866;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r867], %r924;
 	.loc	3 39 18
 	min.u32 	%r868, %r26, 10751;
 	shl.b32 	%r869, %r868, 2;
 	add.s32 	%r870, %r87, %r869;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r870], %r923;
 	.loc	3 39 18
 	min.u32 	%r871, %r27, 10751;
 	shl.b32 	%r872, %r871, 2;
 	add.s32 	%r873, %r87, %r872;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r873], %r922;
 	.loc	3 39 18
 	min.u32 	%r874, %r28, 10751;
 	shl.b32 	%r875, %r874, 2;
 	add.s32 	%r876, %r87, %r875;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r876], %r921;
 	.loc	3 39 18
 	min.u32 	%r877, %r29, 10751;
 	shl.b32 	%r878, %r877, 2;
 	add.s32 	%r879, %r87, %r878;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r879], %r920;
 	.loc	3 39 18
 	min.u32 	%r880, %r30, 10751;
 	shl.b32 	%r881, %r880, 2;
 	add.s32 	%r882, %r87, %r881;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r882], %r919;
 	.loc	3 39 18
 	min.u32 	%r883, %r31, 10751;
 	shl.b32 	%r884, %r883, 2;
 	add.s32 	%r885, %r87, %r884;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r885], %r918;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	sub.s32 	%r886, %r33, %r889;
 	ld.relaxed.sys.shared.b32 	%r34, [%r886];
 	ld.relaxed.sys.shared.b32 	%r35, [%r886+1536];
@@ -112134,133 +112134,133 @@ $L__BB0_122:
 	ld.relaxed.sys.shared.b32 	%r45, [%r886+16896];
 	ld.relaxed.sys.shared.b32 	%r46, [%r886+18432];
 	ld.relaxed.sys.shared.b32 	%r47, [%r886+19968];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p177 bra 	$L__BB0_124;
 	// begin inline asm
 	mul.wide.u32 %rd224, %r917, 4;
 	// end inline asm
 	add.s64 	%rd225, %rd7, %rd224;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd225], %r34;
 $L__BB0_124:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p178 bra 	$L__BB0_126;
 	// begin inline asm
 	mul.wide.u32 %rd226, %r916, 4;
 	// end inline asm
 	add.s64 	%rd227, %rd7, %rd226;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd227], %r35;
 $L__BB0_126:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p179 bra 	$L__BB0_128;
 	// begin inline asm
 	mul.wide.u32 %rd228, %r915, 4;
 	// end inline asm
 	add.s64 	%rd229, %rd7, %rd228;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd229], %r36;
 $L__BB0_128:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p180 bra 	$L__BB0_130;
 	// begin inline asm
 	mul.wide.u32 %rd230, %r914, 4;
 	// end inline asm
 	add.s64 	%rd231, %rd7, %rd230;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd231], %r37;
 $L__BB0_130:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p181 bra 	$L__BB0_132;
 	// begin inline asm
 	mul.wide.u32 %rd232, %r913, 4;
 	// end inline asm
 	add.s64 	%rd233, %rd7, %rd232;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd233], %r38;
 $L__BB0_132:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p182 bra 	$L__BB0_134;
 	// begin inline asm
 	mul.wide.u32 %rd234, %r912, 4;
 	// end inline asm
 	add.s64 	%rd235, %rd7, %rd234;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd235], %r39;
 $L__BB0_134:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p183 bra 	$L__BB0_136;
 	// begin inline asm
 	mul.wide.u32 %rd236, %r911, 4;
 	// end inline asm
 	add.s64 	%rd237, %rd7, %rd236;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd237], %r40;
 $L__BB0_136:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p184 bra 	$L__BB0_138;
 	// begin inline asm
 	mul.wide.u32 %rd238, %r910, 4;
 	// end inline asm
 	add.s64 	%rd239, %rd7, %rd238;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd239], %r41;
 $L__BB0_138:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p185 bra 	$L__BB0_140;
 	// begin inline asm
 	mul.wide.u32 %rd240, %r909, 4;
 	// end inline asm
 	add.s64 	%rd241, %rd7, %rd240;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd241], %r42;
 $L__BB0_140:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p186 bra 	$L__BB0_142;
 	// begin inline asm
 	mul.wide.u32 %rd242, %r908, 4;
 	// end inline asm
 	add.s64 	%rd243, %rd7, %rd242;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd243], %r43;
 $L__BB0_142:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p187 bra 	$L__BB0_144;
 	// begin inline asm
 	mul.wide.u32 %rd244, %r907, 4;
 	// end inline asm
 	add.s64 	%rd245, %rd7, %rd244;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd245], %r44;
 $L__BB0_144:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p188 bra 	$L__BB0_146;
 	// begin inline asm
 	mul.wide.u32 %rd246, %r906, 4;
 	// end inline asm
 	add.s64 	%rd247, %rd7, %rd246;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd247], %r45;
 $L__BB0_146:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd248, %r905, 4;
 	// end inline asm
 	add.s64 	%rd249, %rd7, %rd248;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd249], %r46;
 $L__BB0_148:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_150;
 	// begin inline asm
 	mul.wide.u32 %rd250, %r904, 4;
 	// end inline asm
 	add.s64 	%rd251, %rd7, %rd250;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd251], %r47;
 $L__BB0_150:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_151:
 	mov.u32 	%r887, %ctaid.x;
@@ -112279,13 +112279,13 @@ group "sort_u64_u64" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u64_u64" = 0x9567_2dcb_f661_786e,
 signature "sort_pairs_u64_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -112350,7 +112350,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u64_u64_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u64_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r35, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd36, %r35, 256;
@@ -112358,7 +112358,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r767, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd36, %rd35;
 	mov.b32 	%r915, 1048577;
 	@%p5 bra 	$L__BB0_158;
@@ -112376,21 +112376,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r38, [_shared$sort_pairs_u64_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd46, %r38, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd46, %rd33;
 	mov.b32 	%r915, 3145731;
 	@%p6 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd15, %r38;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd35, 8;
 	setp.lt.u64 	%p7, %rd11, %rd15;
 	mov.b32 	%r915, 2097154;
 	@%p7 bra 	$L__BB0_158;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd15;
 	mov.b32 	%r915, 1048580;
 	@%p8 bra 	$L__BB0_158;
@@ -112401,28 +112401,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r41, %rd46;
 	sub.s32 	%r2, %r1, %r41;
 	cvt.u32.u64 	%r39, %rd15;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd47, %r39, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r40, %r767, 255;
 	// begin inline asm
 	mul.wide.u32 %rd48, %r40, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd49, %r41, 8;
 	// end inline asm
 	add.s64 	%rd13, %rd2, %rd49;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r2, 5760;
 	and.b32 	%r42, %r767, 480;
 	mul.lo.s32 	%r43, %r42, 15;
 	and.b32 	%r4, %r767, 31;
 	or.b32 	%r5, %r43, %r4;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd81, %r5, 8;
 	// end inline asm
@@ -112445,7 +112445,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b64 	%rd281, -9223372036854775808, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r2, %r5;
 	mov.b64 	%rd295, %rd281;
 	@%p10 bra 	$L__BB0_10;
@@ -112595,7 +112595,7 @@ $L__BB0_36:
 	ld.global.nc.b64 	%rd281, [%rd80+3584];
 $L__BB0_38:
 	ld.param.b32 	%r34, [sort_pairs_u64_u64_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	shr.s64 	%rd83, %rd282, 63;
@@ -112676,7 +112676,7 @@ $L__BB0_40:
 	shr.u64 	%rd126, %rd295, %r58;
 	cvt.u32.u64 	%r72, %rd126;
 	shr.u64 	%rd127, %rd281, %r58;
-	.loc	1 174 23
+	.loc	1 175 23
 	cvt.u32.u64 	%r73, %rd127;
 	shl.b32 	%r74, %r767, 5;
 	and.b32 	%r75, %r74, 15360;
@@ -112886,16 +112886,16 @@ $L__BB0_159:
 $L__BB0_45:
 	add.s64 	%rd12, %rd50, %rd48;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r185, %r897, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r185;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r567, %laneid;
 	mov.b32 	%r189, -1;
 	shl.b32 	%r568, %r189, %r567;
@@ -114077,105 +114077,105 @@ $L__BB0_47:
 	and.b32 	%r734, %r730, %r569;
 	popc.b32 	%r735, %r734;
 	add.s32 	%r736, %r731, %r735;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r737, %r582, 5759;
 	shl.b32 	%r738, %r737, 3;
 	add.s32 	%r17, %r76, %r738;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r17], %rd295;
 	.loc	3 39 18
 	min.u32 	%r739, %r593, 5759;
 	shl.b32 	%r740, %r739, 3;
 	add.s32 	%r18, %r76, %r740;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r18], %rd294;
 	.loc	3 39 18
 	min.u32 	%r741, %r604, 5759;
 	shl.b32 	%r742, %r741, 3;
 	add.s32 	%r19, %r76, %r742;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r19], %rd293;
 	.loc	3 39 18
 	min.u32 	%r743, %r615, 5759;
 	shl.b32 	%r744, %r743, 3;
 	add.s32 	%r20, %r76, %r744;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r20], %rd292;
 	.loc	3 39 18
 	min.u32 	%r745, %r626, 5759;
 	shl.b32 	%r746, %r745, 3;
 	add.s32 	%r21, %r76, %r746;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r21], %rd291;
 	.loc	3 39 18
 	min.u32 	%r747, %r637, 5759;
 	shl.b32 	%r748, %r747, 3;
 	add.s32 	%r22, %r76, %r748;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r22], %rd290;
 	.loc	3 39 18
 	min.u32 	%r749, %r648, 5759;
 	shl.b32 	%r750, %r749, 3;
 	add.s32 	%r23, %r76, %r750;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r23], %rd289;
 	.loc	3 39 18
 	min.u32 	%r751, %r659, 5759;
 	shl.b32 	%r752, %r751, 3;
 	add.s32 	%r24, %r76, %r752;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r24], %rd288;
 	.loc	3 39 18
 	min.u32 	%r753, %r670, 5759;
 	shl.b32 	%r754, %r753, 3;
 	add.s32 	%r25, %r76, %r754;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r25], %rd287;
 	.loc	3 39 18
 	min.u32 	%r755, %r681, 5759;
 	shl.b32 	%r756, %r755, 3;
 	add.s32 	%r26, %r76, %r756;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r26], %rd286;
 	.loc	3 39 18
 	min.u32 	%r757, %r692, 5759;
 	shl.b32 	%r758, %r757, 3;
 	add.s32 	%r27, %r76, %r758;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r27], %rd285;
 	.loc	3 39 18
 	min.u32 	%r759, %r703, 5759;
 	shl.b32 	%r760, %r759, 3;
 	add.s32 	%r28, %r76, %r760;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r28], %rd284;
 	.loc	3 39 18
 	min.u32 	%r761, %r714, 5759;
 	shl.b32 	%r762, %r761, 3;
 	add.s32 	%r29, %r76, %r762;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r29], %rd283;
 	.loc	3 39 18
 	min.u32 	%r763, %r725, 5759;
 	shl.b32 	%r764, %r763, 3;
 	add.s32 	%r30, %r76, %r764;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r30], %rd282;
 	.loc	3 39 18
 	min.u32 	%r765, %r736, 5759;
 	shl.b32 	%r766, %r765, 3;
 	add.s32 	%r31, %r76, %r766;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r31], %rd281;
 	mov.b32 	%r885, _shared$sort_pairs_u64_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r39, 0;
 	mov.b32 	%r32, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r32, 0;
 	bra.uni 	$L__BB0_50;
@@ -114183,7 +114183,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd15, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd130, %rd15, 10;
 	add.s64 	%rd131, %rd1, %rd130;
 	add.s64 	%rd129, %rd131, -1024;
@@ -114196,7 +114196,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r768, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r768, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_160:
@@ -114207,13 +114207,13 @@ $L__BB0_160:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r39, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r767, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd36, %rd8;
 	mov.b32 	%r915, 4194311;
 	@%p164 bra 	$L__BB0_158;
@@ -114222,7 +114222,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd34, [sort_pairs_u64_u64_param_5];
 	cvt.u64.u32 	%rd10, %r767;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd34, %rd10;
 	mov.b32 	%r915, 1048581;
 	@%p169 bra 	$L__BB0_158;
@@ -114231,26 +114231,26 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd133, %rd3, %rd132;
 	ld.global.nc.b32 	%r899, [%rd133];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r899, %r768, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r772, %r899, %r32;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r773, %r897, %r772;
 	add.s32 	%r770, %r773, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r770;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r774, %r767, 2;
 	add.s32 	%r775, %r885, %r774;
 	sub.s32 	%r776, %r772, %r898;
 	st.relaxed.sys.shared.b32 	[%r775], %r776;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r771, %r39, 256, %r767;
 	// end inline asm
@@ -114271,9 +114271,9 @@ $L__BB0_62:
 	and.b16 	%rs4, %rs3, 1;
 	setp.ne.b16 	%p2, %rs4, 0;
 	cvt.u64.u32 	%rd14, %r58;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r777, %r767, 3;
 	add.s32 	%r33, %r76, %r777;
 	ld.relaxed.sys.shared.b64 	%rd311, [%r33];
@@ -114294,7 +114294,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	cvt.u32.u64 	%r778, %rd14;
 	shr.u64 	%rd136, %rd311, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r779, %rd136;
 	and.b32 	%r780, %r779, 255;
 	shl.b32 	%r781, %r780, 2;
@@ -114303,7 +114303,7 @@ $L__BB0_62:
 	add.s32 	%r914, %r767, %r783;
 	.loc	1 62 32
 	shr.u64 	%rd137, %rd310, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r784, %rd137;
 	and.b32 	%r785, %r784, 255;
 	shl.b32 	%r786, %r785, 2;
@@ -114313,7 +114313,7 @@ $L__BB0_62:
 	add.s32 	%r913, %r789, 384;
 	.loc	1 62 32
 	shr.u64 	%rd138, %rd309, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r790, %rd138;
 	and.b32 	%r791, %r790, 255;
 	shl.b32 	%r792, %r791, 2;
@@ -114323,7 +114323,7 @@ $L__BB0_62:
 	add.s32 	%r912, %r795, 768;
 	.loc	1 62 32
 	shr.u64 	%rd139, %rd308, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r796, %rd139;
 	and.b32 	%r797, %r796, 255;
 	shl.b32 	%r798, %r797, 2;
@@ -114333,7 +114333,7 @@ $L__BB0_62:
 	add.s32 	%r911, %r801, 1152;
 	.loc	1 62 32
 	shr.u64 	%rd140, %rd307, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r802, %rd140;
 	and.b32 	%r803, %r802, 255;
 	shl.b32 	%r804, %r803, 2;
@@ -114343,7 +114343,7 @@ $L__BB0_62:
 	add.s32 	%r910, %r807, 1536;
 	.loc	1 62 32
 	shr.u64 	%rd141, %rd306, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r808, %rd141;
 	and.b32 	%r809, %r808, 255;
 	shl.b32 	%r810, %r809, 2;
@@ -114353,7 +114353,7 @@ $L__BB0_62:
 	add.s32 	%r909, %r813, 1920;
 	.loc	1 62 32
 	shr.u64 	%rd142, %rd305, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r814, %rd142;
 	and.b32 	%r815, %r814, 255;
 	shl.b32 	%r816, %r815, 2;
@@ -114363,7 +114363,7 @@ $L__BB0_62:
 	add.s32 	%r908, %r819, 2304;
 	.loc	1 62 32
 	shr.u64 	%rd143, %rd304, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r820, %rd143;
 	and.b32 	%r821, %r820, 255;
 	shl.b32 	%r822, %r821, 2;
@@ -114373,7 +114373,7 @@ $L__BB0_62:
 	add.s32 	%r907, %r825, 2688;
 	.loc	1 62 32
 	shr.u64 	%rd144, %rd303, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r826, %rd144;
 	and.b32 	%r827, %r826, 255;
 	shl.b32 	%r828, %r827, 2;
@@ -114383,7 +114383,7 @@ $L__BB0_62:
 	add.s32 	%r906, %r831, 3072;
 	.loc	1 62 32
 	shr.u64 	%rd145, %rd302, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r832, %rd145;
 	and.b32 	%r833, %r832, 255;
 	shl.b32 	%r834, %r833, 2;
@@ -114393,7 +114393,7 @@ $L__BB0_62:
 	add.s32 	%r905, %r837, 3456;
 	.loc	1 62 32
 	shr.u64 	%rd146, %rd301, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r838, %rd146;
 	and.b32 	%r839, %r838, 255;
 	shl.b32 	%r840, %r839, 2;
@@ -114403,7 +114403,7 @@ $L__BB0_62:
 	add.s32 	%r904, %r843, 3840;
 	.loc	1 62 32
 	shr.u64 	%rd147, %rd300, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r844, %rd147;
 	and.b32 	%r845, %r844, 255;
 	shl.b32 	%r846, %r845, 2;
@@ -114413,7 +114413,7 @@ $L__BB0_62:
 	add.s32 	%r903, %r849, 4224;
 	.loc	1 62 32
 	shr.u64 	%rd148, %rd299, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r850, %rd148;
 	and.b32 	%r851, %r850, 255;
 	shl.b32 	%r852, %r851, 2;
@@ -114423,7 +114423,7 @@ $L__BB0_62:
 	add.s32 	%r902, %r855, 4608;
 	.loc	1 62 32
 	shr.u64 	%rd149, %rd298, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r856, %rd149;
 	and.b32 	%r857, %r856, 255;
 	shl.b32 	%r858, %r857, 2;
@@ -114433,7 +114433,7 @@ $L__BB0_62:
 	add.s32 	%r901, %r861, 4992;
 	.loc	1 62 32
 	shr.u64 	%rd150, %rd297, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r862, %rd150;
 	and.b32 	%r863, %r862, 255;
 	shl.b32 	%r864, %r863, 2;
@@ -114441,11 +114441,11 @@ $L__BB0_62:
 	ld.relaxed.sys.shared.b32 	%r866, [%r865];
 	add.s32 	%r867, %r767, %r866;
 	add.s32 	%r900, %r867, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r2, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r3, %r2, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r868, %r3, %r767;
 	sub.s32 	%r869, %r868, %r767;
 	cvt.u64.u32 	%rd151, %r869;
@@ -114456,7 +114456,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd154, %rd155;
 	selp.b64 	%rd156, 1, 0, %p172;
 	add.s64 	%rd157, %rd153, %rd156;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd157, 0;
 	selp.b32 	%r914, -1, %r914, %p173;
 	setp.gt.u64 	%p174, %rd157, 1;
@@ -114488,7 +114488,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd157, 14;
 	selp.b32 	%r900, %r900, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_161:
 	.loc	1 67 24
@@ -114538,162 +114538,162 @@ $L__BB0_161:
 	and.b64 	%rd187, %rd186, 9223372036854775807;
 	xor.b64 	%rd297, %rd187, %rd297;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r914;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd188, %r914, 8;
 	// end inline asm
 	add.s64 	%rd189, %rd5, %rd188;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd189], %rd311;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r913;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r913, 8;
 	// end inline asm
 	add.s64 	%rd191, %rd5, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd191], %rd310;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r912;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r912, 8;
 	// end inline asm
 	add.s64 	%rd193, %rd5, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd193], %rd309;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r911;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r911, 8;
 	// end inline asm
 	add.s64 	%rd195, %rd5, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd195], %rd308;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r910;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r910, 8;
 	// end inline asm
 	add.s64 	%rd197, %rd5, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd197], %rd307;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r909;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd198, %r909, 8;
 	// end inline asm
 	add.s64 	%rd199, %rd5, %rd198;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd199], %rd306;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r908;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd200, %r908, 8;
 	// end inline asm
 	add.s64 	%rd201, %rd5, %rd200;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd201], %rd305;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r907;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd202, %r907, 8;
 	// end inline asm
 	add.s64 	%rd203, %rd5, %rd202;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd203], %rd304;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r906;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd204, %r906, 8;
 	// end inline asm
 	add.s64 	%rd205, %rd5, %rd204;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd205], %rd303;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r905;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd206, %r905, 8;
 	// end inline asm
 	add.s64 	%rd207, %rd5, %rd206;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd207], %rd302;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r904;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd208, %r904, 8;
 	// end inline asm
 	add.s64 	%rd209, %rd5, %rd208;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd209], %rd301;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r903;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd210, %r903, 8;
 	// end inline asm
 	add.s64 	%rd211, %rd5, %rd210;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd211], %rd300;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r902;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd212, %r902, 8;
 	// end inline asm
 	add.s64 	%rd213, %rd5, %rd212;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd213], %rd299;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r901;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd214, %r901, 8;
 	// end inline asm
 	add.s64 	%rd215, %rd5, %rd214;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd215], %rd298;
 $L__BB0_93:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r900;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd216, %r900, 8;
 	// end inline asm
 	add.s64 	%rd217, %rd5, %rd216;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd217], %rd297;
 $L__BB0_95:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd17, %rd6, %rd49;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p171 bra 	$L__BB0_97;
 $L__BB0_96:
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd248, %r5, 8;
 	// end inline asm
@@ -114715,7 +114715,7 @@ $L__BB0_96:
 	ld.global.nc.b64 	%rd312, [%rd249+3584];
 	bra.uni 	$L__BB0_127;
 $L__BB0_97:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p203, %r2, %r5;
 	mov.b64 	%rd325, 0;
 	mov.b64 	%rd326, %rd325;
@@ -114865,9 +114865,9 @@ $L__BB0_125:
 	add.s64 	%rd247, %rd17, %rd246;
 	ld.global.nc.b64 	%rd312, [%rd247+3584];
 $L__BB0_127:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r17], %rd326;
 	st.relaxed.sys.shared.b64 	[%r18], %rd325;
 	st.relaxed.sys.shared.b64 	[%r19], %rd324;
@@ -114883,9 +114883,9 @@ $L__BB0_127:
 	st.relaxed.sys.shared.b64 	[%r29], %rd314;
 	st.relaxed.sys.shared.b64 	[%r30], %rd313;
 	st.relaxed.sys.shared.b64 	[%r31], %rd312;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 81
+	.loc	1 209 81
 	ld.relaxed.sys.shared.b64 	%rd18, [%r33];
 	ld.relaxed.sys.shared.b64 	%rd19, [%r33+3072];
 	ld.relaxed.sys.shared.b64 	%rd20, [%r33+6144];
@@ -114901,142 +114901,142 @@ $L__BB0_127:
 	ld.relaxed.sys.shared.b64 	%rd30, [%r33+36864];
 	ld.relaxed.sys.shared.b64 	%rd31, [%r33+39936];
 	ld.relaxed.sys.shared.b64 	%rd32, [%r33+43008];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p188 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd250, %r914, 8;
 	// end inline asm
 	add.s64 	%rd251, %rd7, %rd250;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd251], %rd18;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd252, %r913, 8;
 	// end inline asm
 	add.s64 	%rd253, %rd7, %rd252;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd253], %rd19;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd254, %r912, 8;
 	// end inline asm
 	add.s64 	%rd255, %rd7, %rd254;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd255], %rd20;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p191 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd256, %r911, 8;
 	// end inline asm
 	add.s64 	%rd257, %rd7, %rd256;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd257], %rd21;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p192 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd258, %r910, 8;
 	// end inline asm
 	add.s64 	%rd259, %rd7, %rd258;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd259], %rd22;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p193 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd260, %r909, 8;
 	// end inline asm
 	add.s64 	%rd261, %rd7, %rd260;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd261], %rd23;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p194 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd262, %r908, 8;
 	// end inline asm
 	add.s64 	%rd263, %rd7, %rd262;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd263], %rd24;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p195 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd264, %r907, 8;
 	// end inline asm
 	add.s64 	%rd265, %rd7, %rd264;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd265], %rd25;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p196 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd266, %r906, 8;
 	// end inline asm
 	add.s64 	%rd267, %rd7, %rd266;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd267], %rd26;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p197 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd268, %r905, 8;
 	// end inline asm
 	add.s64 	%rd269, %rd7, %rd268;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd269], %rd27;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p198 bra 	$L__BB0_149;
 	// begin inline asm
 	mul.wide.u32 %rd270, %r904, 8;
 	// end inline asm
 	add.s64 	%rd271, %rd7, %rd270;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd271], %rd28;
 $L__BB0_149:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p199 bra 	$L__BB0_151;
 	// begin inline asm
 	mul.wide.u32 %rd272, %r903, 8;
 	// end inline asm
 	add.s64 	%rd273, %rd7, %rd272;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd273], %rd29;
 $L__BB0_151:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p200 bra 	$L__BB0_153;
 	// begin inline asm
 	mul.wide.u32 %rd274, %r902, 8;
 	// end inline asm
 	add.s64 	%rd275, %rd7, %rd274;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd275], %rd30;
 $L__BB0_153:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p201 bra 	$L__BB0_155;
 	// begin inline asm
 	mul.wide.u32 %rd276, %r901, 8;
 	// end inline asm
 	add.s64 	%rd277, %rd7, %rd276;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd277], %rd31;
 $L__BB0_155:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p202 bra 	$L__BB0_157;
 	// begin inline asm
 	mul.wide.u32 %rd278, %r900, 8;
 	// end inline asm
 	add.s64 	%rd279, %rd7, %rd278;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd279], %rd32;
 $L__BB0_157:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_158:
 	mov.u32 	%r884, %ctaid.x;
@@ -115055,13 +115055,13 @@ group "sort_u64_u8" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u64_u8" = 0x74ad_a38d_828d_9dff,
 signature "sort_pairs_u64_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -115126,7 +115126,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u64_u8_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u64_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r35, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd38, %r35, 256;
@@ -115134,7 +115134,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p4, %r766, 0;
 	@%p4 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p5, %rd38, %rd37;
 	mov.b32 	%r946, 1048577;
 	@%p5 bra 	$L__BB0_158;
@@ -115152,21 +115152,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r38, [_shared$sort_pairs_u64_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd48, %r38, 5760;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p6, %rd48, %rd35;
 	mov.b32 	%r946, 3145731;
 	@%p6 bra 	$L__BB0_158;
 	cvt.u64.u32 	%rd16, %r38;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd37, 8;
 	setp.lt.u64 	%p7, %rd11, %rd16;
 	mov.b32 	%r946, 2097154;
 	@%p7 bra 	$L__BB0_158;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p8, %rd11, %rd16;
 	mov.b32 	%r946, 1048580;
 	@%p8 bra 	$L__BB0_158;
@@ -115177,28 +115177,28 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd48;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r39, %rd16;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd49, %r39, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r40, %r766, 255;
 	// begin inline asm
 	mul.wide.u32 %rd50, %r40, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	// begin inline asm
 	mul.wide.u32 %rd51, %r2, 8;
 	// end inline asm
 	add.s64 	%rd14, %rd2, %rd51;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p9, %r3, 5760;
 	and.b32 	%r41, %r766, 480;
 	mul.lo.s32 	%r42, %r41, 15;
 	and.b32 	%r5, %r766, 31;
 	or.b32 	%r6, %r42, %r5;
 	@%p9 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd83, %r6, 8;
 	// end inline asm
@@ -115221,7 +115221,7 @@ $L__BB0_3:
 	bra.uni 	$L__BB0_38;
 $L__BB0_8:
 	selp.b64 	%rd239, -9223372036854775808, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p10, %r3, %r6;
 	mov.b64 	%rd253, %rd239;
 	@%p10 bra 	$L__BB0_10;
@@ -115371,7 +115371,7 @@ $L__BB0_36:
 	ld.global.nc.b64 	%rd239, [%rd82+3584];
 $L__BB0_38:
 	ld.param.b32 	%r34, [sort_pairs_u64_u8_param_10];
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p1 bra 	$L__BB0_40;
 	.loc	1 67 24
 	shr.s64 	%rd85, %rd240, 63;
@@ -115452,7 +115452,7 @@ $L__BB0_40:
 	shr.u64 	%rd128, %rd253, %r57;
 	cvt.u32.u64 	%r71, %rd128;
 	shr.u64 	%rd129, %rd239, %r57;
-	.loc	1 174 23
+	.loc	1 175 23
 	cvt.u32.u64 	%r72, %rd129;
 	shl.b32 	%r73, %r766, 5;
 	and.b32 	%r74, %r73, 15360;
@@ -115662,16 +115662,16 @@ $L__BB0_159:
 $L__BB0_45:
 	add.s64 	%rd12, %rd52, %rd50;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p33 bra 	$L__BB0_47;
 $L__BB0_46:
 	add.s32 	%r184, %r928, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r184;
 	// end inline asm
 $L__BB0_47:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r566, %laneid;
 	mov.b32 	%r188, -1;
 	shl.b32 	%r567, %r188, %r566;
@@ -116853,105 +116853,105 @@ $L__BB0_47:
 	and.b32 	%r719, %r715, %r568;
 	popc.b32 	%r720, %r719;
 	add.s32 	%r32, %r716, %r720;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r721, %r18, 5759;
 	shl.b32 	%r722, %r721, 3;
 	add.s32 	%r723, %r75, %r722;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r723], %rd253;
 	.loc	3 39 18
 	min.u32 	%r724, %r19, 5759;
 	shl.b32 	%r725, %r724, 3;
 	add.s32 	%r726, %r75, %r725;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r726], %rd252;
 	.loc	3 39 18
 	min.u32 	%r727, %r20, 5759;
 	shl.b32 	%r728, %r727, 3;
 	add.s32 	%r729, %r75, %r728;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r729], %rd251;
 	.loc	3 39 18
 	min.u32 	%r730, %r21, 5759;
 	shl.b32 	%r731, %r730, 3;
 	add.s32 	%r732, %r75, %r731;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r732], %rd250;
 	.loc	3 39 18
 	min.u32 	%r733, %r22, 5759;
 	shl.b32 	%r734, %r733, 3;
 	add.s32 	%r735, %r75, %r734;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r735], %rd249;
 	.loc	3 39 18
 	min.u32 	%r736, %r23, 5759;
 	shl.b32 	%r737, %r736, 3;
 	add.s32 	%r738, %r75, %r737;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r738], %rd248;
 	.loc	3 39 18
 	min.u32 	%r739, %r24, 5759;
 	shl.b32 	%r740, %r739, 3;
 	add.s32 	%r741, %r75, %r740;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r741], %rd247;
 	.loc	3 39 18
 	min.u32 	%r742, %r25, 5759;
 	shl.b32 	%r743, %r742, 3;
 	add.s32 	%r744, %r75, %r743;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r744], %rd246;
 	.loc	3 39 18
 	min.u32 	%r745, %r26, 5759;
 	shl.b32 	%r746, %r745, 3;
 	add.s32 	%r747, %r75, %r746;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r747], %rd245;
 	.loc	3 39 18
 	min.u32 	%r748, %r27, 5759;
 	shl.b32 	%r749, %r748, 3;
 	add.s32 	%r750, %r75, %r749;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r750], %rd244;
 	.loc	3 39 18
 	min.u32 	%r751, %r28, 5759;
 	shl.b32 	%r752, %r751, 3;
 	add.s32 	%r753, %r75, %r752;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r753], %rd243;
 	.loc	3 39 18
 	min.u32 	%r754, %r29, 5759;
 	shl.b32 	%r755, %r754, 3;
 	add.s32 	%r756, %r75, %r755;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r756], %rd242;
 	.loc	3 39 18
 	min.u32 	%r757, %r30, 5759;
 	shl.b32 	%r758, %r757, 3;
 	add.s32 	%r759, %r75, %r758;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r759], %rd241;
 	.loc	3 39 18
 	min.u32 	%r760, %r31, 5759;
 	shl.b32 	%r761, %r760, 3;
 	add.s32 	%r762, %r75, %r761;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r762], %rd240;
 	.loc	3 39 18
 	min.u32 	%r763, %r32, 5759;
 	shl.b32 	%r764, %r763, 3;
 	add.s32 	%r765, %r75, %r764;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r765], %rd239;
 	mov.b32 	%r916, _shared$sort_pairs_u64_u8$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p26 bra 	$L__BB0_58;
 	.loc	1 145 24
 	setp.eq.b32 	%p165, %r39, 0;
 	mov.b32 	%r33, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p165 bra 	$L__BB0_52;
 	mov.b32 	%r33, 0;
 	bra.uni 	$L__BB0_50;
@@ -116959,7 +116959,7 @@ $L__BB0_51:
 	setp.eq.b64 	%p168, %rd16, 0;
 	@%p168 bra 	$L__BB0_52;
 $L__BB0_50:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd132, %rd16, 10;
 	add.s64 	%rd133, %rd1, %rd132;
 	add.s64 	%rd131, %rd133, -1024;
@@ -116972,7 +116972,7 @@ $L__BB0_50:
 	setp.ne.b32 	%p166, %r767, 0;
 	@!%p166 bra 	$L__BB0_51;
 $L__BB0_54:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p167, %r767, 16384;
 	@!%p167 bra 	$L__BB0_55;
 $L__BB0_160:
@@ -116983,13 +116983,13 @@ $L__BB0_160:
 $L__BB0_58:
 	.loc	1 145 24
 	setp.eq.b32 	%p161, %r39, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p162, %r766, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p163, %p162, %p161;
 	@!%p163 bra 	$L__BB0_62;
 $L__BB0_59:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p164, %rd38, %rd8;
 	mov.b32 	%r946, 4194311;
 	@%p164 bra 	$L__BB0_158;
@@ -116998,7 +116998,7 @@ $L__BB0_59:
 $L__BB0_52:
 	ld.param.b64 	%rd36, [sort_pairs_u64_u8_param_5];
 	cvt.u64.u32 	%rd10, %r766;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p169, %rd36, %rd10;
 	mov.b32 	%r946, 1048581;
 	@%p169 bra 	$L__BB0_158;
@@ -117007,26 +117007,26 @@ $L__BB0_52:
 	// end inline asm
 	add.s64 	%rd135, %rd3, %rd134;
 	ld.global.nc.b32 	%r930, [%rd135];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_56;
 $L__BB0_55:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r930, %r767, -16384;
 $L__BB0_56:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r771, %r930, %r33;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r772, %r928, %r771;
 	add.s32 	%r769, %r772, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd12], %r769;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r773, %r766, 2;
 	add.s32 	%r774, %r916, %r773;
 	sub.s32 	%r775, %r771, %r929;
 	st.relaxed.sys.shared.b32 	[%r774], %r775;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r770, %r39, 256, %r766;
 	// end inline asm
@@ -117047,9 +117047,9 @@ $L__BB0_62:
 	and.b16 	%rs19, %rs18, 1;
 	setp.ne.b16 	%p2, %rs19, 0;
 	cvt.u64.u32 	%rd15, %r57;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	shl.b32 	%r776, %r766, 3;
 	add.s32 	%r777, %r75, %r776;
 	ld.relaxed.sys.shared.b64 	%rd269, [%r777];
@@ -117070,7 +117070,7 @@ $L__BB0_62:
 	.loc	1 62 32
 	cvt.u32.u64 	%r778, %rd15;
 	shr.u64 	%rd138, %rd269, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r779, %rd138;
 	and.b32 	%r780, %r779, 255;
 	shl.b32 	%r781, %r780, 2;
@@ -117079,7 +117079,7 @@ $L__BB0_62:
 	add.s32 	%r945, %r766, %r783;
 	.loc	1 62 32
 	shr.u64 	%rd139, %rd268, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r784, %rd139;
 	and.b32 	%r785, %r784, 255;
 	shl.b32 	%r786, %r785, 2;
@@ -117089,7 +117089,7 @@ $L__BB0_62:
 	add.s32 	%r944, %r789, 384;
 	.loc	1 62 32
 	shr.u64 	%rd140, %rd267, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r790, %rd140;
 	and.b32 	%r791, %r790, 255;
 	shl.b32 	%r792, %r791, 2;
@@ -117099,7 +117099,7 @@ $L__BB0_62:
 	add.s32 	%r943, %r795, 768;
 	.loc	1 62 32
 	shr.u64 	%rd141, %rd266, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r796, %rd141;
 	and.b32 	%r797, %r796, 255;
 	shl.b32 	%r798, %r797, 2;
@@ -117109,7 +117109,7 @@ $L__BB0_62:
 	add.s32 	%r942, %r801, 1152;
 	.loc	1 62 32
 	shr.u64 	%rd142, %rd265, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r802, %rd142;
 	and.b32 	%r803, %r802, 255;
 	shl.b32 	%r804, %r803, 2;
@@ -117119,7 +117119,7 @@ $L__BB0_62:
 	add.s32 	%r941, %r807, 1536;
 	.loc	1 62 32
 	shr.u64 	%rd143, %rd264, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r808, %rd143;
 	and.b32 	%r809, %r808, 255;
 	shl.b32 	%r810, %r809, 2;
@@ -117129,7 +117129,7 @@ $L__BB0_62:
 	add.s32 	%r940, %r813, 1920;
 	.loc	1 62 32
 	shr.u64 	%rd144, %rd263, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r814, %rd144;
 	and.b32 	%r815, %r814, 255;
 	shl.b32 	%r816, %r815, 2;
@@ -117139,7 +117139,7 @@ $L__BB0_62:
 	add.s32 	%r939, %r819, 2304;
 	.loc	1 62 32
 	shr.u64 	%rd145, %rd262, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r820, %rd145;
 	and.b32 	%r821, %r820, 255;
 	shl.b32 	%r822, %r821, 2;
@@ -117149,7 +117149,7 @@ $L__BB0_62:
 	add.s32 	%r938, %r825, 2688;
 	.loc	1 62 32
 	shr.u64 	%rd146, %rd261, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r826, %rd146;
 	and.b32 	%r827, %r826, 255;
 	shl.b32 	%r828, %r827, 2;
@@ -117159,7 +117159,7 @@ $L__BB0_62:
 	add.s32 	%r937, %r831, 3072;
 	.loc	1 62 32
 	shr.u64 	%rd147, %rd260, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r832, %rd147;
 	and.b32 	%r833, %r832, 255;
 	shl.b32 	%r834, %r833, 2;
@@ -117169,7 +117169,7 @@ $L__BB0_62:
 	add.s32 	%r936, %r837, 3456;
 	.loc	1 62 32
 	shr.u64 	%rd148, %rd259, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r838, %rd148;
 	and.b32 	%r839, %r838, 255;
 	shl.b32 	%r840, %r839, 2;
@@ -117179,7 +117179,7 @@ $L__BB0_62:
 	add.s32 	%r935, %r843, 3840;
 	.loc	1 62 32
 	shr.u64 	%rd149, %rd258, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r844, %rd149;
 	and.b32 	%r845, %r844, 255;
 	shl.b32 	%r846, %r845, 2;
@@ -117189,7 +117189,7 @@ $L__BB0_62:
 	add.s32 	%r934, %r849, 4224;
 	.loc	1 62 32
 	shr.u64 	%rd150, %rd257, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r850, %rd150;
 	and.b32 	%r851, %r850, 255;
 	shl.b32 	%r852, %r851, 2;
@@ -117199,7 +117199,7 @@ $L__BB0_62:
 	add.s32 	%r933, %r855, 4608;
 	.loc	1 62 32
 	shr.u64 	%rd151, %rd256, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r856, %rd151;
 	and.b32 	%r857, %r856, 255;
 	shl.b32 	%r858, %r857, 2;
@@ -117209,7 +117209,7 @@ $L__BB0_62:
 	add.s32 	%r932, %r861, 4992;
 	.loc	1 62 32
 	shr.u64 	%rd152, %rd255, %r778;
-	.loc	1 194 13
+	.loc	1 195 13
 	cvt.u32.u64 	%r862, %rd152;
 	and.b32 	%r863, %r862, 255;
 	shl.b32 	%r864, %r863, 2;
@@ -117217,11 +117217,11 @@ $L__BB0_62:
 	ld.relaxed.sys.shared.b32 	%r866, [%r865];
 	add.s32 	%r867, %r766, %r866;
 	add.s32 	%r931, %r867, 5376;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p171, %r3, 5759;
 	@%p171 bra 	$L__BB0_64;
 	min.u32 	%r4, %r3, 5760;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r868, %r4, %r766;
 	sub.s32 	%r869, %r868, %r766;
 	cvt.u64.u32 	%rd153, %r869;
@@ -117232,7 +117232,7 @@ $L__BB0_62:
 	setp.ne.b64 	%p172, %rd156, %rd157;
 	selp.b64 	%rd158, 1, 0, %p172;
 	add.s64 	%rd159, %rd155, %rd158;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p173, %rd159, 0;
 	selp.b32 	%r945, -1, %r945, %p173;
 	setp.gt.u64 	%p174, %rd159, 1;
@@ -117264,7 +117264,7 @@ $L__BB0_62:
 	setp.gt.u64 	%p187, %rd159, 14;
 	selp.b32 	%r931, %r931, -1, %p187;
 $L__BB0_64:
-	.loc	1 247 31
+	.loc	1 248 31
 	@!%p2 bra 	$L__BB0_65;
 $L__BB0_161:
 	.loc	1 67 24
@@ -117314,163 +117314,163 @@ $L__BB0_161:
 	and.b64 	%rd189, %rd188, 9223372036854775807;
 	xor.b64 	%rd255, %rd189, %rd255;
 $L__BB0_65:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p188, %r1, %r945;
 	@%p188 bra 	$L__BB0_67;
 	// begin inline asm
 	mul.wide.u32 %rd190, %r945, 8;
 	// end inline asm
 	add.s64 	%rd191, %rd5, %rd190;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd191], %rd269;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p189, %r1, %r944;
 	@%p189 bra 	$L__BB0_69;
 	// begin inline asm
 	mul.wide.u32 %rd192, %r944, 8;
 	// end inline asm
 	add.s64 	%rd193, %rd5, %rd192;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd193], %rd268;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p190, %r1, %r943;
 	@%p190 bra 	$L__BB0_71;
 	// begin inline asm
 	mul.wide.u32 %rd194, %r943, 8;
 	// end inline asm
 	add.s64 	%rd195, %rd5, %rd194;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd195], %rd267;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p191, %r1, %r942;
 	@%p191 bra 	$L__BB0_73;
 	// begin inline asm
 	mul.wide.u32 %rd196, %r942, 8;
 	// end inline asm
 	add.s64 	%rd197, %rd5, %rd196;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd197], %rd266;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p192, %r1, %r941;
 	@%p192 bra 	$L__BB0_75;
 	// begin inline asm
 	mul.wide.u32 %rd198, %r941, 8;
 	// end inline asm
 	add.s64 	%rd199, %rd5, %rd198;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd199], %rd265;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p193, %r1, %r940;
 	@%p193 bra 	$L__BB0_77;
 	// begin inline asm
 	mul.wide.u32 %rd200, %r940, 8;
 	// end inline asm
 	add.s64 	%rd201, %rd5, %rd200;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd201], %rd264;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p194, %r1, %r939;
 	@%p194 bra 	$L__BB0_79;
 	// begin inline asm
 	mul.wide.u32 %rd202, %r939, 8;
 	// end inline asm
 	add.s64 	%rd203, %rd5, %rd202;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd203], %rd263;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p195, %r1, %r938;
 	@%p195 bra 	$L__BB0_81;
 	// begin inline asm
 	mul.wide.u32 %rd204, %r938, 8;
 	// end inline asm
 	add.s64 	%rd205, %rd5, %rd204;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd205], %rd262;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p196, %r1, %r937;
 	@%p196 bra 	$L__BB0_83;
 	// begin inline asm
 	mul.wide.u32 %rd206, %r937, 8;
 	// end inline asm
 	add.s64 	%rd207, %rd5, %rd206;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd207], %rd261;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p197, %r1, %r936;
 	@%p197 bra 	$L__BB0_85;
 	// begin inline asm
 	mul.wide.u32 %rd208, %r936, 8;
 	// end inline asm
 	add.s64 	%rd209, %rd5, %rd208;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd209], %rd260;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p198, %r1, %r935;
 	@%p198 bra 	$L__BB0_87;
 	// begin inline asm
 	mul.wide.u32 %rd210, %r935, 8;
 	// end inline asm
 	add.s64 	%rd211, %rd5, %rd210;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd211], %rd259;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p199, %r1, %r934;
 	@%p199 bra 	$L__BB0_89;
 	// begin inline asm
 	mul.wide.u32 %rd212, %r934, 8;
 	// end inline asm
 	add.s64 	%rd213, %rd5, %rd212;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd213], %rd258;
 $L__BB0_89:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p200, %r1, %r933;
 	@%p200 bra 	$L__BB0_91;
 	// begin inline asm
 	mul.wide.u32 %rd214, %r933, 8;
 	// end inline asm
 	add.s64 	%rd215, %rd5, %rd214;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd215], %rd257;
 $L__BB0_91:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p201, %r1, %r932;
 	@%p201 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd216, %r932, 8;
 	// end inline asm
 	add.s64 	%rd217, %rd5, %rd216;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd217], %rd256;
 $L__BB0_93:
 	cvt.u64.u32 	%rd13, %r2;
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p202, %r1, %r931;
 	@%p202 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd218, %r931, 8;
 	// end inline asm
 	add.s64 	%rd219, %rd5, %rd218;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd219], %rd255;
 $L__BB0_95:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd18, %rd6, %rd13;
-	.loc	1 239 18
+	.loc	1 240 18
 	@!%p171 bra 	$L__BB0_97;
 $L__BB0_96:
-	.loc	1 240 35
+	.loc	1 241 35
 	cvt.u64.u32 	%rd221, %r6;
 	add.s64 	%rd222, %rd18, %rd221;
 	ld.global.nc.b8 	%rs34, [%rd222];
@@ -117490,7 +117490,7 @@ $L__BB0_96:
 	ld.global.nc.b8 	%rs20, [%rd222+448];
 	bra.uni 	$L__BB0_127;
 $L__BB0_97:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p203, %r3, %r6;
 	cvt.u64.u32 	%rd220, %r6;
 	add.s64 	%rd19, %rd18, %rd220;
@@ -117582,86 +117582,86 @@ $L__BB0_125:
 	@%p217 bra 	$L__BB0_127;
 	ld.global.nc.b8 	%rs20, [%rd19+448];
 $L__BB0_127:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r884, %r18, 46079;
 	add.s32 	%r885, %r75, %r884;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r885], %rs34;
 	.loc	3 39 18
 	min.u32 	%r886, %r19, 46079;
 	add.s32 	%r887, %r75, %r886;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r887], %rs33;
 	.loc	3 39 18
 	min.u32 	%r888, %r20, 46079;
 	add.s32 	%r889, %r75, %r888;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r889], %rs32;
 	.loc	3 39 18
 	min.u32 	%r890, %r21, 46079;
 	add.s32 	%r891, %r75, %r890;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r891], %rs31;
 	.loc	3 39 18
 	min.u32 	%r892, %r22, 46079;
 	add.s32 	%r893, %r75, %r892;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r893], %rs30;
 	.loc	3 39 18
 	min.u32 	%r894, %r23, 46079;
 	add.s32 	%r895, %r75, %r894;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r895], %rs29;
 	.loc	3 39 18
 	min.u32 	%r896, %r24, 46079;
 	add.s32 	%r897, %r75, %r896;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r897], %rs28;
 	.loc	3 39 18
 	min.u32 	%r898, %r25, 46079;
 	add.s32 	%r899, %r75, %r898;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r899], %rs27;
 	.loc	3 39 18
 	min.u32 	%r900, %r26, 46079;
 	add.s32 	%r901, %r75, %r900;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r901], %rs26;
 	.loc	3 39 18
 	min.u32 	%r902, %r27, 46079;
 	add.s32 	%r903, %r75, %r902;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r903], %rs25;
 	.loc	3 39 18
 	min.u32 	%r904, %r28, 46079;
 	add.s32 	%r905, %r75, %r904;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r905], %rs24;
 	.loc	3 39 18
 	min.u32 	%r906, %r29, 46079;
 	add.s32 	%r907, %r75, %r906;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r907], %rs23;
 	.loc	3 39 18
 	min.u32 	%r908, %r30, 46079;
 	add.s32 	%r909, %r75, %r908;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r909], %rs22;
 	.loc	3 39 18
 	min.u32 	%r910, %r31, 46079;
 	add.s32 	%r911, %r75, %r910;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r911], %rs21;
 	.loc	3 39 18
 	min.u32 	%r912, %r32, 46079;
 	add.s32 	%r913, %r75, %r912;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r913], %rs20;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r914, %r75, %r766;
 	ld.relaxed.sys.shared.b8 	%rs1, [%r914];
 	ld.relaxed.sys.shared.b8 	%rs2, [%r914+384];
@@ -117678,112 +117678,112 @@ $L__BB0_127:
 	ld.relaxed.sys.shared.b8 	%rs13, [%r914+4608];
 	ld.relaxed.sys.shared.b8 	%rs14, [%r914+4992];
 	ld.relaxed.sys.shared.b8 	%rs15, [%r914+5376];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p188 bra 	$L__BB0_129;
 	cvt.u64.u32 	%rd223, %r945;
 	add.s64 	%rd20, %rd7, %rd223;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs1;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p189 bra 	$L__BB0_131;
 	cvt.u64.u32 	%rd224, %r944;
 	add.s64 	%rd21, %rd7, %rd224;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs2;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p190 bra 	$L__BB0_133;
 	cvt.u64.u32 	%rd225, %r943;
 	add.s64 	%rd22, %rd7, %rd225;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs3;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p191 bra 	$L__BB0_135;
 	cvt.u64.u32 	%rd226, %r942;
 	add.s64 	%rd23, %rd7, %rd226;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs4;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p192 bra 	$L__BB0_137;
 	cvt.u64.u32 	%rd227, %r941;
 	add.s64 	%rd24, %rd7, %rd227;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs5;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p193 bra 	$L__BB0_139;
 	cvt.u64.u32 	%rd228, %r940;
 	add.s64 	%rd25, %rd7, %rd228;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd25], %rs6;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p194 bra 	$L__BB0_141;
 	cvt.u64.u32 	%rd229, %r939;
 	add.s64 	%rd26, %rd7, %rd229;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs7;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p195 bra 	$L__BB0_143;
 	cvt.u64.u32 	%rd230, %r938;
 	add.s64 	%rd27, %rd7, %rd230;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd27], %rs8;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p196 bra 	$L__BB0_145;
 	cvt.u64.u32 	%rd231, %r937;
 	add.s64 	%rd28, %rd7, %rd231;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs9;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p197 bra 	$L__BB0_147;
 	cvt.u64.u32 	%rd232, %r936;
 	add.s64 	%rd29, %rd7, %rd232;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd29], %rs10;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p198 bra 	$L__BB0_149;
 	cvt.u64.u32 	%rd233, %r935;
 	add.s64 	%rd30, %rd7, %rd233;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd30], %rs11;
 $L__BB0_149:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p199 bra 	$L__BB0_151;
 	cvt.u64.u32 	%rd234, %r934;
 	add.s64 	%rd31, %rd7, %rd234;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd31], %rs12;
 $L__BB0_151:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p200 bra 	$L__BB0_153;
 	cvt.u64.u32 	%rd235, %r933;
 	add.s64 	%rd32, %rd7, %rd235;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd32], %rs13;
 $L__BB0_153:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p201 bra 	$L__BB0_155;
 	cvt.u64.u32 	%rd236, %r932;
 	add.s64 	%rd33, %rd7, %rd236;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd33], %rs14;
 $L__BB0_155:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p202 bra 	$L__BB0_157;
 	cvt.u64.u32 	%rd237, %r931;
 	add.s64 	%rd34, %rd7, %rd237;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd34], %rs15;
 $L__BB0_157:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_158:
 	mov.u32 	%r915, %ctaid.x;
@@ -117802,13 +117802,13 @@ group "sort_u8" {
 ptx_version: (6, 3),
 kernel "sort_keys_u8" = 0x102a_2ca2_0918_5778,
 signature "sort_keys_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -117865,7 +117865,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd6, [sort_keys_u8_param_9];
 	ld.param.b64 	%rd7, [sort_keys_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r20, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd41, %r20, 256;
@@ -117873,7 +117873,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r1049, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd41, %rd40;
 	mov.b32 	%r1193, 1048577;
 	@%p4 bra 	$L__BB0_125;
@@ -117891,21 +117891,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r23, [_shared$sort_keys_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd49, %r23, 8832;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd49, %rd38;
 	mov.b32 	%r1193, 3145731;
 	@%p5 bra 	$L__BB0_125;
 	cvt.u64.u32 	%rd13, %r23;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd9, %rd40, 8;
 	setp.lt.u64 	%p6, %rd9, %rd13;
 	mov.b32 	%r1193, 2097154;
 	@%p6 bra 	$L__BB0_125;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd9, %rd13;
 	mov.b32 	%r1193, 1048580;
 	@%p7 bra 	$L__BB0_125;
@@ -117914,19 +117914,19 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd49;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r24, %rd13;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd50, %r24, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r25, %r1049, 255;
 	// begin inline asm
 	mul.wide.u32 %rd51, %r25, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	cvt.u64.u32 	%rd53, %r2;
 	add.s64 	%rd11, %rd2, %rd53;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r3, 8832;
 	and.b32 	%r26, %r1049, 480;
 	mul.lo.s32 	%r27, %r26, 23;
@@ -117934,7 +117934,7 @@ $L__BB0_3:
 	or.b32 	%r6, %r27, %r5;
 	cvt.u64.u32 	%rd94, %r6;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	add.s64 	%rd54, %rd11, %rd94;
 	ld.global.nc.b8 	%rs119, [%rd54];
 	ld.global.nc.b8 	%rs118, [%rd54+32];
@@ -117965,7 +117965,7 @@ $L__BB0_8:
 	and.b16 	%rs26, %rs25, 1;
 	setp.ne.b16 	%p1, %rs26, 0;
 	selp.b16 	%rs97, -128, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r3, %r6;
 	add.s64 	%rd12, %rd11, %rd94;
 	mov.b16 	%rs119, %rs97;
@@ -118151,7 +118151,7 @@ $L__BB0_54:
 	shr.u16 	%rs71, %rs70, %r50;
 	and.b16 	%rs72, %rs97, 255;
 	shr.u16 	%rs73, %rs72, %r50;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r51, %r1049, 5;
 	and.b32 	%r52, %r51, 15360;
 	mov.b32 	%r53, _shared$sort_keys_u8$1;
@@ -118369,16 +118369,16 @@ $L__BB0_126:
 $L__BB0_59:
 	add.s64 	%rd10, %rd52, %rd51;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@!%p39 bra 	$L__BB0_61;
 $L__BB0_60:
 	add.s32 	%r163, %r1167, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r163;
 	// end inline asm
 $L__BB0_61:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r745, %laneid;
 	mov.b32 	%r167, -1;
 	shl.b32 	%r746, %r167, %r745;
@@ -120184,130 +120184,130 @@ $L__BB0_61:
 	and.b32 	%r1000, %r996, %r747;
 	popc.b32 	%r1001, %r1000;
 	add.s32 	%r1002, %r997, %r1001;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r1003, %r760, 35327;
 	add.s32 	%r1004, %r53, %r1003;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1004], %rs119;
 	.loc	3 39 18
 	min.u32 	%r1005, %r771, 35327;
 	add.s32 	%r1006, %r53, %r1005;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1006], %rs118;
 	.loc	3 39 18
 	min.u32 	%r1007, %r782, 35327;
 	add.s32 	%r1008, %r53, %r1007;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1008], %rs117;
 	.loc	3 39 18
 	min.u32 	%r1009, %r793, 35327;
 	add.s32 	%r1010, %r53, %r1009;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1010], %rs116;
 	.loc	3 39 18
 	min.u32 	%r1011, %r804, 35327;
 	add.s32 	%r1012, %r53, %r1011;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1012], %rs115;
 	.loc	3 39 18
 	min.u32 	%r1013, %r815, 35327;
 	add.s32 	%r1014, %r53, %r1013;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1014], %rs114;
 	.loc	3 39 18
 	min.u32 	%r1015, %r826, 35327;
 	add.s32 	%r1016, %r53, %r1015;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1016], %rs113;
 	.loc	3 39 18
 	min.u32 	%r1017, %r837, 35327;
 	add.s32 	%r1018, %r53, %r1017;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1018], %rs112;
 	.loc	3 39 18
 	min.u32 	%r1019, %r848, 35327;
 	add.s32 	%r1020, %r53, %r1019;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1020], %rs111;
 	.loc	3 39 18
 	min.u32 	%r1021, %r859, 35327;
 	add.s32 	%r1022, %r53, %r1021;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1022], %rs110;
 	.loc	3 39 18
 	min.u32 	%r1023, %r870, 35327;
 	add.s32 	%r1024, %r53, %r1023;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1024], %rs109;
 	.loc	3 39 18
 	min.u32 	%r1025, %r881, 35327;
 	add.s32 	%r1026, %r53, %r1025;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1026], %rs108;
 	.loc	3 39 18
 	min.u32 	%r1027, %r892, 35327;
 	add.s32 	%r1028, %r53, %r1027;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1028], %rs107;
 	.loc	3 39 18
 	min.u32 	%r1029, %r903, 35327;
 	add.s32 	%r1030, %r53, %r1029;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1030], %rs106;
 	.loc	3 39 18
 	min.u32 	%r1031, %r914, 35327;
 	add.s32 	%r1032, %r53, %r1031;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1032], %rs105;
 	.loc	3 39 18
 	min.u32 	%r1033, %r925, 35327;
 	add.s32 	%r1034, %r53, %r1033;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1034], %rs104;
 	.loc	3 39 18
 	min.u32 	%r1035, %r936, 35327;
 	add.s32 	%r1036, %r53, %r1035;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1036], %rs103;
 	.loc	3 39 18
 	min.u32 	%r1037, %r947, 35327;
 	add.s32 	%r1038, %r53, %r1037;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1038], %rs102;
 	.loc	3 39 18
 	min.u32 	%r1039, %r958, 35327;
 	add.s32 	%r1040, %r53, %r1039;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1040], %rs101;
 	.loc	3 39 18
 	min.u32 	%r1041, %r969, 35327;
 	add.s32 	%r1042, %r53, %r1041;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1042], %rs100;
 	.loc	3 39 18
 	min.u32 	%r1043, %r980, 35327;
 	add.s32 	%r1044, %r53, %r1043;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1044], %rs99;
 	.loc	3 39 18
 	min.u32 	%r1045, %r991, 35327;
 	add.s32 	%r1046, %r53, %r1045;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1046], %rs98;
 	.loc	3 39 18
 	min.u32 	%r1047, %r1002, 35327;
 	add.s32 	%r1048, %r53, %r1047;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r1048], %rs97;
 	mov.b32 	%r1155, _shared$sort_keys_u8$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p32 bra 	$L__BB0_72;
 	.loc	1 142 24
 	setp.eq.b32 	%p235, %r24, 0;
 	mov.b32 	%r18, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p235 bra 	$L__BB0_66;
 	mov.b32 	%r18, 0;
 	bra.uni 	$L__BB0_64;
@@ -120315,7 +120315,7 @@ $L__BB0_65:
 	setp.eq.b64 	%p238, %rd13, 0;
 	@%p238 bra 	$L__BB0_66;
 $L__BB0_64:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd57, %rd13, 10;
 	add.s64 	%rd58, %rd1, %rd57;
 	add.s64 	%rd56, %rd58, -1024;
@@ -120328,7 +120328,7 @@ $L__BB0_64:
 	setp.ne.b32 	%p236, %r1050, 0;
 	@!%p236 bra 	$L__BB0_65;
 $L__BB0_68:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p237, %r1050, 16384;
 	@!%p237 bra 	$L__BB0_69;
 $L__BB0_127:
@@ -120339,13 +120339,13 @@ $L__BB0_127:
 $L__BB0_72:
 	.loc	1 142 24
 	setp.eq.b32 	%p231, %r24, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p232, %r1049, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p233, %p232, %p231;
 	@!%p233 bra 	$L__BB0_76;
 $L__BB0_73:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p234, %rd41, %rd6;
 	mov.b32 	%r1193, 4194311;
 	@%p234 bra 	$L__BB0_125;
@@ -120354,7 +120354,7 @@ $L__BB0_73:
 $L__BB0_66:
 	ld.param.b64 	%rd39, [sort_keys_u8_param_5];
 	cvt.u64.u32 	%rd8, %r1049;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p239, %rd39, %rd8;
 	mov.b32 	%r1193, 1048581;
 	@%p239 bra 	$L__BB0_125;
@@ -120363,26 +120363,26 @@ $L__BB0_66:
 	// end inline asm
 	add.s64 	%rd60, %rd3, %rd59;
 	ld.global.nc.b32 	%r1169, [%rd60];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_70;
 $L__BB0_69:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r1169, %r1050, -16384;
 $L__BB0_70:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r1054, %r1169, %r18;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r1055, %r1167, %r1054;
 	add.s32 	%r1052, %r1055, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd10], %r1052;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r1056, %r1049, 2;
 	add.s32 	%r1057, %r1155, %r1056;
 	sub.s32 	%r1058, %r1054, %r1168;
 	st.relaxed.sys.shared.b32 	[%r1057], %r1058;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r1053, %r24, 256, %r1049;
 	// end inline asm
@@ -120401,9 +120401,9 @@ $L__BB0_75:
 $L__BB0_76:
 	cvt.u16.u32 	%rs27, %r19;
 	and.b16 	%rs1, %rs27, 7;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r1059, %r53, %r1049;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r1059];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r1059+384];
@@ -120431,14 +120431,14 @@ $L__BB0_76:
 	.loc	1 62 32
 	cvt.u32.u16 	%r1060, %rs1;
 	shr.u16 	%rs74, %rs2, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1061, %rs74, 4;
 	add.s32 	%r1062, %r1155, %r1061;
 	ld.relaxed.sys.shared.b32 	%r1063, [%r1062];
 	add.s32 	%r1192, %r1049, %r1063;
 	.loc	1 62 32
 	shr.u16 	%rs75, %rs3, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1064, %rs75, 4;
 	add.s32 	%r1065, %r1155, %r1064;
 	ld.relaxed.sys.shared.b32 	%r1066, [%r1065];
@@ -120446,7 +120446,7 @@ $L__BB0_76:
 	add.s32 	%r1191, %r1067, 384;
 	.loc	1 62 32
 	shr.u16 	%rs76, %rs4, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1068, %rs76, 4;
 	add.s32 	%r1069, %r1155, %r1068;
 	ld.relaxed.sys.shared.b32 	%r1070, [%r1069];
@@ -120454,7 +120454,7 @@ $L__BB0_76:
 	add.s32 	%r1190, %r1071, 768;
 	.loc	1 62 32
 	shr.u16 	%rs77, %rs5, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1072, %rs77, 4;
 	add.s32 	%r1073, %r1155, %r1072;
 	ld.relaxed.sys.shared.b32 	%r1074, [%r1073];
@@ -120462,7 +120462,7 @@ $L__BB0_76:
 	add.s32 	%r1189, %r1075, 1152;
 	.loc	1 62 32
 	shr.u16 	%rs78, %rs6, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1076, %rs78, 4;
 	add.s32 	%r1077, %r1155, %r1076;
 	ld.relaxed.sys.shared.b32 	%r1078, [%r1077];
@@ -120470,7 +120470,7 @@ $L__BB0_76:
 	add.s32 	%r1188, %r1079, 1536;
 	.loc	1 62 32
 	shr.u16 	%rs79, %rs7, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1080, %rs79, 4;
 	add.s32 	%r1081, %r1155, %r1080;
 	ld.relaxed.sys.shared.b32 	%r1082, [%r1081];
@@ -120478,7 +120478,7 @@ $L__BB0_76:
 	add.s32 	%r1187, %r1083, 1920;
 	.loc	1 62 32
 	shr.u16 	%rs80, %rs8, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1084, %rs80, 4;
 	add.s32 	%r1085, %r1155, %r1084;
 	ld.relaxed.sys.shared.b32 	%r1086, [%r1085];
@@ -120486,7 +120486,7 @@ $L__BB0_76:
 	add.s32 	%r1186, %r1087, 2304;
 	.loc	1 62 32
 	shr.u16 	%rs81, %rs9, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1088, %rs81, 4;
 	add.s32 	%r1089, %r1155, %r1088;
 	ld.relaxed.sys.shared.b32 	%r1090, [%r1089];
@@ -120494,7 +120494,7 @@ $L__BB0_76:
 	add.s32 	%r1185, %r1091, 2688;
 	.loc	1 62 32
 	shr.u16 	%rs82, %rs10, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1092, %rs82, 4;
 	add.s32 	%r1093, %r1155, %r1092;
 	ld.relaxed.sys.shared.b32 	%r1094, [%r1093];
@@ -120502,7 +120502,7 @@ $L__BB0_76:
 	add.s32 	%r1184, %r1095, 3072;
 	.loc	1 62 32
 	shr.u16 	%rs83, %rs11, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1096, %rs83, 4;
 	add.s32 	%r1097, %r1155, %r1096;
 	ld.relaxed.sys.shared.b32 	%r1098, [%r1097];
@@ -120510,7 +120510,7 @@ $L__BB0_76:
 	add.s32 	%r1183, %r1099, 3456;
 	.loc	1 62 32
 	shr.u16 	%rs84, %rs12, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1100, %rs84, 4;
 	add.s32 	%r1101, %r1155, %r1100;
 	ld.relaxed.sys.shared.b32 	%r1102, [%r1101];
@@ -120518,7 +120518,7 @@ $L__BB0_76:
 	add.s32 	%r1182, %r1103, 3840;
 	.loc	1 62 32
 	shr.u16 	%rs85, %rs13, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1104, %rs85, 4;
 	add.s32 	%r1105, %r1155, %r1104;
 	ld.relaxed.sys.shared.b32 	%r1106, [%r1105];
@@ -120526,7 +120526,7 @@ $L__BB0_76:
 	add.s32 	%r1181, %r1107, 4224;
 	.loc	1 62 32
 	shr.u16 	%rs86, %rs14, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1108, %rs86, 4;
 	add.s32 	%r1109, %r1155, %r1108;
 	ld.relaxed.sys.shared.b32 	%r1110, [%r1109];
@@ -120534,7 +120534,7 @@ $L__BB0_76:
 	add.s32 	%r1180, %r1111, 4608;
 	.loc	1 62 32
 	shr.u16 	%rs87, %rs15, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1112, %rs87, 4;
 	add.s32 	%r1113, %r1155, %r1112;
 	ld.relaxed.sys.shared.b32 	%r1114, [%r1113];
@@ -120542,7 +120542,7 @@ $L__BB0_76:
 	add.s32 	%r1179, %r1115, 4992;
 	.loc	1 62 32
 	shr.u16 	%rs88, %rs16, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1116, %rs88, 4;
 	add.s32 	%r1117, %r1155, %r1116;
 	ld.relaxed.sys.shared.b32 	%r1118, [%r1117];
@@ -120550,7 +120550,7 @@ $L__BB0_76:
 	add.s32 	%r1178, %r1119, 5376;
 	.loc	1 62 32
 	shr.u16 	%rs89, %rs17, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1120, %rs89, 4;
 	add.s32 	%r1121, %r1155, %r1120;
 	ld.relaxed.sys.shared.b32 	%r1122, [%r1121];
@@ -120558,7 +120558,7 @@ $L__BB0_76:
 	add.s32 	%r1177, %r1123, 5760;
 	.loc	1 62 32
 	shr.u16 	%rs90, %rs18, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1124, %rs90, 4;
 	add.s32 	%r1125, %r1155, %r1124;
 	ld.relaxed.sys.shared.b32 	%r1126, [%r1125];
@@ -120566,7 +120566,7 @@ $L__BB0_76:
 	add.s32 	%r1176, %r1127, 6144;
 	.loc	1 62 32
 	shr.u16 	%rs91, %rs19, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1128, %rs91, 4;
 	add.s32 	%r1129, %r1155, %r1128;
 	ld.relaxed.sys.shared.b32 	%r1130, [%r1129];
@@ -120574,7 +120574,7 @@ $L__BB0_76:
 	add.s32 	%r1175, %r1131, 6528;
 	.loc	1 62 32
 	shr.u16 	%rs92, %rs20, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1132, %rs92, 4;
 	add.s32 	%r1133, %r1155, %r1132;
 	ld.relaxed.sys.shared.b32 	%r1134, [%r1133];
@@ -120582,7 +120582,7 @@ $L__BB0_76:
 	add.s32 	%r1174, %r1135, 6912;
 	.loc	1 62 32
 	shr.u16 	%rs93, %rs21, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1136, %rs93, 4;
 	add.s32 	%r1137, %r1155, %r1136;
 	ld.relaxed.sys.shared.b32 	%r1138, [%r1137];
@@ -120590,7 +120590,7 @@ $L__BB0_76:
 	add.s32 	%r1173, %r1139, 7296;
 	.loc	1 62 32
 	shr.u16 	%rs94, %rs22, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1140, %rs94, 4;
 	add.s32 	%r1141, %r1155, %r1140;
 	ld.relaxed.sys.shared.b32 	%r1142, [%r1141];
@@ -120598,7 +120598,7 @@ $L__BB0_76:
 	add.s32 	%r1172, %r1143, 7680;
 	.loc	1 62 32
 	shr.u16 	%rs95, %rs23, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1144, %rs95, 4;
 	add.s32 	%r1145, %r1155, %r1144;
 	ld.relaxed.sys.shared.b32 	%r1146, [%r1145];
@@ -120606,17 +120606,17 @@ $L__BB0_76:
 	add.s32 	%r1171, %r1147, 8064;
 	.loc	1 62 32
 	shr.u16 	%rs96, %rs24, %r1060;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r1148, %rs96, 4;
 	add.s32 	%r1149, %r1155, %r1148;
 	ld.relaxed.sys.shared.b32 	%r1150, [%r1149];
 	add.s32 	%r1151, %r1049, %r1150;
 	add.s32 	%r1170, %r1151, 8448;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p241, %r3, 8831;
 	@%p241 bra 	$L__BB0_78;
 	min.u32 	%r4, %r3, 8832;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r1152, %r4, %r1049;
 	sub.s32 	%r1153, %r1152, %r1049;
 	cvt.u64.u32 	%rd63, %r1153;
@@ -120627,7 +120627,7 @@ $L__BB0_76:
 	setp.ne.b64 	%p242, %rd66, %rd67;
 	selp.b64 	%rd68, 1, 0, %p242;
 	add.s64 	%rd69, %rd65, %rd68;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p243, %rd69, 0;
 	selp.b32 	%r1192, -1, %r1192, %p243;
 	setp.gt.u64 	%p244, %rd69, 1;
@@ -120675,191 +120675,191 @@ $L__BB0_76:
 	setp.gt.u64 	%p265, %rd69, 22;
 	selp.b32 	%r1170, %r1170, -1, %p265;
 $L__BB0_78:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p266, %r1, %r1192;
 	@%p266 bra 	$L__BB0_80;
 	cvt.u64.u32 	%rd70, %r1192;
 	add.s64 	%rd15, %rd5, %rd70;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd15], %rs2;
 $L__BB0_80:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p267, %r1, %r1191;
 	@%p267 bra 	$L__BB0_82;
 	cvt.u64.u32 	%rd71, %r1191;
 	add.s64 	%rd16, %rd5, %rd71;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd16], %rs3;
 $L__BB0_82:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p268, %r1, %r1190;
 	@%p268 bra 	$L__BB0_84;
 	cvt.u64.u32 	%rd72, %r1190;
 	add.s64 	%rd17, %rd5, %rd72;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd17], %rs4;
 $L__BB0_84:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p269, %r1, %r1189;
 	@%p269 bra 	$L__BB0_86;
 	cvt.u64.u32 	%rd73, %r1189;
 	add.s64 	%rd18, %rd5, %rd73;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd18], %rs5;
 $L__BB0_86:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p270, %r1, %r1188;
 	@%p270 bra 	$L__BB0_88;
 	cvt.u64.u32 	%rd74, %r1188;
 	add.s64 	%rd19, %rd5, %rd74;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd19], %rs6;
 $L__BB0_88:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p271, %r1, %r1187;
 	@%p271 bra 	$L__BB0_90;
 	cvt.u64.u32 	%rd75, %r1187;
 	add.s64 	%rd20, %rd5, %rd75;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs7;
 $L__BB0_90:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p272, %r1, %r1186;
 	@%p272 bra 	$L__BB0_92;
 	cvt.u64.u32 	%rd76, %r1186;
 	add.s64 	%rd21, %rd5, %rd76;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs8;
 $L__BB0_92:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p273, %r1, %r1185;
 	@%p273 bra 	$L__BB0_94;
 	cvt.u64.u32 	%rd77, %r1185;
 	add.s64 	%rd22, %rd5, %rd77;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs9;
 $L__BB0_94:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p274, %r1, %r1184;
 	@%p274 bra 	$L__BB0_96;
 	cvt.u64.u32 	%rd78, %r1184;
 	add.s64 	%rd23, %rd5, %rd78;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs10;
 $L__BB0_96:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p275, %r1, %r1183;
 	@%p275 bra 	$L__BB0_98;
 	cvt.u64.u32 	%rd79, %r1183;
 	add.s64 	%rd24, %rd5, %rd79;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs11;
 $L__BB0_98:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p276, %r1, %r1182;
 	@%p276 bra 	$L__BB0_100;
 	cvt.u64.u32 	%rd80, %r1182;
 	add.s64 	%rd25, %rd5, %rd80;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd25], %rs12;
 $L__BB0_100:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p277, %r1, %r1181;
 	@%p277 bra 	$L__BB0_102;
 	cvt.u64.u32 	%rd81, %r1181;
 	add.s64 	%rd26, %rd5, %rd81;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs13;
 $L__BB0_102:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p278, %r1, %r1180;
 	@%p278 bra 	$L__BB0_104;
 	cvt.u64.u32 	%rd82, %r1180;
 	add.s64 	%rd27, %rd5, %rd82;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd27], %rs14;
 $L__BB0_104:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p279, %r1, %r1179;
 	@%p279 bra 	$L__BB0_106;
 	cvt.u64.u32 	%rd83, %r1179;
 	add.s64 	%rd28, %rd5, %rd83;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs15;
 $L__BB0_106:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p280, %r1, %r1178;
 	@%p280 bra 	$L__BB0_108;
 	cvt.u64.u32 	%rd84, %r1178;
 	add.s64 	%rd29, %rd5, %rd84;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd29], %rs16;
 $L__BB0_108:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p281, %r1, %r1177;
 	@%p281 bra 	$L__BB0_110;
 	cvt.u64.u32 	%rd85, %r1177;
 	add.s64 	%rd30, %rd5, %rd85;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd30], %rs17;
 $L__BB0_110:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p282, %r1, %r1176;
 	@%p282 bra 	$L__BB0_112;
 	cvt.u64.u32 	%rd86, %r1176;
 	add.s64 	%rd31, %rd5, %rd86;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd31], %rs18;
 $L__BB0_112:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p283, %r1, %r1175;
 	@%p283 bra 	$L__BB0_114;
 	cvt.u64.u32 	%rd87, %r1175;
 	add.s64 	%rd32, %rd5, %rd87;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd32], %rs19;
 $L__BB0_114:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p284, %r1, %r1174;
 	@%p284 bra 	$L__BB0_116;
 	cvt.u64.u32 	%rd88, %r1174;
 	add.s64 	%rd33, %rd5, %rd88;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd33], %rs20;
 $L__BB0_116:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p285, %r1, %r1173;
 	@%p285 bra 	$L__BB0_118;
 	cvt.u64.u32 	%rd89, %r1173;
 	add.s64 	%rd34, %rd5, %rd89;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd34], %rs21;
 $L__BB0_118:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p286, %r1, %r1172;
 	@%p286 bra 	$L__BB0_120;
 	cvt.u64.u32 	%rd90, %r1172;
 	add.s64 	%rd35, %rd5, %rd90;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd35], %rs22;
 $L__BB0_120:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p287, %r1, %r1171;
 	@%p287 bra 	$L__BB0_122;
 	cvt.u64.u32 	%rd91, %r1171;
 	add.s64 	%rd36, %rd5, %rd91;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd36], %rs23;
 $L__BB0_122:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p288, %r1, %r1170;
 	@%p288 bra 	$L__BB0_124;
 	cvt.u64.u32 	%rd92, %r1170;
 	add.s64 	%rd37, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd37], %rs24;
 $L__BB0_124:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_125:
 	mov.u32 	%r1154, %ctaid.x;
@@ -120878,13 +120878,13 @@ group "sort_u8_u16" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u8_u16" = 0x0a46_ec70_316c_c648,
 signature "sort_pairs_u8_u16" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -120917,7 +120917,7 @@ ptx: ".version 6.3
 .reqntid 384, 1, 1
 .minnctapersm 2
 {
-	.reg .pred 	%p<203>;
+	.reg .pred 	%p<204>;
 	.reg .b16 	%rs<103>;
 	.reg .b32 	%r<836>;
 	.reg .b64 	%rd<142>;
@@ -120925,92 +120925,92 @@ ptx: ".version 6.3
 	// demoted variable
 	.shared .align 4 .u32 _shared$sort_pairs_u8_u16$0;
 	// demoted variable
-	.shared .align 16 .b8 _shared$sort_pairs_u8_u16$1[43008];
+	.shared .align 16 .b8 _shared$sort_pairs_u8_u16$1[21504];
 	// demoted variable
 	.shared .align 4 .b8 _shared$sort_pairs_u8_u16$2[128];
 	// demoted variable
 	.shared .align 4 .b8 _shared$sort_pairs_u8_u16$3[1024];
-	ld.param.b64 	%rd33, [sort_pairs_u8_u16_param_7];
-	ld.param.b64 	%rd35, [sort_pairs_u8_u16_param_0];
-	ld.param.b64 	%rd36, [sort_pairs_u8_u16_param_6];
-	cvta.to.global.u64 	%rd1, %rd36;
-	cvta.to.global.u64 	%rd2, %rd35;
-	ld.param.b64 	%rd37, [sort_pairs_u8_u16_param_2];
-	ld.param.b64 	%rd38, [sort_pairs_u8_u16_param_4];
-	cvta.to.global.u64 	%rd3, %rd38;
-	ld.param.b64 	%rd39, [sort_pairs_u8_u16_param_8];
-	cvta.to.global.u64 	%rd4, %rd39;
-	cvta.to.global.u64 	%rd5, %rd37;
-	ld.param.b64 	%rd40, [sort_pairs_u8_u16_param_13];
-	cvta.to.global.u64 	%rd6, %rd40;
-	ld.param.b64 	%rd41, [sort_pairs_u8_u16_param_15];
-	cvta.to.global.u64 	%rd7, %rd41;
+	ld.param.b64 	%rd34, [sort_pairs_u8_u16_param_7];
+	ld.param.b64 	%rd36, [sort_pairs_u8_u16_param_0];
+	ld.param.b64 	%rd37, [sort_pairs_u8_u16_param_6];
+	cvta.to.global.u64 	%rd1, %rd37;
+	cvta.to.global.u64 	%rd2, %rd36;
+	ld.param.b64 	%rd38, [sort_pairs_u8_u16_param_2];
+	ld.param.b64 	%rd39, [sort_pairs_u8_u16_param_4];
+	cvta.to.global.u64 	%rd3, %rd39;
+	ld.param.b64 	%rd40, [sort_pairs_u8_u16_param_8];
+	cvta.to.global.u64 	%rd4, %rd40;
+	cvta.to.global.u64 	%rd5, %rd38;
+	ld.param.b64 	%rd41, [sort_pairs_u8_u16_param_13];
+	cvta.to.global.u64 	%rd6, %rd41;
+	ld.param.b64 	%rd42, [sort_pairs_u8_u16_param_15];
+	cvta.to.global.u64 	%rd7, %rd42;
 	mov.u32 	%r680, %tid.x;
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u8_u16_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u8_u16_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r34, %nctaid.x;
 	// begin inline asm
-	mul.wide.u32 %rd34, %r34, 256;
+	mul.wide.u32 %rd35, %r34, 256;
 	// end inline asm
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r680, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
-	setp.ge.u64 	%p4, %rd34, %rd33;
+	.loc	1 163 33
+	setp.ge.u64 	%p4, %rd35, %rd34;
 	mov.b32 	%r835, 1048577;
 	@%p4 bra 	$L__BB0_148;
-	shl.b64 	%rd43, %rd34, 2;
-	add.s64 	%rd42, %rd1, %rd43;
+	shl.b64 	%rd44, %rd35, 2;
+	add.s64 	%rd43, %rd1, %rd44;
 	mov.b32 	%r36, 1;
 	// begin inline asm
-	atom.gpu.global.add.u32 %r35, [%rd42], %r36;
+	atom.gpu.global.add.u32 %r35, [%rd43], %r36;
 	// end inline asm
 	.loc	2 43 14
 	st.relaxed.sys.shared.b32 	[_shared$sort_pairs_u8_u16$0], %r35;
 $L__BB0_3:
-	ld.param.b64 	%rd31, [sort_pairs_u8_u16_param_1];
+	ld.param.b64 	%rd32, [sort_pairs_u8_u16_param_1];
 	.loc	2 45 5
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r37, [_shared$sort_pairs_u8_u16$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
-	mul.wide.u32 %rd44, %r37, 5376;
+	mul.wide.u32 %rd45, %r37, 5376;
 	// end inline asm
-	.loc	1 164 28
-	setp.gt.u64 	%p5, %rd44, %rd31;
+	.loc	1 165 28
+	setp.gt.u64 	%p5, %rd45, %rd32;
 	mov.b32 	%r835, 3145731;
 	@%p5 bra 	$L__BB0_148;
-	cvt.u64.u32 	%rd14, %r37;
-	.loc	1 167 47
-	shr.u64 	%rd11, %rd33, 8;
-	setp.lt.u64 	%p6, %rd11, %rd14;
+	cvt.u64.u32 	%rd15, %r37;
+	.loc	1 168 47
+	shr.u64 	%rd11, %rd34, 8;
+	setp.lt.u64 	%p6, %rd11, %rd15;
 	mov.b32 	%r835, 2097154;
 	@%p6 bra 	$L__BB0_148;
-	.loc	1 168 21
-	setp.eq.b64 	%p7, %rd11, %rd14;
+	.loc	1 169 21
+	setp.eq.b64 	%p7, %rd11, %rd15;
 	mov.b32 	%r835, 1048580;
 	@%p7 bra 	$L__BB0_148;
 	ld.param.b32 	%r33, [sort_pairs_u8_u16_param_10];
-	cvt.u32.u64 	%r1, %rd31;
-	cvt.u32.u64 	%r748, %rd44;
+	cvt.u32.u64 	%r1, %rd32;
+	cvt.u32.u64 	%r748, %rd45;
 	sub.s32 	%r2, %r1, %r748;
-	cvt.u32.u64 	%r38, %rd14;
-	.loc	1 167 71
+	cvt.u32.u64 	%r38, %rd15;
+	.loc	1 168 71
 	// begin inline asm
-	mul.wide.u32 %rd45, %r38, 1024;
+	mul.wide.u32 %rd46, %r38, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r39, %r680, 255;
 	// begin inline asm
-	mul.wide.u32 %rd46, %r39, 4;
+	mul.wide.u32 %rd47, %r39, 4;
 	// end inline asm
-	.loc	1 172 51
-	cvt.u64.u32 	%rd48, %r748;
-	add.s64 	%rd12, %rd2, %rd48;
-	.loc	1 239 18
+	.loc	1 173 51
+	cvt.u64.u32 	%rd49, %r748;
+	add.s64 	%rd13, %rd2, %rd49;
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 5376;
 	and.b32 	%r40, %r680, 480;
 	mul.lo.s32 	%r41, %r40, 14;
@@ -121018,111 +121018,111 @@ $L__BB0_3:
 	or.b32 	%r5, %r41, %r4;
 	cvt.u64.u32 	%rd140, %r5;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
-	add.s64 	%rd49, %rd12, %rd140;
-	ld.global.nc.b8 	%rs88, [%rd49];
-	ld.global.nc.b8 	%rs87, [%rd49+32];
-	ld.global.nc.b8 	%rs86, [%rd49+64];
-	ld.global.nc.b8 	%rs85, [%rd49+96];
-	ld.global.nc.b8 	%rs84, [%rd49+128];
-	ld.global.nc.b8 	%rs83, [%rd49+160];
-	ld.global.nc.b8 	%rs82, [%rd49+192];
-	ld.global.nc.b8 	%rs81, [%rd49+224];
-	ld.global.nc.b8 	%rs80, [%rd49+256];
-	ld.global.nc.b8 	%rs79, [%rd49+288];
-	ld.global.nc.b8 	%rs78, [%rd49+320];
-	ld.global.nc.b8 	%rs77, [%rd49+352];
-	ld.global.nc.b8 	%rs76, [%rd49+384];
-	ld.global.nc.b8 	%rs75, [%rd49+416];
+	.loc	1 241 35
+	add.s64 	%rd50, %rd13, %rd140;
+	ld.global.nc.b8 	%rs88, [%rd50];
+	ld.global.nc.b8 	%rs87, [%rd50+32];
+	ld.global.nc.b8 	%rs86, [%rd50+64];
+	ld.global.nc.b8 	%rs85, [%rd50+96];
+	ld.global.nc.b8 	%rs84, [%rd50+128];
+	ld.global.nc.b8 	%rs83, [%rd50+160];
+	ld.global.nc.b8 	%rs82, [%rd50+192];
+	ld.global.nc.b8 	%rs81, [%rd50+224];
+	ld.global.nc.b8 	%rs80, [%rd50+256];
+	ld.global.nc.b8 	%rs79, [%rd50+288];
+	ld.global.nc.b8 	%rs78, [%rd50+320];
+	ld.global.nc.b8 	%rs77, [%rd50+352];
+	ld.global.nc.b8 	%rs76, [%rd50+384];
+	ld.global.nc.b8 	%rs75, [%rd50+416];
 	bra.uni 	$L__BB0_36;
 $L__BB0_8:
 	ld.param.b8 	%rs30, [sort_pairs_u8_u16_param_11];
 	and.b16 	%rs31, %rs30, 1;
 	setp.ne.b16 	%p1, %rs31, 0;
 	selp.b16 	%rs75, -128, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
-	add.s64 	%rd13, %rd12, %rd140;
+	add.s64 	%rd14, %rd13, %rd140;
 	mov.b16 	%rs88, %rs75;
 	@%p9 bra 	$L__BB0_10;
-	ld.global.nc.b8 	%rs88, [%rd13];
+	ld.global.nc.b8 	%rs88, [%rd14];
 $L__BB0_10:
 	add.s32 	%r42, %r5, 32;
 	setp.ge.u32 	%p10, %r42, %r2;
 	mov.b16 	%rs87, %rs75;
 	@%p10 bra 	$L__BB0_12;
-	ld.global.nc.b8 	%rs87, [%rd13+32];
+	ld.global.nc.b8 	%rs87, [%rd14+32];
 $L__BB0_12:
 	add.s32 	%r43, %r5, 64;
 	setp.ge.u32 	%p11, %r43, %r2;
 	mov.b16 	%rs86, %rs75;
 	@%p11 bra 	$L__BB0_14;
-	ld.global.nc.b8 	%rs86, [%rd13+64];
+	ld.global.nc.b8 	%rs86, [%rd14+64];
 $L__BB0_14:
 	add.s32 	%r44, %r5, 96;
 	setp.ge.u32 	%p12, %r44, %r2;
 	mov.b16 	%rs85, %rs75;
 	@%p12 bra 	$L__BB0_16;
-	ld.global.nc.b8 	%rs85, [%rd13+96];
+	ld.global.nc.b8 	%rs85, [%rd14+96];
 $L__BB0_16:
 	add.s32 	%r45, %r5, 128;
 	setp.ge.u32 	%p13, %r45, %r2;
 	mov.b16 	%rs84, %rs75;
 	@%p13 bra 	$L__BB0_18;
-	ld.global.nc.b8 	%rs84, [%rd13+128];
+	ld.global.nc.b8 	%rs84, [%rd14+128];
 $L__BB0_18:
 	add.s32 	%r46, %r5, 160;
 	setp.ge.u32 	%p14, %r46, %r2;
 	mov.b16 	%rs83, %rs75;
 	@%p14 bra 	$L__BB0_20;
-	ld.global.nc.b8 	%rs83, [%rd13+160];
+	ld.global.nc.b8 	%rs83, [%rd14+160];
 $L__BB0_20:
 	add.s32 	%r47, %r5, 192;
 	setp.ge.u32 	%p15, %r47, %r2;
 	mov.b16 	%rs82, %rs75;
 	@%p15 bra 	$L__BB0_22;
-	ld.global.nc.b8 	%rs82, [%rd13+192];
+	ld.global.nc.b8 	%rs82, [%rd14+192];
 $L__BB0_22:
 	add.s32 	%r48, %r5, 224;
 	setp.ge.u32 	%p16, %r48, %r2;
 	mov.b16 	%rs81, %rs75;
 	@%p16 bra 	$L__BB0_24;
-	ld.global.nc.b8 	%rs81, [%rd13+224];
+	ld.global.nc.b8 	%rs81, [%rd14+224];
 $L__BB0_24:
 	add.s32 	%r49, %r5, 256;
 	setp.ge.u32 	%p17, %r49, %r2;
 	mov.b16 	%rs80, %rs75;
 	@%p17 bra 	$L__BB0_26;
-	ld.global.nc.b8 	%rs80, [%rd13+256];
+	ld.global.nc.b8 	%rs80, [%rd14+256];
 $L__BB0_26:
 	add.s32 	%r50, %r5, 288;
 	setp.ge.u32 	%p18, %r50, %r2;
 	mov.b16 	%rs79, %rs75;
 	@%p18 bra 	$L__BB0_28;
-	ld.global.nc.b8 	%rs79, [%rd13+288];
+	ld.global.nc.b8 	%rs79, [%rd14+288];
 $L__BB0_28:
 	add.s32 	%r51, %r5, 320;
 	setp.ge.u32 	%p19, %r51, %r2;
 	mov.b16 	%rs78, %rs75;
 	@%p19 bra 	$L__BB0_30;
-	ld.global.nc.b8 	%rs78, [%rd13+320];
+	ld.global.nc.b8 	%rs78, [%rd14+320];
 $L__BB0_30:
 	add.s32 	%r52, %r5, 352;
 	setp.ge.u32 	%p20, %r52, %r2;
 	mov.b16 	%rs77, %rs75;
 	@%p20 bra 	$L__BB0_32;
-	ld.global.nc.b8 	%rs77, [%rd13+352];
+	ld.global.nc.b8 	%rs77, [%rd14+352];
 $L__BB0_32:
 	add.s32 	%r53, %r5, 384;
 	setp.ge.u32 	%p21, %r53, %r2;
 	mov.b16 	%rs76, %rs75;
 	@%p21 bra 	$L__BB0_34;
-	ld.global.nc.b8 	%rs76, [%rd13+384];
+	ld.global.nc.b8 	%rs76, [%rd14+384];
 $L__BB0_34:
 	add.s32 	%r54, %r5, 416;
 	setp.ge.u32 	%p22, %r54, %r2;
 	@%p22 bra 	$L__BB0_36;
-	ld.global.nc.b8 	%rs75, [%rd13+416];
+	ld.global.nc.b8 	%rs75, [%rd14+416];
 $L__BB0_36:
 	.loc	1 62 32
 	and.b32 	%r55, %r33, 7;
@@ -121154,7 +121154,7 @@ $L__BB0_36:
 	shr.u16 	%rs58, %rs57, %r55;
 	and.b16 	%rs59, %rs75, 255;
 	shr.u16 	%rs60, %rs59, %r55;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r56, %r680, 5;
 	and.b32 	%r57, %r56, 15360;
 	mov.b32 	%r58, _shared$sort_pairs_u8_u16$1;
@@ -121214,7 +121214,7 @@ $L__BB0_36:
 	add.s32 	%r483, %r59, %r88;
 	atom.shared.add.u32 	%r89, [%r483], 1;
 	bar.sync 	0;
-	setp.gt.u32 	%p23, %r680, 255;
+	setp.lt.u32 	%p23, %r680, 256;
 	mov.b32 	%r807, 0;
 	mov.b32 	%r808, %r807;
 	mov.b32 	%r809, %r807;
@@ -121227,7 +121227,8 @@ $L__BB0_36:
 	mov.b32 	%r816, %r807;
 	mov.b32 	%r817, %r807;
 	mov.b32 	%r818, %r807;
-	@%p23 bra 	$L__BB0_38;
+	@!%p23 bra 	$L__BB0_37;
+$L__BB0_50:
 	shl.b32 	%r90, %r680, 2;
 	add.s32 	%r91, %r58, %r90;
 	ld.relaxed.sys.shared.b32 	%r817, [%r91];
@@ -121253,7 +121254,7 @@ $L__BB0_36:
 	add.s32 	%r807, %r101, %r808;
 	ld.relaxed.sys.shared.b32 	%r102, [%r91+11264];
 	add.s32 	%r818, %r102, %r807;
-$L__BB0_38:
+$L__BB0_37:
 	shfl.sync.up.b32 	%r103|%p24, %r818, 1, 0, -1;
 	selp.b32 	%r104, %r103, 0, %p24;
 	add.s32 	%r105, %r104, %r818;
@@ -121272,13 +121273,13 @@ $L__BB0_38:
 	shr.u32 	%r7, %r680, 5;
 	setp.ne.b32 	%p29, %r4, 31;
 	bar.sync 	0;
-	@%p29 bra 	$L__BB0_40;
+	@%p29 bra 	$L__BB0_39;
 	shl.b32 	%r117, %r7, 2;
 	mov.b32 	%r118, _shared$sort_pairs_u8_u16$2;
 	add.s32 	%r8, %r118, %r117;
 	st.relaxed.sys.shared.b32 	[%r8], %r6;
-$L__BB0_40:
-	add.s64 	%rd47, %rd1, %rd45;
+$L__BB0_39:
+	add.s64 	%rd48, %rd1, %rd46;
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r9, [_shared$sort_pairs_u8_u16$2];
 	ld.relaxed.sys.shared.b32 	%r10, [_shared$sort_pairs_u8_u16$2+4];
@@ -121292,7 +121293,8 @@ $L__BB0_40:
 	ld.relaxed.sys.shared.b32 	%r121, [_shared$sort_pairs_u8_u16$2+36];
 	ld.relaxed.sys.shared.b32 	%r122, [_shared$sort_pairs_u8_u16$2+40];
 	shfl.sync.up.b32 	%r16|%p2, %r6, 1, 0, -1;
-	@%p23 bra 	$L__BB0_42;
+	@!%p23 bra 	$L__BB0_40;
+$L__BB0_49:
 	selp.b32 	%r123, %r16, 0, %p2;
 	setp.gt.u32 	%p30, %r680, 223;
 	selp.b32 	%r124, %r15, 0, %p30;
@@ -121340,18 +121342,21 @@ $L__BB0_40:
 	st.relaxed.sys.shared.b32 	[%r138+10240], %r148;
 	add.s32 	%r149, %r807, %r819;
 	st.relaxed.sys.shared.b32 	[%r138+11264], %r149;
-$L__BB0_42:
-	add.s64 	%rd50, %rd47, %rd46;
+$L__BB0_40:
+	add.s64 	%rd12, %rd48, %rd47;
 	bar.sync 	0;
-	.loc	1 176 16
-	@%p23 bra 	$L__BB0_44;
+	.loc	1 177 16
+	@!%p23 bra 	$L__BB0_42;
+$L__BB0_41:
 	add.s32 	%r150, %r818, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
-	st.relaxed.gpu.global.b32 [%rd50], %r150;
+	st.relaxed.gpu.global.b32 [%rd12], %r150;
 	// end inline asm
-$L__BB0_44:
-	.loc	1 179 29
+$L__BB0_42:
+	.loc	1 175 23
+	setp.gt.u32 	%p37, %r680, 255;
+	.loc	1 180 29
 	mov.u32 	%r507, %laneid;
 	mov.b32 	%r154, -1;
 	shl.b32 	%r508, %r154, %r507;
@@ -121362,8 +121367,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r151, %r152, 4;
 	// end inline asm
-	setp.ne.b32 	%p37, %r151, 0;
-	vote.sync.ballot.b32 	%r155, %p37, -1;
+	setp.ne.b32 	%p38, %r151, 0;
+	vote.sync.ballot.b32 	%r155, %p38, -1;
 	// begin inline asm
 	lop3.b32 %r153, %r154, %r155, %r156, 144;
 	// end inline asm
@@ -121371,8 +121376,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r157, %r152, 8;
 	// end inline asm
-	setp.ne.b32 	%p38, %r157, 0;
-	vote.sync.ballot.b32 	%r159, %p38, -1;
+	setp.ne.b32 	%p39, %r157, 0;
+	vote.sync.ballot.b32 	%r159, %p39, -1;
 	// begin inline asm
 	lop3.b32 %r158, %r153, %r159, %r176, 144;
 	// end inline asm
@@ -121380,8 +121385,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r160, %r152, 16;
 	// end inline asm
-	setp.ne.b32 	%p39, %r160, 0;
-	vote.sync.ballot.b32 	%r162, %p39, -1;
+	setp.ne.b32 	%p40, %r160, 0;
+	vote.sync.ballot.b32 	%r162, %p40, -1;
 	// begin inline asm
 	lop3.b32 %r161, %r158, %r162, %r180, 144;
 	// end inline asm
@@ -121389,8 +121394,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r163, %r152, 32;
 	// end inline asm
-	setp.ne.b32 	%p40, %r163, 0;
-	vote.sync.ballot.b32 	%r165, %p40, -1;
+	setp.ne.b32 	%p41, %r163, 0;
+	vote.sync.ballot.b32 	%r165, %p41, -1;
 	// begin inline asm
 	lop3.b32 %r164, %r161, %r165, %r194, 144;
 	// end inline asm
@@ -121399,8 +121404,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r166, %r152, 64;
 	// end inline asm
-	setp.ne.b32 	%p41, %r166, 0;
-	vote.sync.ballot.b32 	%r168, %p41, -1;
+	setp.ne.b32 	%p42, %r166, 0;
+	vote.sync.ballot.b32 	%r168, %p42, -1;
 	// begin inline asm
 	lop3.b32 %r167, %r164, %r168, %r169, 144;
 	// end inline asm
@@ -121409,24 +121414,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r170, %r152, 128;
 	// end inline asm
-	setp.ne.b32 	%p42, %r170, 0;
-	vote.sync.ballot.b32 	%r172, %p42, -1;
+	setp.ne.b32 	%p43, %r170, 0;
+	vote.sync.ballot.b32 	%r172, %p43, -1;
 	// begin inline asm
 	lop3.b32 %r171, %r154, %r172, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r173, %r152, 256;
 	// end inline asm
-	setp.ne.b32 	%p43, %r173, 0;
-	vote.sync.ballot.b32 	%r175, %p43, -1;
+	setp.ne.b32 	%p44, %r173, 0;
+	vote.sync.ballot.b32 	%r175, %p44, -1;
 	// begin inline asm
 	lop3.b32 %r174, %r171, %r175, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r177, %r152, 512;
 	// end inline asm
-	setp.ne.b32 	%p44, %r177, 0;
-	vote.sync.ballot.b32 	%r179, %p44, -1;
+	setp.ne.b32 	%p45, %r177, 0;
+	vote.sync.ballot.b32 	%r179, %p45, -1;
 	// begin inline asm
 	lop3.b32 %r178, %r174, %r179, %r180, 144;
 	// end inline asm
@@ -121445,40 +121450,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r181, %r182, 4;
 	// end inline asm
-	setp.ne.b32 	%p45, %r181, 0;
-	vote.sync.ballot.b32 	%r184, %p45, -1;
+	setp.ne.b32 	%p46, %r181, 0;
+	vote.sync.ballot.b32 	%r184, %p46, -1;
 	// begin inline asm
 	lop3.b32 %r183, %r154, %r184, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r185, %r182, 8;
 	// end inline asm
-	setp.ne.b32 	%p46, %r185, 0;
-	vote.sync.ballot.b32 	%r187, %p46, -1;
+	setp.ne.b32 	%p47, %r185, 0;
+	vote.sync.ballot.b32 	%r187, %p47, -1;
 	// begin inline asm
 	lop3.b32 %r186, %r183, %r187, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r188, %r182, 16;
 	// end inline asm
-	setp.ne.b32 	%p47, %r188, 0;
-	vote.sync.ballot.b32 	%r190, %p47, -1;
+	setp.ne.b32 	%p48, %r188, 0;
+	vote.sync.ballot.b32 	%r190, %p48, -1;
 	// begin inline asm
 	lop3.b32 %r189, %r186, %r190, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r191, %r182, 32;
 	// end inline asm
-	setp.ne.b32 	%p48, %r191, 0;
-	vote.sync.ballot.b32 	%r193, %p48, -1;
+	setp.ne.b32 	%p49, %r191, 0;
+	vote.sync.ballot.b32 	%r193, %p49, -1;
 	// begin inline asm
 	lop3.b32 %r192, %r189, %r193, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r195, %r182, 64;
 	// end inline asm
-	setp.ne.b32 	%p49, %r195, 0;
-	vote.sync.ballot.b32 	%r197, %p49, -1;
+	setp.ne.b32 	%p50, %r195, 0;
+	vote.sync.ballot.b32 	%r197, %p50, -1;
 	// begin inline asm
 	lop3.b32 %r196, %r192, %r197, %r169, 144;
 	// end inline asm
@@ -121487,24 +121492,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r198, %r182, 128;
 	// end inline asm
-	setp.ne.b32 	%p50, %r198, 0;
-	vote.sync.ballot.b32 	%r200, %p50, -1;
+	setp.ne.b32 	%p51, %r198, 0;
+	vote.sync.ballot.b32 	%r200, %p51, -1;
 	// begin inline asm
 	lop3.b32 %r199, %r154, %r200, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r201, %r182, 256;
 	// end inline asm
-	setp.ne.b32 	%p51, %r201, 0;
-	vote.sync.ballot.b32 	%r203, %p51, -1;
+	setp.ne.b32 	%p52, %r201, 0;
+	vote.sync.ballot.b32 	%r203, %p52, -1;
 	// begin inline asm
 	lop3.b32 %r202, %r199, %r203, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r204, %r182, 512;
 	// end inline asm
-	setp.ne.b32 	%p52, %r204, 0;
-	vote.sync.ballot.b32 	%r206, %p52, -1;
+	setp.ne.b32 	%p53, %r204, 0;
+	vote.sync.ballot.b32 	%r206, %p53, -1;
 	// begin inline asm
 	lop3.b32 %r205, %r202, %r206, %r180, 144;
 	// end inline asm
@@ -121523,40 +121528,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r207, %r208, 4;
 	// end inline asm
-	setp.ne.b32 	%p53, %r207, 0;
-	vote.sync.ballot.b32 	%r210, %p53, -1;
+	setp.ne.b32 	%p54, %r207, 0;
+	vote.sync.ballot.b32 	%r210, %p54, -1;
 	// begin inline asm
 	lop3.b32 %r209, %r154, %r210, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r211, %r208, 8;
 	// end inline asm
-	setp.ne.b32 	%p54, %r211, 0;
-	vote.sync.ballot.b32 	%r213, %p54, -1;
+	setp.ne.b32 	%p55, %r211, 0;
+	vote.sync.ballot.b32 	%r213, %p55, -1;
 	// begin inline asm
 	lop3.b32 %r212, %r209, %r213, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r214, %r208, 16;
 	// end inline asm
-	setp.ne.b32 	%p55, %r214, 0;
-	vote.sync.ballot.b32 	%r216, %p55, -1;
+	setp.ne.b32 	%p56, %r214, 0;
+	vote.sync.ballot.b32 	%r216, %p56, -1;
 	// begin inline asm
 	lop3.b32 %r215, %r212, %r216, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r217, %r208, 32;
 	// end inline asm
-	setp.ne.b32 	%p56, %r217, 0;
-	vote.sync.ballot.b32 	%r219, %p56, -1;
+	setp.ne.b32 	%p57, %r217, 0;
+	vote.sync.ballot.b32 	%r219, %p57, -1;
 	// begin inline asm
 	lop3.b32 %r218, %r215, %r219, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r220, %r208, 64;
 	// end inline asm
-	setp.ne.b32 	%p57, %r220, 0;
-	vote.sync.ballot.b32 	%r222, %p57, -1;
+	setp.ne.b32 	%p58, %r220, 0;
+	vote.sync.ballot.b32 	%r222, %p58, -1;
 	// begin inline asm
 	lop3.b32 %r221, %r218, %r222, %r169, 144;
 	// end inline asm
@@ -121565,24 +121570,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r223, %r208, 128;
 	// end inline asm
-	setp.ne.b32 	%p58, %r223, 0;
-	vote.sync.ballot.b32 	%r225, %p58, -1;
+	setp.ne.b32 	%p59, %r223, 0;
+	vote.sync.ballot.b32 	%r225, %p59, -1;
 	// begin inline asm
 	lop3.b32 %r224, %r154, %r225, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r226, %r208, 256;
 	// end inline asm
-	setp.ne.b32 	%p59, %r226, 0;
-	vote.sync.ballot.b32 	%r228, %p59, -1;
+	setp.ne.b32 	%p60, %r226, 0;
+	vote.sync.ballot.b32 	%r228, %p60, -1;
 	// begin inline asm
 	lop3.b32 %r227, %r224, %r228, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r229, %r208, 512;
 	// end inline asm
-	setp.ne.b32 	%p60, %r229, 0;
-	vote.sync.ballot.b32 	%r231, %p60, -1;
+	setp.ne.b32 	%p61, %r229, 0;
+	vote.sync.ballot.b32 	%r231, %p61, -1;
 	// begin inline asm
 	lop3.b32 %r230, %r227, %r231, %r180, 144;
 	// end inline asm
@@ -121601,40 +121606,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r232, %r233, 4;
 	// end inline asm
-	setp.ne.b32 	%p61, %r232, 0;
-	vote.sync.ballot.b32 	%r235, %p61, -1;
+	setp.ne.b32 	%p62, %r232, 0;
+	vote.sync.ballot.b32 	%r235, %p62, -1;
 	// begin inline asm
 	lop3.b32 %r234, %r154, %r235, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r236, %r233, 8;
 	// end inline asm
-	setp.ne.b32 	%p62, %r236, 0;
-	vote.sync.ballot.b32 	%r238, %p62, -1;
+	setp.ne.b32 	%p63, %r236, 0;
+	vote.sync.ballot.b32 	%r238, %p63, -1;
 	// begin inline asm
 	lop3.b32 %r237, %r234, %r238, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r239, %r233, 16;
 	// end inline asm
-	setp.ne.b32 	%p63, %r239, 0;
-	vote.sync.ballot.b32 	%r241, %p63, -1;
+	setp.ne.b32 	%p64, %r239, 0;
+	vote.sync.ballot.b32 	%r241, %p64, -1;
 	// begin inline asm
 	lop3.b32 %r240, %r237, %r241, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r242, %r233, 32;
 	// end inline asm
-	setp.ne.b32 	%p64, %r242, 0;
-	vote.sync.ballot.b32 	%r244, %p64, -1;
+	setp.ne.b32 	%p65, %r242, 0;
+	vote.sync.ballot.b32 	%r244, %p65, -1;
 	// begin inline asm
 	lop3.b32 %r243, %r240, %r244, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r245, %r233, 64;
 	// end inline asm
-	setp.ne.b32 	%p65, %r245, 0;
-	vote.sync.ballot.b32 	%r247, %p65, -1;
+	setp.ne.b32 	%p66, %r245, 0;
+	vote.sync.ballot.b32 	%r247, %p66, -1;
 	// begin inline asm
 	lop3.b32 %r246, %r243, %r247, %r169, 144;
 	// end inline asm
@@ -121643,24 +121648,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r248, %r233, 128;
 	// end inline asm
-	setp.ne.b32 	%p66, %r248, 0;
-	vote.sync.ballot.b32 	%r250, %p66, -1;
+	setp.ne.b32 	%p67, %r248, 0;
+	vote.sync.ballot.b32 	%r250, %p67, -1;
 	// begin inline asm
 	lop3.b32 %r249, %r154, %r250, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r251, %r233, 256;
 	// end inline asm
-	setp.ne.b32 	%p67, %r251, 0;
-	vote.sync.ballot.b32 	%r253, %p67, -1;
+	setp.ne.b32 	%p68, %r251, 0;
+	vote.sync.ballot.b32 	%r253, %p68, -1;
 	// begin inline asm
 	lop3.b32 %r252, %r249, %r253, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r254, %r233, 512;
 	// end inline asm
-	setp.ne.b32 	%p68, %r254, 0;
-	vote.sync.ballot.b32 	%r256, %p68, -1;
+	setp.ne.b32 	%p69, %r254, 0;
+	vote.sync.ballot.b32 	%r256, %p69, -1;
 	// begin inline asm
 	lop3.b32 %r255, %r252, %r256, %r180, 144;
 	// end inline asm
@@ -121679,40 +121684,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r257, %r258, 4;
 	// end inline asm
-	setp.ne.b32 	%p69, %r257, 0;
-	vote.sync.ballot.b32 	%r260, %p69, -1;
+	setp.ne.b32 	%p70, %r257, 0;
+	vote.sync.ballot.b32 	%r260, %p70, -1;
 	// begin inline asm
 	lop3.b32 %r259, %r154, %r260, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r261, %r258, 8;
 	// end inline asm
-	setp.ne.b32 	%p70, %r261, 0;
-	vote.sync.ballot.b32 	%r263, %p70, -1;
+	setp.ne.b32 	%p71, %r261, 0;
+	vote.sync.ballot.b32 	%r263, %p71, -1;
 	// begin inline asm
 	lop3.b32 %r262, %r259, %r263, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r264, %r258, 16;
 	// end inline asm
-	setp.ne.b32 	%p71, %r264, 0;
-	vote.sync.ballot.b32 	%r266, %p71, -1;
+	setp.ne.b32 	%p72, %r264, 0;
+	vote.sync.ballot.b32 	%r266, %p72, -1;
 	// begin inline asm
 	lop3.b32 %r265, %r262, %r266, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r267, %r258, 32;
 	// end inline asm
-	setp.ne.b32 	%p72, %r267, 0;
-	vote.sync.ballot.b32 	%r269, %p72, -1;
+	setp.ne.b32 	%p73, %r267, 0;
+	vote.sync.ballot.b32 	%r269, %p73, -1;
 	// begin inline asm
 	lop3.b32 %r268, %r265, %r269, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r270, %r258, 64;
 	// end inline asm
-	setp.ne.b32 	%p73, %r270, 0;
-	vote.sync.ballot.b32 	%r272, %p73, -1;
+	setp.ne.b32 	%p74, %r270, 0;
+	vote.sync.ballot.b32 	%r272, %p74, -1;
 	// begin inline asm
 	lop3.b32 %r271, %r268, %r272, %r169, 144;
 	// end inline asm
@@ -121721,24 +121726,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r273, %r258, 128;
 	// end inline asm
-	setp.ne.b32 	%p74, %r273, 0;
-	vote.sync.ballot.b32 	%r275, %p74, -1;
+	setp.ne.b32 	%p75, %r273, 0;
+	vote.sync.ballot.b32 	%r275, %p75, -1;
 	// begin inline asm
 	lop3.b32 %r274, %r154, %r275, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r276, %r258, 256;
 	// end inline asm
-	setp.ne.b32 	%p75, %r276, 0;
-	vote.sync.ballot.b32 	%r278, %p75, -1;
+	setp.ne.b32 	%p76, %r276, 0;
+	vote.sync.ballot.b32 	%r278, %p76, -1;
 	// begin inline asm
 	lop3.b32 %r277, %r274, %r278, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r279, %r258, 512;
 	// end inline asm
-	setp.ne.b32 	%p76, %r279, 0;
-	vote.sync.ballot.b32 	%r281, %p76, -1;
+	setp.ne.b32 	%p77, %r279, 0;
+	vote.sync.ballot.b32 	%r281, %p77, -1;
 	// begin inline asm
 	lop3.b32 %r280, %r277, %r281, %r180, 144;
 	// end inline asm
@@ -121757,40 +121762,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r282, %r283, 4;
 	// end inline asm
-	setp.ne.b32 	%p77, %r282, 0;
-	vote.sync.ballot.b32 	%r285, %p77, -1;
+	setp.ne.b32 	%p78, %r282, 0;
+	vote.sync.ballot.b32 	%r285, %p78, -1;
 	// begin inline asm
 	lop3.b32 %r284, %r154, %r285, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r286, %r283, 8;
 	// end inline asm
-	setp.ne.b32 	%p78, %r286, 0;
-	vote.sync.ballot.b32 	%r288, %p78, -1;
+	setp.ne.b32 	%p79, %r286, 0;
+	vote.sync.ballot.b32 	%r288, %p79, -1;
 	// begin inline asm
 	lop3.b32 %r287, %r284, %r288, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r289, %r283, 16;
 	// end inline asm
-	setp.ne.b32 	%p79, %r289, 0;
-	vote.sync.ballot.b32 	%r291, %p79, -1;
+	setp.ne.b32 	%p80, %r289, 0;
+	vote.sync.ballot.b32 	%r291, %p80, -1;
 	// begin inline asm
 	lop3.b32 %r290, %r287, %r291, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r292, %r283, 32;
 	// end inline asm
-	setp.ne.b32 	%p80, %r292, 0;
-	vote.sync.ballot.b32 	%r294, %p80, -1;
+	setp.ne.b32 	%p81, %r292, 0;
+	vote.sync.ballot.b32 	%r294, %p81, -1;
 	// begin inline asm
 	lop3.b32 %r293, %r290, %r294, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r295, %r283, 64;
 	// end inline asm
-	setp.ne.b32 	%p81, %r295, 0;
-	vote.sync.ballot.b32 	%r297, %p81, -1;
+	setp.ne.b32 	%p82, %r295, 0;
+	vote.sync.ballot.b32 	%r297, %p82, -1;
 	// begin inline asm
 	lop3.b32 %r296, %r293, %r297, %r169, 144;
 	// end inline asm
@@ -121799,24 +121804,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r298, %r283, 128;
 	// end inline asm
-	setp.ne.b32 	%p82, %r298, 0;
-	vote.sync.ballot.b32 	%r300, %p82, -1;
+	setp.ne.b32 	%p83, %r298, 0;
+	vote.sync.ballot.b32 	%r300, %p83, -1;
 	// begin inline asm
 	lop3.b32 %r299, %r154, %r300, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r301, %r283, 256;
 	// end inline asm
-	setp.ne.b32 	%p83, %r301, 0;
-	vote.sync.ballot.b32 	%r303, %p83, -1;
+	setp.ne.b32 	%p84, %r301, 0;
+	vote.sync.ballot.b32 	%r303, %p84, -1;
 	// begin inline asm
 	lop3.b32 %r302, %r299, %r303, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r304, %r283, 512;
 	// end inline asm
-	setp.ne.b32 	%p84, %r304, 0;
-	vote.sync.ballot.b32 	%r306, %p84, -1;
+	setp.ne.b32 	%p85, %r304, 0;
+	vote.sync.ballot.b32 	%r306, %p85, -1;
 	// begin inline asm
 	lop3.b32 %r305, %r302, %r306, %r180, 144;
 	// end inline asm
@@ -121835,40 +121840,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r307, %r308, 4;
 	// end inline asm
-	setp.ne.b32 	%p85, %r307, 0;
-	vote.sync.ballot.b32 	%r310, %p85, -1;
+	setp.ne.b32 	%p86, %r307, 0;
+	vote.sync.ballot.b32 	%r310, %p86, -1;
 	// begin inline asm
 	lop3.b32 %r309, %r154, %r310, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r311, %r308, 8;
 	// end inline asm
-	setp.ne.b32 	%p86, %r311, 0;
-	vote.sync.ballot.b32 	%r313, %p86, -1;
+	setp.ne.b32 	%p87, %r311, 0;
+	vote.sync.ballot.b32 	%r313, %p87, -1;
 	// begin inline asm
 	lop3.b32 %r312, %r309, %r313, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r314, %r308, 16;
 	// end inline asm
-	setp.ne.b32 	%p87, %r314, 0;
-	vote.sync.ballot.b32 	%r316, %p87, -1;
+	setp.ne.b32 	%p88, %r314, 0;
+	vote.sync.ballot.b32 	%r316, %p88, -1;
 	// begin inline asm
 	lop3.b32 %r315, %r312, %r316, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r317, %r308, 32;
 	// end inline asm
-	setp.ne.b32 	%p88, %r317, 0;
-	vote.sync.ballot.b32 	%r319, %p88, -1;
+	setp.ne.b32 	%p89, %r317, 0;
+	vote.sync.ballot.b32 	%r319, %p89, -1;
 	// begin inline asm
 	lop3.b32 %r318, %r315, %r319, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r320, %r308, 64;
 	// end inline asm
-	setp.ne.b32 	%p89, %r320, 0;
-	vote.sync.ballot.b32 	%r322, %p89, -1;
+	setp.ne.b32 	%p90, %r320, 0;
+	vote.sync.ballot.b32 	%r322, %p90, -1;
 	// begin inline asm
 	lop3.b32 %r321, %r318, %r322, %r169, 144;
 	// end inline asm
@@ -121877,24 +121882,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r323, %r308, 128;
 	// end inline asm
-	setp.ne.b32 	%p90, %r323, 0;
-	vote.sync.ballot.b32 	%r325, %p90, -1;
+	setp.ne.b32 	%p91, %r323, 0;
+	vote.sync.ballot.b32 	%r325, %p91, -1;
 	// begin inline asm
 	lop3.b32 %r324, %r154, %r325, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r326, %r308, 256;
 	// end inline asm
-	setp.ne.b32 	%p91, %r326, 0;
-	vote.sync.ballot.b32 	%r328, %p91, -1;
+	setp.ne.b32 	%p92, %r326, 0;
+	vote.sync.ballot.b32 	%r328, %p92, -1;
 	// begin inline asm
 	lop3.b32 %r327, %r324, %r328, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r329, %r308, 512;
 	// end inline asm
-	setp.ne.b32 	%p92, %r329, 0;
-	vote.sync.ballot.b32 	%r331, %p92, -1;
+	setp.ne.b32 	%p93, %r329, 0;
+	vote.sync.ballot.b32 	%r331, %p93, -1;
 	// begin inline asm
 	lop3.b32 %r330, %r327, %r331, %r180, 144;
 	// end inline asm
@@ -121913,40 +121918,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r332, %r333, 4;
 	// end inline asm
-	setp.ne.b32 	%p93, %r332, 0;
-	vote.sync.ballot.b32 	%r335, %p93, -1;
+	setp.ne.b32 	%p94, %r332, 0;
+	vote.sync.ballot.b32 	%r335, %p94, -1;
 	// begin inline asm
 	lop3.b32 %r334, %r154, %r335, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r336, %r333, 8;
 	// end inline asm
-	setp.ne.b32 	%p94, %r336, 0;
-	vote.sync.ballot.b32 	%r338, %p94, -1;
+	setp.ne.b32 	%p95, %r336, 0;
+	vote.sync.ballot.b32 	%r338, %p95, -1;
 	// begin inline asm
 	lop3.b32 %r337, %r334, %r338, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r339, %r333, 16;
 	// end inline asm
-	setp.ne.b32 	%p95, %r339, 0;
-	vote.sync.ballot.b32 	%r341, %p95, -1;
+	setp.ne.b32 	%p96, %r339, 0;
+	vote.sync.ballot.b32 	%r341, %p96, -1;
 	// begin inline asm
 	lop3.b32 %r340, %r337, %r341, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r342, %r333, 32;
 	// end inline asm
-	setp.ne.b32 	%p96, %r342, 0;
-	vote.sync.ballot.b32 	%r344, %p96, -1;
+	setp.ne.b32 	%p97, %r342, 0;
+	vote.sync.ballot.b32 	%r344, %p97, -1;
 	// begin inline asm
 	lop3.b32 %r343, %r340, %r344, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r345, %r333, 64;
 	// end inline asm
-	setp.ne.b32 	%p97, %r345, 0;
-	vote.sync.ballot.b32 	%r347, %p97, -1;
+	setp.ne.b32 	%p98, %r345, 0;
+	vote.sync.ballot.b32 	%r347, %p98, -1;
 	// begin inline asm
 	lop3.b32 %r346, %r343, %r347, %r169, 144;
 	// end inline asm
@@ -121955,24 +121960,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r348, %r333, 128;
 	// end inline asm
-	setp.ne.b32 	%p98, %r348, 0;
-	vote.sync.ballot.b32 	%r350, %p98, -1;
+	setp.ne.b32 	%p99, %r348, 0;
+	vote.sync.ballot.b32 	%r350, %p99, -1;
 	// begin inline asm
 	lop3.b32 %r349, %r154, %r350, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r351, %r333, 256;
 	// end inline asm
-	setp.ne.b32 	%p99, %r351, 0;
-	vote.sync.ballot.b32 	%r353, %p99, -1;
+	setp.ne.b32 	%p100, %r351, 0;
+	vote.sync.ballot.b32 	%r353, %p100, -1;
 	// begin inline asm
 	lop3.b32 %r352, %r349, %r353, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r354, %r333, 512;
 	// end inline asm
-	setp.ne.b32 	%p100, %r354, 0;
-	vote.sync.ballot.b32 	%r356, %p100, -1;
+	setp.ne.b32 	%p101, %r354, 0;
+	vote.sync.ballot.b32 	%r356, %p101, -1;
 	// begin inline asm
 	lop3.b32 %r355, %r352, %r356, %r180, 144;
 	// end inline asm
@@ -121991,40 +121996,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r357, %r358, 4;
 	// end inline asm
-	setp.ne.b32 	%p101, %r357, 0;
-	vote.sync.ballot.b32 	%r360, %p101, -1;
+	setp.ne.b32 	%p102, %r357, 0;
+	vote.sync.ballot.b32 	%r360, %p102, -1;
 	// begin inline asm
 	lop3.b32 %r359, %r154, %r360, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r361, %r358, 8;
 	// end inline asm
-	setp.ne.b32 	%p102, %r361, 0;
-	vote.sync.ballot.b32 	%r363, %p102, -1;
+	setp.ne.b32 	%p103, %r361, 0;
+	vote.sync.ballot.b32 	%r363, %p103, -1;
 	// begin inline asm
 	lop3.b32 %r362, %r359, %r363, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r364, %r358, 16;
 	// end inline asm
-	setp.ne.b32 	%p103, %r364, 0;
-	vote.sync.ballot.b32 	%r366, %p103, -1;
+	setp.ne.b32 	%p104, %r364, 0;
+	vote.sync.ballot.b32 	%r366, %p104, -1;
 	// begin inline asm
 	lop3.b32 %r365, %r362, %r366, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r367, %r358, 32;
 	// end inline asm
-	setp.ne.b32 	%p104, %r367, 0;
-	vote.sync.ballot.b32 	%r369, %p104, -1;
+	setp.ne.b32 	%p105, %r367, 0;
+	vote.sync.ballot.b32 	%r369, %p105, -1;
 	// begin inline asm
 	lop3.b32 %r368, %r365, %r369, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r370, %r358, 64;
 	// end inline asm
-	setp.ne.b32 	%p105, %r370, 0;
-	vote.sync.ballot.b32 	%r372, %p105, -1;
+	setp.ne.b32 	%p106, %r370, 0;
+	vote.sync.ballot.b32 	%r372, %p106, -1;
 	// begin inline asm
 	lop3.b32 %r371, %r368, %r372, %r169, 144;
 	// end inline asm
@@ -122033,24 +122038,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r373, %r358, 128;
 	// end inline asm
-	setp.ne.b32 	%p106, %r373, 0;
-	vote.sync.ballot.b32 	%r375, %p106, -1;
+	setp.ne.b32 	%p107, %r373, 0;
+	vote.sync.ballot.b32 	%r375, %p107, -1;
 	// begin inline asm
 	lop3.b32 %r374, %r154, %r375, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r376, %r358, 256;
 	// end inline asm
-	setp.ne.b32 	%p107, %r376, 0;
-	vote.sync.ballot.b32 	%r378, %p107, -1;
+	setp.ne.b32 	%p108, %r376, 0;
+	vote.sync.ballot.b32 	%r378, %p108, -1;
 	// begin inline asm
 	lop3.b32 %r377, %r374, %r378, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r379, %r358, 512;
 	// end inline asm
-	setp.ne.b32 	%p108, %r379, 0;
-	vote.sync.ballot.b32 	%r381, %p108, -1;
+	setp.ne.b32 	%p109, %r379, 0;
+	vote.sync.ballot.b32 	%r381, %p109, -1;
 	// begin inline asm
 	lop3.b32 %r380, %r377, %r381, %r180, 144;
 	// end inline asm
@@ -122069,40 +122074,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r382, %r383, 4;
 	// end inline asm
-	setp.ne.b32 	%p109, %r382, 0;
-	vote.sync.ballot.b32 	%r385, %p109, -1;
+	setp.ne.b32 	%p110, %r382, 0;
+	vote.sync.ballot.b32 	%r385, %p110, -1;
 	// begin inline asm
 	lop3.b32 %r384, %r154, %r385, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r386, %r383, 8;
 	// end inline asm
-	setp.ne.b32 	%p110, %r386, 0;
-	vote.sync.ballot.b32 	%r388, %p110, -1;
+	setp.ne.b32 	%p111, %r386, 0;
+	vote.sync.ballot.b32 	%r388, %p111, -1;
 	// begin inline asm
 	lop3.b32 %r387, %r384, %r388, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r389, %r383, 16;
 	// end inline asm
-	setp.ne.b32 	%p111, %r389, 0;
-	vote.sync.ballot.b32 	%r391, %p111, -1;
+	setp.ne.b32 	%p112, %r389, 0;
+	vote.sync.ballot.b32 	%r391, %p112, -1;
 	// begin inline asm
 	lop3.b32 %r390, %r387, %r391, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r392, %r383, 32;
 	// end inline asm
-	setp.ne.b32 	%p112, %r392, 0;
-	vote.sync.ballot.b32 	%r394, %p112, -1;
+	setp.ne.b32 	%p113, %r392, 0;
+	vote.sync.ballot.b32 	%r394, %p113, -1;
 	// begin inline asm
 	lop3.b32 %r393, %r390, %r394, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r395, %r383, 64;
 	// end inline asm
-	setp.ne.b32 	%p113, %r395, 0;
-	vote.sync.ballot.b32 	%r397, %p113, -1;
+	setp.ne.b32 	%p114, %r395, 0;
+	vote.sync.ballot.b32 	%r397, %p114, -1;
 	// begin inline asm
 	lop3.b32 %r396, %r393, %r397, %r169, 144;
 	// end inline asm
@@ -122111,24 +122116,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r398, %r383, 128;
 	// end inline asm
-	setp.ne.b32 	%p114, %r398, 0;
-	vote.sync.ballot.b32 	%r400, %p114, -1;
+	setp.ne.b32 	%p115, %r398, 0;
+	vote.sync.ballot.b32 	%r400, %p115, -1;
 	// begin inline asm
 	lop3.b32 %r399, %r154, %r400, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r401, %r383, 256;
 	// end inline asm
-	setp.ne.b32 	%p115, %r401, 0;
-	vote.sync.ballot.b32 	%r403, %p115, -1;
+	setp.ne.b32 	%p116, %r401, 0;
+	vote.sync.ballot.b32 	%r403, %p116, -1;
 	// begin inline asm
 	lop3.b32 %r402, %r399, %r403, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r404, %r383, 512;
 	// end inline asm
-	setp.ne.b32 	%p116, %r404, 0;
-	vote.sync.ballot.b32 	%r406, %p116, -1;
+	setp.ne.b32 	%p117, %r404, 0;
+	vote.sync.ballot.b32 	%r406, %p117, -1;
 	// begin inline asm
 	lop3.b32 %r405, %r402, %r406, %r180, 144;
 	// end inline asm
@@ -122147,40 +122152,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r407, %r408, 4;
 	// end inline asm
-	setp.ne.b32 	%p117, %r407, 0;
-	vote.sync.ballot.b32 	%r410, %p117, -1;
+	setp.ne.b32 	%p118, %r407, 0;
+	vote.sync.ballot.b32 	%r410, %p118, -1;
 	// begin inline asm
 	lop3.b32 %r409, %r154, %r410, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r411, %r408, 8;
 	// end inline asm
-	setp.ne.b32 	%p118, %r411, 0;
-	vote.sync.ballot.b32 	%r413, %p118, -1;
+	setp.ne.b32 	%p119, %r411, 0;
+	vote.sync.ballot.b32 	%r413, %p119, -1;
 	// begin inline asm
 	lop3.b32 %r412, %r409, %r413, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r414, %r408, 16;
 	// end inline asm
-	setp.ne.b32 	%p119, %r414, 0;
-	vote.sync.ballot.b32 	%r416, %p119, -1;
+	setp.ne.b32 	%p120, %r414, 0;
+	vote.sync.ballot.b32 	%r416, %p120, -1;
 	// begin inline asm
 	lop3.b32 %r415, %r412, %r416, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r417, %r408, 32;
 	// end inline asm
-	setp.ne.b32 	%p120, %r417, 0;
-	vote.sync.ballot.b32 	%r419, %p120, -1;
+	setp.ne.b32 	%p121, %r417, 0;
+	vote.sync.ballot.b32 	%r419, %p121, -1;
 	// begin inline asm
 	lop3.b32 %r418, %r415, %r419, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r420, %r408, 64;
 	// end inline asm
-	setp.ne.b32 	%p121, %r420, 0;
-	vote.sync.ballot.b32 	%r422, %p121, -1;
+	setp.ne.b32 	%p122, %r420, 0;
+	vote.sync.ballot.b32 	%r422, %p122, -1;
 	// begin inline asm
 	lop3.b32 %r421, %r418, %r422, %r169, 144;
 	// end inline asm
@@ -122189,24 +122194,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r423, %r408, 128;
 	// end inline asm
-	setp.ne.b32 	%p122, %r423, 0;
-	vote.sync.ballot.b32 	%r425, %p122, -1;
+	setp.ne.b32 	%p123, %r423, 0;
+	vote.sync.ballot.b32 	%r425, %p123, -1;
 	// begin inline asm
 	lop3.b32 %r424, %r154, %r425, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r426, %r408, 256;
 	// end inline asm
-	setp.ne.b32 	%p123, %r426, 0;
-	vote.sync.ballot.b32 	%r428, %p123, -1;
+	setp.ne.b32 	%p124, %r426, 0;
+	vote.sync.ballot.b32 	%r428, %p124, -1;
 	// begin inline asm
 	lop3.b32 %r427, %r424, %r428, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r429, %r408, 512;
 	// end inline asm
-	setp.ne.b32 	%p124, %r429, 0;
-	vote.sync.ballot.b32 	%r431, %p124, -1;
+	setp.ne.b32 	%p125, %r429, 0;
+	vote.sync.ballot.b32 	%r431, %p125, -1;
 	// begin inline asm
 	lop3.b32 %r430, %r427, %r431, %r180, 144;
 	// end inline asm
@@ -122225,40 +122230,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r432, %r433, 4;
 	// end inline asm
-	setp.ne.b32 	%p125, %r432, 0;
-	vote.sync.ballot.b32 	%r435, %p125, -1;
+	setp.ne.b32 	%p126, %r432, 0;
+	vote.sync.ballot.b32 	%r435, %p126, -1;
 	// begin inline asm
 	lop3.b32 %r434, %r154, %r435, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r436, %r433, 8;
 	// end inline asm
-	setp.ne.b32 	%p126, %r436, 0;
-	vote.sync.ballot.b32 	%r438, %p126, -1;
+	setp.ne.b32 	%p127, %r436, 0;
+	vote.sync.ballot.b32 	%r438, %p127, -1;
 	// begin inline asm
 	lop3.b32 %r437, %r434, %r438, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r439, %r433, 16;
 	// end inline asm
-	setp.ne.b32 	%p127, %r439, 0;
-	vote.sync.ballot.b32 	%r441, %p127, -1;
+	setp.ne.b32 	%p128, %r439, 0;
+	vote.sync.ballot.b32 	%r441, %p128, -1;
 	// begin inline asm
 	lop3.b32 %r440, %r437, %r441, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r442, %r433, 32;
 	// end inline asm
-	setp.ne.b32 	%p128, %r442, 0;
-	vote.sync.ballot.b32 	%r444, %p128, -1;
+	setp.ne.b32 	%p129, %r442, 0;
+	vote.sync.ballot.b32 	%r444, %p129, -1;
 	// begin inline asm
 	lop3.b32 %r443, %r440, %r444, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r445, %r433, 64;
 	// end inline asm
-	setp.ne.b32 	%p129, %r445, 0;
-	vote.sync.ballot.b32 	%r447, %p129, -1;
+	setp.ne.b32 	%p130, %r445, 0;
+	vote.sync.ballot.b32 	%r447, %p130, -1;
 	// begin inline asm
 	lop3.b32 %r446, %r443, %r447, %r169, 144;
 	// end inline asm
@@ -122267,24 +122272,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r448, %r433, 128;
 	// end inline asm
-	setp.ne.b32 	%p130, %r448, 0;
-	vote.sync.ballot.b32 	%r450, %p130, -1;
+	setp.ne.b32 	%p131, %r448, 0;
+	vote.sync.ballot.b32 	%r450, %p131, -1;
 	// begin inline asm
 	lop3.b32 %r449, %r154, %r450, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r451, %r433, 256;
 	// end inline asm
-	setp.ne.b32 	%p131, %r451, 0;
-	vote.sync.ballot.b32 	%r453, %p131, -1;
+	setp.ne.b32 	%p132, %r451, 0;
+	vote.sync.ballot.b32 	%r453, %p132, -1;
 	// begin inline asm
 	lop3.b32 %r452, %r449, %r453, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r454, %r433, 512;
 	// end inline asm
-	setp.ne.b32 	%p132, %r454, 0;
-	vote.sync.ballot.b32 	%r456, %p132, -1;
+	setp.ne.b32 	%p133, %r454, 0;
+	vote.sync.ballot.b32 	%r456, %p133, -1;
 	// begin inline asm
 	lop3.b32 %r455, %r452, %r456, %r180, 144;
 	// end inline asm
@@ -122303,40 +122308,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r457, %r458, 4;
 	// end inline asm
-	setp.ne.b32 	%p133, %r457, 0;
-	vote.sync.ballot.b32 	%r460, %p133, -1;
+	setp.ne.b32 	%p134, %r457, 0;
+	vote.sync.ballot.b32 	%r460, %p134, -1;
 	// begin inline asm
 	lop3.b32 %r459, %r154, %r460, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r461, %r458, 8;
 	// end inline asm
-	setp.ne.b32 	%p134, %r461, 0;
-	vote.sync.ballot.b32 	%r463, %p134, -1;
+	setp.ne.b32 	%p135, %r461, 0;
+	vote.sync.ballot.b32 	%r463, %p135, -1;
 	// begin inline asm
 	lop3.b32 %r462, %r459, %r463, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r464, %r458, 16;
 	// end inline asm
-	setp.ne.b32 	%p135, %r464, 0;
-	vote.sync.ballot.b32 	%r466, %p135, -1;
+	setp.ne.b32 	%p136, %r464, 0;
+	vote.sync.ballot.b32 	%r466, %p136, -1;
 	// begin inline asm
 	lop3.b32 %r465, %r462, %r466, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r467, %r458, 32;
 	// end inline asm
-	setp.ne.b32 	%p136, %r467, 0;
-	vote.sync.ballot.b32 	%r469, %p136, -1;
+	setp.ne.b32 	%p137, %r467, 0;
+	vote.sync.ballot.b32 	%r469, %p137, -1;
 	// begin inline asm
 	lop3.b32 %r468, %r465, %r469, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r470, %r458, 64;
 	// end inline asm
-	setp.ne.b32 	%p137, %r470, 0;
-	vote.sync.ballot.b32 	%r472, %p137, -1;
+	setp.ne.b32 	%p138, %r470, 0;
+	vote.sync.ballot.b32 	%r472, %p138, -1;
 	// begin inline asm
 	lop3.b32 %r471, %r468, %r472, %r169, 144;
 	// end inline asm
@@ -122345,24 +122350,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r473, %r458, 128;
 	// end inline asm
-	setp.ne.b32 	%p138, %r473, 0;
-	vote.sync.ballot.b32 	%r475, %p138, -1;
+	setp.ne.b32 	%p139, %r473, 0;
+	vote.sync.ballot.b32 	%r475, %p139, -1;
 	// begin inline asm
 	lop3.b32 %r474, %r154, %r475, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r476, %r458, 256;
 	// end inline asm
-	setp.ne.b32 	%p139, %r476, 0;
-	vote.sync.ballot.b32 	%r478, %p139, -1;
+	setp.ne.b32 	%p140, %r476, 0;
+	vote.sync.ballot.b32 	%r478, %p140, -1;
 	// begin inline asm
 	lop3.b32 %r477, %r474, %r478, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r479, %r458, 512;
 	// end inline asm
-	setp.ne.b32 	%p140, %r479, 0;
-	vote.sync.ballot.b32 	%r481, %p140, -1;
+	setp.ne.b32 	%p141, %r479, 0;
+	vote.sync.ballot.b32 	%r481, %p141, -1;
 	// begin inline asm
 	lop3.b32 %r480, %r477, %r481, %r180, 144;
 	// end inline asm
@@ -122381,40 +122386,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r482, %r483, 4;
 	// end inline asm
-	setp.ne.b32 	%p141, %r482, 0;
-	vote.sync.ballot.b32 	%r485, %p141, -1;
+	setp.ne.b32 	%p142, %r482, 0;
+	vote.sync.ballot.b32 	%r485, %p142, -1;
 	// begin inline asm
 	lop3.b32 %r484, %r154, %r485, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r486, %r483, 8;
 	// end inline asm
-	setp.ne.b32 	%p142, %r486, 0;
-	vote.sync.ballot.b32 	%r488, %p142, -1;
+	setp.ne.b32 	%p143, %r486, 0;
+	vote.sync.ballot.b32 	%r488, %p143, -1;
 	// begin inline asm
 	lop3.b32 %r487, %r484, %r488, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r489, %r483, 16;
 	// end inline asm
-	setp.ne.b32 	%p143, %r489, 0;
-	vote.sync.ballot.b32 	%r491, %p143, -1;
+	setp.ne.b32 	%p144, %r489, 0;
+	vote.sync.ballot.b32 	%r491, %p144, -1;
 	// begin inline asm
 	lop3.b32 %r490, %r487, %r491, %r180, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r492, %r483, 32;
 	// end inline asm
-	setp.ne.b32 	%p144, %r492, 0;
-	vote.sync.ballot.b32 	%r494, %p144, -1;
+	setp.ne.b32 	%p145, %r492, 0;
+	vote.sync.ballot.b32 	%r494, %p145, -1;
 	// begin inline asm
 	lop3.b32 %r493, %r490, %r494, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r495, %r483, 64;
 	// end inline asm
-	setp.ne.b32 	%p145, %r495, 0;
-	vote.sync.ballot.b32 	%r497, %p145, -1;
+	setp.ne.b32 	%p146, %r495, 0;
+	vote.sync.ballot.b32 	%r497, %p146, -1;
 	// begin inline asm
 	lop3.b32 %r496, %r493, %r497, %r169, 144;
 	// end inline asm
@@ -122423,24 +122428,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r498, %r483, 128;
 	// end inline asm
-	setp.ne.b32 	%p146, %r498, 0;
-	vote.sync.ballot.b32 	%r500, %p146, -1;
+	setp.ne.b32 	%p147, %r498, 0;
+	vote.sync.ballot.b32 	%r500, %p147, -1;
 	// begin inline asm
 	lop3.b32 %r499, %r154, %r500, %r156, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r501, %r483, 256;
 	// end inline asm
-	setp.ne.b32 	%p147, %r501, 0;
-	vote.sync.ballot.b32 	%r503, %p147, -1;
+	setp.ne.b32 	%p148, %r501, 0;
+	vote.sync.ballot.b32 	%r503, %p148, -1;
 	// begin inline asm
 	lop3.b32 %r502, %r499, %r503, %r176, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r504, %r483, 512;
 	// end inline asm
-	setp.ne.b32 	%p148, %r504, 0;
-	vote.sync.ballot.b32 	%r506, %p148, -1;
+	setp.ne.b32 	%p149, %r504, 0;
+	vote.sync.ballot.b32 	%r506, %p149, -1;
 	// begin inline asm
 	lop3.b32 %r505, %r502, %r506, %r180, 144;
 	// end inline asm
@@ -122455,94 +122460,93 @@ $L__BB0_44:
 	and.b32 	%r650, %r646, %r509;
 	popc.b32 	%r651, %r650;
 	add.s32 	%r30, %r647, %r651;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
-	min.u32 	%r652, %r17, 43007;
+	min.u32 	%r652, %r17, 21503;
 	add.s32 	%r653, %r58, %r652;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r653], %rs88;
 	.loc	3 39 18
-	min.u32 	%r654, %r18, 43007;
+	min.u32 	%r654, %r18, 21503;
 	add.s32 	%r655, %r58, %r654;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r655], %rs87;
 	.loc	3 39 18
-	min.u32 	%r656, %r19, 43007;
+	min.u32 	%r656, %r19, 21503;
 	add.s32 	%r657, %r58, %r656;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r657], %rs86;
 	.loc	3 39 18
-	min.u32 	%r658, %r20, 43007;
+	min.u32 	%r658, %r20, 21503;
 	add.s32 	%r659, %r58, %r658;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r659], %rs85;
 	.loc	3 39 18
-	min.u32 	%r660, %r21, 43007;
+	min.u32 	%r660, %r21, 21503;
 	add.s32 	%r661, %r58, %r660;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r661], %rs84;
 	.loc	3 39 18
-	min.u32 	%r662, %r22, 43007;
+	min.u32 	%r662, %r22, 21503;
 	add.s32 	%r663, %r58, %r662;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r663], %rs83;
 	.loc	3 39 18
-	min.u32 	%r664, %r23, 43007;
+	min.u32 	%r664, %r23, 21503;
 	add.s32 	%r665, %r58, %r664;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r665], %rs82;
 	.loc	3 39 18
-	min.u32 	%r666, %r24, 43007;
+	min.u32 	%r666, %r24, 21503;
 	add.s32 	%r667, %r58, %r666;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r667], %rs81;
 	.loc	3 39 18
-	min.u32 	%r668, %r25, 43007;
+	min.u32 	%r668, %r25, 21503;
 	add.s32 	%r669, %r58, %r668;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r669], %rs80;
 	.loc	3 39 18
-	min.u32 	%r670, %r26, 43007;
+	min.u32 	%r670, %r26, 21503;
 	add.s32 	%r671, %r58, %r670;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r671], %rs79;
 	.loc	3 39 18
-	min.u32 	%r672, %r27, 43007;
+	min.u32 	%r672, %r27, 21503;
 	add.s32 	%r673, %r58, %r672;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r673], %rs78;
 	.loc	3 39 18
-	min.u32 	%r674, %r28, 43007;
+	min.u32 	%r674, %r28, 21503;
 	add.s32 	%r675, %r58, %r674;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r675], %rs77;
 	.loc	3 39 18
-	min.u32 	%r676, %r29, 43007;
+	min.u32 	%r676, %r29, 21503;
 	add.s32 	%r677, %r58, %r676;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r677], %rs76;
 	.loc	3 39 18
-	min.u32 	%r678, %r30, 43007;
+	min.u32 	%r678, %r30, 21503;
 	add.s32 	%r679, %r58, %r678;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r679], %rs75;
 	mov.b32 	%r806, _shared$sort_pairs_u8_u16$3;
-	.loc	1 182 16
-	@%p23 bra 	$L__BB0_55;
-	.loc	1 146 24
-	setp.eq.b32 	%p153, %r38, 0;
+	@%p37 bra 	$L__BB0_55;
+	.loc	1 146 80
+	setp.eq.b32 	%p154, %r38, 0;
 	mov.b32 	%r31, 0;
-	.loc	1 216 19
-	@%p153 bra 	$L__BB0_49;
+	@%p154 bra 	$L__BB0_47;
 	mov.b32 	%r31, 0;
-	bra.uni 	$L__BB0_47;
-$L__BB0_48:
-	setp.eq.b64 	%p156, %rd14, 0;
-	@%p156 bra 	$L__BB0_49;
-$L__BB0_47:
-	.loc	1 217 49
-	shl.b64 	%rd53, %rd14, 10;
+	bra.uni 	$L__BB0_45;
+$L__BB0_46:
+	.loc	1 217 19
+	setp.eq.b64 	%p157, %rd15, 0;
+	@%p157 bra 	$L__BB0_47;
+$L__BB0_45:
+	.loc	1 218 49
+	shl.b64 	%rd53, %rd15, 10;
 	add.s64 	%rd54, %rd1, %rd53;
 	add.s64 	%rd52, %rd54, -1024;
 	// begin inline asm
@@ -122551,75 +122555,75 @@ $L__BB0_47:
 	// begin inline asm
 	ld.relaxed.gpu.global.b32 %r681, [%rd51];
 	// end inline asm
-	setp.ne.b32 	%p154, %r681, 0;
-	@!%p154 bra 	$L__BB0_48;
+	setp.ne.b32 	%p155, %r681, 0;
+	@!%p155 bra 	$L__BB0_46;
 $L__BB0_51:
-	.loc	1 219 25
-	setp.lt.u32 	%p155, %r681, 16384;
-	@!%p155 bra 	$L__BB0_52;
+	.loc	1 220 25
+	setp.lt.u32 	%p156, %r681, 16384;
+	@!%p156 bra 	$L__BB0_52;
 $L__BB0_149:
-	add.s64 	%rd14, %rd14, -1;
+	add.s64 	%rd15, %rd15, -1;
 	add.s32 	%r682, %r31, %r681;
 	add.s32 	%r31, %r682, -1;
-	bra.uni 	$L__BB0_48;
+	bra.uni 	$L__BB0_46;
 $L__BB0_55:
-	.loc	1 146 24
-	setp.eq.b32 	%p149, %r38, 0;
-	.loc	1 186 36
-	setp.eq.b32 	%p150, %r680, 256;
-	.loc	1 187 19
-	and.pred 	%p151, %p150, %p149;
-	@!%p151 bra 	$L__BB0_59;
+	.loc	1 146 80
+	setp.eq.b32 	%p150, %r38, 0;
+	.loc	1 187 36
+	setp.eq.b32 	%p151, %r680, 256;
+	.loc	1 188 19
+	and.pred 	%p152, %p151, %p150;
+	@!%p152 bra 	$L__BB0_59;
 $L__BB0_56:
-	.loc	1 188 32
-	setp.ge.u64 	%p152, %rd34, %rd8;
+	.loc	1 189 32
+	setp.ge.u64 	%p153, %rd35, %rd8;
 	mov.b32 	%r835, 4194311;
-	@%p152 bra 	$L__BB0_148;
-	mul.lo.s64 	%rd141, %rd9, %rd34;
+	@%p153 bra 	$L__BB0_148;
+	mul.lo.s64 	%rd141, %rd9, %rd35;
 	bra.uni 	$L__BB0_58;
-$L__BB0_49:
-	ld.param.b64 	%rd32, [sort_pairs_u8_u16_param_5];
+$L__BB0_47:
+	ld.param.b64 	%rd33, [sort_pairs_u8_u16_param_5];
 	cvt.u64.u32 	%rd10, %r680;
-	.loc	1 223 9
-	setp.le.u64 	%p157, %rd32, %rd10;
+	.loc	1 224 9
+	setp.le.u64 	%p158, %rd33, %rd10;
 	mov.b32 	%r835, 1048581;
-	@%p157 bra 	$L__BB0_148;
+	@%p158 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd55, %r680, 4;
 	// end inline asm
 	add.s64 	%rd56, %rd3, %rd55;
 	ld.global.nc.b32 	%r820, [%rd56];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_53;
 $L__BB0_52:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r820, %r681, -16384;
 $L__BB0_53:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r685, %r820, %r31;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r686, %r818, %r685;
 	add.s32 	%r683, %r686, 16384;
 	// begin inline asm
-	st.relaxed.gpu.global.b32 [%rd50], %r683;
+	st.relaxed.gpu.global.b32 [%rd12], %r683;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r687, %r680, 2;
 	add.s32 	%r688, %r806, %r687;
 	sub.s32 	%r689, %r685, %r819;
 	st.relaxed.sys.shared.b32 	[%r688], %r689;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r684, %r38, 256, %r680;
 	// end inline asm
-	cvt.u64.u32 	%rd15, %r684;
-	setp.lt.u64 	%p158, %rd15, %rd8;
+	cvt.u64.u32 	%rd16, %r684;
+	setp.lt.u64 	%p159, %rd16, %rd8;
 	mov.b32 	%r835, 4194310;
-	@!%p158 bra 	$L__BB0_148;
+	@!%p159 bra 	$L__BB0_148;
 $L__BB0_54:
-	mul.lo.s64 	%rd141, %rd15, %rd9;
+	mul.lo.s64 	%rd141, %rd16, %rd9;
 $L__BB0_58:
-	.loc	1 146 24
+	.loc	1 146 80
 	shl.b64 	%rd57, %rd141, 2;
 	add.s64 	%rd58, %rd4, %rd57;
 	.loc	1 0 0
@@ -122627,9 +122631,9 @@ $L__BB0_58:
 $L__BB0_59:
 	cvt.u16.u32 	%rs32, %r33;
 	and.b16 	%rs1, %rs32, 7;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r32, %r58, %r680;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r32];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r32+384];
@@ -122648,14 +122652,14 @@ $L__BB0_59:
 	.loc	1 62 32
 	cvt.u32.u16 	%r690, %rs1;
 	shr.u16 	%rs61, %rs2, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r691, %rs61, 4;
 	add.s32 	%r692, %r806, %r691;
 	ld.relaxed.sys.shared.b32 	%r693, [%r692];
 	add.s32 	%r834, %r680, %r693;
 	.loc	1 62 32
 	shr.u16 	%rs62, %rs3, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r694, %rs62, 4;
 	add.s32 	%r695, %r806, %r694;
 	ld.relaxed.sys.shared.b32 	%r696, [%r695];
@@ -122663,7 +122667,7 @@ $L__BB0_59:
 	add.s32 	%r833, %r697, 384;
 	.loc	1 62 32
 	shr.u16 	%rs63, %rs4, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r698, %rs63, 4;
 	add.s32 	%r699, %r806, %r698;
 	ld.relaxed.sys.shared.b32 	%r700, [%r699];
@@ -122671,7 +122675,7 @@ $L__BB0_59:
 	add.s32 	%r832, %r701, 768;
 	.loc	1 62 32
 	shr.u16 	%rs64, %rs5, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r702, %rs64, 4;
 	add.s32 	%r703, %r806, %r702;
 	ld.relaxed.sys.shared.b32 	%r704, [%r703];
@@ -122679,7 +122683,7 @@ $L__BB0_59:
 	add.s32 	%r831, %r705, 1152;
 	.loc	1 62 32
 	shr.u16 	%rs65, %rs6, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r706, %rs65, 4;
 	add.s32 	%r707, %r806, %r706;
 	ld.relaxed.sys.shared.b32 	%r708, [%r707];
@@ -122687,7 +122691,7 @@ $L__BB0_59:
 	add.s32 	%r830, %r709, 1536;
 	.loc	1 62 32
 	shr.u16 	%rs66, %rs7, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r710, %rs66, 4;
 	add.s32 	%r711, %r806, %r710;
 	ld.relaxed.sys.shared.b32 	%r712, [%r711];
@@ -122695,7 +122699,7 @@ $L__BB0_59:
 	add.s32 	%r829, %r713, 1920;
 	.loc	1 62 32
 	shr.u16 	%rs67, %rs8, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r714, %rs67, 4;
 	add.s32 	%r715, %r806, %r714;
 	ld.relaxed.sys.shared.b32 	%r716, [%r715];
@@ -122703,7 +122707,7 @@ $L__BB0_59:
 	add.s32 	%r828, %r717, 2304;
 	.loc	1 62 32
 	shr.u16 	%rs68, %rs9, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r718, %rs68, 4;
 	add.s32 	%r719, %r806, %r718;
 	ld.relaxed.sys.shared.b32 	%r720, [%r719];
@@ -122711,7 +122715,7 @@ $L__BB0_59:
 	add.s32 	%r827, %r721, 2688;
 	.loc	1 62 32
 	shr.u16 	%rs69, %rs10, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r722, %rs69, 4;
 	add.s32 	%r723, %r806, %r722;
 	ld.relaxed.sys.shared.b32 	%r724, [%r723];
@@ -122719,7 +122723,7 @@ $L__BB0_59:
 	add.s32 	%r826, %r725, 3072;
 	.loc	1 62 32
 	shr.u16 	%rs70, %rs11, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r726, %rs70, 4;
 	add.s32 	%r727, %r806, %r726;
 	ld.relaxed.sys.shared.b32 	%r728, [%r727];
@@ -122727,7 +122731,7 @@ $L__BB0_59:
 	add.s32 	%r825, %r729, 3456;
 	.loc	1 62 32
 	shr.u16 	%rs71, %rs12, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r730, %rs71, 4;
 	add.s32 	%r731, %r806, %r730;
 	ld.relaxed.sys.shared.b32 	%r732, [%r731];
@@ -122735,7 +122739,7 @@ $L__BB0_59:
 	add.s32 	%r824, %r733, 3840;
 	.loc	1 62 32
 	shr.u16 	%rs72, %rs13, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r734, %rs72, 4;
 	add.s32 	%r735, %r806, %r734;
 	ld.relaxed.sys.shared.b32 	%r736, [%r735];
@@ -122743,7 +122747,7 @@ $L__BB0_59:
 	add.s32 	%r823, %r737, 4224;
 	.loc	1 62 32
 	shr.u16 	%rs73, %rs14, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r738, %rs73, 4;
 	add.s32 	%r739, %r806, %r738;
 	ld.relaxed.sys.shared.b32 	%r740, [%r739];
@@ -122751,17 +122755,17 @@ $L__BB0_59:
 	add.s32 	%r822, %r741, 4608;
 	.loc	1 62 32
 	shr.u16 	%rs74, %rs15, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r742, %rs74, 4;
 	add.s32 	%r743, %r806, %r742;
 	ld.relaxed.sys.shared.b32 	%r744, [%r743];
 	add.s32 	%r745, %r680, %r744;
 	add.s32 	%r821, %r745, 4992;
-	.loc	1 196 12
-	setp.gt.u32 	%p159, %r2, 5375;
-	@%p159 bra 	$L__BB0_61;
+	.loc	1 197 12
+	setp.gt.u32 	%p160, %r2, 5375;
+	@%p160 bra 	$L__BB0_61;
 	min.u32 	%r3, %r2, 5376;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r746, %r3, %r680;
 	sub.s32 	%r747, %r746, %r680;
 	cvt.u64.u32 	%rd59, %r747;
@@ -122769,163 +122773,163 @@ $L__BB0_59:
 	shr.u64 	%rd61, %rd60, 8;
 	mul.lo.s64 	%rd62, %rd61, -384;
 	neg.s64 	%rd63, %rd59;
-	setp.ne.b64 	%p160, %rd62, %rd63;
-	selp.b64 	%rd64, 1, 0, %p160;
+	setp.ne.b64 	%p161, %rd62, %rd63;
+	selp.b64 	%rd64, 1, 0, %p161;
 	add.s64 	%rd65, %rd61, %rd64;
-	.loc	1 198 37
-	setp.eq.b64 	%p161, %rd65, 0;
-	selp.b32 	%r834, -1, %r834, %p161;
-	setp.gt.u64 	%p162, %rd65, 1;
-	selp.b32 	%r833, %r833, -1, %p162;
-	setp.gt.u64 	%p163, %rd65, 2;
-	selp.b32 	%r832, %r832, -1, %p163;
-	setp.gt.u64 	%p164, %rd65, 3;
-	selp.b32 	%r831, %r831, -1, %p164;
-	setp.gt.u64 	%p165, %rd65, 4;
-	selp.b32 	%r830, %r830, -1, %p165;
-	setp.gt.u64 	%p166, %rd65, 5;
-	selp.b32 	%r829, %r829, -1, %p166;
-	setp.gt.u64 	%p167, %rd65, 6;
-	selp.b32 	%r828, %r828, -1, %p167;
-	setp.gt.u64 	%p168, %rd65, 7;
-	selp.b32 	%r827, %r827, -1, %p168;
-	setp.gt.u64 	%p169, %rd65, 8;
-	selp.b32 	%r826, %r826, -1, %p169;
-	setp.gt.u64 	%p170, %rd65, 9;
-	selp.b32 	%r825, %r825, -1, %p170;
-	setp.gt.u64 	%p171, %rd65, 10;
-	selp.b32 	%r824, %r824, -1, %p171;
-	setp.gt.u64 	%p172, %rd65, 11;
-	selp.b32 	%r823, %r823, -1, %p172;
-	setp.gt.u64 	%p173, %rd65, 12;
-	selp.b32 	%r822, %r822, -1, %p173;
-	setp.gt.u64 	%p174, %rd65, 13;
-	selp.b32 	%r821, %r821, -1, %p174;
+	.loc	1 199 37
+	setp.eq.b64 	%p162, %rd65, 0;
+	selp.b32 	%r834, -1, %r834, %p162;
+	setp.gt.u64 	%p163, %rd65, 1;
+	selp.b32 	%r833, %r833, -1, %p163;
+	setp.gt.u64 	%p164, %rd65, 2;
+	selp.b32 	%r832, %r832, -1, %p164;
+	setp.gt.u64 	%p165, %rd65, 3;
+	selp.b32 	%r831, %r831, -1, %p165;
+	setp.gt.u64 	%p166, %rd65, 4;
+	selp.b32 	%r830, %r830, -1, %p166;
+	setp.gt.u64 	%p167, %rd65, 5;
+	selp.b32 	%r829, %r829, -1, %p167;
+	setp.gt.u64 	%p168, %rd65, 6;
+	selp.b32 	%r828, %r828, -1, %p168;
+	setp.gt.u64 	%p169, %rd65, 7;
+	selp.b32 	%r827, %r827, -1, %p169;
+	setp.gt.u64 	%p170, %rd65, 8;
+	selp.b32 	%r826, %r826, -1, %p170;
+	setp.gt.u64 	%p171, %rd65, 9;
+	selp.b32 	%r825, %r825, -1, %p171;
+	setp.gt.u64 	%p172, %rd65, 10;
+	selp.b32 	%r824, %r824, -1, %p172;
+	setp.gt.u64 	%p173, %rd65, 11;
+	selp.b32 	%r823, %r823, -1, %p173;
+	setp.gt.u64 	%p174, %rd65, 12;
+	selp.b32 	%r822, %r822, -1, %p174;
+	setp.gt.u64 	%p175, %rd65, 13;
+	selp.b32 	%r821, %r821, -1, %p175;
 $L__BB0_61:
-	.loc	1 265 12
-	setp.le.u32 	%p175, %r1, %r834;
-	@%p175 bra 	$L__BB0_63;
+	.loc	1 266 12
+	setp.le.u32 	%p176, %r1, %r834;
+	@%p176 bra 	$L__BB0_63;
 	cvt.u64.u32 	%rd66, %r834;
-	add.s64 	%rd16, %rd5, %rd66;
-	.loc	1 266 20
-	st.global.b8 	[%rd16], %rs2;
+	add.s64 	%rd17, %rd5, %rd66;
+	.loc	1 267 20
+	st.global.b8 	[%rd17], %rs2;
 $L__BB0_63:
-	.loc	1 265 9
-	setp.le.u32 	%p176, %r1, %r833;
-	@%p176 bra 	$L__BB0_65;
+	.loc	1 266 9
+	setp.le.u32 	%p177, %r1, %r833;
+	@%p177 bra 	$L__BB0_65;
 	cvt.u64.u32 	%rd67, %r833;
-	add.s64 	%rd17, %rd5, %rd67;
-	.loc	1 266 20
-	st.global.b8 	[%rd17], %rs3;
+	add.s64 	%rd18, %rd5, %rd67;
+	.loc	1 267 20
+	st.global.b8 	[%rd18], %rs3;
 $L__BB0_65:
-	.loc	1 265 9
-	setp.le.u32 	%p177, %r1, %r832;
-	@%p177 bra 	$L__BB0_67;
+	.loc	1 266 9
+	setp.le.u32 	%p178, %r1, %r832;
+	@%p178 bra 	$L__BB0_67;
 	cvt.u64.u32 	%rd68, %r832;
-	add.s64 	%rd18, %rd5, %rd68;
-	.loc	1 266 20
-	st.global.b8 	[%rd18], %rs4;
+	add.s64 	%rd19, %rd5, %rd68;
+	.loc	1 267 20
+	st.global.b8 	[%rd19], %rs4;
 $L__BB0_67:
-	.loc	1 265 9
-	setp.le.u32 	%p178, %r1, %r831;
-	@%p178 bra 	$L__BB0_69;
+	.loc	1 266 9
+	setp.le.u32 	%p179, %r1, %r831;
+	@%p179 bra 	$L__BB0_69;
 	cvt.u64.u32 	%rd69, %r831;
-	add.s64 	%rd19, %rd5, %rd69;
-	.loc	1 266 20
-	st.global.b8 	[%rd19], %rs5;
+	add.s64 	%rd20, %rd5, %rd69;
+	.loc	1 267 20
+	st.global.b8 	[%rd20], %rs5;
 $L__BB0_69:
-	.loc	1 265 9
-	setp.le.u32 	%p179, %r1, %r830;
-	@%p179 bra 	$L__BB0_71;
+	.loc	1 266 9
+	setp.le.u32 	%p180, %r1, %r830;
+	@%p180 bra 	$L__BB0_71;
 	cvt.u64.u32 	%rd70, %r830;
-	add.s64 	%rd20, %rd5, %rd70;
-	.loc	1 266 20
-	st.global.b8 	[%rd20], %rs6;
+	add.s64 	%rd21, %rd5, %rd70;
+	.loc	1 267 20
+	st.global.b8 	[%rd21], %rs6;
 $L__BB0_71:
-	.loc	1 265 9
-	setp.le.u32 	%p180, %r1, %r829;
-	@%p180 bra 	$L__BB0_73;
+	.loc	1 266 9
+	setp.le.u32 	%p181, %r1, %r829;
+	@%p181 bra 	$L__BB0_73;
 	cvt.u64.u32 	%rd71, %r829;
-	add.s64 	%rd21, %rd5, %rd71;
-	.loc	1 266 20
-	st.global.b8 	[%rd21], %rs7;
+	add.s64 	%rd22, %rd5, %rd71;
+	.loc	1 267 20
+	st.global.b8 	[%rd22], %rs7;
 $L__BB0_73:
-	.loc	1 265 9
-	setp.le.u32 	%p181, %r1, %r828;
-	@%p181 bra 	$L__BB0_75;
+	.loc	1 266 9
+	setp.le.u32 	%p182, %r1, %r828;
+	@%p182 bra 	$L__BB0_75;
 	cvt.u64.u32 	%rd72, %r828;
-	add.s64 	%rd22, %rd5, %rd72;
-	.loc	1 266 20
-	st.global.b8 	[%rd22], %rs8;
+	add.s64 	%rd23, %rd5, %rd72;
+	.loc	1 267 20
+	st.global.b8 	[%rd23], %rs8;
 $L__BB0_75:
-	.loc	1 265 9
-	setp.le.u32 	%p182, %r1, %r827;
-	@%p182 bra 	$L__BB0_77;
+	.loc	1 266 9
+	setp.le.u32 	%p183, %r1, %r827;
+	@%p183 bra 	$L__BB0_77;
 	cvt.u64.u32 	%rd73, %r827;
-	add.s64 	%rd23, %rd5, %rd73;
-	.loc	1 266 20
-	st.global.b8 	[%rd23], %rs9;
+	add.s64 	%rd24, %rd5, %rd73;
+	.loc	1 267 20
+	st.global.b8 	[%rd24], %rs9;
 $L__BB0_77:
-	.loc	1 265 9
-	setp.le.u32 	%p183, %r1, %r826;
-	@%p183 bra 	$L__BB0_79;
+	.loc	1 266 9
+	setp.le.u32 	%p184, %r1, %r826;
+	@%p184 bra 	$L__BB0_79;
 	cvt.u64.u32 	%rd74, %r826;
-	add.s64 	%rd24, %rd5, %rd74;
-	.loc	1 266 20
-	st.global.b8 	[%rd24], %rs10;
+	add.s64 	%rd25, %rd5, %rd74;
+	.loc	1 267 20
+	st.global.b8 	[%rd25], %rs10;
 $L__BB0_79:
-	.loc	1 265 9
-	setp.le.u32 	%p184, %r1, %r825;
-	@%p184 bra 	$L__BB0_81;
+	.loc	1 266 9
+	setp.le.u32 	%p185, %r1, %r825;
+	@%p185 bra 	$L__BB0_81;
 	cvt.u64.u32 	%rd75, %r825;
-	add.s64 	%rd25, %rd5, %rd75;
-	.loc	1 266 20
-	st.global.b8 	[%rd25], %rs11;
+	add.s64 	%rd26, %rd5, %rd75;
+	.loc	1 267 20
+	st.global.b8 	[%rd26], %rs11;
 $L__BB0_81:
-	.loc	1 265 9
-	setp.le.u32 	%p185, %r1, %r824;
-	@%p185 bra 	$L__BB0_83;
+	.loc	1 266 9
+	setp.le.u32 	%p186, %r1, %r824;
+	@%p186 bra 	$L__BB0_83;
 	cvt.u64.u32 	%rd76, %r824;
-	add.s64 	%rd26, %rd5, %rd76;
-	.loc	1 266 20
-	st.global.b8 	[%rd26], %rs12;
+	add.s64 	%rd27, %rd5, %rd76;
+	.loc	1 267 20
+	st.global.b8 	[%rd27], %rs12;
 $L__BB0_83:
-	.loc	1 265 9
-	setp.le.u32 	%p186, %r1, %r823;
-	@%p186 bra 	$L__BB0_85;
+	.loc	1 266 9
+	setp.le.u32 	%p187, %r1, %r823;
+	@%p187 bra 	$L__BB0_85;
 	cvt.u64.u32 	%rd77, %r823;
-	add.s64 	%rd27, %rd5, %rd77;
-	.loc	1 266 20
-	st.global.b8 	[%rd27], %rs13;
+	add.s64 	%rd28, %rd5, %rd77;
+	.loc	1 267 20
+	st.global.b8 	[%rd28], %rs13;
 $L__BB0_85:
-	.loc	1 265 9
-	setp.le.u32 	%p187, %r1, %r822;
-	@%p187 bra 	$L__BB0_87;
+	.loc	1 266 9
+	setp.le.u32 	%p188, %r1, %r822;
+	@%p188 bra 	$L__BB0_87;
 	cvt.u64.u32 	%rd78, %r822;
-	add.s64 	%rd28, %rd5, %rd78;
-	.loc	1 266 20
-	st.global.b8 	[%rd28], %rs14;
+	add.s64 	%rd29, %rd5, %rd78;
+	.loc	1 267 20
+	st.global.b8 	[%rd29], %rs14;
 $L__BB0_87:
-	.loc	1 265 9
-	setp.le.u32 	%p188, %r1, %r821;
-	@%p188 bra 	$L__BB0_89;
+	.loc	1 266 9
+	setp.le.u32 	%p189, %r1, %r821;
+	@%p189 bra 	$L__BB0_89;
 	cvt.u64.u32 	%rd79, %r821;
-	add.s64 	%rd29, %rd5, %rd79;
-	.loc	1 266 20
-	st.global.b8 	[%rd29], %rs15;
+	add.s64 	%rd30, %rd5, %rd79;
+	.loc	1 267 20
+	st.global.b8 	[%rd30], %rs15;
 $L__BB0_89:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd80, %r748, 2;
 	// end inline asm
-	add.s64 	%rd30, %rd6, %rd80;
-	.loc	1 239 18
+	add.s64 	%rd31, %rd6, %rd80;
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_91;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd109, %r5, 2;
 	// end inline asm
-	add.s64 	%rd110, %rd30, %rd109;
+	add.s64 	%rd110, %rd31, %rd109;
 	ld.global.nc.b16 	%rs102, [%rd110];
 	ld.global.nc.b16 	%rs101, [%rd110+64];
 	ld.global.nc.b16 	%rs100, [%rd110+128];
@@ -122942,235 +122946,235 @@ $L__BB0_89:
 	ld.global.nc.b16 	%rs89, [%rd110+832];
 	bra.uni 	$L__BB0_119;
 $L__BB0_91:
-	.loc	1 241 36
-	setp.le.u32 	%p189, %r2, %r5;
+	.loc	1 242 36
+	setp.le.u32 	%p190, %r2, %r5;
 	mov.b16 	%rs101, 0;
 	mov.b16 	%rs102, %rs101;
-	@%p189 bra 	$L__BB0_93;
+	@%p190 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd81, %r5, 2;
 	// end inline asm
-	add.s64 	%rd82, %rd30, %rd81;
+	add.s64 	%rd82, %rd31, %rd81;
 	ld.global.nc.b16 	%rs102, [%rd82];
 $L__BB0_93:
 	add.s32 	%r749, %r5, 32;
-	setp.ge.u32 	%p190, %r749, %r2;
-	@%p190 bra 	$L__BB0_95;
+	setp.ge.u32 	%p191, %r749, %r2;
+	@%p191 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd83, %r5, 2;
 	// end inline asm
-	add.s64 	%rd84, %rd30, %rd83;
+	add.s64 	%rd84, %rd31, %rd83;
 	ld.global.nc.b16 	%rs101, [%rd84+64];
 $L__BB0_95:
 	add.s32 	%r750, %r5, 64;
-	setp.ge.u32 	%p191, %r750, %r2;
+	setp.ge.u32 	%p192, %r750, %r2;
 	mov.b16 	%rs99, 0;
 	mov.b16 	%rs100, %rs99;
-	@%p191 bra 	$L__BB0_97;
+	@%p192 bra 	$L__BB0_97;
 	// begin inline asm
 	mul.wide.u32 %rd85, %r5, 2;
 	// end inline asm
-	add.s64 	%rd86, %rd30, %rd85;
+	add.s64 	%rd86, %rd31, %rd85;
 	ld.global.nc.b16 	%rs100, [%rd86+128];
 $L__BB0_97:
 	add.s32 	%r751, %r5, 96;
-	setp.ge.u32 	%p192, %r751, %r2;
-	@%p192 bra 	$L__BB0_99;
+	setp.ge.u32 	%p193, %r751, %r2;
+	@%p193 bra 	$L__BB0_99;
 	// begin inline asm
 	mul.wide.u32 %rd87, %r5, 2;
 	// end inline asm
-	add.s64 	%rd88, %rd30, %rd87;
+	add.s64 	%rd88, %rd31, %rd87;
 	ld.global.nc.b16 	%rs99, [%rd88+192];
 $L__BB0_99:
 	add.s32 	%r752, %r5, 128;
-	setp.ge.u32 	%p193, %r752, %r2;
+	setp.ge.u32 	%p194, %r752, %r2;
 	mov.b16 	%rs97, 0;
 	mov.b16 	%rs98, %rs97;
-	@%p193 bra 	$L__BB0_101;
+	@%p194 bra 	$L__BB0_101;
 	// begin inline asm
 	mul.wide.u32 %rd89, %r5, 2;
 	// end inline asm
-	add.s64 	%rd90, %rd30, %rd89;
+	add.s64 	%rd90, %rd31, %rd89;
 	ld.global.nc.b16 	%rs98, [%rd90+256];
 $L__BB0_101:
 	add.s32 	%r753, %r5, 160;
-	setp.ge.u32 	%p194, %r753, %r2;
-	@%p194 bra 	$L__BB0_103;
+	setp.ge.u32 	%p195, %r753, %r2;
+	@%p195 bra 	$L__BB0_103;
 	// begin inline asm
 	mul.wide.u32 %rd91, %r5, 2;
 	// end inline asm
-	add.s64 	%rd92, %rd30, %rd91;
+	add.s64 	%rd92, %rd31, %rd91;
 	ld.global.nc.b16 	%rs97, [%rd92+320];
 $L__BB0_103:
 	add.s32 	%r754, %r5, 192;
-	setp.ge.u32 	%p195, %r754, %r2;
+	setp.ge.u32 	%p196, %r754, %r2;
 	mov.b16 	%rs95, 0;
 	mov.b16 	%rs96, %rs95;
-	@%p195 bra 	$L__BB0_105;
+	@%p196 bra 	$L__BB0_105;
 	// begin inline asm
 	mul.wide.u32 %rd93, %r5, 2;
 	// end inline asm
-	add.s64 	%rd94, %rd30, %rd93;
+	add.s64 	%rd94, %rd31, %rd93;
 	ld.global.nc.b16 	%rs96, [%rd94+384];
 $L__BB0_105:
 	add.s32 	%r755, %r5, 224;
-	setp.ge.u32 	%p196, %r755, %r2;
-	@%p196 bra 	$L__BB0_107;
+	setp.ge.u32 	%p197, %r755, %r2;
+	@%p197 bra 	$L__BB0_107;
 	// begin inline asm
 	mul.wide.u32 %rd95, %r5, 2;
 	// end inline asm
-	add.s64 	%rd96, %rd30, %rd95;
+	add.s64 	%rd96, %rd31, %rd95;
 	ld.global.nc.b16 	%rs95, [%rd96+448];
 $L__BB0_107:
 	add.s32 	%r756, %r5, 256;
-	setp.ge.u32 	%p197, %r756, %r2;
+	setp.ge.u32 	%p198, %r756, %r2;
 	mov.b16 	%rs93, 0;
 	mov.b16 	%rs94, %rs93;
-	@%p197 bra 	$L__BB0_109;
+	@%p198 bra 	$L__BB0_109;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r5, 2;
 	// end inline asm
-	add.s64 	%rd98, %rd30, %rd97;
+	add.s64 	%rd98, %rd31, %rd97;
 	ld.global.nc.b16 	%rs94, [%rd98+512];
 $L__BB0_109:
 	add.s32 	%r757, %r5, 288;
-	setp.ge.u32 	%p198, %r757, %r2;
-	@%p198 bra 	$L__BB0_111;
+	setp.ge.u32 	%p199, %r757, %r2;
+	@%p199 bra 	$L__BB0_111;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r5, 2;
 	// end inline asm
-	add.s64 	%rd100, %rd30, %rd99;
+	add.s64 	%rd100, %rd31, %rd99;
 	ld.global.nc.b16 	%rs93, [%rd100+576];
 $L__BB0_111:
 	add.s32 	%r758, %r5, 320;
-	setp.ge.u32 	%p199, %r758, %r2;
+	setp.ge.u32 	%p200, %r758, %r2;
 	mov.b16 	%rs91, 0;
 	mov.b16 	%rs92, %rs91;
-	@%p199 bra 	$L__BB0_113;
+	@%p200 bra 	$L__BB0_113;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r5, 2;
 	// end inline asm
-	add.s64 	%rd102, %rd30, %rd101;
+	add.s64 	%rd102, %rd31, %rd101;
 	ld.global.nc.b16 	%rs92, [%rd102+640];
 $L__BB0_113:
 	add.s32 	%r759, %r5, 352;
-	setp.ge.u32 	%p200, %r759, %r2;
-	@%p200 bra 	$L__BB0_115;
+	setp.ge.u32 	%p201, %r759, %r2;
+	@%p201 bra 	$L__BB0_115;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r5, 2;
 	// end inline asm
-	add.s64 	%rd104, %rd30, %rd103;
+	add.s64 	%rd104, %rd31, %rd103;
 	ld.global.nc.b16 	%rs91, [%rd104+704];
 $L__BB0_115:
 	add.s32 	%r760, %r5, 384;
-	setp.ge.u32 	%p201, %r760, %r2;
+	setp.ge.u32 	%p202, %r760, %r2;
 	mov.b16 	%rs89, 0;
 	mov.b16 	%rs90, %rs89;
-	@%p201 bra 	$L__BB0_117;
+	@%p202 bra 	$L__BB0_117;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r5, 2;
 	// end inline asm
-	add.s64 	%rd106, %rd30, %rd105;
+	add.s64 	%rd106, %rd31, %rd105;
 	ld.global.nc.b16 	%rs90, [%rd106+768];
 $L__BB0_117:
 	add.s32 	%r761, %r5, 416;
-	setp.ge.u32 	%p202, %r761, %r2;
-	@%p202 bra 	$L__BB0_119;
+	setp.ge.u32 	%p203, %r761, %r2;
+	@%p203 bra 	$L__BB0_119;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r5, 2;
 	// end inline asm
-	add.s64 	%rd108, %rd30, %rd107;
+	add.s64 	%rd108, %rd31, %rd107;
 	ld.global.nc.b16 	%rs89, [%rd108+832];
 $L__BB0_119:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
-	min.u32 	%r762, %r17, 21503;
+	min.u32 	%r762, %r17, 10751;
 	shl.b32 	%r763, %r762, 1;
 	add.s32 	%r764, %r58, %r763;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r764], %rs102;
 	.loc	3 39 18
-	min.u32 	%r765, %r18, 21503;
+	min.u32 	%r765, %r18, 10751;
 	shl.b32 	%r766, %r765, 1;
 	add.s32 	%r767, %r58, %r766;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r767], %rs101;
 	.loc	3 39 18
-	min.u32 	%r768, %r19, 21503;
+	min.u32 	%r768, %r19, 10751;
 	shl.b32 	%r769, %r768, 1;
 	add.s32 	%r770, %r58, %r769;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r770], %rs100;
 	.loc	3 39 18
-	min.u32 	%r771, %r20, 21503;
+	min.u32 	%r771, %r20, 10751;
 	shl.b32 	%r772, %r771, 1;
 	add.s32 	%r773, %r58, %r772;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r773], %rs99;
 	.loc	3 39 18
-	min.u32 	%r774, %r21, 21503;
+	min.u32 	%r774, %r21, 10751;
 	shl.b32 	%r775, %r774, 1;
 	add.s32 	%r776, %r58, %r775;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r776], %rs98;
 	.loc	3 39 18
-	min.u32 	%r777, %r22, 21503;
+	min.u32 	%r777, %r22, 10751;
 	shl.b32 	%r778, %r777, 1;
 	add.s32 	%r779, %r58, %r778;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r779], %rs97;
 	.loc	3 39 18
-	min.u32 	%r780, %r23, 21503;
+	min.u32 	%r780, %r23, 10751;
 	shl.b32 	%r781, %r780, 1;
 	add.s32 	%r782, %r58, %r781;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r782], %rs96;
 	.loc	3 39 18
-	min.u32 	%r783, %r24, 21503;
+	min.u32 	%r783, %r24, 10751;
 	shl.b32 	%r784, %r783, 1;
 	add.s32 	%r785, %r58, %r784;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r785], %rs95;
 	.loc	3 39 18
-	min.u32 	%r786, %r25, 21503;
+	min.u32 	%r786, %r25, 10751;
 	shl.b32 	%r787, %r786, 1;
 	add.s32 	%r788, %r58, %r787;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r788], %rs94;
 	.loc	3 39 18
-	min.u32 	%r789, %r26, 21503;
+	min.u32 	%r789, %r26, 10751;
 	shl.b32 	%r790, %r789, 1;
 	add.s32 	%r791, %r58, %r790;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r791], %rs93;
 	.loc	3 39 18
-	min.u32 	%r792, %r27, 21503;
+	min.u32 	%r792, %r27, 10751;
 	shl.b32 	%r793, %r792, 1;
 	add.s32 	%r794, %r58, %r793;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r794], %rs92;
 	.loc	3 39 18
-	min.u32 	%r795, %r28, 21503;
+	min.u32 	%r795, %r28, 10751;
 	shl.b32 	%r796, %r795, 1;
 	add.s32 	%r797, %r58, %r796;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r797], %rs91;
 	.loc	3 39 18
-	min.u32 	%r798, %r29, 21503;
+	min.u32 	%r798, %r29, 10751;
 	shl.b32 	%r799, %r798, 1;
 	add.s32 	%r800, %r58, %r799;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r800], %rs90;
 	.loc	3 39 18
-	min.u32 	%r801, %r30, 21503;
+	min.u32 	%r801, %r30, 10751;
 	shl.b32 	%r802, %r801, 1;
 	add.s32 	%r803, %r58, %r802;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b16 	[%r803], %rs89;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	add.s32 	%r804, %r32, %r680;
 	ld.relaxed.sys.shared.b16 	%rs16, [%r804];
 	ld.relaxed.sys.shared.b16 	%rs17, [%r804+768];
@@ -123186,133 +123190,133 @@ $L__BB0_119:
 	ld.relaxed.sys.shared.b16 	%rs27, [%r804+8448];
 	ld.relaxed.sys.shared.b16 	%rs28, [%r804+9216];
 	ld.relaxed.sys.shared.b16 	%rs29, [%r804+9984];
-	.loc	1 265 12
-	@%p175 bra 	$L__BB0_121;
+	.loc	1 266 12
+	@%p176 bra 	$L__BB0_121;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r834, 2;
 	// end inline asm
 	add.s64 	%rd112, %rd7, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd112], %rs16;
 $L__BB0_121:
-	.loc	1 265 9
-	@%p176 bra 	$L__BB0_123;
+	.loc	1 266 9
+	@%p177 bra 	$L__BB0_123;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r833, 2;
 	// end inline asm
 	add.s64 	%rd114, %rd7, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd114], %rs17;
 $L__BB0_123:
-	.loc	1 265 9
-	@%p177 bra 	$L__BB0_125;
+	.loc	1 266 9
+	@%p178 bra 	$L__BB0_125;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r832, 2;
 	// end inline asm
 	add.s64 	%rd116, %rd7, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd116], %rs18;
 $L__BB0_125:
-	.loc	1 265 9
-	@%p178 bra 	$L__BB0_127;
+	.loc	1 266 9
+	@%p179 bra 	$L__BB0_127;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r831, 2;
 	// end inline asm
 	add.s64 	%rd118, %rd7, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd118], %rs19;
 $L__BB0_127:
-	.loc	1 265 9
-	@%p179 bra 	$L__BB0_129;
+	.loc	1 266 9
+	@%p180 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r830, 2;
 	// end inline asm
 	add.s64 	%rd120, %rd7, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd120], %rs20;
 $L__BB0_129:
-	.loc	1 265 9
-	@%p180 bra 	$L__BB0_131;
+	.loc	1 266 9
+	@%p181 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r829, 2;
 	// end inline asm
 	add.s64 	%rd122, %rd7, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd122], %rs21;
 $L__BB0_131:
-	.loc	1 265 9
-	@%p181 bra 	$L__BB0_133;
+	.loc	1 266 9
+	@%p182 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r828, 2;
 	// end inline asm
 	add.s64 	%rd124, %rd7, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd124], %rs22;
 $L__BB0_133:
-	.loc	1 265 9
-	@%p182 bra 	$L__BB0_135;
+	.loc	1 266 9
+	@%p183 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r827, 2;
 	// end inline asm
 	add.s64 	%rd126, %rd7, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd126], %rs23;
 $L__BB0_135:
-	.loc	1 265 9
-	@%p183 bra 	$L__BB0_137;
+	.loc	1 266 9
+	@%p184 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd127, %r826, 2;
 	// end inline asm
 	add.s64 	%rd128, %rd7, %rd127;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd128], %rs24;
 $L__BB0_137:
-	.loc	1 265 9
-	@%p184 bra 	$L__BB0_139;
+	.loc	1 266 9
+	@%p185 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd129, %r825, 2;
 	// end inline asm
 	add.s64 	%rd130, %rd7, %rd129;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd130], %rs25;
 $L__BB0_139:
-	.loc	1 265 9
-	@%p185 bra 	$L__BB0_141;
+	.loc	1 266 9
+	@%p186 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd131, %r824, 2;
 	// end inline asm
 	add.s64 	%rd132, %rd7, %rd131;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd132], %rs26;
 $L__BB0_141:
-	.loc	1 265 9
-	@%p186 bra 	$L__BB0_143;
+	.loc	1 266 9
+	@%p187 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd133, %r823, 2;
 	// end inline asm
 	add.s64 	%rd134, %rd7, %rd133;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd134], %rs27;
 $L__BB0_143:
-	.loc	1 265 9
-	@%p187 bra 	$L__BB0_145;
+	.loc	1 266 9
+	@%p188 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd135, %r822, 2;
 	// end inline asm
 	add.s64 	%rd136, %rd7, %rd135;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd136], %rs28;
 $L__BB0_145:
-	.loc	1 265 9
-	@%p188 bra 	$L__BB0_147;
+	.loc	1 266 9
+	@%p189 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd137, %r821, 2;
 	// end inline asm
 	add.s64 	%rd138, %rd7, %rd137;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b16 	[%rd138], %rs29;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_148:
 	mov.u32 	%r805, %ctaid.x;
@@ -123331,13 +123335,13 @@ group "sort_u8_u32" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u8_u32" = 0x32ed_2682_3a65_7f7a,
 signature "sort_pairs_u8_u32" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -123370,7 +123374,7 @@ ptx: ".version 6.3
 .reqntid 384, 1, 1
 .minnctapersm 2
 {
-	.reg .pred 	%p<203>;
+	.reg .pred 	%p<204>;
 	.reg .b16 	%rs<75>;
 	.reg .b32 	%r<864>;
 	.reg .b64 	%rd<142>;
@@ -123378,92 +123382,92 @@ ptx: ".version 6.3
 	// demoted variable
 	.shared .align 4 .u32 _shared$sort_pairs_u8_u32$0;
 	// demoted variable
-	.shared .align 16 .b8 _shared$sort_pairs_u8_u32$1[43008];
+	.shared .align 16 .b8 _shared$sort_pairs_u8_u32$1[21504];
 	// demoted variable
 	.shared .align 4 .b8 _shared$sort_pairs_u8_u32$2[128];
 	// demoted variable
 	.shared .align 4 .b8 _shared$sort_pairs_u8_u32$3[1024];
-	ld.param.b64 	%rd33, [sort_pairs_u8_u32_param_7];
-	ld.param.b64 	%rd35, [sort_pairs_u8_u32_param_0];
-	ld.param.b64 	%rd36, [sort_pairs_u8_u32_param_6];
-	cvta.to.global.u64 	%rd1, %rd36;
-	cvta.to.global.u64 	%rd2, %rd35;
-	ld.param.b64 	%rd37, [sort_pairs_u8_u32_param_2];
-	ld.param.b64 	%rd38, [sort_pairs_u8_u32_param_4];
-	cvta.to.global.u64 	%rd3, %rd38;
-	ld.param.b64 	%rd39, [sort_pairs_u8_u32_param_8];
-	cvta.to.global.u64 	%rd4, %rd39;
-	cvta.to.global.u64 	%rd5, %rd37;
-	ld.param.b64 	%rd40, [sort_pairs_u8_u32_param_13];
-	cvta.to.global.u64 	%rd6, %rd40;
-	ld.param.b64 	%rd41, [sort_pairs_u8_u32_param_15];
-	cvta.to.global.u64 	%rd7, %rd41;
+	ld.param.b64 	%rd34, [sort_pairs_u8_u32_param_7];
+	ld.param.b64 	%rd36, [sort_pairs_u8_u32_param_0];
+	ld.param.b64 	%rd37, [sort_pairs_u8_u32_param_6];
+	cvta.to.global.u64 	%rd1, %rd37;
+	cvta.to.global.u64 	%rd2, %rd36;
+	ld.param.b64 	%rd38, [sort_pairs_u8_u32_param_2];
+	ld.param.b64 	%rd39, [sort_pairs_u8_u32_param_4];
+	cvta.to.global.u64 	%rd3, %rd39;
+	ld.param.b64 	%rd40, [sort_pairs_u8_u32_param_8];
+	cvta.to.global.u64 	%rd4, %rd40;
+	cvta.to.global.u64 	%rd5, %rd38;
+	ld.param.b64 	%rd41, [sort_pairs_u8_u32_param_13];
+	cvta.to.global.u64 	%rd6, %rd41;
+	ld.param.b64 	%rd42, [sort_pairs_u8_u32_param_15];
+	cvta.to.global.u64 	%rd7, %rd42;
 	mov.u32 	%r694, %tid.x;
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u8_u32_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u8_u32_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r48, %nctaid.x;
 	// begin inline asm
-	mul.wide.u32 %rd34, %r48, 256;
+	mul.wide.u32 %rd35, %r48, 256;
 	// end inline asm
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r694, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
-	setp.ge.u64 	%p4, %rd34, %rd33;
+	.loc	1 163 33
+	setp.ge.u64 	%p4, %rd35, %rd34;
 	mov.b32 	%r863, 1048577;
 	@%p4 bra 	$L__BB0_148;
-	shl.b64 	%rd43, %rd34, 2;
-	add.s64 	%rd42, %rd1, %rd43;
+	shl.b64 	%rd44, %rd35, 2;
+	add.s64 	%rd43, %rd1, %rd44;
 	mov.b32 	%r50, 1;
 	// begin inline asm
-	atom.gpu.global.add.u32 %r49, [%rd42], %r50;
+	atom.gpu.global.add.u32 %r49, [%rd43], %r50;
 	// end inline asm
 	.loc	2 43 14
 	st.relaxed.sys.shared.b32 	[_shared$sort_pairs_u8_u32$0], %r49;
 $L__BB0_3:
-	ld.param.b64 	%rd31, [sort_pairs_u8_u32_param_1];
+	ld.param.b64 	%rd32, [sort_pairs_u8_u32_param_1];
 	.loc	2 45 5
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r51, [_shared$sort_pairs_u8_u32$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
-	mul.wide.u32 %rd44, %r51, 5376;
+	mul.wide.u32 %rd45, %r51, 5376;
 	// end inline asm
-	.loc	1 164 28
-	setp.gt.u64 	%p5, %rd44, %rd31;
+	.loc	1 165 28
+	setp.gt.u64 	%p5, %rd45, %rd32;
 	mov.b32 	%r863, 3145731;
 	@%p5 bra 	$L__BB0_148;
-	cvt.u64.u32 	%rd14, %r51;
-	.loc	1 167 47
-	shr.u64 	%rd11, %rd33, 8;
-	setp.lt.u64 	%p6, %rd11, %rd14;
+	cvt.u64.u32 	%rd15, %r51;
+	.loc	1 168 47
+	shr.u64 	%rd11, %rd34, 8;
+	setp.lt.u64 	%p6, %rd11, %rd15;
 	mov.b32 	%r863, 2097154;
 	@%p6 bra 	$L__BB0_148;
-	.loc	1 168 21
-	setp.eq.b64 	%p7, %rd11, %rd14;
+	.loc	1 169 21
+	setp.eq.b64 	%p7, %rd11, %rd15;
 	mov.b32 	%r863, 1048580;
 	@%p7 bra 	$L__BB0_148;
 	ld.param.b32 	%r47, [sort_pairs_u8_u32_param_10];
-	cvt.u32.u64 	%r1, %rd31;
-	cvt.u32.u64 	%r762, %rd44;
+	cvt.u32.u64 	%r1, %rd32;
+	cvt.u32.u64 	%r762, %rd45;
 	sub.s32 	%r2, %r1, %r762;
-	cvt.u32.u64 	%r52, %rd14;
-	.loc	1 167 71
+	cvt.u32.u64 	%r52, %rd15;
+	.loc	1 168 71
 	// begin inline asm
-	mul.wide.u32 %rd45, %r52, 1024;
+	mul.wide.u32 %rd46, %r52, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r53, %r694, 255;
 	// begin inline asm
-	mul.wide.u32 %rd46, %r53, 4;
+	mul.wide.u32 %rd47, %r53, 4;
 	// end inline asm
-	.loc	1 172 51
-	cvt.u64.u32 	%rd48, %r762;
-	add.s64 	%rd12, %rd2, %rd48;
-	.loc	1 239 18
+	.loc	1 173 51
+	cvt.u64.u32 	%rd49, %r762;
+	add.s64 	%rd13, %rd2, %rd49;
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 5376;
 	and.b32 	%r54, %r694, 480;
 	mul.lo.s32 	%r55, %r54, 14;
@@ -123471,111 +123475,111 @@ $L__BB0_3:
 	or.b32 	%r5, %r55, %r4;
 	cvt.u64.u32 	%rd140, %r5;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
-	add.s64 	%rd49, %rd12, %rd140;
-	ld.global.nc.b8 	%rs74, [%rd49];
-	ld.global.nc.b8 	%rs73, [%rd49+32];
-	ld.global.nc.b8 	%rs72, [%rd49+64];
-	ld.global.nc.b8 	%rs71, [%rd49+96];
-	ld.global.nc.b8 	%rs70, [%rd49+128];
-	ld.global.nc.b8 	%rs69, [%rd49+160];
-	ld.global.nc.b8 	%rs68, [%rd49+192];
-	ld.global.nc.b8 	%rs67, [%rd49+224];
-	ld.global.nc.b8 	%rs66, [%rd49+256];
-	ld.global.nc.b8 	%rs65, [%rd49+288];
-	ld.global.nc.b8 	%rs64, [%rd49+320];
-	ld.global.nc.b8 	%rs63, [%rd49+352];
-	ld.global.nc.b8 	%rs62, [%rd49+384];
-	ld.global.nc.b8 	%rs61, [%rd49+416];
+	.loc	1 241 35
+	add.s64 	%rd50, %rd13, %rd140;
+	ld.global.nc.b8 	%rs74, [%rd50];
+	ld.global.nc.b8 	%rs73, [%rd50+32];
+	ld.global.nc.b8 	%rs72, [%rd50+64];
+	ld.global.nc.b8 	%rs71, [%rd50+96];
+	ld.global.nc.b8 	%rs70, [%rd50+128];
+	ld.global.nc.b8 	%rs69, [%rd50+160];
+	ld.global.nc.b8 	%rs68, [%rd50+192];
+	ld.global.nc.b8 	%rs67, [%rd50+224];
+	ld.global.nc.b8 	%rs66, [%rd50+256];
+	ld.global.nc.b8 	%rs65, [%rd50+288];
+	ld.global.nc.b8 	%rs64, [%rd50+320];
+	ld.global.nc.b8 	%rs63, [%rd50+352];
+	ld.global.nc.b8 	%rs62, [%rd50+384];
+	ld.global.nc.b8 	%rs61, [%rd50+416];
 	bra.uni 	$L__BB0_36;
 $L__BB0_8:
 	ld.param.b8 	%rs16, [sort_pairs_u8_u32_param_11];
 	and.b16 	%rs17, %rs16, 1;
 	setp.ne.b16 	%p1, %rs17, 0;
 	selp.b16 	%rs61, -128, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
-	add.s64 	%rd13, %rd12, %rd140;
+	add.s64 	%rd14, %rd13, %rd140;
 	mov.b16 	%rs74, %rs61;
 	@%p9 bra 	$L__BB0_10;
-	ld.global.nc.b8 	%rs74, [%rd13];
+	ld.global.nc.b8 	%rs74, [%rd14];
 $L__BB0_10:
 	add.s32 	%r56, %r5, 32;
 	setp.ge.u32 	%p10, %r56, %r2;
 	mov.b16 	%rs73, %rs61;
 	@%p10 bra 	$L__BB0_12;
-	ld.global.nc.b8 	%rs73, [%rd13+32];
+	ld.global.nc.b8 	%rs73, [%rd14+32];
 $L__BB0_12:
 	add.s32 	%r57, %r5, 64;
 	setp.ge.u32 	%p11, %r57, %r2;
 	mov.b16 	%rs72, %rs61;
 	@%p11 bra 	$L__BB0_14;
-	ld.global.nc.b8 	%rs72, [%rd13+64];
+	ld.global.nc.b8 	%rs72, [%rd14+64];
 $L__BB0_14:
 	add.s32 	%r58, %r5, 96;
 	setp.ge.u32 	%p12, %r58, %r2;
 	mov.b16 	%rs71, %rs61;
 	@%p12 bra 	$L__BB0_16;
-	ld.global.nc.b8 	%rs71, [%rd13+96];
+	ld.global.nc.b8 	%rs71, [%rd14+96];
 $L__BB0_16:
 	add.s32 	%r59, %r5, 128;
 	setp.ge.u32 	%p13, %r59, %r2;
 	mov.b16 	%rs70, %rs61;
 	@%p13 bra 	$L__BB0_18;
-	ld.global.nc.b8 	%rs70, [%rd13+128];
+	ld.global.nc.b8 	%rs70, [%rd14+128];
 $L__BB0_18:
 	add.s32 	%r60, %r5, 160;
 	setp.ge.u32 	%p14, %r60, %r2;
 	mov.b16 	%rs69, %rs61;
 	@%p14 bra 	$L__BB0_20;
-	ld.global.nc.b8 	%rs69, [%rd13+160];
+	ld.global.nc.b8 	%rs69, [%rd14+160];
 $L__BB0_20:
 	add.s32 	%r61, %r5, 192;
 	setp.ge.u32 	%p15, %r61, %r2;
 	mov.b16 	%rs68, %rs61;
 	@%p15 bra 	$L__BB0_22;
-	ld.global.nc.b8 	%rs68, [%rd13+192];
+	ld.global.nc.b8 	%rs68, [%rd14+192];
 $L__BB0_22:
 	add.s32 	%r62, %r5, 224;
 	setp.ge.u32 	%p16, %r62, %r2;
 	mov.b16 	%rs67, %rs61;
 	@%p16 bra 	$L__BB0_24;
-	ld.global.nc.b8 	%rs67, [%rd13+224];
+	ld.global.nc.b8 	%rs67, [%rd14+224];
 $L__BB0_24:
 	add.s32 	%r63, %r5, 256;
 	setp.ge.u32 	%p17, %r63, %r2;
 	mov.b16 	%rs66, %rs61;
 	@%p17 bra 	$L__BB0_26;
-	ld.global.nc.b8 	%rs66, [%rd13+256];
+	ld.global.nc.b8 	%rs66, [%rd14+256];
 $L__BB0_26:
 	add.s32 	%r64, %r5, 288;
 	setp.ge.u32 	%p18, %r64, %r2;
 	mov.b16 	%rs65, %rs61;
 	@%p18 bra 	$L__BB0_28;
-	ld.global.nc.b8 	%rs65, [%rd13+288];
+	ld.global.nc.b8 	%rs65, [%rd14+288];
 $L__BB0_28:
 	add.s32 	%r65, %r5, 320;
 	setp.ge.u32 	%p19, %r65, %r2;
 	mov.b16 	%rs64, %rs61;
 	@%p19 bra 	$L__BB0_30;
-	ld.global.nc.b8 	%rs64, [%rd13+320];
+	ld.global.nc.b8 	%rs64, [%rd14+320];
 $L__BB0_30:
 	add.s32 	%r66, %r5, 352;
 	setp.ge.u32 	%p20, %r66, %r2;
 	mov.b16 	%rs63, %rs61;
 	@%p20 bra 	$L__BB0_32;
-	ld.global.nc.b8 	%rs63, [%rd13+352];
+	ld.global.nc.b8 	%rs63, [%rd14+352];
 $L__BB0_32:
 	add.s32 	%r67, %r5, 384;
 	setp.ge.u32 	%p21, %r67, %r2;
 	mov.b16 	%rs62, %rs61;
 	@%p21 bra 	$L__BB0_34;
-	ld.global.nc.b8 	%rs62, [%rd13+384];
+	ld.global.nc.b8 	%rs62, [%rd14+384];
 $L__BB0_34:
 	add.s32 	%r68, %r5, 416;
 	setp.ge.u32 	%p22, %r68, %r2;
 	@%p22 bra 	$L__BB0_36;
-	ld.global.nc.b8 	%rs61, [%rd13+416];
+	ld.global.nc.b8 	%rs61, [%rd14+416];
 $L__BB0_36:
 	.loc	1 62 32
 	and.b32 	%r69, %r47, 7;
@@ -123607,7 +123611,7 @@ $L__BB0_36:
 	shr.u16 	%rs44, %rs43, %r69;
 	and.b16 	%rs45, %rs61, 255;
 	shr.u16 	%rs46, %rs45, %r69;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r70, %r694, 5;
 	and.b32 	%r71, %r70, 15360;
 	mov.b32 	%r72, _shared$sort_pairs_u8_u32$1;
@@ -123667,7 +123671,7 @@ $L__BB0_36:
 	add.s32 	%r497, %r73, %r102;
 	atom.shared.add.u32 	%r103, [%r497], 1;
 	bar.sync 	0;
-	setp.gt.u32 	%p23, %r694, 255;
+	setp.lt.u32 	%p23, %r694, 256;
 	mov.b32 	%r821, 0;
 	mov.b32 	%r822, %r821;
 	mov.b32 	%r823, %r821;
@@ -123680,7 +123684,8 @@ $L__BB0_36:
 	mov.b32 	%r830, %r821;
 	mov.b32 	%r831, %r821;
 	mov.b32 	%r832, %r821;
-	@%p23 bra 	$L__BB0_38;
+	@!%p23 bra 	$L__BB0_37;
+$L__BB0_50:
 	shl.b32 	%r104, %r694, 2;
 	add.s32 	%r105, %r72, %r104;
 	ld.relaxed.sys.shared.b32 	%r831, [%r105];
@@ -123706,7 +123711,7 @@ $L__BB0_36:
 	add.s32 	%r821, %r115, %r822;
 	ld.relaxed.sys.shared.b32 	%r116, [%r105+11264];
 	add.s32 	%r832, %r116, %r821;
-$L__BB0_38:
+$L__BB0_37:
 	shfl.sync.up.b32 	%r117|%p24, %r832, 1, 0, -1;
 	selp.b32 	%r118, %r117, 0, %p24;
 	add.s32 	%r119, %r118, %r832;
@@ -123725,13 +123730,13 @@ $L__BB0_38:
 	shr.u32 	%r7, %r694, 5;
 	setp.ne.b32 	%p29, %r4, 31;
 	bar.sync 	0;
-	@%p29 bra 	$L__BB0_40;
+	@%p29 bra 	$L__BB0_39;
 	shl.b32 	%r131, %r7, 2;
 	mov.b32 	%r132, _shared$sort_pairs_u8_u32$2;
 	add.s32 	%r8, %r132, %r131;
 	st.relaxed.sys.shared.b32 	[%r8], %r6;
-$L__BB0_40:
-	add.s64 	%rd47, %rd1, %rd45;
+$L__BB0_39:
+	add.s64 	%rd48, %rd1, %rd46;
 	bar.sync 	0;
 	ld.relaxed.sys.shared.b32 	%r9, [_shared$sort_pairs_u8_u32$2];
 	ld.relaxed.sys.shared.b32 	%r10, [_shared$sort_pairs_u8_u32$2+4];
@@ -123745,7 +123750,8 @@ $L__BB0_40:
 	ld.relaxed.sys.shared.b32 	%r135, [_shared$sort_pairs_u8_u32$2+36];
 	ld.relaxed.sys.shared.b32 	%r136, [_shared$sort_pairs_u8_u32$2+40];
 	shfl.sync.up.b32 	%r16|%p2, %r6, 1, 0, -1;
-	@%p23 bra 	$L__BB0_42;
+	@!%p23 bra 	$L__BB0_40;
+$L__BB0_49:
 	selp.b32 	%r137, %r16, 0, %p2;
 	setp.gt.u32 	%p30, %r694, 223;
 	selp.b32 	%r138, %r15, 0, %p30;
@@ -123793,18 +123799,21 @@ $L__BB0_40:
 	st.relaxed.sys.shared.b32 	[%r152+10240], %r162;
 	add.s32 	%r163, %r821, %r833;
 	st.relaxed.sys.shared.b32 	[%r152+11264], %r163;
-$L__BB0_42:
-	add.s64 	%rd50, %rd47, %rd46;
+$L__BB0_40:
+	add.s64 	%rd12, %rd48, %rd47;
 	bar.sync 	0;
-	.loc	1 176 16
-	@%p23 bra 	$L__BB0_44;
+	.loc	1 177 16
+	@!%p23 bra 	$L__BB0_42;
+$L__BB0_41:
 	add.s32 	%r164, %r832, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
-	st.relaxed.gpu.global.b32 [%rd50], %r164;
+	st.relaxed.gpu.global.b32 [%rd12], %r164;
 	// end inline asm
-$L__BB0_44:
-	.loc	1 179 29
+$L__BB0_42:
+	.loc	1 175 23
+	setp.gt.u32 	%p37, %r694, 255;
+	.loc	1 180 29
 	mov.u32 	%r521, %laneid;
 	mov.b32 	%r168, -1;
 	shl.b32 	%r522, %r168, %r521;
@@ -123815,8 +123824,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r165, %r166, 4;
 	// end inline asm
-	setp.ne.b32 	%p37, %r165, 0;
-	vote.sync.ballot.b32 	%r169, %p37, -1;
+	setp.ne.b32 	%p38, %r165, 0;
+	vote.sync.ballot.b32 	%r169, %p38, -1;
 	// begin inline asm
 	lop3.b32 %r167, %r168, %r169, %r170, 144;
 	// end inline asm
@@ -123824,8 +123833,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r171, %r166, 8;
 	// end inline asm
-	setp.ne.b32 	%p38, %r171, 0;
-	vote.sync.ballot.b32 	%r173, %p38, -1;
+	setp.ne.b32 	%p39, %r171, 0;
+	vote.sync.ballot.b32 	%r173, %p39, -1;
 	// begin inline asm
 	lop3.b32 %r172, %r167, %r173, %r190, 144;
 	// end inline asm
@@ -123833,8 +123842,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r174, %r166, 16;
 	// end inline asm
-	setp.ne.b32 	%p39, %r174, 0;
-	vote.sync.ballot.b32 	%r176, %p39, -1;
+	setp.ne.b32 	%p40, %r174, 0;
+	vote.sync.ballot.b32 	%r176, %p40, -1;
 	// begin inline asm
 	lop3.b32 %r175, %r172, %r176, %r194, 144;
 	// end inline asm
@@ -123842,8 +123851,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r177, %r166, 32;
 	// end inline asm
-	setp.ne.b32 	%p40, %r177, 0;
-	vote.sync.ballot.b32 	%r179, %p40, -1;
+	setp.ne.b32 	%p41, %r177, 0;
+	vote.sync.ballot.b32 	%r179, %p41, -1;
 	// begin inline asm
 	lop3.b32 %r178, %r175, %r179, %r208, 144;
 	// end inline asm
@@ -123852,8 +123861,8 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r180, %r166, 64;
 	// end inline asm
-	setp.ne.b32 	%p41, %r180, 0;
-	vote.sync.ballot.b32 	%r182, %p41, -1;
+	setp.ne.b32 	%p42, %r180, 0;
+	vote.sync.ballot.b32 	%r182, %p42, -1;
 	// begin inline asm
 	lop3.b32 %r181, %r178, %r182, %r183, 144;
 	// end inline asm
@@ -123862,24 +123871,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r184, %r166, 128;
 	// end inline asm
-	setp.ne.b32 	%p42, %r184, 0;
-	vote.sync.ballot.b32 	%r186, %p42, -1;
+	setp.ne.b32 	%p43, %r184, 0;
+	vote.sync.ballot.b32 	%r186, %p43, -1;
 	// begin inline asm
 	lop3.b32 %r185, %r168, %r186, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r187, %r166, 256;
 	// end inline asm
-	setp.ne.b32 	%p43, %r187, 0;
-	vote.sync.ballot.b32 	%r189, %p43, -1;
+	setp.ne.b32 	%p44, %r187, 0;
+	vote.sync.ballot.b32 	%r189, %p44, -1;
 	// begin inline asm
 	lop3.b32 %r188, %r185, %r189, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r191, %r166, 512;
 	// end inline asm
-	setp.ne.b32 	%p44, %r191, 0;
-	vote.sync.ballot.b32 	%r193, %p44, -1;
+	setp.ne.b32 	%p45, %r191, 0;
+	vote.sync.ballot.b32 	%r193, %p45, -1;
 	// begin inline asm
 	lop3.b32 %r192, %r188, %r193, %r194, 144;
 	// end inline asm
@@ -123898,40 +123907,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r195, %r196, 4;
 	// end inline asm
-	setp.ne.b32 	%p45, %r195, 0;
-	vote.sync.ballot.b32 	%r198, %p45, -1;
+	setp.ne.b32 	%p46, %r195, 0;
+	vote.sync.ballot.b32 	%r198, %p46, -1;
 	// begin inline asm
 	lop3.b32 %r197, %r168, %r198, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r199, %r196, 8;
 	// end inline asm
-	setp.ne.b32 	%p46, %r199, 0;
-	vote.sync.ballot.b32 	%r201, %p46, -1;
+	setp.ne.b32 	%p47, %r199, 0;
+	vote.sync.ballot.b32 	%r201, %p47, -1;
 	// begin inline asm
 	lop3.b32 %r200, %r197, %r201, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r202, %r196, 16;
 	// end inline asm
-	setp.ne.b32 	%p47, %r202, 0;
-	vote.sync.ballot.b32 	%r204, %p47, -1;
+	setp.ne.b32 	%p48, %r202, 0;
+	vote.sync.ballot.b32 	%r204, %p48, -1;
 	// begin inline asm
 	lop3.b32 %r203, %r200, %r204, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r205, %r196, 32;
 	// end inline asm
-	setp.ne.b32 	%p48, %r205, 0;
-	vote.sync.ballot.b32 	%r207, %p48, -1;
+	setp.ne.b32 	%p49, %r205, 0;
+	vote.sync.ballot.b32 	%r207, %p49, -1;
 	// begin inline asm
 	lop3.b32 %r206, %r203, %r207, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r209, %r196, 64;
 	// end inline asm
-	setp.ne.b32 	%p49, %r209, 0;
-	vote.sync.ballot.b32 	%r211, %p49, -1;
+	setp.ne.b32 	%p50, %r209, 0;
+	vote.sync.ballot.b32 	%r211, %p50, -1;
 	// begin inline asm
 	lop3.b32 %r210, %r206, %r211, %r183, 144;
 	// end inline asm
@@ -123940,24 +123949,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r212, %r196, 128;
 	// end inline asm
-	setp.ne.b32 	%p50, %r212, 0;
-	vote.sync.ballot.b32 	%r214, %p50, -1;
+	setp.ne.b32 	%p51, %r212, 0;
+	vote.sync.ballot.b32 	%r214, %p51, -1;
 	// begin inline asm
 	lop3.b32 %r213, %r168, %r214, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r215, %r196, 256;
 	// end inline asm
-	setp.ne.b32 	%p51, %r215, 0;
-	vote.sync.ballot.b32 	%r217, %p51, -1;
+	setp.ne.b32 	%p52, %r215, 0;
+	vote.sync.ballot.b32 	%r217, %p52, -1;
 	// begin inline asm
 	lop3.b32 %r216, %r213, %r217, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r218, %r196, 512;
 	// end inline asm
-	setp.ne.b32 	%p52, %r218, 0;
-	vote.sync.ballot.b32 	%r220, %p52, -1;
+	setp.ne.b32 	%p53, %r218, 0;
+	vote.sync.ballot.b32 	%r220, %p53, -1;
 	// begin inline asm
 	lop3.b32 %r219, %r216, %r220, %r194, 144;
 	// end inline asm
@@ -123976,40 +123985,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r221, %r222, 4;
 	// end inline asm
-	setp.ne.b32 	%p53, %r221, 0;
-	vote.sync.ballot.b32 	%r224, %p53, -1;
+	setp.ne.b32 	%p54, %r221, 0;
+	vote.sync.ballot.b32 	%r224, %p54, -1;
 	// begin inline asm
 	lop3.b32 %r223, %r168, %r224, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r225, %r222, 8;
 	// end inline asm
-	setp.ne.b32 	%p54, %r225, 0;
-	vote.sync.ballot.b32 	%r227, %p54, -1;
+	setp.ne.b32 	%p55, %r225, 0;
+	vote.sync.ballot.b32 	%r227, %p55, -1;
 	// begin inline asm
 	lop3.b32 %r226, %r223, %r227, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r228, %r222, 16;
 	// end inline asm
-	setp.ne.b32 	%p55, %r228, 0;
-	vote.sync.ballot.b32 	%r230, %p55, -1;
+	setp.ne.b32 	%p56, %r228, 0;
+	vote.sync.ballot.b32 	%r230, %p56, -1;
 	// begin inline asm
 	lop3.b32 %r229, %r226, %r230, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r231, %r222, 32;
 	// end inline asm
-	setp.ne.b32 	%p56, %r231, 0;
-	vote.sync.ballot.b32 	%r233, %p56, -1;
+	setp.ne.b32 	%p57, %r231, 0;
+	vote.sync.ballot.b32 	%r233, %p57, -1;
 	// begin inline asm
 	lop3.b32 %r232, %r229, %r233, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r234, %r222, 64;
 	// end inline asm
-	setp.ne.b32 	%p57, %r234, 0;
-	vote.sync.ballot.b32 	%r236, %p57, -1;
+	setp.ne.b32 	%p58, %r234, 0;
+	vote.sync.ballot.b32 	%r236, %p58, -1;
 	// begin inline asm
 	lop3.b32 %r235, %r232, %r236, %r183, 144;
 	// end inline asm
@@ -124018,24 +124027,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r237, %r222, 128;
 	// end inline asm
-	setp.ne.b32 	%p58, %r237, 0;
-	vote.sync.ballot.b32 	%r239, %p58, -1;
+	setp.ne.b32 	%p59, %r237, 0;
+	vote.sync.ballot.b32 	%r239, %p59, -1;
 	// begin inline asm
 	lop3.b32 %r238, %r168, %r239, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r240, %r222, 256;
 	// end inline asm
-	setp.ne.b32 	%p59, %r240, 0;
-	vote.sync.ballot.b32 	%r242, %p59, -1;
+	setp.ne.b32 	%p60, %r240, 0;
+	vote.sync.ballot.b32 	%r242, %p60, -1;
 	// begin inline asm
 	lop3.b32 %r241, %r238, %r242, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r243, %r222, 512;
 	// end inline asm
-	setp.ne.b32 	%p60, %r243, 0;
-	vote.sync.ballot.b32 	%r245, %p60, -1;
+	setp.ne.b32 	%p61, %r243, 0;
+	vote.sync.ballot.b32 	%r245, %p61, -1;
 	// begin inline asm
 	lop3.b32 %r244, %r241, %r245, %r194, 144;
 	// end inline asm
@@ -124054,40 +124063,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r246, %r247, 4;
 	// end inline asm
-	setp.ne.b32 	%p61, %r246, 0;
-	vote.sync.ballot.b32 	%r249, %p61, -1;
+	setp.ne.b32 	%p62, %r246, 0;
+	vote.sync.ballot.b32 	%r249, %p62, -1;
 	// begin inline asm
 	lop3.b32 %r248, %r168, %r249, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r250, %r247, 8;
 	// end inline asm
-	setp.ne.b32 	%p62, %r250, 0;
-	vote.sync.ballot.b32 	%r252, %p62, -1;
+	setp.ne.b32 	%p63, %r250, 0;
+	vote.sync.ballot.b32 	%r252, %p63, -1;
 	// begin inline asm
 	lop3.b32 %r251, %r248, %r252, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r253, %r247, 16;
 	// end inline asm
-	setp.ne.b32 	%p63, %r253, 0;
-	vote.sync.ballot.b32 	%r255, %p63, -1;
+	setp.ne.b32 	%p64, %r253, 0;
+	vote.sync.ballot.b32 	%r255, %p64, -1;
 	// begin inline asm
 	lop3.b32 %r254, %r251, %r255, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r256, %r247, 32;
 	// end inline asm
-	setp.ne.b32 	%p64, %r256, 0;
-	vote.sync.ballot.b32 	%r258, %p64, -1;
+	setp.ne.b32 	%p65, %r256, 0;
+	vote.sync.ballot.b32 	%r258, %p65, -1;
 	// begin inline asm
 	lop3.b32 %r257, %r254, %r258, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r259, %r247, 64;
 	// end inline asm
-	setp.ne.b32 	%p65, %r259, 0;
-	vote.sync.ballot.b32 	%r261, %p65, -1;
+	setp.ne.b32 	%p66, %r259, 0;
+	vote.sync.ballot.b32 	%r261, %p66, -1;
 	// begin inline asm
 	lop3.b32 %r260, %r257, %r261, %r183, 144;
 	// end inline asm
@@ -124096,24 +124105,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r262, %r247, 128;
 	// end inline asm
-	setp.ne.b32 	%p66, %r262, 0;
-	vote.sync.ballot.b32 	%r264, %p66, -1;
+	setp.ne.b32 	%p67, %r262, 0;
+	vote.sync.ballot.b32 	%r264, %p67, -1;
 	// begin inline asm
 	lop3.b32 %r263, %r168, %r264, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r265, %r247, 256;
 	// end inline asm
-	setp.ne.b32 	%p67, %r265, 0;
-	vote.sync.ballot.b32 	%r267, %p67, -1;
+	setp.ne.b32 	%p68, %r265, 0;
+	vote.sync.ballot.b32 	%r267, %p68, -1;
 	// begin inline asm
 	lop3.b32 %r266, %r263, %r267, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r268, %r247, 512;
 	// end inline asm
-	setp.ne.b32 	%p68, %r268, 0;
-	vote.sync.ballot.b32 	%r270, %p68, -1;
+	setp.ne.b32 	%p69, %r268, 0;
+	vote.sync.ballot.b32 	%r270, %p69, -1;
 	// begin inline asm
 	lop3.b32 %r269, %r266, %r270, %r194, 144;
 	// end inline asm
@@ -124132,40 +124141,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r271, %r272, 4;
 	// end inline asm
-	setp.ne.b32 	%p69, %r271, 0;
-	vote.sync.ballot.b32 	%r274, %p69, -1;
+	setp.ne.b32 	%p70, %r271, 0;
+	vote.sync.ballot.b32 	%r274, %p70, -1;
 	// begin inline asm
 	lop3.b32 %r273, %r168, %r274, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r275, %r272, 8;
 	// end inline asm
-	setp.ne.b32 	%p70, %r275, 0;
-	vote.sync.ballot.b32 	%r277, %p70, -1;
+	setp.ne.b32 	%p71, %r275, 0;
+	vote.sync.ballot.b32 	%r277, %p71, -1;
 	// begin inline asm
 	lop3.b32 %r276, %r273, %r277, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r278, %r272, 16;
 	// end inline asm
-	setp.ne.b32 	%p71, %r278, 0;
-	vote.sync.ballot.b32 	%r280, %p71, -1;
+	setp.ne.b32 	%p72, %r278, 0;
+	vote.sync.ballot.b32 	%r280, %p72, -1;
 	// begin inline asm
 	lop3.b32 %r279, %r276, %r280, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r281, %r272, 32;
 	// end inline asm
-	setp.ne.b32 	%p72, %r281, 0;
-	vote.sync.ballot.b32 	%r283, %p72, -1;
+	setp.ne.b32 	%p73, %r281, 0;
+	vote.sync.ballot.b32 	%r283, %p73, -1;
 	// begin inline asm
 	lop3.b32 %r282, %r279, %r283, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r284, %r272, 64;
 	// end inline asm
-	setp.ne.b32 	%p73, %r284, 0;
-	vote.sync.ballot.b32 	%r286, %p73, -1;
+	setp.ne.b32 	%p74, %r284, 0;
+	vote.sync.ballot.b32 	%r286, %p74, -1;
 	// begin inline asm
 	lop3.b32 %r285, %r282, %r286, %r183, 144;
 	// end inline asm
@@ -124174,24 +124183,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r287, %r272, 128;
 	// end inline asm
-	setp.ne.b32 	%p74, %r287, 0;
-	vote.sync.ballot.b32 	%r289, %p74, -1;
+	setp.ne.b32 	%p75, %r287, 0;
+	vote.sync.ballot.b32 	%r289, %p75, -1;
 	// begin inline asm
 	lop3.b32 %r288, %r168, %r289, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r290, %r272, 256;
 	// end inline asm
-	setp.ne.b32 	%p75, %r290, 0;
-	vote.sync.ballot.b32 	%r292, %p75, -1;
+	setp.ne.b32 	%p76, %r290, 0;
+	vote.sync.ballot.b32 	%r292, %p76, -1;
 	// begin inline asm
 	lop3.b32 %r291, %r288, %r292, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r293, %r272, 512;
 	// end inline asm
-	setp.ne.b32 	%p76, %r293, 0;
-	vote.sync.ballot.b32 	%r295, %p76, -1;
+	setp.ne.b32 	%p77, %r293, 0;
+	vote.sync.ballot.b32 	%r295, %p77, -1;
 	// begin inline asm
 	lop3.b32 %r294, %r291, %r295, %r194, 144;
 	// end inline asm
@@ -124210,40 +124219,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r296, %r297, 4;
 	// end inline asm
-	setp.ne.b32 	%p77, %r296, 0;
-	vote.sync.ballot.b32 	%r299, %p77, -1;
+	setp.ne.b32 	%p78, %r296, 0;
+	vote.sync.ballot.b32 	%r299, %p78, -1;
 	// begin inline asm
 	lop3.b32 %r298, %r168, %r299, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r300, %r297, 8;
 	// end inline asm
-	setp.ne.b32 	%p78, %r300, 0;
-	vote.sync.ballot.b32 	%r302, %p78, -1;
+	setp.ne.b32 	%p79, %r300, 0;
+	vote.sync.ballot.b32 	%r302, %p79, -1;
 	// begin inline asm
 	lop3.b32 %r301, %r298, %r302, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r303, %r297, 16;
 	// end inline asm
-	setp.ne.b32 	%p79, %r303, 0;
-	vote.sync.ballot.b32 	%r305, %p79, -1;
+	setp.ne.b32 	%p80, %r303, 0;
+	vote.sync.ballot.b32 	%r305, %p80, -1;
 	// begin inline asm
 	lop3.b32 %r304, %r301, %r305, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r306, %r297, 32;
 	// end inline asm
-	setp.ne.b32 	%p80, %r306, 0;
-	vote.sync.ballot.b32 	%r308, %p80, -1;
+	setp.ne.b32 	%p81, %r306, 0;
+	vote.sync.ballot.b32 	%r308, %p81, -1;
 	// begin inline asm
 	lop3.b32 %r307, %r304, %r308, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r309, %r297, 64;
 	// end inline asm
-	setp.ne.b32 	%p81, %r309, 0;
-	vote.sync.ballot.b32 	%r311, %p81, -1;
+	setp.ne.b32 	%p82, %r309, 0;
+	vote.sync.ballot.b32 	%r311, %p82, -1;
 	// begin inline asm
 	lop3.b32 %r310, %r307, %r311, %r183, 144;
 	// end inline asm
@@ -124252,24 +124261,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r312, %r297, 128;
 	// end inline asm
-	setp.ne.b32 	%p82, %r312, 0;
-	vote.sync.ballot.b32 	%r314, %p82, -1;
+	setp.ne.b32 	%p83, %r312, 0;
+	vote.sync.ballot.b32 	%r314, %p83, -1;
 	// begin inline asm
 	lop3.b32 %r313, %r168, %r314, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r315, %r297, 256;
 	// end inline asm
-	setp.ne.b32 	%p83, %r315, 0;
-	vote.sync.ballot.b32 	%r317, %p83, -1;
+	setp.ne.b32 	%p84, %r315, 0;
+	vote.sync.ballot.b32 	%r317, %p84, -1;
 	// begin inline asm
 	lop3.b32 %r316, %r313, %r317, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r318, %r297, 512;
 	// end inline asm
-	setp.ne.b32 	%p84, %r318, 0;
-	vote.sync.ballot.b32 	%r320, %p84, -1;
+	setp.ne.b32 	%p85, %r318, 0;
+	vote.sync.ballot.b32 	%r320, %p85, -1;
 	// begin inline asm
 	lop3.b32 %r319, %r316, %r320, %r194, 144;
 	// end inline asm
@@ -124288,40 +124297,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r321, %r322, 4;
 	// end inline asm
-	setp.ne.b32 	%p85, %r321, 0;
-	vote.sync.ballot.b32 	%r324, %p85, -1;
+	setp.ne.b32 	%p86, %r321, 0;
+	vote.sync.ballot.b32 	%r324, %p86, -1;
 	// begin inline asm
 	lop3.b32 %r323, %r168, %r324, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r325, %r322, 8;
 	// end inline asm
-	setp.ne.b32 	%p86, %r325, 0;
-	vote.sync.ballot.b32 	%r327, %p86, -1;
+	setp.ne.b32 	%p87, %r325, 0;
+	vote.sync.ballot.b32 	%r327, %p87, -1;
 	// begin inline asm
 	lop3.b32 %r326, %r323, %r327, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r328, %r322, 16;
 	// end inline asm
-	setp.ne.b32 	%p87, %r328, 0;
-	vote.sync.ballot.b32 	%r330, %p87, -1;
+	setp.ne.b32 	%p88, %r328, 0;
+	vote.sync.ballot.b32 	%r330, %p88, -1;
 	// begin inline asm
 	lop3.b32 %r329, %r326, %r330, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r331, %r322, 32;
 	// end inline asm
-	setp.ne.b32 	%p88, %r331, 0;
-	vote.sync.ballot.b32 	%r333, %p88, -1;
+	setp.ne.b32 	%p89, %r331, 0;
+	vote.sync.ballot.b32 	%r333, %p89, -1;
 	// begin inline asm
 	lop3.b32 %r332, %r329, %r333, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r334, %r322, 64;
 	// end inline asm
-	setp.ne.b32 	%p89, %r334, 0;
-	vote.sync.ballot.b32 	%r336, %p89, -1;
+	setp.ne.b32 	%p90, %r334, 0;
+	vote.sync.ballot.b32 	%r336, %p90, -1;
 	// begin inline asm
 	lop3.b32 %r335, %r332, %r336, %r183, 144;
 	// end inline asm
@@ -124330,24 +124339,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r337, %r322, 128;
 	// end inline asm
-	setp.ne.b32 	%p90, %r337, 0;
-	vote.sync.ballot.b32 	%r339, %p90, -1;
+	setp.ne.b32 	%p91, %r337, 0;
+	vote.sync.ballot.b32 	%r339, %p91, -1;
 	// begin inline asm
 	lop3.b32 %r338, %r168, %r339, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r340, %r322, 256;
 	// end inline asm
-	setp.ne.b32 	%p91, %r340, 0;
-	vote.sync.ballot.b32 	%r342, %p91, -1;
+	setp.ne.b32 	%p92, %r340, 0;
+	vote.sync.ballot.b32 	%r342, %p92, -1;
 	// begin inline asm
 	lop3.b32 %r341, %r338, %r342, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r343, %r322, 512;
 	// end inline asm
-	setp.ne.b32 	%p92, %r343, 0;
-	vote.sync.ballot.b32 	%r345, %p92, -1;
+	setp.ne.b32 	%p93, %r343, 0;
+	vote.sync.ballot.b32 	%r345, %p93, -1;
 	// begin inline asm
 	lop3.b32 %r344, %r341, %r345, %r194, 144;
 	// end inline asm
@@ -124366,40 +124375,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r346, %r347, 4;
 	// end inline asm
-	setp.ne.b32 	%p93, %r346, 0;
-	vote.sync.ballot.b32 	%r349, %p93, -1;
+	setp.ne.b32 	%p94, %r346, 0;
+	vote.sync.ballot.b32 	%r349, %p94, -1;
 	// begin inline asm
 	lop3.b32 %r348, %r168, %r349, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r350, %r347, 8;
 	// end inline asm
-	setp.ne.b32 	%p94, %r350, 0;
-	vote.sync.ballot.b32 	%r352, %p94, -1;
+	setp.ne.b32 	%p95, %r350, 0;
+	vote.sync.ballot.b32 	%r352, %p95, -1;
 	// begin inline asm
 	lop3.b32 %r351, %r348, %r352, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r353, %r347, 16;
 	// end inline asm
-	setp.ne.b32 	%p95, %r353, 0;
-	vote.sync.ballot.b32 	%r355, %p95, -1;
+	setp.ne.b32 	%p96, %r353, 0;
+	vote.sync.ballot.b32 	%r355, %p96, -1;
 	// begin inline asm
 	lop3.b32 %r354, %r351, %r355, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r356, %r347, 32;
 	// end inline asm
-	setp.ne.b32 	%p96, %r356, 0;
-	vote.sync.ballot.b32 	%r358, %p96, -1;
+	setp.ne.b32 	%p97, %r356, 0;
+	vote.sync.ballot.b32 	%r358, %p97, -1;
 	// begin inline asm
 	lop3.b32 %r357, %r354, %r358, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r359, %r347, 64;
 	// end inline asm
-	setp.ne.b32 	%p97, %r359, 0;
-	vote.sync.ballot.b32 	%r361, %p97, -1;
+	setp.ne.b32 	%p98, %r359, 0;
+	vote.sync.ballot.b32 	%r361, %p98, -1;
 	// begin inline asm
 	lop3.b32 %r360, %r357, %r361, %r183, 144;
 	// end inline asm
@@ -124408,24 +124417,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r362, %r347, 128;
 	// end inline asm
-	setp.ne.b32 	%p98, %r362, 0;
-	vote.sync.ballot.b32 	%r364, %p98, -1;
+	setp.ne.b32 	%p99, %r362, 0;
+	vote.sync.ballot.b32 	%r364, %p99, -1;
 	// begin inline asm
 	lop3.b32 %r363, %r168, %r364, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r365, %r347, 256;
 	// end inline asm
-	setp.ne.b32 	%p99, %r365, 0;
-	vote.sync.ballot.b32 	%r367, %p99, -1;
+	setp.ne.b32 	%p100, %r365, 0;
+	vote.sync.ballot.b32 	%r367, %p100, -1;
 	// begin inline asm
 	lop3.b32 %r366, %r363, %r367, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r368, %r347, 512;
 	// end inline asm
-	setp.ne.b32 	%p100, %r368, 0;
-	vote.sync.ballot.b32 	%r370, %p100, -1;
+	setp.ne.b32 	%p101, %r368, 0;
+	vote.sync.ballot.b32 	%r370, %p101, -1;
 	// begin inline asm
 	lop3.b32 %r369, %r366, %r370, %r194, 144;
 	// end inline asm
@@ -124444,40 +124453,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r371, %r372, 4;
 	// end inline asm
-	setp.ne.b32 	%p101, %r371, 0;
-	vote.sync.ballot.b32 	%r374, %p101, -1;
+	setp.ne.b32 	%p102, %r371, 0;
+	vote.sync.ballot.b32 	%r374, %p102, -1;
 	// begin inline asm
 	lop3.b32 %r373, %r168, %r374, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r375, %r372, 8;
 	// end inline asm
-	setp.ne.b32 	%p102, %r375, 0;
-	vote.sync.ballot.b32 	%r377, %p102, -1;
+	setp.ne.b32 	%p103, %r375, 0;
+	vote.sync.ballot.b32 	%r377, %p103, -1;
 	// begin inline asm
 	lop3.b32 %r376, %r373, %r377, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r378, %r372, 16;
 	// end inline asm
-	setp.ne.b32 	%p103, %r378, 0;
-	vote.sync.ballot.b32 	%r380, %p103, -1;
+	setp.ne.b32 	%p104, %r378, 0;
+	vote.sync.ballot.b32 	%r380, %p104, -1;
 	// begin inline asm
 	lop3.b32 %r379, %r376, %r380, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r381, %r372, 32;
 	// end inline asm
-	setp.ne.b32 	%p104, %r381, 0;
-	vote.sync.ballot.b32 	%r383, %p104, -1;
+	setp.ne.b32 	%p105, %r381, 0;
+	vote.sync.ballot.b32 	%r383, %p105, -1;
 	// begin inline asm
 	lop3.b32 %r382, %r379, %r383, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r384, %r372, 64;
 	// end inline asm
-	setp.ne.b32 	%p105, %r384, 0;
-	vote.sync.ballot.b32 	%r386, %p105, -1;
+	setp.ne.b32 	%p106, %r384, 0;
+	vote.sync.ballot.b32 	%r386, %p106, -1;
 	// begin inline asm
 	lop3.b32 %r385, %r382, %r386, %r183, 144;
 	// end inline asm
@@ -124486,24 +124495,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r387, %r372, 128;
 	// end inline asm
-	setp.ne.b32 	%p106, %r387, 0;
-	vote.sync.ballot.b32 	%r389, %p106, -1;
+	setp.ne.b32 	%p107, %r387, 0;
+	vote.sync.ballot.b32 	%r389, %p107, -1;
 	// begin inline asm
 	lop3.b32 %r388, %r168, %r389, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r390, %r372, 256;
 	// end inline asm
-	setp.ne.b32 	%p107, %r390, 0;
-	vote.sync.ballot.b32 	%r392, %p107, -1;
+	setp.ne.b32 	%p108, %r390, 0;
+	vote.sync.ballot.b32 	%r392, %p108, -1;
 	// begin inline asm
 	lop3.b32 %r391, %r388, %r392, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r393, %r372, 512;
 	// end inline asm
-	setp.ne.b32 	%p108, %r393, 0;
-	vote.sync.ballot.b32 	%r395, %p108, -1;
+	setp.ne.b32 	%p109, %r393, 0;
+	vote.sync.ballot.b32 	%r395, %p109, -1;
 	// begin inline asm
 	lop3.b32 %r394, %r391, %r395, %r194, 144;
 	// end inline asm
@@ -124522,40 +124531,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r396, %r397, 4;
 	// end inline asm
-	setp.ne.b32 	%p109, %r396, 0;
-	vote.sync.ballot.b32 	%r399, %p109, -1;
+	setp.ne.b32 	%p110, %r396, 0;
+	vote.sync.ballot.b32 	%r399, %p110, -1;
 	// begin inline asm
 	lop3.b32 %r398, %r168, %r399, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r400, %r397, 8;
 	// end inline asm
-	setp.ne.b32 	%p110, %r400, 0;
-	vote.sync.ballot.b32 	%r402, %p110, -1;
+	setp.ne.b32 	%p111, %r400, 0;
+	vote.sync.ballot.b32 	%r402, %p111, -1;
 	// begin inline asm
 	lop3.b32 %r401, %r398, %r402, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r403, %r397, 16;
 	// end inline asm
-	setp.ne.b32 	%p111, %r403, 0;
-	vote.sync.ballot.b32 	%r405, %p111, -1;
+	setp.ne.b32 	%p112, %r403, 0;
+	vote.sync.ballot.b32 	%r405, %p112, -1;
 	// begin inline asm
 	lop3.b32 %r404, %r401, %r405, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r406, %r397, 32;
 	// end inline asm
-	setp.ne.b32 	%p112, %r406, 0;
-	vote.sync.ballot.b32 	%r408, %p112, -1;
+	setp.ne.b32 	%p113, %r406, 0;
+	vote.sync.ballot.b32 	%r408, %p113, -1;
 	// begin inline asm
 	lop3.b32 %r407, %r404, %r408, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r409, %r397, 64;
 	// end inline asm
-	setp.ne.b32 	%p113, %r409, 0;
-	vote.sync.ballot.b32 	%r411, %p113, -1;
+	setp.ne.b32 	%p114, %r409, 0;
+	vote.sync.ballot.b32 	%r411, %p114, -1;
 	// begin inline asm
 	lop3.b32 %r410, %r407, %r411, %r183, 144;
 	// end inline asm
@@ -124564,24 +124573,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r412, %r397, 128;
 	// end inline asm
-	setp.ne.b32 	%p114, %r412, 0;
-	vote.sync.ballot.b32 	%r414, %p114, -1;
+	setp.ne.b32 	%p115, %r412, 0;
+	vote.sync.ballot.b32 	%r414, %p115, -1;
 	// begin inline asm
 	lop3.b32 %r413, %r168, %r414, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r415, %r397, 256;
 	// end inline asm
-	setp.ne.b32 	%p115, %r415, 0;
-	vote.sync.ballot.b32 	%r417, %p115, -1;
+	setp.ne.b32 	%p116, %r415, 0;
+	vote.sync.ballot.b32 	%r417, %p116, -1;
 	// begin inline asm
 	lop3.b32 %r416, %r413, %r417, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r418, %r397, 512;
 	// end inline asm
-	setp.ne.b32 	%p116, %r418, 0;
-	vote.sync.ballot.b32 	%r420, %p116, -1;
+	setp.ne.b32 	%p117, %r418, 0;
+	vote.sync.ballot.b32 	%r420, %p117, -1;
 	// begin inline asm
 	lop3.b32 %r419, %r416, %r420, %r194, 144;
 	// end inline asm
@@ -124600,40 +124609,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r421, %r422, 4;
 	// end inline asm
-	setp.ne.b32 	%p117, %r421, 0;
-	vote.sync.ballot.b32 	%r424, %p117, -1;
+	setp.ne.b32 	%p118, %r421, 0;
+	vote.sync.ballot.b32 	%r424, %p118, -1;
 	// begin inline asm
 	lop3.b32 %r423, %r168, %r424, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r425, %r422, 8;
 	// end inline asm
-	setp.ne.b32 	%p118, %r425, 0;
-	vote.sync.ballot.b32 	%r427, %p118, -1;
+	setp.ne.b32 	%p119, %r425, 0;
+	vote.sync.ballot.b32 	%r427, %p119, -1;
 	// begin inline asm
 	lop3.b32 %r426, %r423, %r427, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r428, %r422, 16;
 	// end inline asm
-	setp.ne.b32 	%p119, %r428, 0;
-	vote.sync.ballot.b32 	%r430, %p119, -1;
+	setp.ne.b32 	%p120, %r428, 0;
+	vote.sync.ballot.b32 	%r430, %p120, -1;
 	// begin inline asm
 	lop3.b32 %r429, %r426, %r430, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r431, %r422, 32;
 	// end inline asm
-	setp.ne.b32 	%p120, %r431, 0;
-	vote.sync.ballot.b32 	%r433, %p120, -1;
+	setp.ne.b32 	%p121, %r431, 0;
+	vote.sync.ballot.b32 	%r433, %p121, -1;
 	// begin inline asm
 	lop3.b32 %r432, %r429, %r433, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r434, %r422, 64;
 	// end inline asm
-	setp.ne.b32 	%p121, %r434, 0;
-	vote.sync.ballot.b32 	%r436, %p121, -1;
+	setp.ne.b32 	%p122, %r434, 0;
+	vote.sync.ballot.b32 	%r436, %p122, -1;
 	// begin inline asm
 	lop3.b32 %r435, %r432, %r436, %r183, 144;
 	// end inline asm
@@ -124642,24 +124651,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r437, %r422, 128;
 	// end inline asm
-	setp.ne.b32 	%p122, %r437, 0;
-	vote.sync.ballot.b32 	%r439, %p122, -1;
+	setp.ne.b32 	%p123, %r437, 0;
+	vote.sync.ballot.b32 	%r439, %p123, -1;
 	// begin inline asm
 	lop3.b32 %r438, %r168, %r439, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r440, %r422, 256;
 	// end inline asm
-	setp.ne.b32 	%p123, %r440, 0;
-	vote.sync.ballot.b32 	%r442, %p123, -1;
+	setp.ne.b32 	%p124, %r440, 0;
+	vote.sync.ballot.b32 	%r442, %p124, -1;
 	// begin inline asm
 	lop3.b32 %r441, %r438, %r442, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r443, %r422, 512;
 	// end inline asm
-	setp.ne.b32 	%p124, %r443, 0;
-	vote.sync.ballot.b32 	%r445, %p124, -1;
+	setp.ne.b32 	%p125, %r443, 0;
+	vote.sync.ballot.b32 	%r445, %p125, -1;
 	// begin inline asm
 	lop3.b32 %r444, %r441, %r445, %r194, 144;
 	// end inline asm
@@ -124678,40 +124687,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r446, %r447, 4;
 	// end inline asm
-	setp.ne.b32 	%p125, %r446, 0;
-	vote.sync.ballot.b32 	%r449, %p125, -1;
+	setp.ne.b32 	%p126, %r446, 0;
+	vote.sync.ballot.b32 	%r449, %p126, -1;
 	// begin inline asm
 	lop3.b32 %r448, %r168, %r449, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r450, %r447, 8;
 	// end inline asm
-	setp.ne.b32 	%p126, %r450, 0;
-	vote.sync.ballot.b32 	%r452, %p126, -1;
+	setp.ne.b32 	%p127, %r450, 0;
+	vote.sync.ballot.b32 	%r452, %p127, -1;
 	// begin inline asm
 	lop3.b32 %r451, %r448, %r452, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r453, %r447, 16;
 	// end inline asm
-	setp.ne.b32 	%p127, %r453, 0;
-	vote.sync.ballot.b32 	%r455, %p127, -1;
+	setp.ne.b32 	%p128, %r453, 0;
+	vote.sync.ballot.b32 	%r455, %p128, -1;
 	// begin inline asm
 	lop3.b32 %r454, %r451, %r455, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r456, %r447, 32;
 	// end inline asm
-	setp.ne.b32 	%p128, %r456, 0;
-	vote.sync.ballot.b32 	%r458, %p128, -1;
+	setp.ne.b32 	%p129, %r456, 0;
+	vote.sync.ballot.b32 	%r458, %p129, -1;
 	// begin inline asm
 	lop3.b32 %r457, %r454, %r458, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r459, %r447, 64;
 	// end inline asm
-	setp.ne.b32 	%p129, %r459, 0;
-	vote.sync.ballot.b32 	%r461, %p129, -1;
+	setp.ne.b32 	%p130, %r459, 0;
+	vote.sync.ballot.b32 	%r461, %p130, -1;
 	// begin inline asm
 	lop3.b32 %r460, %r457, %r461, %r183, 144;
 	// end inline asm
@@ -124720,24 +124729,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r462, %r447, 128;
 	// end inline asm
-	setp.ne.b32 	%p130, %r462, 0;
-	vote.sync.ballot.b32 	%r464, %p130, -1;
+	setp.ne.b32 	%p131, %r462, 0;
+	vote.sync.ballot.b32 	%r464, %p131, -1;
 	// begin inline asm
 	lop3.b32 %r463, %r168, %r464, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r465, %r447, 256;
 	// end inline asm
-	setp.ne.b32 	%p131, %r465, 0;
-	vote.sync.ballot.b32 	%r467, %p131, -1;
+	setp.ne.b32 	%p132, %r465, 0;
+	vote.sync.ballot.b32 	%r467, %p132, -1;
 	// begin inline asm
 	lop3.b32 %r466, %r463, %r467, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r468, %r447, 512;
 	// end inline asm
-	setp.ne.b32 	%p132, %r468, 0;
-	vote.sync.ballot.b32 	%r470, %p132, -1;
+	setp.ne.b32 	%p133, %r468, 0;
+	vote.sync.ballot.b32 	%r470, %p133, -1;
 	// begin inline asm
 	lop3.b32 %r469, %r466, %r470, %r194, 144;
 	// end inline asm
@@ -124756,40 +124765,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r471, %r472, 4;
 	// end inline asm
-	setp.ne.b32 	%p133, %r471, 0;
-	vote.sync.ballot.b32 	%r474, %p133, -1;
+	setp.ne.b32 	%p134, %r471, 0;
+	vote.sync.ballot.b32 	%r474, %p134, -1;
 	// begin inline asm
 	lop3.b32 %r473, %r168, %r474, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r475, %r472, 8;
 	// end inline asm
-	setp.ne.b32 	%p134, %r475, 0;
-	vote.sync.ballot.b32 	%r477, %p134, -1;
+	setp.ne.b32 	%p135, %r475, 0;
+	vote.sync.ballot.b32 	%r477, %p135, -1;
 	// begin inline asm
 	lop3.b32 %r476, %r473, %r477, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r478, %r472, 16;
 	// end inline asm
-	setp.ne.b32 	%p135, %r478, 0;
-	vote.sync.ballot.b32 	%r480, %p135, -1;
+	setp.ne.b32 	%p136, %r478, 0;
+	vote.sync.ballot.b32 	%r480, %p136, -1;
 	// begin inline asm
 	lop3.b32 %r479, %r476, %r480, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r481, %r472, 32;
 	// end inline asm
-	setp.ne.b32 	%p136, %r481, 0;
-	vote.sync.ballot.b32 	%r483, %p136, -1;
+	setp.ne.b32 	%p137, %r481, 0;
+	vote.sync.ballot.b32 	%r483, %p137, -1;
 	// begin inline asm
 	lop3.b32 %r482, %r479, %r483, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r484, %r472, 64;
 	// end inline asm
-	setp.ne.b32 	%p137, %r484, 0;
-	vote.sync.ballot.b32 	%r486, %p137, -1;
+	setp.ne.b32 	%p138, %r484, 0;
+	vote.sync.ballot.b32 	%r486, %p138, -1;
 	// begin inline asm
 	lop3.b32 %r485, %r482, %r486, %r183, 144;
 	// end inline asm
@@ -124798,24 +124807,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r487, %r472, 128;
 	// end inline asm
-	setp.ne.b32 	%p138, %r487, 0;
-	vote.sync.ballot.b32 	%r489, %p138, -1;
+	setp.ne.b32 	%p139, %r487, 0;
+	vote.sync.ballot.b32 	%r489, %p139, -1;
 	// begin inline asm
 	lop3.b32 %r488, %r168, %r489, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r490, %r472, 256;
 	// end inline asm
-	setp.ne.b32 	%p139, %r490, 0;
-	vote.sync.ballot.b32 	%r492, %p139, -1;
+	setp.ne.b32 	%p140, %r490, 0;
+	vote.sync.ballot.b32 	%r492, %p140, -1;
 	// begin inline asm
 	lop3.b32 %r491, %r488, %r492, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r493, %r472, 512;
 	// end inline asm
-	setp.ne.b32 	%p140, %r493, 0;
-	vote.sync.ballot.b32 	%r495, %p140, -1;
+	setp.ne.b32 	%p141, %r493, 0;
+	vote.sync.ballot.b32 	%r495, %p141, -1;
 	// begin inline asm
 	lop3.b32 %r494, %r491, %r495, %r194, 144;
 	// end inline asm
@@ -124834,40 +124843,40 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r496, %r497, 4;
 	// end inline asm
-	setp.ne.b32 	%p141, %r496, 0;
-	vote.sync.ballot.b32 	%r499, %p141, -1;
+	setp.ne.b32 	%p142, %r496, 0;
+	vote.sync.ballot.b32 	%r499, %p142, -1;
 	// begin inline asm
 	lop3.b32 %r498, %r168, %r499, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r500, %r497, 8;
 	// end inline asm
-	setp.ne.b32 	%p142, %r500, 0;
-	vote.sync.ballot.b32 	%r502, %p142, -1;
+	setp.ne.b32 	%p143, %r500, 0;
+	vote.sync.ballot.b32 	%r502, %p143, -1;
 	// begin inline asm
 	lop3.b32 %r501, %r498, %r502, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r503, %r497, 16;
 	// end inline asm
-	setp.ne.b32 	%p143, %r503, 0;
-	vote.sync.ballot.b32 	%r505, %p143, -1;
+	setp.ne.b32 	%p144, %r503, 0;
+	vote.sync.ballot.b32 	%r505, %p144, -1;
 	// begin inline asm
 	lop3.b32 %r504, %r501, %r505, %r194, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r506, %r497, 32;
 	// end inline asm
-	setp.ne.b32 	%p144, %r506, 0;
-	vote.sync.ballot.b32 	%r508, %p144, -1;
+	setp.ne.b32 	%p145, %r506, 0;
+	vote.sync.ballot.b32 	%r508, %p145, -1;
 	// begin inline asm
 	lop3.b32 %r507, %r504, %r508, %r208, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r509, %r497, 64;
 	// end inline asm
-	setp.ne.b32 	%p145, %r509, 0;
-	vote.sync.ballot.b32 	%r511, %p145, -1;
+	setp.ne.b32 	%p146, %r509, 0;
+	vote.sync.ballot.b32 	%r511, %p146, -1;
 	// begin inline asm
 	lop3.b32 %r510, %r507, %r511, %r183, 144;
 	// end inline asm
@@ -124876,24 +124885,24 @@ $L__BB0_44:
 	// begin inline asm
 	and.b32 %r512, %r497, 128;
 	// end inline asm
-	setp.ne.b32 	%p146, %r512, 0;
-	vote.sync.ballot.b32 	%r514, %p146, -1;
+	setp.ne.b32 	%p147, %r512, 0;
+	vote.sync.ballot.b32 	%r514, %p147, -1;
 	// begin inline asm
 	lop3.b32 %r513, %r168, %r514, %r170, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r515, %r497, 256;
 	// end inline asm
-	setp.ne.b32 	%p147, %r515, 0;
-	vote.sync.ballot.b32 	%r517, %p147, -1;
+	setp.ne.b32 	%p148, %r515, 0;
+	vote.sync.ballot.b32 	%r517, %p148, -1;
 	// begin inline asm
 	lop3.b32 %r516, %r513, %r517, %r190, 144;
 	// end inline asm
 	// begin inline asm
 	and.b32 %r518, %r497, 512;
 	// end inline asm
-	setp.ne.b32 	%p148, %r518, 0;
-	vote.sync.ballot.b32 	%r520, %p148, -1;
+	setp.ne.b32 	%p149, %r518, 0;
+	vote.sync.ballot.b32 	%r520, %p149, -1;
 	// begin inline asm
 	lop3.b32 %r519, %r516, %r520, %r194, 144;
 	// end inline asm
@@ -124908,94 +124917,93 @@ $L__BB0_44:
 	and.b32 	%r664, %r660, %r523;
 	popc.b32 	%r665, %r664;
 	add.s32 	%r30, %r661, %r665;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
-	min.u32 	%r666, %r17, 43007;
+	min.u32 	%r666, %r17, 21503;
 	add.s32 	%r667, %r72, %r666;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r667], %rs74;
 	.loc	3 39 18
-	min.u32 	%r668, %r18, 43007;
+	min.u32 	%r668, %r18, 21503;
 	add.s32 	%r669, %r72, %r668;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r669], %rs73;
 	.loc	3 39 18
-	min.u32 	%r670, %r19, 43007;
+	min.u32 	%r670, %r19, 21503;
 	add.s32 	%r671, %r72, %r670;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r671], %rs72;
 	.loc	3 39 18
-	min.u32 	%r672, %r20, 43007;
+	min.u32 	%r672, %r20, 21503;
 	add.s32 	%r673, %r72, %r672;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r673], %rs71;
 	.loc	3 39 18
-	min.u32 	%r674, %r21, 43007;
+	min.u32 	%r674, %r21, 21503;
 	add.s32 	%r675, %r72, %r674;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r675], %rs70;
 	.loc	3 39 18
-	min.u32 	%r676, %r22, 43007;
+	min.u32 	%r676, %r22, 21503;
 	add.s32 	%r677, %r72, %r676;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r677], %rs69;
 	.loc	3 39 18
-	min.u32 	%r678, %r23, 43007;
+	min.u32 	%r678, %r23, 21503;
 	add.s32 	%r679, %r72, %r678;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r679], %rs68;
 	.loc	3 39 18
-	min.u32 	%r680, %r24, 43007;
+	min.u32 	%r680, %r24, 21503;
 	add.s32 	%r681, %r72, %r680;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r681], %rs67;
 	.loc	3 39 18
-	min.u32 	%r682, %r25, 43007;
+	min.u32 	%r682, %r25, 21503;
 	add.s32 	%r683, %r72, %r682;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r683], %rs66;
 	.loc	3 39 18
-	min.u32 	%r684, %r26, 43007;
+	min.u32 	%r684, %r26, 21503;
 	add.s32 	%r685, %r72, %r684;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r685], %rs65;
 	.loc	3 39 18
-	min.u32 	%r686, %r27, 43007;
+	min.u32 	%r686, %r27, 21503;
 	add.s32 	%r687, %r72, %r686;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r687], %rs64;
 	.loc	3 39 18
-	min.u32 	%r688, %r28, 43007;
+	min.u32 	%r688, %r28, 21503;
 	add.s32 	%r689, %r72, %r688;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r689], %rs63;
 	.loc	3 39 18
-	min.u32 	%r690, %r29, 43007;
+	min.u32 	%r690, %r29, 21503;
 	add.s32 	%r691, %r72, %r690;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r691], %rs62;
 	.loc	3 39 18
-	min.u32 	%r692, %r30, 43007;
+	min.u32 	%r692, %r30, 21503;
 	add.s32 	%r693, %r72, %r692;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r693], %rs61;
 	mov.b32 	%r820, _shared$sort_pairs_u8_u32$3;
-	.loc	1 182 16
-	@%p23 bra 	$L__BB0_55;
-	.loc	1 146 24
-	setp.eq.b32 	%p153, %r52, 0;
+	@%p37 bra 	$L__BB0_55;
+	.loc	1 146 80
+	setp.eq.b32 	%p154, %r52, 0;
 	mov.b32 	%r31, 0;
-	.loc	1 216 19
-	@%p153 bra 	$L__BB0_49;
+	@%p154 bra 	$L__BB0_47;
 	mov.b32 	%r31, 0;
-	bra.uni 	$L__BB0_47;
-$L__BB0_48:
-	setp.eq.b64 	%p156, %rd14, 0;
-	@%p156 bra 	$L__BB0_49;
-$L__BB0_47:
-	.loc	1 217 49
-	shl.b64 	%rd53, %rd14, 10;
+	bra.uni 	$L__BB0_45;
+$L__BB0_46:
+	.loc	1 217 19
+	setp.eq.b64 	%p157, %rd15, 0;
+	@%p157 bra 	$L__BB0_47;
+$L__BB0_45:
+	.loc	1 218 49
+	shl.b64 	%rd53, %rd15, 10;
 	add.s64 	%rd54, %rd1, %rd53;
 	add.s64 	%rd52, %rd54, -1024;
 	// begin inline asm
@@ -125004,75 +125012,75 @@ $L__BB0_47:
 	// begin inline asm
 	ld.relaxed.gpu.global.b32 %r695, [%rd51];
 	// end inline asm
-	setp.ne.b32 	%p154, %r695, 0;
-	@!%p154 bra 	$L__BB0_48;
+	setp.ne.b32 	%p155, %r695, 0;
+	@!%p155 bra 	$L__BB0_46;
 $L__BB0_51:
-	.loc	1 219 25
-	setp.lt.u32 	%p155, %r695, 16384;
-	@!%p155 bra 	$L__BB0_52;
+	.loc	1 220 25
+	setp.lt.u32 	%p156, %r695, 16384;
+	@!%p156 bra 	$L__BB0_52;
 $L__BB0_149:
-	add.s64 	%rd14, %rd14, -1;
+	add.s64 	%rd15, %rd15, -1;
 	add.s32 	%r696, %r31, %r695;
 	add.s32 	%r31, %r696, -1;
-	bra.uni 	$L__BB0_48;
+	bra.uni 	$L__BB0_46;
 $L__BB0_55:
-	.loc	1 146 24
-	setp.eq.b32 	%p149, %r52, 0;
-	.loc	1 186 36
-	setp.eq.b32 	%p150, %r694, 256;
-	.loc	1 187 19
-	and.pred 	%p151, %p150, %p149;
-	@!%p151 bra 	$L__BB0_59;
+	.loc	1 146 80
+	setp.eq.b32 	%p150, %r52, 0;
+	.loc	1 187 36
+	setp.eq.b32 	%p151, %r694, 256;
+	.loc	1 188 19
+	and.pred 	%p152, %p151, %p150;
+	@!%p152 bra 	$L__BB0_59;
 $L__BB0_56:
-	.loc	1 188 32
-	setp.ge.u64 	%p152, %rd34, %rd8;
+	.loc	1 189 32
+	setp.ge.u64 	%p153, %rd35, %rd8;
 	mov.b32 	%r863, 4194311;
-	@%p152 bra 	$L__BB0_148;
-	mul.lo.s64 	%rd141, %rd9, %rd34;
+	@%p153 bra 	$L__BB0_148;
+	mul.lo.s64 	%rd141, %rd9, %rd35;
 	bra.uni 	$L__BB0_58;
-$L__BB0_49:
-	ld.param.b64 	%rd32, [sort_pairs_u8_u32_param_5];
+$L__BB0_47:
+	ld.param.b64 	%rd33, [sort_pairs_u8_u32_param_5];
 	cvt.u64.u32 	%rd10, %r694;
-	.loc	1 223 9
-	setp.le.u64 	%p157, %rd32, %rd10;
+	.loc	1 224 9
+	setp.le.u64 	%p158, %rd33, %rd10;
 	mov.b32 	%r863, 1048581;
-	@%p157 bra 	$L__BB0_148;
+	@%p158 bra 	$L__BB0_148;
 	// begin inline asm
 	mul.wide.u32 %rd55, %r694, 4;
 	// end inline asm
 	add.s64 	%rd56, %rd3, %rd55;
 	ld.global.nc.b32 	%r834, [%rd56];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_53;
 $L__BB0_52:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r834, %r695, -16384;
 $L__BB0_53:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r699, %r834, %r31;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r700, %r832, %r699;
 	add.s32 	%r697, %r700, 16384;
 	// begin inline asm
-	st.relaxed.gpu.global.b32 [%rd50], %r697;
+	st.relaxed.gpu.global.b32 [%rd12], %r697;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r701, %r694, 2;
 	add.s32 	%r702, %r820, %r701;
 	sub.s32 	%r703, %r699, %r833;
 	st.relaxed.sys.shared.b32 	[%r702], %r703;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r698, %r52, 256, %r694;
 	// end inline asm
-	cvt.u64.u32 	%rd15, %r698;
-	setp.lt.u64 	%p158, %rd15, %rd8;
+	cvt.u64.u32 	%rd16, %r698;
+	setp.lt.u64 	%p159, %rd16, %rd8;
 	mov.b32 	%r863, 4194310;
-	@!%p158 bra 	$L__BB0_148;
+	@!%p159 bra 	$L__BB0_148;
 $L__BB0_54:
-	mul.lo.s64 	%rd141, %rd15, %rd9;
+	mul.lo.s64 	%rd141, %rd16, %rd9;
 $L__BB0_58:
-	.loc	1 146 24
+	.loc	1 146 80
 	shl.b64 	%rd57, %rd141, 2;
 	add.s64 	%rd58, %rd4, %rd57;
 	.loc	1 0 0
@@ -125080,9 +125088,9 @@ $L__BB0_58:
 $L__BB0_59:
 	cvt.u16.u32 	%rs18, %r47;
 	and.b16 	%rs1, %rs18, 7;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r32, %r72, %r694;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r32];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r32+384];
@@ -125101,14 +125109,14 @@ $L__BB0_59:
 	.loc	1 62 32
 	cvt.u32.u16 	%r704, %rs1;
 	shr.u16 	%rs47, %rs2, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r705, %rs47, 4;
 	add.s32 	%r706, %r820, %r705;
 	ld.relaxed.sys.shared.b32 	%r707, [%r706];
 	add.s32 	%r848, %r694, %r707;
 	.loc	1 62 32
 	shr.u16 	%rs48, %rs3, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r708, %rs48, 4;
 	add.s32 	%r709, %r820, %r708;
 	ld.relaxed.sys.shared.b32 	%r710, [%r709];
@@ -125116,7 +125124,7 @@ $L__BB0_59:
 	add.s32 	%r847, %r711, 384;
 	.loc	1 62 32
 	shr.u16 	%rs49, %rs4, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r712, %rs49, 4;
 	add.s32 	%r713, %r820, %r712;
 	ld.relaxed.sys.shared.b32 	%r714, [%r713];
@@ -125124,7 +125132,7 @@ $L__BB0_59:
 	add.s32 	%r846, %r715, 768;
 	.loc	1 62 32
 	shr.u16 	%rs50, %rs5, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r716, %rs50, 4;
 	add.s32 	%r717, %r820, %r716;
 	ld.relaxed.sys.shared.b32 	%r718, [%r717];
@@ -125132,7 +125140,7 @@ $L__BB0_59:
 	add.s32 	%r845, %r719, 1152;
 	.loc	1 62 32
 	shr.u16 	%rs51, %rs6, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r720, %rs51, 4;
 	add.s32 	%r721, %r820, %r720;
 	ld.relaxed.sys.shared.b32 	%r722, [%r721];
@@ -125140,7 +125148,7 @@ $L__BB0_59:
 	add.s32 	%r844, %r723, 1536;
 	.loc	1 62 32
 	shr.u16 	%rs52, %rs7, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r724, %rs52, 4;
 	add.s32 	%r725, %r820, %r724;
 	ld.relaxed.sys.shared.b32 	%r726, [%r725];
@@ -125148,7 +125156,7 @@ $L__BB0_59:
 	add.s32 	%r843, %r727, 1920;
 	.loc	1 62 32
 	shr.u16 	%rs53, %rs8, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r728, %rs53, 4;
 	add.s32 	%r729, %r820, %r728;
 	ld.relaxed.sys.shared.b32 	%r730, [%r729];
@@ -125156,7 +125164,7 @@ $L__BB0_59:
 	add.s32 	%r842, %r731, 2304;
 	.loc	1 62 32
 	shr.u16 	%rs54, %rs9, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r732, %rs54, 4;
 	add.s32 	%r733, %r820, %r732;
 	ld.relaxed.sys.shared.b32 	%r734, [%r733];
@@ -125164,7 +125172,7 @@ $L__BB0_59:
 	add.s32 	%r841, %r735, 2688;
 	.loc	1 62 32
 	shr.u16 	%rs55, %rs10, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r736, %rs55, 4;
 	add.s32 	%r737, %r820, %r736;
 	ld.relaxed.sys.shared.b32 	%r738, [%r737];
@@ -125172,7 +125180,7 @@ $L__BB0_59:
 	add.s32 	%r840, %r739, 3072;
 	.loc	1 62 32
 	shr.u16 	%rs56, %rs11, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r740, %rs56, 4;
 	add.s32 	%r741, %r820, %r740;
 	ld.relaxed.sys.shared.b32 	%r742, [%r741];
@@ -125180,7 +125188,7 @@ $L__BB0_59:
 	add.s32 	%r839, %r743, 3456;
 	.loc	1 62 32
 	shr.u16 	%rs57, %rs12, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r744, %rs57, 4;
 	add.s32 	%r745, %r820, %r744;
 	ld.relaxed.sys.shared.b32 	%r746, [%r745];
@@ -125188,7 +125196,7 @@ $L__BB0_59:
 	add.s32 	%r838, %r747, 3840;
 	.loc	1 62 32
 	shr.u16 	%rs58, %rs13, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r748, %rs58, 4;
 	add.s32 	%r749, %r820, %r748;
 	ld.relaxed.sys.shared.b32 	%r750, [%r749];
@@ -125196,7 +125204,7 @@ $L__BB0_59:
 	add.s32 	%r837, %r751, 4224;
 	.loc	1 62 32
 	shr.u16 	%rs59, %rs14, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r752, %rs59, 4;
 	add.s32 	%r753, %r820, %r752;
 	ld.relaxed.sys.shared.b32 	%r754, [%r753];
@@ -125204,17 +125212,17 @@ $L__BB0_59:
 	add.s32 	%r836, %r755, 4608;
 	.loc	1 62 32
 	shr.u16 	%rs60, %rs15, %r704;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r756, %rs60, 4;
 	add.s32 	%r757, %r820, %r756;
 	ld.relaxed.sys.shared.b32 	%r758, [%r757];
 	add.s32 	%r759, %r694, %r758;
 	add.s32 	%r835, %r759, 4992;
-	.loc	1 196 12
-	setp.gt.u32 	%p159, %r2, 5375;
-	@%p159 bra 	$L__BB0_61;
+	.loc	1 197 12
+	setp.gt.u32 	%p160, %r2, 5375;
+	@%p160 bra 	$L__BB0_61;
 	min.u32 	%r3, %r2, 5376;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r760, %r3, %r694;
 	sub.s32 	%r761, %r760, %r694;
 	cvt.u64.u32 	%rd59, %r761;
@@ -125222,163 +125230,163 @@ $L__BB0_59:
 	shr.u64 	%rd61, %rd60, 8;
 	mul.lo.s64 	%rd62, %rd61, -384;
 	neg.s64 	%rd63, %rd59;
-	setp.ne.b64 	%p160, %rd62, %rd63;
-	selp.b64 	%rd64, 1, 0, %p160;
+	setp.ne.b64 	%p161, %rd62, %rd63;
+	selp.b64 	%rd64, 1, 0, %p161;
 	add.s64 	%rd65, %rd61, %rd64;
-	.loc	1 198 37
-	setp.eq.b64 	%p161, %rd65, 0;
-	selp.b32 	%r848, -1, %r848, %p161;
-	setp.gt.u64 	%p162, %rd65, 1;
-	selp.b32 	%r847, %r847, -1, %p162;
-	setp.gt.u64 	%p163, %rd65, 2;
-	selp.b32 	%r846, %r846, -1, %p163;
-	setp.gt.u64 	%p164, %rd65, 3;
-	selp.b32 	%r845, %r845, -1, %p164;
-	setp.gt.u64 	%p165, %rd65, 4;
-	selp.b32 	%r844, %r844, -1, %p165;
-	setp.gt.u64 	%p166, %rd65, 5;
-	selp.b32 	%r843, %r843, -1, %p166;
-	setp.gt.u64 	%p167, %rd65, 6;
-	selp.b32 	%r842, %r842, -1, %p167;
-	setp.gt.u64 	%p168, %rd65, 7;
-	selp.b32 	%r841, %r841, -1, %p168;
-	setp.gt.u64 	%p169, %rd65, 8;
-	selp.b32 	%r840, %r840, -1, %p169;
-	setp.gt.u64 	%p170, %rd65, 9;
-	selp.b32 	%r839, %r839, -1, %p170;
-	setp.gt.u64 	%p171, %rd65, 10;
-	selp.b32 	%r838, %r838, -1, %p171;
-	setp.gt.u64 	%p172, %rd65, 11;
-	selp.b32 	%r837, %r837, -1, %p172;
-	setp.gt.u64 	%p173, %rd65, 12;
-	selp.b32 	%r836, %r836, -1, %p173;
-	setp.gt.u64 	%p174, %rd65, 13;
-	selp.b32 	%r835, %r835, -1, %p174;
+	.loc	1 199 37
+	setp.eq.b64 	%p162, %rd65, 0;
+	selp.b32 	%r848, -1, %r848, %p162;
+	setp.gt.u64 	%p163, %rd65, 1;
+	selp.b32 	%r847, %r847, -1, %p163;
+	setp.gt.u64 	%p164, %rd65, 2;
+	selp.b32 	%r846, %r846, -1, %p164;
+	setp.gt.u64 	%p165, %rd65, 3;
+	selp.b32 	%r845, %r845, -1, %p165;
+	setp.gt.u64 	%p166, %rd65, 4;
+	selp.b32 	%r844, %r844, -1, %p166;
+	setp.gt.u64 	%p167, %rd65, 5;
+	selp.b32 	%r843, %r843, -1, %p167;
+	setp.gt.u64 	%p168, %rd65, 6;
+	selp.b32 	%r842, %r842, -1, %p168;
+	setp.gt.u64 	%p169, %rd65, 7;
+	selp.b32 	%r841, %r841, -1, %p169;
+	setp.gt.u64 	%p170, %rd65, 8;
+	selp.b32 	%r840, %r840, -1, %p170;
+	setp.gt.u64 	%p171, %rd65, 9;
+	selp.b32 	%r839, %r839, -1, %p171;
+	setp.gt.u64 	%p172, %rd65, 10;
+	selp.b32 	%r838, %r838, -1, %p172;
+	setp.gt.u64 	%p173, %rd65, 11;
+	selp.b32 	%r837, %r837, -1, %p173;
+	setp.gt.u64 	%p174, %rd65, 12;
+	selp.b32 	%r836, %r836, -1, %p174;
+	setp.gt.u64 	%p175, %rd65, 13;
+	selp.b32 	%r835, %r835, -1, %p175;
 $L__BB0_61:
-	.loc	1 265 12
-	setp.le.u32 	%p175, %r1, %r848;
-	@%p175 bra 	$L__BB0_63;
+	.loc	1 266 12
+	setp.le.u32 	%p176, %r1, %r848;
+	@%p176 bra 	$L__BB0_63;
 	cvt.u64.u32 	%rd66, %r848;
-	add.s64 	%rd16, %rd5, %rd66;
-	.loc	1 266 20
-	st.global.b8 	[%rd16], %rs2;
+	add.s64 	%rd17, %rd5, %rd66;
+	.loc	1 267 20
+	st.global.b8 	[%rd17], %rs2;
 $L__BB0_63:
-	.loc	1 265 9
-	setp.le.u32 	%p176, %r1, %r847;
-	@%p176 bra 	$L__BB0_65;
+	.loc	1 266 9
+	setp.le.u32 	%p177, %r1, %r847;
+	@%p177 bra 	$L__BB0_65;
 	cvt.u64.u32 	%rd67, %r847;
-	add.s64 	%rd17, %rd5, %rd67;
-	.loc	1 266 20
-	st.global.b8 	[%rd17], %rs3;
+	add.s64 	%rd18, %rd5, %rd67;
+	.loc	1 267 20
+	st.global.b8 	[%rd18], %rs3;
 $L__BB0_65:
-	.loc	1 265 9
-	setp.le.u32 	%p177, %r1, %r846;
-	@%p177 bra 	$L__BB0_67;
+	.loc	1 266 9
+	setp.le.u32 	%p178, %r1, %r846;
+	@%p178 bra 	$L__BB0_67;
 	cvt.u64.u32 	%rd68, %r846;
-	add.s64 	%rd18, %rd5, %rd68;
-	.loc	1 266 20
-	st.global.b8 	[%rd18], %rs4;
+	add.s64 	%rd19, %rd5, %rd68;
+	.loc	1 267 20
+	st.global.b8 	[%rd19], %rs4;
 $L__BB0_67:
-	.loc	1 265 9
-	setp.le.u32 	%p178, %r1, %r845;
-	@%p178 bra 	$L__BB0_69;
+	.loc	1 266 9
+	setp.le.u32 	%p179, %r1, %r845;
+	@%p179 bra 	$L__BB0_69;
 	cvt.u64.u32 	%rd69, %r845;
-	add.s64 	%rd19, %rd5, %rd69;
-	.loc	1 266 20
-	st.global.b8 	[%rd19], %rs5;
+	add.s64 	%rd20, %rd5, %rd69;
+	.loc	1 267 20
+	st.global.b8 	[%rd20], %rs5;
 $L__BB0_69:
-	.loc	1 265 9
-	setp.le.u32 	%p179, %r1, %r844;
-	@%p179 bra 	$L__BB0_71;
+	.loc	1 266 9
+	setp.le.u32 	%p180, %r1, %r844;
+	@%p180 bra 	$L__BB0_71;
 	cvt.u64.u32 	%rd70, %r844;
-	add.s64 	%rd20, %rd5, %rd70;
-	.loc	1 266 20
-	st.global.b8 	[%rd20], %rs6;
+	add.s64 	%rd21, %rd5, %rd70;
+	.loc	1 267 20
+	st.global.b8 	[%rd21], %rs6;
 $L__BB0_71:
-	.loc	1 265 9
-	setp.le.u32 	%p180, %r1, %r843;
-	@%p180 bra 	$L__BB0_73;
+	.loc	1 266 9
+	setp.le.u32 	%p181, %r1, %r843;
+	@%p181 bra 	$L__BB0_73;
 	cvt.u64.u32 	%rd71, %r843;
-	add.s64 	%rd21, %rd5, %rd71;
-	.loc	1 266 20
-	st.global.b8 	[%rd21], %rs7;
+	add.s64 	%rd22, %rd5, %rd71;
+	.loc	1 267 20
+	st.global.b8 	[%rd22], %rs7;
 $L__BB0_73:
-	.loc	1 265 9
-	setp.le.u32 	%p181, %r1, %r842;
-	@%p181 bra 	$L__BB0_75;
+	.loc	1 266 9
+	setp.le.u32 	%p182, %r1, %r842;
+	@%p182 bra 	$L__BB0_75;
 	cvt.u64.u32 	%rd72, %r842;
-	add.s64 	%rd22, %rd5, %rd72;
-	.loc	1 266 20
-	st.global.b8 	[%rd22], %rs8;
+	add.s64 	%rd23, %rd5, %rd72;
+	.loc	1 267 20
+	st.global.b8 	[%rd23], %rs8;
 $L__BB0_75:
-	.loc	1 265 9
-	setp.le.u32 	%p182, %r1, %r841;
-	@%p182 bra 	$L__BB0_77;
+	.loc	1 266 9
+	setp.le.u32 	%p183, %r1, %r841;
+	@%p183 bra 	$L__BB0_77;
 	cvt.u64.u32 	%rd73, %r841;
-	add.s64 	%rd23, %rd5, %rd73;
-	.loc	1 266 20
-	st.global.b8 	[%rd23], %rs9;
+	add.s64 	%rd24, %rd5, %rd73;
+	.loc	1 267 20
+	st.global.b8 	[%rd24], %rs9;
 $L__BB0_77:
-	.loc	1 265 9
-	setp.le.u32 	%p183, %r1, %r840;
-	@%p183 bra 	$L__BB0_79;
+	.loc	1 266 9
+	setp.le.u32 	%p184, %r1, %r840;
+	@%p184 bra 	$L__BB0_79;
 	cvt.u64.u32 	%rd74, %r840;
-	add.s64 	%rd24, %rd5, %rd74;
-	.loc	1 266 20
-	st.global.b8 	[%rd24], %rs10;
+	add.s64 	%rd25, %rd5, %rd74;
+	.loc	1 267 20
+	st.global.b8 	[%rd25], %rs10;
 $L__BB0_79:
-	.loc	1 265 9
-	setp.le.u32 	%p184, %r1, %r839;
-	@%p184 bra 	$L__BB0_81;
+	.loc	1 266 9
+	setp.le.u32 	%p185, %r1, %r839;
+	@%p185 bra 	$L__BB0_81;
 	cvt.u64.u32 	%rd75, %r839;
-	add.s64 	%rd25, %rd5, %rd75;
-	.loc	1 266 20
-	st.global.b8 	[%rd25], %rs11;
+	add.s64 	%rd26, %rd5, %rd75;
+	.loc	1 267 20
+	st.global.b8 	[%rd26], %rs11;
 $L__BB0_81:
-	.loc	1 265 9
-	setp.le.u32 	%p185, %r1, %r838;
-	@%p185 bra 	$L__BB0_83;
+	.loc	1 266 9
+	setp.le.u32 	%p186, %r1, %r838;
+	@%p186 bra 	$L__BB0_83;
 	cvt.u64.u32 	%rd76, %r838;
-	add.s64 	%rd26, %rd5, %rd76;
-	.loc	1 266 20
-	st.global.b8 	[%rd26], %rs12;
+	add.s64 	%rd27, %rd5, %rd76;
+	.loc	1 267 20
+	st.global.b8 	[%rd27], %rs12;
 $L__BB0_83:
-	.loc	1 265 9
-	setp.le.u32 	%p186, %r1, %r837;
-	@%p186 bra 	$L__BB0_85;
+	.loc	1 266 9
+	setp.le.u32 	%p187, %r1, %r837;
+	@%p187 bra 	$L__BB0_85;
 	cvt.u64.u32 	%rd77, %r837;
-	add.s64 	%rd27, %rd5, %rd77;
-	.loc	1 266 20
-	st.global.b8 	[%rd27], %rs13;
+	add.s64 	%rd28, %rd5, %rd77;
+	.loc	1 267 20
+	st.global.b8 	[%rd28], %rs13;
 $L__BB0_85:
-	.loc	1 265 9
-	setp.le.u32 	%p187, %r1, %r836;
-	@%p187 bra 	$L__BB0_87;
+	.loc	1 266 9
+	setp.le.u32 	%p188, %r1, %r836;
+	@%p188 bra 	$L__BB0_87;
 	cvt.u64.u32 	%rd78, %r836;
-	add.s64 	%rd28, %rd5, %rd78;
-	.loc	1 266 20
-	st.global.b8 	[%rd28], %rs14;
+	add.s64 	%rd29, %rd5, %rd78;
+	.loc	1 267 20
+	st.global.b8 	[%rd29], %rs14;
 $L__BB0_87:
-	.loc	1 265 9
-	setp.le.u32 	%p188, %r1, %r835;
-	@%p188 bra 	$L__BB0_89;
+	.loc	1 266 9
+	setp.le.u32 	%p189, %r1, %r835;
+	@%p189 bra 	$L__BB0_89;
 	cvt.u64.u32 	%rd79, %r835;
-	add.s64 	%rd29, %rd5, %rd79;
-	.loc	1 266 20
-	st.global.b8 	[%rd29], %rs15;
+	add.s64 	%rd30, %rd5, %rd79;
+	.loc	1 267 20
+	st.global.b8 	[%rd30], %rs15;
 $L__BB0_89:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd80, %r762, 4;
 	// end inline asm
-	add.s64 	%rd30, %rd6, %rd80;
-	.loc	1 239 18
+	add.s64 	%rd31, %rd6, %rd80;
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_91;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd109, %r5, 4;
 	// end inline asm
-	add.s64 	%rd110, %rd30, %rd109;
+	add.s64 	%rd110, %rd31, %rd109;
 	ld.global.nc.b32 	%r862, [%rd110];
 	ld.global.nc.b32 	%r861, [%rd110+128];
 	ld.global.nc.b32 	%r860, [%rd110+256];
@@ -125395,235 +125403,235 @@ $L__BB0_89:
 	ld.global.nc.b32 	%r849, [%rd110+1664];
 	bra.uni 	$L__BB0_119;
 $L__BB0_91:
-	.loc	1 241 36
-	setp.le.u32 	%p189, %r2, %r5;
+	.loc	1 242 36
+	setp.le.u32 	%p190, %r2, %r5;
 	mov.b32 	%r861, 0;
 	mov.b32 	%r862, %r861;
-	@%p189 bra 	$L__BB0_93;
+	@%p190 bra 	$L__BB0_93;
 	// begin inline asm
 	mul.wide.u32 %rd81, %r5, 4;
 	// end inline asm
-	add.s64 	%rd82, %rd30, %rd81;
+	add.s64 	%rd82, %rd31, %rd81;
 	ld.global.nc.b32 	%r862, [%rd82];
 $L__BB0_93:
 	add.s32 	%r763, %r5, 32;
-	setp.ge.u32 	%p190, %r763, %r2;
-	@%p190 bra 	$L__BB0_95;
+	setp.ge.u32 	%p191, %r763, %r2;
+	@%p191 bra 	$L__BB0_95;
 	// begin inline asm
 	mul.wide.u32 %rd83, %r5, 4;
 	// end inline asm
-	add.s64 	%rd84, %rd30, %rd83;
+	add.s64 	%rd84, %rd31, %rd83;
 	ld.global.nc.b32 	%r861, [%rd84+128];
 $L__BB0_95:
 	add.s32 	%r764, %r5, 64;
-	setp.ge.u32 	%p191, %r764, %r2;
+	setp.ge.u32 	%p192, %r764, %r2;
 	mov.b32 	%r859, 0;
 	mov.b32 	%r860, %r859;
-	@%p191 bra 	$L__BB0_97;
+	@%p192 bra 	$L__BB0_97;
 	// begin inline asm
 	mul.wide.u32 %rd85, %r5, 4;
 	// end inline asm
-	add.s64 	%rd86, %rd30, %rd85;
+	add.s64 	%rd86, %rd31, %rd85;
 	ld.global.nc.b32 	%r860, [%rd86+256];
 $L__BB0_97:
 	add.s32 	%r765, %r5, 96;
-	setp.ge.u32 	%p192, %r765, %r2;
-	@%p192 bra 	$L__BB0_99;
+	setp.ge.u32 	%p193, %r765, %r2;
+	@%p193 bra 	$L__BB0_99;
 	// begin inline asm
 	mul.wide.u32 %rd87, %r5, 4;
 	// end inline asm
-	add.s64 	%rd88, %rd30, %rd87;
+	add.s64 	%rd88, %rd31, %rd87;
 	ld.global.nc.b32 	%r859, [%rd88+384];
 $L__BB0_99:
 	add.s32 	%r766, %r5, 128;
-	setp.ge.u32 	%p193, %r766, %r2;
+	setp.ge.u32 	%p194, %r766, %r2;
 	mov.b32 	%r857, 0;
 	mov.b32 	%r858, %r857;
-	@%p193 bra 	$L__BB0_101;
+	@%p194 bra 	$L__BB0_101;
 	// begin inline asm
 	mul.wide.u32 %rd89, %r5, 4;
 	// end inline asm
-	add.s64 	%rd90, %rd30, %rd89;
+	add.s64 	%rd90, %rd31, %rd89;
 	ld.global.nc.b32 	%r858, [%rd90+512];
 $L__BB0_101:
 	add.s32 	%r767, %r5, 160;
-	setp.ge.u32 	%p194, %r767, %r2;
-	@%p194 bra 	$L__BB0_103;
+	setp.ge.u32 	%p195, %r767, %r2;
+	@%p195 bra 	$L__BB0_103;
 	// begin inline asm
 	mul.wide.u32 %rd91, %r5, 4;
 	// end inline asm
-	add.s64 	%rd92, %rd30, %rd91;
+	add.s64 	%rd92, %rd31, %rd91;
 	ld.global.nc.b32 	%r857, [%rd92+640];
 $L__BB0_103:
 	add.s32 	%r768, %r5, 192;
-	setp.ge.u32 	%p195, %r768, %r2;
+	setp.ge.u32 	%p196, %r768, %r2;
 	mov.b32 	%r855, 0;
 	mov.b32 	%r856, %r855;
-	@%p195 bra 	$L__BB0_105;
+	@%p196 bra 	$L__BB0_105;
 	// begin inline asm
 	mul.wide.u32 %rd93, %r5, 4;
 	// end inline asm
-	add.s64 	%rd94, %rd30, %rd93;
+	add.s64 	%rd94, %rd31, %rd93;
 	ld.global.nc.b32 	%r856, [%rd94+768];
 $L__BB0_105:
 	add.s32 	%r769, %r5, 224;
-	setp.ge.u32 	%p196, %r769, %r2;
-	@%p196 bra 	$L__BB0_107;
+	setp.ge.u32 	%p197, %r769, %r2;
+	@%p197 bra 	$L__BB0_107;
 	// begin inline asm
 	mul.wide.u32 %rd95, %r5, 4;
 	// end inline asm
-	add.s64 	%rd96, %rd30, %rd95;
+	add.s64 	%rd96, %rd31, %rd95;
 	ld.global.nc.b32 	%r855, [%rd96+896];
 $L__BB0_107:
 	add.s32 	%r770, %r5, 256;
-	setp.ge.u32 	%p197, %r770, %r2;
+	setp.ge.u32 	%p198, %r770, %r2;
 	mov.b32 	%r853, 0;
 	mov.b32 	%r854, %r853;
-	@%p197 bra 	$L__BB0_109;
+	@%p198 bra 	$L__BB0_109;
 	// begin inline asm
 	mul.wide.u32 %rd97, %r5, 4;
 	// end inline asm
-	add.s64 	%rd98, %rd30, %rd97;
+	add.s64 	%rd98, %rd31, %rd97;
 	ld.global.nc.b32 	%r854, [%rd98+1024];
 $L__BB0_109:
 	add.s32 	%r771, %r5, 288;
-	setp.ge.u32 	%p198, %r771, %r2;
-	@%p198 bra 	$L__BB0_111;
+	setp.ge.u32 	%p199, %r771, %r2;
+	@%p199 bra 	$L__BB0_111;
 	// begin inline asm
 	mul.wide.u32 %rd99, %r5, 4;
 	// end inline asm
-	add.s64 	%rd100, %rd30, %rd99;
+	add.s64 	%rd100, %rd31, %rd99;
 	ld.global.nc.b32 	%r853, [%rd100+1152];
 $L__BB0_111:
 	add.s32 	%r772, %r5, 320;
-	setp.ge.u32 	%p199, %r772, %r2;
+	setp.ge.u32 	%p200, %r772, %r2;
 	mov.b32 	%r851, 0;
 	mov.b32 	%r852, %r851;
-	@%p199 bra 	$L__BB0_113;
+	@%p200 bra 	$L__BB0_113;
 	// begin inline asm
 	mul.wide.u32 %rd101, %r5, 4;
 	// end inline asm
-	add.s64 	%rd102, %rd30, %rd101;
+	add.s64 	%rd102, %rd31, %rd101;
 	ld.global.nc.b32 	%r852, [%rd102+1280];
 $L__BB0_113:
 	add.s32 	%r773, %r5, 352;
-	setp.ge.u32 	%p200, %r773, %r2;
-	@%p200 bra 	$L__BB0_115;
+	setp.ge.u32 	%p201, %r773, %r2;
+	@%p201 bra 	$L__BB0_115;
 	// begin inline asm
 	mul.wide.u32 %rd103, %r5, 4;
 	// end inline asm
-	add.s64 	%rd104, %rd30, %rd103;
+	add.s64 	%rd104, %rd31, %rd103;
 	ld.global.nc.b32 	%r851, [%rd104+1408];
 $L__BB0_115:
 	add.s32 	%r774, %r5, 384;
-	setp.ge.u32 	%p201, %r774, %r2;
+	setp.ge.u32 	%p202, %r774, %r2;
 	mov.b32 	%r849, 0;
 	mov.b32 	%r850, %r849;
-	@%p201 bra 	$L__BB0_117;
+	@%p202 bra 	$L__BB0_117;
 	// begin inline asm
 	mul.wide.u32 %rd105, %r5, 4;
 	// end inline asm
-	add.s64 	%rd106, %rd30, %rd105;
+	add.s64 	%rd106, %rd31, %rd105;
 	ld.global.nc.b32 	%r850, [%rd106+1536];
 $L__BB0_117:
 	add.s32 	%r775, %r5, 416;
-	setp.ge.u32 	%p202, %r775, %r2;
-	@%p202 bra 	$L__BB0_119;
+	setp.ge.u32 	%p203, %r775, %r2;
+	@%p203 bra 	$L__BB0_119;
 	// begin inline asm
 	mul.wide.u32 %rd107, %r5, 4;
 	// end inline asm
-	add.s64 	%rd108, %rd30, %rd107;
+	add.s64 	%rd108, %rd31, %rd107;
 	ld.global.nc.b32 	%r849, [%rd108+1664];
 $L__BB0_119:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
-	min.u32 	%r776, %r17, 10751;
+	min.u32 	%r776, %r17, 5375;
 	shl.b32 	%r777, %r776, 2;
 	add.s32 	%r778, %r72, %r777;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r778], %r862;
 	.loc	3 39 18
-	min.u32 	%r779, %r18, 10751;
+	min.u32 	%r779, %r18, 5375;
 	shl.b32 	%r780, %r779, 2;
 	add.s32 	%r781, %r72, %r780;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r781], %r861;
 	.loc	3 39 18
-	min.u32 	%r782, %r19, 10751;
+	min.u32 	%r782, %r19, 5375;
 	shl.b32 	%r783, %r782, 2;
 	add.s32 	%r784, %r72, %r783;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r784], %r860;
 	.loc	3 39 18
-	min.u32 	%r785, %r20, 10751;
+	min.u32 	%r785, %r20, 5375;
 	shl.b32 	%r786, %r785, 2;
 	add.s32 	%r787, %r72, %r786;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r787], %r859;
 	.loc	3 39 18
-	min.u32 	%r788, %r21, 10751;
+	min.u32 	%r788, %r21, 5375;
 	shl.b32 	%r789, %r788, 2;
 	add.s32 	%r790, %r72, %r789;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r790], %r858;
 	.loc	3 39 18
-	min.u32 	%r791, %r22, 10751;
+	min.u32 	%r791, %r22, 5375;
 	shl.b32 	%r792, %r791, 2;
 	add.s32 	%r793, %r72, %r792;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r793], %r857;
 	.loc	3 39 18
-	min.u32 	%r794, %r23, 10751;
+	min.u32 	%r794, %r23, 5375;
 	shl.b32 	%r795, %r794, 2;
 	add.s32 	%r796, %r72, %r795;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r796], %r856;
 	.loc	3 39 18
-	min.u32 	%r797, %r24, 10751;
+	min.u32 	%r797, %r24, 5375;
 	shl.b32 	%r798, %r797, 2;
 	add.s32 	%r799, %r72, %r798;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r799], %r855;
 	.loc	3 39 18
-	min.u32 	%r800, %r25, 10751;
+	min.u32 	%r800, %r25, 5375;
 	shl.b32 	%r801, %r800, 2;
 	add.s32 	%r802, %r72, %r801;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r802], %r854;
 	.loc	3 39 18
-	min.u32 	%r803, %r26, 10751;
+	min.u32 	%r803, %r26, 5375;
 	shl.b32 	%r804, %r803, 2;
 	add.s32 	%r805, %r72, %r804;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r805], %r853;
 	.loc	3 39 18
-	min.u32 	%r806, %r27, 10751;
+	min.u32 	%r806, %r27, 5375;
 	shl.b32 	%r807, %r806, 2;
 	add.s32 	%r808, %r72, %r807;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r808], %r852;
 	.loc	3 39 18
-	min.u32 	%r809, %r28, 10751;
+	min.u32 	%r809, %r28, 5375;
 	shl.b32 	%r810, %r809, 2;
 	add.s32 	%r811, %r72, %r810;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r811], %r851;
 	.loc	3 39 18
-	min.u32 	%r812, %r29, 10751;
+	min.u32 	%r812, %r29, 5375;
 	shl.b32 	%r813, %r812, 2;
 	add.s32 	%r814, %r72, %r813;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r814], %r850;
 	.loc	3 39 18
-	min.u32 	%r815, %r30, 10751;
+	min.u32 	%r815, %r30, 5375;
 	shl.b32 	%r816, %r815, 2;
 	add.s32 	%r817, %r72, %r816;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b32 	[%r817], %r849;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r818, %r694, 3, %r32;
 	ld.relaxed.sys.shared.b32 	%r33, [%r818];
 	ld.relaxed.sys.shared.b32 	%r34, [%r818+1536];
@@ -125639,133 +125647,133 @@ $L__BB0_119:
 	ld.relaxed.sys.shared.b32 	%r44, [%r818+16896];
 	ld.relaxed.sys.shared.b32 	%r45, [%r818+18432];
 	ld.relaxed.sys.shared.b32 	%r46, [%r818+19968];
-	.loc	1 265 12
-	@%p175 bra 	$L__BB0_121;
+	.loc	1 266 12
+	@%p176 bra 	$L__BB0_121;
 	// begin inline asm
 	mul.wide.u32 %rd111, %r848, 4;
 	// end inline asm
 	add.s64 	%rd112, %rd7, %rd111;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd112], %r33;
 $L__BB0_121:
-	.loc	1 265 9
-	@%p176 bra 	$L__BB0_123;
+	.loc	1 266 9
+	@%p177 bra 	$L__BB0_123;
 	// begin inline asm
 	mul.wide.u32 %rd113, %r847, 4;
 	// end inline asm
 	add.s64 	%rd114, %rd7, %rd113;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd114], %r34;
 $L__BB0_123:
-	.loc	1 265 9
-	@%p177 bra 	$L__BB0_125;
+	.loc	1 266 9
+	@%p178 bra 	$L__BB0_125;
 	// begin inline asm
 	mul.wide.u32 %rd115, %r846, 4;
 	// end inline asm
 	add.s64 	%rd116, %rd7, %rd115;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd116], %r35;
 $L__BB0_125:
-	.loc	1 265 9
-	@%p178 bra 	$L__BB0_127;
+	.loc	1 266 9
+	@%p179 bra 	$L__BB0_127;
 	// begin inline asm
 	mul.wide.u32 %rd117, %r845, 4;
 	// end inline asm
 	add.s64 	%rd118, %rd7, %rd117;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd118], %r36;
 $L__BB0_127:
-	.loc	1 265 9
-	@%p179 bra 	$L__BB0_129;
+	.loc	1 266 9
+	@%p180 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd119, %r844, 4;
 	// end inline asm
 	add.s64 	%rd120, %rd7, %rd119;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd120], %r37;
 $L__BB0_129:
-	.loc	1 265 9
-	@%p180 bra 	$L__BB0_131;
+	.loc	1 266 9
+	@%p181 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd121, %r843, 4;
 	// end inline asm
 	add.s64 	%rd122, %rd7, %rd121;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd122], %r38;
 $L__BB0_131:
-	.loc	1 265 9
-	@%p181 bra 	$L__BB0_133;
+	.loc	1 266 9
+	@%p182 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd123, %r842, 4;
 	// end inline asm
 	add.s64 	%rd124, %rd7, %rd123;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd124], %r39;
 $L__BB0_133:
-	.loc	1 265 9
-	@%p182 bra 	$L__BB0_135;
+	.loc	1 266 9
+	@%p183 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r841, 4;
 	// end inline asm
 	add.s64 	%rd126, %rd7, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd126], %r40;
 $L__BB0_135:
-	.loc	1 265 9
-	@%p183 bra 	$L__BB0_137;
+	.loc	1 266 9
+	@%p184 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd127, %r840, 4;
 	// end inline asm
 	add.s64 	%rd128, %rd7, %rd127;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd128], %r41;
 $L__BB0_137:
-	.loc	1 265 9
-	@%p184 bra 	$L__BB0_139;
+	.loc	1 266 9
+	@%p185 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd129, %r839, 4;
 	// end inline asm
 	add.s64 	%rd130, %rd7, %rd129;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd130], %r42;
 $L__BB0_139:
-	.loc	1 265 9
-	@%p185 bra 	$L__BB0_141;
+	.loc	1 266 9
+	@%p186 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd131, %r838, 4;
 	// end inline asm
 	add.s64 	%rd132, %rd7, %rd131;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd132], %r43;
 $L__BB0_141:
-	.loc	1 265 9
-	@%p186 bra 	$L__BB0_143;
+	.loc	1 266 9
+	@%p187 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd133, %r837, 4;
 	// end inline asm
 	add.s64 	%rd134, %rd7, %rd133;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd134], %r44;
 $L__BB0_143:
-	.loc	1 265 9
-	@%p187 bra 	$L__BB0_145;
+	.loc	1 266 9
+	@%p188 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd135, %r836, 4;
 	// end inline asm
 	add.s64 	%rd136, %rd7, %rd135;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd136], %r45;
 $L__BB0_145:
-	.loc	1 265 9
-	@%p188 bra 	$L__BB0_147;
+	.loc	1 266 9
+	@%p189 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd137, %r835, 4;
 	// end inline asm
 	add.s64 	%rd138, %rd7, %rd137;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b32 	[%rd138], %r46;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_148:
 	mov.u32 	%r819, %ctaid.x;
@@ -125784,13 +125792,13 @@ group "sort_u8_u64" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u8_u64" = 0xe6c3_9aca_a7c2_53d3,
 signature "sort_pairs_u8_u64" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -125855,7 +125863,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u8_u64_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u8_u64_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r34, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd48, %r34, 256;
@@ -125863,7 +125871,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r680, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd48, %rd47;
 	mov.b32 	%r835, 1048577;
 	@%p4 bra 	$L__BB0_148;
@@ -125881,21 +125889,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r37, [_shared$sort_pairs_u8_u64$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd58, %r37, 5376;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd58, %rd45;
 	mov.b32 	%r835, 3145731;
 	@%p5 bra 	$L__BB0_148;
 	cvt.u64.u32 	%rd14, %r37;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd47, 8;
 	setp.lt.u64 	%p6, %rd11, %rd14;
 	mov.b32 	%r835, 2097154;
 	@%p6 bra 	$L__BB0_148;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd14;
 	mov.b32 	%r835, 1048580;
 	@%p7 bra 	$L__BB0_148;
@@ -125904,19 +125912,19 @@ $L__BB0_3:
 	cvt.u32.u64 	%r748, %rd58;
 	sub.s32 	%r2, %r1, %r748;
 	cvt.u32.u64 	%r38, %rd14;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd59, %r38, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r39, %r680, 255;
 	// begin inline asm
 	mul.wide.u32 %rd60, %r39, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	cvt.u64.u32 	%rd62, %r748;
 	add.s64 	%rd12, %rd2, %rd62;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r2, 5376;
 	and.b32 	%r40, %r680, 480;
 	mul.lo.s32 	%r41, %r40, 14;
@@ -125924,7 +125932,7 @@ $L__BB0_3:
 	or.b32 	%r5, %r41, %r4;
 	cvt.u64.u32 	%rd154, %r5;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	add.s64 	%rd63, %rd12, %rd154;
 	ld.global.nc.b8 	%rs74, [%rd63];
 	ld.global.nc.b8 	%rs73, [%rd63+32];
@@ -125946,7 +125954,7 @@ $L__BB0_8:
 	and.b16 	%rs17, %rs16, 1;
 	setp.ne.b16 	%p1, %rs17, 0;
 	selp.b16 	%rs61, -128, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r2, %r5;
 	add.s64 	%rd13, %rd12, %rd154;
 	mov.b16 	%rs74, %rs61;
@@ -126060,7 +126068,7 @@ $L__BB0_36:
 	shr.u16 	%rs44, %rs43, %r55;
 	and.b16 	%rs45, %rs61, 255;
 	shr.u16 	%rs46, %rs45, %r55;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r56, %r680, 5;
 	and.b32 	%r57, %r56, 15360;
 	mov.b32 	%r58, _shared$sort_pairs_u8_u64$1;
@@ -126249,15 +126257,15 @@ $L__BB0_40:
 $L__BB0_42:
 	add.s64 	%rd64, %rd61, %rd60;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p23 bra 	$L__BB0_44;
 	add.s32 	%r150, %r818, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd64], %r150;
 	// end inline asm
 $L__BB0_44:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r507, %laneid;
 	mov.b32 	%r154, -1;
 	shl.b32 	%r508, %r154, %r507;
@@ -127361,85 +127369,85 @@ $L__BB0_44:
 	and.b32 	%r650, %r646, %r509;
 	popc.b32 	%r651, %r650;
 	add.s32 	%r30, %r647, %r651;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r652, %r17, 43007;
 	add.s32 	%r653, %r58, %r652;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r653], %rs74;
 	.loc	3 39 18
 	min.u32 	%r654, %r18, 43007;
 	add.s32 	%r655, %r58, %r654;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r655], %rs73;
 	.loc	3 39 18
 	min.u32 	%r656, %r19, 43007;
 	add.s32 	%r657, %r58, %r656;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r657], %rs72;
 	.loc	3 39 18
 	min.u32 	%r658, %r20, 43007;
 	add.s32 	%r659, %r58, %r658;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r659], %rs71;
 	.loc	3 39 18
 	min.u32 	%r660, %r21, 43007;
 	add.s32 	%r661, %r58, %r660;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r661], %rs70;
 	.loc	3 39 18
 	min.u32 	%r662, %r22, 43007;
 	add.s32 	%r663, %r58, %r662;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r663], %rs69;
 	.loc	3 39 18
 	min.u32 	%r664, %r23, 43007;
 	add.s32 	%r665, %r58, %r664;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r665], %rs68;
 	.loc	3 39 18
 	min.u32 	%r666, %r24, 43007;
 	add.s32 	%r667, %r58, %r666;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r667], %rs67;
 	.loc	3 39 18
 	min.u32 	%r668, %r25, 43007;
 	add.s32 	%r669, %r58, %r668;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r669], %rs66;
 	.loc	3 39 18
 	min.u32 	%r670, %r26, 43007;
 	add.s32 	%r671, %r58, %r670;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r671], %rs65;
 	.loc	3 39 18
 	min.u32 	%r672, %r27, 43007;
 	add.s32 	%r673, %r58, %r672;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r673], %rs64;
 	.loc	3 39 18
 	min.u32 	%r674, %r28, 43007;
 	add.s32 	%r675, %r58, %r674;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r675], %rs63;
 	.loc	3 39 18
 	min.u32 	%r676, %r29, 43007;
 	add.s32 	%r677, %r58, %r676;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r677], %rs62;
 	.loc	3 39 18
 	min.u32 	%r678, %r30, 43007;
 	add.s32 	%r679, %r58, %r678;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r679], %rs61;
 	mov.b32 	%r806, _shared$sort_pairs_u8_u64$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p23 bra 	$L__BB0_55;
-	.loc	1 146 24
+	.loc	1 147 24
 	setp.eq.b32 	%p153, %r38, 0;
 	mov.b32 	%r31, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p153 bra 	$L__BB0_49;
 	mov.b32 	%r31, 0;
 	bra.uni 	$L__BB0_47;
@@ -127447,7 +127455,7 @@ $L__BB0_48:
 	setp.eq.b64 	%p156, %rd14, 0;
 	@%p156 bra 	$L__BB0_49;
 $L__BB0_47:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd67, %rd14, 10;
 	add.s64 	%rd68, %rd1, %rd67;
 	add.s64 	%rd66, %rd68, -1024;
@@ -127460,7 +127468,7 @@ $L__BB0_47:
 	setp.ne.b32 	%p154, %r681, 0;
 	@!%p154 bra 	$L__BB0_48;
 $L__BB0_51:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p155, %r681, 16384;
 	@!%p155 bra 	$L__BB0_52;
 $L__BB0_149:
@@ -127469,15 +127477,15 @@ $L__BB0_149:
 	add.s32 	%r31, %r682, -1;
 	bra.uni 	$L__BB0_48;
 $L__BB0_55:
-	.loc	1 146 24
+	.loc	1 147 24
 	setp.eq.b32 	%p149, %r38, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p150, %r680, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p151, %p150, %p149;
 	@!%p151 bra 	$L__BB0_59;
 $L__BB0_56:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p152, %rd48, %rd8;
 	mov.b32 	%r835, 4194311;
 	@%p152 bra 	$L__BB0_148;
@@ -127486,7 +127494,7 @@ $L__BB0_56:
 $L__BB0_49:
 	ld.param.b64 	%rd46, [sort_pairs_u8_u64_param_5];
 	cvt.u64.u32 	%rd10, %r680;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p157, %rd46, %rd10;
 	mov.b32 	%r835, 1048581;
 	@%p157 bra 	$L__BB0_148;
@@ -127495,26 +127503,26 @@ $L__BB0_49:
 	// end inline asm
 	add.s64 	%rd70, %rd3, %rd69;
 	ld.global.nc.b32 	%r820, [%rd70];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_53;
 $L__BB0_52:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r820, %r681, -16384;
 $L__BB0_53:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r685, %r820, %r31;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r686, %r818, %r685;
 	add.s32 	%r683, %r686, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd64], %r683;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r687, %r680, 2;
 	add.s32 	%r688, %r806, %r687;
 	sub.s32 	%r689, %r685, %r819;
 	st.relaxed.sys.shared.b32 	[%r688], %r689;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r684, %r38, 256, %r680;
 	// end inline asm
@@ -127525,7 +127533,7 @@ $L__BB0_53:
 $L__BB0_54:
 	mul.lo.s64 	%rd155, %rd15, %rd9;
 $L__BB0_58:
-	.loc	1 146 24
+	.loc	1 147 24
 	shl.b64 	%rd71, %rd155, 2;
 	add.s64 	%rd72, %rd4, %rd71;
 	.loc	1 0 0
@@ -127533,9 +127541,9 @@ $L__BB0_58:
 $L__BB0_59:
 	cvt.u16.u32 	%rs18, %r33;
 	and.b16 	%rs1, %rs18, 7;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r32, %r58, %r680;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r32];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r32+384];
@@ -127554,14 +127562,14 @@ $L__BB0_59:
 	.loc	1 62 32
 	cvt.u32.u16 	%r690, %rs1;
 	shr.u16 	%rs47, %rs2, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r691, %rs47, 4;
 	add.s32 	%r692, %r806, %r691;
 	ld.relaxed.sys.shared.b32 	%r693, [%r692];
 	add.s32 	%r834, %r680, %r693;
 	.loc	1 62 32
 	shr.u16 	%rs48, %rs3, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r694, %rs48, 4;
 	add.s32 	%r695, %r806, %r694;
 	ld.relaxed.sys.shared.b32 	%r696, [%r695];
@@ -127569,7 +127577,7 @@ $L__BB0_59:
 	add.s32 	%r833, %r697, 384;
 	.loc	1 62 32
 	shr.u16 	%rs49, %rs4, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r698, %rs49, 4;
 	add.s32 	%r699, %r806, %r698;
 	ld.relaxed.sys.shared.b32 	%r700, [%r699];
@@ -127577,7 +127585,7 @@ $L__BB0_59:
 	add.s32 	%r832, %r701, 768;
 	.loc	1 62 32
 	shr.u16 	%rs50, %rs5, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r702, %rs50, 4;
 	add.s32 	%r703, %r806, %r702;
 	ld.relaxed.sys.shared.b32 	%r704, [%r703];
@@ -127585,7 +127593,7 @@ $L__BB0_59:
 	add.s32 	%r831, %r705, 1152;
 	.loc	1 62 32
 	shr.u16 	%rs51, %rs6, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r706, %rs51, 4;
 	add.s32 	%r707, %r806, %r706;
 	ld.relaxed.sys.shared.b32 	%r708, [%r707];
@@ -127593,7 +127601,7 @@ $L__BB0_59:
 	add.s32 	%r830, %r709, 1536;
 	.loc	1 62 32
 	shr.u16 	%rs52, %rs7, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r710, %rs52, 4;
 	add.s32 	%r711, %r806, %r710;
 	ld.relaxed.sys.shared.b32 	%r712, [%r711];
@@ -127601,7 +127609,7 @@ $L__BB0_59:
 	add.s32 	%r829, %r713, 1920;
 	.loc	1 62 32
 	shr.u16 	%rs53, %rs8, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r714, %rs53, 4;
 	add.s32 	%r715, %r806, %r714;
 	ld.relaxed.sys.shared.b32 	%r716, [%r715];
@@ -127609,7 +127617,7 @@ $L__BB0_59:
 	add.s32 	%r828, %r717, 2304;
 	.loc	1 62 32
 	shr.u16 	%rs54, %rs9, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r718, %rs54, 4;
 	add.s32 	%r719, %r806, %r718;
 	ld.relaxed.sys.shared.b32 	%r720, [%r719];
@@ -127617,7 +127625,7 @@ $L__BB0_59:
 	add.s32 	%r827, %r721, 2688;
 	.loc	1 62 32
 	shr.u16 	%rs55, %rs10, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r722, %rs55, 4;
 	add.s32 	%r723, %r806, %r722;
 	ld.relaxed.sys.shared.b32 	%r724, [%r723];
@@ -127625,7 +127633,7 @@ $L__BB0_59:
 	add.s32 	%r826, %r725, 3072;
 	.loc	1 62 32
 	shr.u16 	%rs56, %rs11, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r726, %rs56, 4;
 	add.s32 	%r727, %r806, %r726;
 	ld.relaxed.sys.shared.b32 	%r728, [%r727];
@@ -127633,7 +127641,7 @@ $L__BB0_59:
 	add.s32 	%r825, %r729, 3456;
 	.loc	1 62 32
 	shr.u16 	%rs57, %rs12, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r730, %rs57, 4;
 	add.s32 	%r731, %r806, %r730;
 	ld.relaxed.sys.shared.b32 	%r732, [%r731];
@@ -127641,7 +127649,7 @@ $L__BB0_59:
 	add.s32 	%r824, %r733, 3840;
 	.loc	1 62 32
 	shr.u16 	%rs58, %rs13, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r734, %rs58, 4;
 	add.s32 	%r735, %r806, %r734;
 	ld.relaxed.sys.shared.b32 	%r736, [%r735];
@@ -127649,7 +127657,7 @@ $L__BB0_59:
 	add.s32 	%r823, %r737, 4224;
 	.loc	1 62 32
 	shr.u16 	%rs59, %rs14, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r738, %rs59, 4;
 	add.s32 	%r739, %r806, %r738;
 	ld.relaxed.sys.shared.b32 	%r740, [%r739];
@@ -127657,17 +127665,17 @@ $L__BB0_59:
 	add.s32 	%r822, %r741, 4608;
 	.loc	1 62 32
 	shr.u16 	%rs60, %rs15, %r690;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r742, %rs60, 4;
 	add.s32 	%r743, %r806, %r742;
 	ld.relaxed.sys.shared.b32 	%r744, [%r743];
 	add.s32 	%r745, %r680, %r744;
 	add.s32 	%r821, %r745, 4992;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p159, %r2, 5375;
 	@%p159 bra 	$L__BB0_61;
 	min.u32 	%r3, %r2, 5376;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r746, %r3, %r680;
 	sub.s32 	%r747, %r746, %r680;
 	cvt.u64.u32 	%rd73, %r747;
@@ -127678,7 +127686,7 @@ $L__BB0_59:
 	setp.ne.b64 	%p160, %rd76, %rd77;
 	selp.b64 	%rd78, 1, 0, %p160;
 	add.s64 	%rd79, %rd75, %rd78;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p161, %rd79, 0;
 	selp.b32 	%r834, -1, %r834, %p161;
 	setp.gt.u64 	%p162, %rd79, 1;
@@ -127708,126 +127716,126 @@ $L__BB0_59:
 	setp.gt.u64 	%p174, %rd79, 13;
 	selp.b32 	%r821, %r821, -1, %p174;
 $L__BB0_61:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p175, %r1, %r834;
 	@%p175 bra 	$L__BB0_63;
 	cvt.u64.u32 	%rd80, %r834;
 	add.s64 	%rd16, %rd5, %rd80;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd16], %rs2;
 $L__BB0_63:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p176, %r1, %r833;
 	@%p176 bra 	$L__BB0_65;
 	cvt.u64.u32 	%rd81, %r833;
 	add.s64 	%rd17, %rd5, %rd81;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd17], %rs3;
 $L__BB0_65:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p177, %r1, %r832;
 	@%p177 bra 	$L__BB0_67;
 	cvt.u64.u32 	%rd82, %r832;
 	add.s64 	%rd18, %rd5, %rd82;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd18], %rs4;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p178, %r1, %r831;
 	@%p178 bra 	$L__BB0_69;
 	cvt.u64.u32 	%rd83, %r831;
 	add.s64 	%rd19, %rd5, %rd83;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd19], %rs5;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p179, %r1, %r830;
 	@%p179 bra 	$L__BB0_71;
 	cvt.u64.u32 	%rd84, %r830;
 	add.s64 	%rd20, %rd5, %rd84;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs6;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p180, %r1, %r829;
 	@%p180 bra 	$L__BB0_73;
 	cvt.u64.u32 	%rd85, %r829;
 	add.s64 	%rd21, %rd5, %rd85;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd21], %rs7;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p181, %r1, %r828;
 	@%p181 bra 	$L__BB0_75;
 	cvt.u64.u32 	%rd86, %r828;
 	add.s64 	%rd22, %rd5, %rd86;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs8;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p182, %r1, %r827;
 	@%p182 bra 	$L__BB0_77;
 	cvt.u64.u32 	%rd87, %r827;
 	add.s64 	%rd23, %rd5, %rd87;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd23], %rs9;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p183, %r1, %r826;
 	@%p183 bra 	$L__BB0_79;
 	cvt.u64.u32 	%rd88, %r826;
 	add.s64 	%rd24, %rd5, %rd88;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs10;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p184, %r1, %r825;
 	@%p184 bra 	$L__BB0_81;
 	cvt.u64.u32 	%rd89, %r825;
 	add.s64 	%rd25, %rd5, %rd89;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd25], %rs11;
 $L__BB0_81:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p185, %r1, %r824;
 	@%p185 bra 	$L__BB0_83;
 	cvt.u64.u32 	%rd90, %r824;
 	add.s64 	%rd26, %rd5, %rd90;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs12;
 $L__BB0_83:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p186, %r1, %r823;
 	@%p186 bra 	$L__BB0_85;
 	cvt.u64.u32 	%rd91, %r823;
 	add.s64 	%rd27, %rd5, %rd91;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd27], %rs13;
 $L__BB0_85:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p187, %r1, %r822;
 	@%p187 bra 	$L__BB0_87;
 	cvt.u64.u32 	%rd92, %r822;
 	add.s64 	%rd28, %rd5, %rd92;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs14;
 $L__BB0_87:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p188, %r1, %r821;
 	@%p188 bra 	$L__BB0_89;
 	cvt.u64.u32 	%rd93, %r821;
 	add.s64 	%rd29, %rd5, %rd93;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd29], %rs15;
 $L__BB0_89:
-	.loc	1 204 50
+	.loc	1 205 50
 	// begin inline asm
 	mul.wide.u32 %rd94, %r748, 8;
 	// end inline asm
 	add.s64 	%rd30, %rd6, %rd94;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_91;
-	.loc	1 240 35
+	.loc	1 241 35
 	// begin inline asm
 	mul.wide.u32 %rd123, %r5, 8;
 	// end inline asm
@@ -127848,7 +127856,7 @@ $L__BB0_89:
 	ld.global.nc.b64 	%rd156, [%rd124+3328];
 	bra.uni 	$L__BB0_119;
 $L__BB0_91:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p189, %r2, %r5;
 	mov.b64 	%rd168, 0;
 	mov.b64 	%rd169, %rd168;
@@ -127988,95 +127996,95 @@ $L__BB0_117:
 	add.s64 	%rd122, %rd30, %rd121;
 	ld.global.nc.b64 	%rd156, [%rd122+3328];
 $L__BB0_119:
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r762, %r17, 5375;
 	shl.b32 	%r763, %r762, 3;
 	add.s32 	%r764, %r58, %r763;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r764], %rd169;
 	.loc	3 39 18
 	min.u32 	%r765, %r18, 5375;
 	shl.b32 	%r766, %r765, 3;
 	add.s32 	%r767, %r58, %r766;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r767], %rd168;
 	.loc	3 39 18
 	min.u32 	%r768, %r19, 5375;
 	shl.b32 	%r769, %r768, 3;
 	add.s32 	%r770, %r58, %r769;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r770], %rd167;
 	.loc	3 39 18
 	min.u32 	%r771, %r20, 5375;
 	shl.b32 	%r772, %r771, 3;
 	add.s32 	%r773, %r58, %r772;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r773], %rd166;
 	.loc	3 39 18
 	min.u32 	%r774, %r21, 5375;
 	shl.b32 	%r775, %r774, 3;
 	add.s32 	%r776, %r58, %r775;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r776], %rd165;
 	.loc	3 39 18
 	min.u32 	%r777, %r22, 5375;
 	shl.b32 	%r778, %r777, 3;
 	add.s32 	%r779, %r58, %r778;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r779], %rd164;
 	.loc	3 39 18
 	min.u32 	%r780, %r23, 5375;
 	shl.b32 	%r781, %r780, 3;
 	add.s32 	%r782, %r58, %r781;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r782], %rd163;
 	.loc	3 39 18
 	min.u32 	%r783, %r24, 5375;
 	shl.b32 	%r784, %r783, 3;
 	add.s32 	%r785, %r58, %r784;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r785], %rd162;
 	.loc	3 39 18
 	min.u32 	%r786, %r25, 5375;
 	shl.b32 	%r787, %r786, 3;
 	add.s32 	%r788, %r58, %r787;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r788], %rd161;
 	.loc	3 39 18
 	min.u32 	%r789, %r26, 5375;
 	shl.b32 	%r790, %r789, 3;
 	add.s32 	%r791, %r58, %r790;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r791], %rd160;
 	.loc	3 39 18
 	min.u32 	%r792, %r27, 5375;
 	shl.b32 	%r793, %r792, 3;
 	add.s32 	%r794, %r58, %r793;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r794], %rd159;
 	.loc	3 39 18
 	min.u32 	%r795, %r28, 5375;
 	shl.b32 	%r796, %r795, 3;
 	add.s32 	%r797, %r58, %r796;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r797], %rd158;
 	.loc	3 39 18
 	min.u32 	%r798, %r29, 5375;
 	shl.b32 	%r799, %r798, 3;
 	add.s32 	%r800, %r58, %r799;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r800], %rd157;
 	.loc	3 39 18
 	min.u32 	%r801, %r30, 5375;
 	shl.b32 	%r802, %r801, 3;
 	add.s32 	%r803, %r58, %r802;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b64 	[%r803], %rd156;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 47
+	.loc	1 209 47
 	mad.lo.s32 	%r804, %r680, 7, %r32;
 	ld.relaxed.sys.shared.b64 	%rd31, [%r804];
 	ld.relaxed.sys.shared.b64 	%rd32, [%r804+3072];
@@ -128092,133 +128100,133 @@ $L__BB0_119:
 	ld.relaxed.sys.shared.b64 	%rd42, [%r804+33792];
 	ld.relaxed.sys.shared.b64 	%rd43, [%r804+36864];
 	ld.relaxed.sys.shared.b64 	%rd44, [%r804+39936];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p175 bra 	$L__BB0_121;
 	// begin inline asm
 	mul.wide.u32 %rd125, %r834, 8;
 	// end inline asm
 	add.s64 	%rd126, %rd7, %rd125;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd126], %rd31;
 $L__BB0_121:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p176 bra 	$L__BB0_123;
 	// begin inline asm
 	mul.wide.u32 %rd127, %r833, 8;
 	// end inline asm
 	add.s64 	%rd128, %rd7, %rd127;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd128], %rd32;
 $L__BB0_123:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p177 bra 	$L__BB0_125;
 	// begin inline asm
 	mul.wide.u32 %rd129, %r832, 8;
 	// end inline asm
 	add.s64 	%rd130, %rd7, %rd129;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd130], %rd33;
 $L__BB0_125:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p178 bra 	$L__BB0_127;
 	// begin inline asm
 	mul.wide.u32 %rd131, %r831, 8;
 	// end inline asm
 	add.s64 	%rd132, %rd7, %rd131;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd132], %rd34;
 $L__BB0_127:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p179 bra 	$L__BB0_129;
 	// begin inline asm
 	mul.wide.u32 %rd133, %r830, 8;
 	// end inline asm
 	add.s64 	%rd134, %rd7, %rd133;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd134], %rd35;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p180 bra 	$L__BB0_131;
 	// begin inline asm
 	mul.wide.u32 %rd135, %r829, 8;
 	// end inline asm
 	add.s64 	%rd136, %rd7, %rd135;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd136], %rd36;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p181 bra 	$L__BB0_133;
 	// begin inline asm
 	mul.wide.u32 %rd137, %r828, 8;
 	// end inline asm
 	add.s64 	%rd138, %rd7, %rd137;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd138], %rd37;
 $L__BB0_133:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p182 bra 	$L__BB0_135;
 	// begin inline asm
 	mul.wide.u32 %rd139, %r827, 8;
 	// end inline asm
 	add.s64 	%rd140, %rd7, %rd139;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd140], %rd38;
 $L__BB0_135:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p183 bra 	$L__BB0_137;
 	// begin inline asm
 	mul.wide.u32 %rd141, %r826, 8;
 	// end inline asm
 	add.s64 	%rd142, %rd7, %rd141;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd142], %rd39;
 $L__BB0_137:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p184 bra 	$L__BB0_139;
 	// begin inline asm
 	mul.wide.u32 %rd143, %r825, 8;
 	// end inline asm
 	add.s64 	%rd144, %rd7, %rd143;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd144], %rd40;
 $L__BB0_139:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p185 bra 	$L__BB0_141;
 	// begin inline asm
 	mul.wide.u32 %rd145, %r824, 8;
 	// end inline asm
 	add.s64 	%rd146, %rd7, %rd145;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd146], %rd41;
 $L__BB0_141:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p186 bra 	$L__BB0_143;
 	// begin inline asm
 	mul.wide.u32 %rd147, %r823, 8;
 	// end inline asm
 	add.s64 	%rd148, %rd7, %rd147;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd148], %rd42;
 $L__BB0_143:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p187 bra 	$L__BB0_145;
 	// begin inline asm
 	mul.wide.u32 %rd149, %r822, 8;
 	// end inline asm
 	add.s64 	%rd150, %rd7, %rd149;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd150], %rd43;
 $L__BB0_145:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p188 bra 	$L__BB0_147;
 	// begin inline asm
 	mul.wide.u32 %rd151, %r821, 8;
 	// end inline asm
 	add.s64 	%rd152, %rd7, %rd151;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b64 	[%rd152], %rd44;
 $L__BB0_147:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_148:
 	mov.u32 	%r805, %ctaid.x;
@@ -128237,13 +128245,13 @@ group "sort_u8_u8" {
 ptx_version: (6, 3),
 kernel "sort_pairs_u8_u8" = 0x32eb_6e52_9b5c_a1f4,
 signature "sort_pairs_u8_u8" [(8, 8), (8, 8), (8, 8), (16, 8), (8, 8), (8, 8), (8, 8), (8, 8), (8, 8), (16, 8), (4, 4), (1, 1), (1, 1), (8, 8), (8, 8), (8, 8), (16, 8)] reqntid [384, 1, 1],
-location ("algorithms/src/kernels/built_in/sort.rs", 162, 33),
-location ("algorithms/src/kernels/built_in/sort.rs", 167, 71),
-location ("algorithms/src/kernels/built_in/sort.rs", 164, 28),
-location ("algorithms/src/kernels/built_in/sort.rs", 168, 21),
-location ("algorithms/src/kernels/built_in/sort.rs", 223, 9),
-location ("algorithms/src/kernels/built_in/sort.rs", 186, 32),
-location ("algorithms/src/kernels/built_in/sort.rs", 188, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 163, 33),
+location ("algorithms/src/kernels/built_in/sort.rs", 168, 71),
+location ("algorithms/src/kernels/built_in/sort.rs", 165, 28),
+location ("algorithms/src/kernels/built_in/sort.rs", 169, 21),
+location ("algorithms/src/kernels/built_in/sort.rs", 224, 9),
+location ("algorithms/src/kernels/built_in/sort.rs", 187, 32),
+location ("algorithms/src/kernels/built_in/sort.rs", 189, 32),
 message "index out of bounds",
 message "mid > len",
 message "slice range out of bounds",
@@ -128308,7 +128316,7 @@ ptx: ".version 6.3
 	.loc	1 118 24
 	ld.param.b64 	%rd8, [sort_pairs_u8_u8_param_9];
 	ld.param.b64 	%rd9, [sort_pairs_u8_u8_param_9+8];
-	.loc	1 161 23
+	.loc	1 162 23
 	mov.u32 	%r33, %nctaid.x;
 	// begin inline asm
 	mul.wide.u32 %rd58, %r33, 256;
@@ -128316,7 +128324,7 @@ ptx: ".version 6.3
 	.loc	2 42 8
 	setp.ne.b32 	%p3, %r599, 0;
 	@%p3 bra 	$L__BB0_3;
-	.loc	1 162 33
+	.loc	1 163 33
 	setp.ge.u64 	%p4, %rd58, %rd57;
 	mov.b32 	%r699, 1048577;
 	@%p4 bra 	$L__BB0_132;
@@ -128334,21 +128342,21 @@ $L__BB0_3:
 	bar.sync 	0;
 	.loc	2 46 10
 	ld.relaxed.sys.shared.b32 	%r36, [_shared$sort_pairs_u8_u8$0];
-	.loc	1 163 29
+	.loc	1 164 29
 	// begin inline asm
 	mul.wide.u32 %rd68, %r36, 4608;
 	// end inline asm
-	.loc	1 164 28
+	.loc	1 165 28
 	setp.gt.u64 	%p5, %rd68, %rd55;
 	mov.b32 	%r699, 3145731;
 	@%p5 bra 	$L__BB0_132;
 	cvt.u64.u32 	%rd15, %r36;
-	.loc	1 167 47
+	.loc	1 168 47
 	shr.u64 	%rd11, %rd57, 8;
 	setp.lt.u64 	%p6, %rd11, %rd15;
 	mov.b32 	%r699, 2097154;
 	@%p6 bra 	$L__BB0_132;
-	.loc	1 168 21
+	.loc	1 169 21
 	setp.eq.b64 	%p7, %rd11, %rd15;
 	mov.b32 	%r699, 1048580;
 	@%p7 bra 	$L__BB0_132;
@@ -128357,19 +128365,19 @@ $L__BB0_3:
 	cvt.u32.u64 	%r2, %rd68;
 	sub.s32 	%r3, %r1, %r2;
 	cvt.u32.u64 	%r37, %rd15;
-	.loc	1 167 71
+	.loc	1 168 71
 	// begin inline asm
 	mul.wide.u32 %rd69, %r37, 1024;
 	// end inline asm
-	.loc	1 168 31
+	.loc	1 169 31
 	and.b32 	%r38, %r599, 255;
 	// begin inline asm
 	mul.wide.u32 %rd70, %r38, 4;
 	// end inline asm
-	.loc	1 172 51
+	.loc	1 173 51
 	cvt.u64.u32 	%rd12, %r2;
 	add.s64 	%rd13, %rd2, %rd12;
-	.loc	1 239 18
+	.loc	1 240 18
 	setp.lt.u32 	%p8, %r3, 4608;
 	and.b32 	%r39, %r599, 480;
 	mul.lo.s32 	%r40, %r39, 12;
@@ -128377,7 +128385,7 @@ $L__BB0_3:
 	or.b32 	%r6, %r40, %r5;
 	cvt.u64.u32 	%rd91, %r6;
 	@%p8 bra 	$L__BB0_8;
-	.loc	1 240 35
+	.loc	1 241 35
 	add.s64 	%rd72, %rd13, %rd91;
 	ld.global.nc.b8 	%rs76, [%rd72];
 	ld.global.nc.b8 	%rs75, [%rd72+32];
@@ -128397,7 +128405,7 @@ $L__BB0_8:
 	and.b16 	%rs27, %rs26, 1;
 	setp.ne.b16 	%p1, %rs27, 0;
 	selp.b16 	%rs65, -128, -1, %p1;
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p9, %r3, %r6;
 	add.s64 	%rd14, %rd13, %rd91;
 	mov.b16 	%rs76, %rs65;
@@ -128495,7 +128503,7 @@ $L__BB0_32:
 	shr.u16 	%rs50, %rs49, %r52;
 	and.b16 	%rs51, %rs65, 255;
 	shr.u16 	%rs52, %rs51, %r52;
-	.loc	1 174 23
+	.loc	1 175 23
 	shl.b32 	%r53, %r599, 5;
 	and.b32 	%r54, %r53, 15360;
 	mov.b32 	%r55, _shared$sort_pairs_u8_u8$1;
@@ -128678,15 +128686,15 @@ $L__BB0_36:
 $L__BB0_38:
 	add.s64 	%rd73, %rd71, %rd70;
 	bar.sync 	0;
-	.loc	1 176 16
+	.loc	1 177 16
 	@%p21 bra 	$L__BB0_40;
 	add.s32 	%r143, %r684, 1;
-	.loc	1 177 25
+	.loc	1 178 25
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd73], %r143;
 	// end inline asm
 $L__BB0_40:
-	.loc	1 179 29
+	.loc	1 180 29
 	mov.u32 	%r450, %laneid;
 	mov.b32 	%r147, -1;
 	shl.b32 	%r451, %r147, %r450;
@@ -129634,75 +129642,75 @@ $L__BB0_40:
 	and.b32 	%r584, %r580, %r452;
 	popc.b32 	%r585, %r584;
 	add.s32 	%r586, %r581, %r585;
-	.loc	1 180 9
+	.loc	1 181 9
 	bar.sync 	0;
 	.loc	3 39 18
 	min.u32 	%r587, %r465, 18431;
 	add.s32 	%r18, %r55, %r587;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r18], %rs76;
 	.loc	3 39 18
 	min.u32 	%r588, %r476, 18431;
 	add.s32 	%r19, %r55, %r588;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r19], %rs75;
 	.loc	3 39 18
 	min.u32 	%r589, %r487, 18431;
 	add.s32 	%r20, %r55, %r589;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r20], %rs74;
 	.loc	3 39 18
 	min.u32 	%r590, %r498, 18431;
 	add.s32 	%r21, %r55, %r590;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r21], %rs73;
 	.loc	3 39 18
 	min.u32 	%r591, %r509, 18431;
 	add.s32 	%r22, %r55, %r591;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r22], %rs72;
 	.loc	3 39 18
 	min.u32 	%r592, %r520, 18431;
 	add.s32 	%r23, %r55, %r592;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r23], %rs71;
 	.loc	3 39 18
 	min.u32 	%r593, %r531, 18431;
 	add.s32 	%r24, %r55, %r593;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r24], %rs70;
 	.loc	3 39 18
 	min.u32 	%r594, %r542, 18431;
 	add.s32 	%r25, %r55, %r594;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r25], %rs69;
 	.loc	3 39 18
 	min.u32 	%r595, %r553, 18431;
 	add.s32 	%r26, %r55, %r595;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r26], %rs68;
 	.loc	3 39 18
 	min.u32 	%r596, %r564, 18431;
 	add.s32 	%r27, %r55, %r596;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r27], %rs67;
 	.loc	3 39 18
 	min.u32 	%r597, %r575, 18431;
 	add.s32 	%r28, %r55, %r597;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r28], %rs66;
 	.loc	3 39 18
 	min.u32 	%r598, %r586, 18431;
 	add.s32 	%r29, %r55, %r598;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r29], %rs65;
 	mov.b32 	%r672, _shared$sort_pairs_u8_u8$3;
-	.loc	1 182 16
+	.loc	1 183 16
 	@%p21 bra 	$L__BB0_51;
-	.loc	1 147 24
+	.loc	1 148 24
 	setp.eq.b32 	%p135, %r37, 0;
 	mov.b32 	%r30, 0;
-	.loc	1 216 19
+	.loc	1 217 19
 	@%p135 bra 	$L__BB0_45;
 	mov.b32 	%r30, 0;
 	bra.uni 	$L__BB0_43;
@@ -129710,7 +129718,7 @@ $L__BB0_44:
 	setp.eq.b64 	%p138, %rd15, 0;
 	@%p138 bra 	$L__BB0_45;
 $L__BB0_43:
-	.loc	1 217 49
+	.loc	1 218 49
 	shl.b64 	%rd76, %rd15, 10;
 	add.s64 	%rd77, %rd1, %rd76;
 	add.s64 	%rd75, %rd77, -1024;
@@ -129723,7 +129731,7 @@ $L__BB0_43:
 	setp.ne.b32 	%p136, %r600, 0;
 	@!%p136 bra 	$L__BB0_44;
 $L__BB0_47:
-	.loc	1 219 25
+	.loc	1 220 25
 	setp.lt.u32 	%p137, %r600, 16384;
 	@!%p137 bra 	$L__BB0_48;
 $L__BB0_133:
@@ -129732,15 +129740,15 @@ $L__BB0_133:
 	add.s32 	%r30, %r601, -1;
 	bra.uni 	$L__BB0_44;
 $L__BB0_51:
-	.loc	1 147 24
+	.loc	1 148 24
 	setp.eq.b32 	%p131, %r37, 0;
-	.loc	1 186 36
+	.loc	1 187 36
 	setp.eq.b32 	%p132, %r599, 256;
-	.loc	1 187 19
+	.loc	1 188 19
 	and.pred 	%p133, %p132, %p131;
 	@!%p133 bra 	$L__BB0_55;
 $L__BB0_52:
-	.loc	1 188 32
+	.loc	1 189 32
 	setp.ge.u64 	%p134, %rd58, %rd8;
 	mov.b32 	%r699, 4194311;
 	@%p134 bra 	$L__BB0_132;
@@ -129749,7 +129757,7 @@ $L__BB0_52:
 $L__BB0_45:
 	ld.param.b64 	%rd56, [sort_pairs_u8_u8_param_5];
 	cvt.u64.u32 	%rd10, %r599;
-	.loc	1 223 9
+	.loc	1 224 9
 	setp.le.u64 	%p139, %rd56, %rd10;
 	mov.b32 	%r699, 1048581;
 	@%p139 bra 	$L__BB0_132;
@@ -129758,26 +129766,26 @@ $L__BB0_45:
 	// end inline asm
 	add.s64 	%rd79, %rd3, %rd78;
 	ld.global.nc.b32 	%r686, [%rd79];
-	.loc	1 224 6
+	.loc	1 225 6
 	bra.uni 	$L__BB0_49;
 $L__BB0_48:
-	.loc	1 220 31
+	.loc	1 221 31
 	add.s32 	%r686, %r600, -16384;
 $L__BB0_49:
-	.loc	1 183 30
+	.loc	1 184 30
 	add.s32 	%r604, %r686, %r30;
-	.loc	1 184 25
+	.loc	1 185 25
 	add.s32 	%r605, %r684, %r604;
 	add.s32 	%r602, %r605, 16384;
 	// begin inline asm
 	st.relaxed.gpu.global.b32 [%rd73], %r602;
 	// end inline asm
-	.loc	1 185 13
+	.loc	1 186 13
 	shl.b32 	%r606, %r599, 2;
 	add.s32 	%r607, %r672, %r606;
 	sub.s32 	%r608, %r604, %r685;
 	st.relaxed.sys.shared.b32 	[%r607], %r608;
-	.loc	1 186 36
+	.loc	1 187 36
 	// begin inline asm
 	mad.lo.s32 %r603, %r37, 256, %r599;
 	// end inline asm
@@ -129788,7 +129796,7 @@ $L__BB0_49:
 $L__BB0_50:
 	mul.lo.s64 	%rd92, %rd16, %rd9;
 $L__BB0_54:
-	.loc	1 147 24
+	.loc	1 148 24
 	shl.b64 	%rd80, %rd92, 2;
 	add.s64 	%rd81, %rd4, %rd80;
 	.loc	1 0 0
@@ -129796,9 +129804,9 @@ $L__BB0_54:
 $L__BB0_55:
 	cvt.u16.u32 	%rs28, %r32;
 	and.b16 	%rs1, %rs28, 7;
-	.loc	1 190 9
+	.loc	1 191 9
 	bar.sync 	0;
-	.loc	1 192 48
+	.loc	1 193 48
 	add.s32 	%r31, %r55, %r599;
 	ld.relaxed.sys.shared.b8 	%rs2, [%r31];
 	ld.relaxed.sys.shared.b8 	%rs3, [%r31+384];
@@ -129815,14 +129823,14 @@ $L__BB0_55:
 	.loc	1 62 32
 	cvt.u32.u16 	%r609, %rs1;
 	shr.u16 	%rs53, %rs2, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r610, %rs53, 4;
 	add.s32 	%r611, %r672, %r610;
 	ld.relaxed.sys.shared.b32 	%r612, [%r611];
 	add.s32 	%r698, %r599, %r612;
 	.loc	1 62 32
 	shr.u16 	%rs54, %rs3, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r613, %rs54, 4;
 	add.s32 	%r614, %r672, %r613;
 	ld.relaxed.sys.shared.b32 	%r615, [%r614];
@@ -129830,7 +129838,7 @@ $L__BB0_55:
 	add.s32 	%r697, %r616, 384;
 	.loc	1 62 32
 	shr.u16 	%rs55, %rs4, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r617, %rs55, 4;
 	add.s32 	%r618, %r672, %r617;
 	ld.relaxed.sys.shared.b32 	%r619, [%r618];
@@ -129838,7 +129846,7 @@ $L__BB0_55:
 	add.s32 	%r696, %r620, 768;
 	.loc	1 62 32
 	shr.u16 	%rs56, %rs5, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r621, %rs56, 4;
 	add.s32 	%r622, %r672, %r621;
 	ld.relaxed.sys.shared.b32 	%r623, [%r622];
@@ -129846,7 +129854,7 @@ $L__BB0_55:
 	add.s32 	%r695, %r624, 1152;
 	.loc	1 62 32
 	shr.u16 	%rs57, %rs6, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r625, %rs57, 4;
 	add.s32 	%r626, %r672, %r625;
 	ld.relaxed.sys.shared.b32 	%r627, [%r626];
@@ -129854,7 +129862,7 @@ $L__BB0_55:
 	add.s32 	%r694, %r628, 1536;
 	.loc	1 62 32
 	shr.u16 	%rs58, %rs7, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r629, %rs58, 4;
 	add.s32 	%r630, %r672, %r629;
 	ld.relaxed.sys.shared.b32 	%r631, [%r630];
@@ -129862,7 +129870,7 @@ $L__BB0_55:
 	add.s32 	%r693, %r632, 1920;
 	.loc	1 62 32
 	shr.u16 	%rs59, %rs8, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r633, %rs59, 4;
 	add.s32 	%r634, %r672, %r633;
 	ld.relaxed.sys.shared.b32 	%r635, [%r634];
@@ -129870,7 +129878,7 @@ $L__BB0_55:
 	add.s32 	%r692, %r636, 2304;
 	.loc	1 62 32
 	shr.u16 	%rs60, %rs9, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r637, %rs60, 4;
 	add.s32 	%r638, %r672, %r637;
 	ld.relaxed.sys.shared.b32 	%r639, [%r638];
@@ -129878,7 +129886,7 @@ $L__BB0_55:
 	add.s32 	%r691, %r640, 2688;
 	.loc	1 62 32
 	shr.u16 	%rs61, %rs10, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r641, %rs61, 4;
 	add.s32 	%r642, %r672, %r641;
 	ld.relaxed.sys.shared.b32 	%r643, [%r642];
@@ -129886,7 +129894,7 @@ $L__BB0_55:
 	add.s32 	%r690, %r644, 3072;
 	.loc	1 62 32
 	shr.u16 	%rs62, %rs11, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r645, %rs62, 4;
 	add.s32 	%r646, %r672, %r645;
 	ld.relaxed.sys.shared.b32 	%r647, [%r646];
@@ -129894,7 +129902,7 @@ $L__BB0_55:
 	add.s32 	%r689, %r648, 3456;
 	.loc	1 62 32
 	shr.u16 	%rs63, %rs12, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r649, %rs63, 4;
 	add.s32 	%r650, %r672, %r649;
 	ld.relaxed.sys.shared.b32 	%r651, [%r650];
@@ -129902,17 +129910,17 @@ $L__BB0_55:
 	add.s32 	%r688, %r652, 3840;
 	.loc	1 62 32
 	shr.u16 	%rs64, %rs13, %r609;
-	.loc	1 194 13
+	.loc	1 195 13
 	mul.wide.u16 	%r653, %rs64, 4;
 	add.s32 	%r654, %r672, %r653;
 	ld.relaxed.sys.shared.b32 	%r655, [%r654];
 	add.s32 	%r656, %r599, %r655;
 	add.s32 	%r687, %r656, 4224;
-	.loc	1 196 12
+	.loc	1 197 12
 	setp.gt.u32 	%p141, %r3, 4607;
 	@%p141 bra 	$L__BB0_57;
 	min.u32 	%r4, %r3, 4608;
-	.loc	1 197 28
+	.loc	1 198 28
 	max.u32 	%r657, %r4, %r599;
 	sub.s32 	%r658, %r657, %r599;
 	cvt.u64.u32 	%rd82, %r658;
@@ -129923,7 +129931,7 @@ $L__BB0_55:
 	setp.ne.b64 	%p142, %rd85, %rd86;
 	selp.b64 	%rd87, 1, 0, %p142;
 	add.s64 	%rd88, %rd84, %rd87;
-	.loc	1 198 37
+	.loc	1 199 37
 	setp.eq.b64 	%p143, %rd88, 0;
 	selp.b32 	%r698, -1, %r698, %p143;
 	setp.gt.u64 	%p144, %rd88, 1;
@@ -129949,107 +129957,107 @@ $L__BB0_55:
 	setp.gt.u64 	%p154, %rd88, 11;
 	selp.b32 	%r687, %r687, -1, %p154;
 $L__BB0_57:
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p155, %r1, %r698;
 	cvt.u64.u32 	%rd17, %r698;
 	@%p155 bra 	$L__BB0_59;
 	add.s64 	%rd18, %rd5, %rd17;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd18], %rs2;
 $L__BB0_59:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p156, %r1, %r697;
 	cvt.u64.u32 	%rd19, %r697;
 	@%p156 bra 	$L__BB0_61;
 	add.s64 	%rd20, %rd5, %rd19;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd20], %rs3;
 $L__BB0_61:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p157, %r1, %r696;
 	cvt.u64.u32 	%rd21, %r696;
 	@%p157 bra 	$L__BB0_63;
 	add.s64 	%rd22, %rd5, %rd21;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd22], %rs4;
 $L__BB0_63:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p158, %r1, %r695;
 	cvt.u64.u32 	%rd23, %r695;
 	@%p158 bra 	$L__BB0_65;
 	add.s64 	%rd24, %rd5, %rd23;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd24], %rs5;
 $L__BB0_65:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p159, %r1, %r694;
 	cvt.u64.u32 	%rd25, %r694;
 	@%p159 bra 	$L__BB0_67;
 	add.s64 	%rd26, %rd5, %rd25;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd26], %rs6;
 $L__BB0_67:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p160, %r1, %r693;
 	cvt.u64.u32 	%rd27, %r693;
 	@%p160 bra 	$L__BB0_69;
 	add.s64 	%rd28, %rd5, %rd27;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd28], %rs7;
 $L__BB0_69:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p161, %r1, %r692;
 	cvt.u64.u32 	%rd29, %r692;
 	@%p161 bra 	$L__BB0_71;
 	add.s64 	%rd30, %rd5, %rd29;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd30], %rs8;
 $L__BB0_71:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p162, %r1, %r691;
 	cvt.u64.u32 	%rd31, %r691;
 	@%p162 bra 	$L__BB0_73;
 	add.s64 	%rd32, %rd5, %rd31;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd32], %rs9;
 $L__BB0_73:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p163, %r1, %r690;
 	cvt.u64.u32 	%rd33, %r690;
 	@%p163 bra 	$L__BB0_75;
 	add.s64 	%rd34, %rd5, %rd33;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd34], %rs10;
 $L__BB0_75:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p164, %r1, %r689;
 	cvt.u64.u32 	%rd35, %r689;
 	@%p164 bra 	$L__BB0_77;
 	add.s64 	%rd36, %rd5, %rd35;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd36], %rs11;
 $L__BB0_77:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p165, %r1, %r688;
 	cvt.u64.u32 	%rd37, %r688;
 	@%p165 bra 	$L__BB0_79;
 	add.s64 	%rd38, %rd5, %rd37;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd38], %rs12;
 $L__BB0_79:
-	.loc	1 265 9
+	.loc	1 266 9
 	setp.le.u32 	%p166, %r1, %r687;
 	cvt.u64.u32 	%rd39, %r687;
 	@%p166 bra 	$L__BB0_81;
 	add.s64 	%rd40, %rd5, %rd39;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd40], %rs13;
 $L__BB0_81:
-	.loc	1 204 50
+	.loc	1 205 50
 	add.s64 	%rd41, %rd6, %rd12;
-	.loc	1 239 18
+	.loc	1 240 18
 	@%p8 bra 	$L__BB0_83;
-	.loc	1 240 35
+	.loc	1 241 35
 	add.s64 	%rd89, %rd41, %rd91;
 	ld.global.nc.b8 	%rs88, [%rd89];
 	ld.global.nc.b8 	%rs87, [%rd89+32];
@@ -130065,7 +130073,7 @@ $L__BB0_81:
 	ld.global.nc.b8 	%rs77, [%rd89+352];
 	bra.uni 	$L__BB0_107;
 $L__BB0_83:
-	.loc	1 241 36
+	.loc	1 242 36
 	setp.le.u32 	%p167, %r3, %r6;
 	add.s64 	%rd42, %rd41, %rd91;
 	mov.b16 	%rs87, 0;
@@ -130139,11 +130147,11 @@ $L__BB0_105:
 	ld.global.nc.b8 	%rs77, [%rd42+352];
 $L__BB0_107:
 	cvt.u32.u64 	%r670, %rd17;
-	.loc	1 265 12
+	.loc	1 266 12
 	setp.le.u32 	%p179, %r1, %r670;
-	.loc	1 205 13
+	.loc	1 206 13
 	bar.sync 	0;
-	.loc	1 256 34
+	.loc	1 257 34
 	st.relaxed.sys.shared.b8 	[%r18], %rs88;
 	st.relaxed.sys.shared.b8 	[%r19], %rs87;
 	st.relaxed.sys.shared.b8 	[%r20], %rs86;
@@ -130156,9 +130164,9 @@ $L__BB0_107:
 	st.relaxed.sys.shared.b8 	[%r27], %rs79;
 	st.relaxed.sys.shared.b8 	[%r28], %rs78;
 	st.relaxed.sys.shared.b8 	[%r29], %rs77;
-	.loc	1 207 13
+	.loc	1 208 13
 	bar.sync 	0;
-	.loc	1 208 81
+	.loc	1 209 81
 	ld.relaxed.sys.shared.b8 	%rs14, [%r31];
 	ld.relaxed.sys.shared.b8 	%rs15, [%r31+384];
 	ld.relaxed.sys.shared.b8 	%rs16, [%r31+768];
@@ -130171,79 +130179,79 @@ $L__BB0_107:
 	ld.relaxed.sys.shared.b8 	%rs23, [%r31+3456];
 	ld.relaxed.sys.shared.b8 	%rs24, [%r31+3840];
 	ld.relaxed.sys.shared.b8 	%rs25, [%r31+4224];
-	.loc	1 265 12
+	.loc	1 266 12
 	@%p179 bra 	$L__BB0_109;
 	add.s64 	%rd43, %rd7, %rd17;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd43], %rs14;
 $L__BB0_109:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p156 bra 	$L__BB0_111;
 	add.s64 	%rd44, %rd7, %rd19;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd44], %rs15;
 $L__BB0_111:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p157 bra 	$L__BB0_113;
 	add.s64 	%rd45, %rd7, %rd21;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd45], %rs16;
 $L__BB0_113:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p158 bra 	$L__BB0_115;
 	add.s64 	%rd46, %rd7, %rd23;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd46], %rs17;
 $L__BB0_115:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p159 bra 	$L__BB0_117;
 	add.s64 	%rd47, %rd7, %rd25;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd47], %rs18;
 $L__BB0_117:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p160 bra 	$L__BB0_119;
 	add.s64 	%rd48, %rd7, %rd27;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd48], %rs19;
 $L__BB0_119:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p161 bra 	$L__BB0_121;
 	add.s64 	%rd49, %rd7, %rd29;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd49], %rs20;
 $L__BB0_121:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p162 bra 	$L__BB0_123;
 	add.s64 	%rd50, %rd7, %rd31;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd50], %rs21;
 $L__BB0_123:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p163 bra 	$L__BB0_125;
 	add.s64 	%rd51, %rd7, %rd33;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd51], %rs22;
 $L__BB0_125:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p164 bra 	$L__BB0_127;
 	add.s64 	%rd52, %rd7, %rd35;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd52], %rs23;
 $L__BB0_127:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p165 bra 	$L__BB0_129;
 	add.s64 	%rd53, %rd7, %rd37;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd53], %rs24;
 $L__BB0_129:
-	.loc	1 265 9
+	.loc	1 266 9
 	@%p166 bra 	$L__BB0_131;
 	add.s64 	%rd54, %rd7, %rd39;
-	.loc	1 266 20
+	.loc	1 267 20
 	st.global.b8 	[%rd54], %rs25;
 $L__BB0_131:
-	.loc	1 265 9
+	.loc	1 266 9
 	ret;
 $L__BB0_132:
 	mov.u32 	%r671, %ctaid.x;

@@ -143,6 +143,7 @@ impl<K: Bits> Pass<'_, K> {
             20 => self.sort_tile::<V, 20, 20>(values),
             18 => self.sort_tile::<V, 18, 18>(values),
             15 => self.sort_tile::<V, 15, 30>(values),
+            14 if const { size_of::<K>() <= 4 && size_of::<V>() <= 4 } => self.sort_tile::<V, 14, 14>(values),
             14 => self.sort_tile::<V, 14, 28>(values),
             12 => self.sort_tile::<V, 12, 12>(values),
             _ => self.sort_tile::<V, 7, 28>(values),
