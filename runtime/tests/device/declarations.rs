@@ -73,7 +73,7 @@ fn a_kernel_that_is_not_in_the_image_says_why() {
     }
     // SAFETY: it describes no kernel.
     static UNLISTED: Template = unsafe {
-        let listed = || Err(missing_instance("scale<u8, 3>", &["f32, 3", "f64, 3"]));
+        let listed = || Err(missing_instance("k::scale::scale<u8, 3>", &["f32, 3", "f64, 3"]));
         Template::new(info("", 0), std::ptr::null(), std::any::TypeId::of::<Template>, listed)
     };
     // SAFETY: as above.
@@ -84,7 +84,7 @@ fn a_kernel_that_is_not_in_the_image_says_why() {
         assert!(matches!(error, Error::GpuTooOld { .. }));
         let error = refused(module.launch(for_newer_images, grid, ()), &["sm_50 image", "add \"sm_60\""]);
         assert!(matches!(error, Error::ImageTooOld { .. }));
-        let error = refused(module.launch(unlisted, grid, ()), &["`scale<u8, 3>`", "<f32, 3>, <f64, 3>"]);
+        let error = refused(module.launch(unlisted, grid, ()), &["`k::scale::<u8, 3>`", "<f32, 3>, <f64, 3>"]);
         assert!(matches!(error, Error::MissingInstance { .. }));
         module.launch(of_a_dependency, grid, ()).unwrap();
 

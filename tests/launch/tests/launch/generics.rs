@@ -26,8 +26,11 @@ fn a_generic_host_function_launches_each_instance() {
         assert_eq!(scaled::<f32, 64>(device, module, 1.5, 4.0).unwrap(), [6.0; 64]);
         assert_eq!(scaled::<u64, 32>(device, module, 1 << 33, 3).unwrap(), [3 << 33; 64]);
         assert_eq!(scaled::<u64, 64>(device, module, 1 << 33, 3).unwrap(), [3 << 33; 64]);
-        refused(scaled::<f64, 32>(device, module, 1.0, 1.0), &["scale<f64, 32>", "f32, 32", "u64, 64"]);
-        refused(scaled::<f32, 16>(device, module, 1.0, 1.0), &["scale<f32, 16>"]);
+        refused(
+            scaled::<f64, 32>(device, module, 1.0, 1.0),
+            &["`launch_kernels::generics::scale::<f64, 32>`", "f32, 32", "u64, 64"],
+        );
+        refused(scaled::<f32, 16>(device, module, 1.0, 1.0), &["scale::<f32, 16>"]);
     });
 }
 
