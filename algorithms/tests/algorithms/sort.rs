@@ -116,6 +116,14 @@ fn pairs_sort_stably_with_each_size_of_key_and_value() {
 }
 
 #[test]
+fn pairs_sort_at_the_edge_of_each_other_shape_of_tile() {
+    macro_rules! check {
+        ($(($key:ty, $value:ty)),*) => { $(check_pairs::<$key, $value>(around([tile::<$key, $value>()]), Ord::cmp);)* };
+    }
+    check!((i8, u8), (i8, f32), (i8, i64), (u32, u8), (u32, i64), (i128, u8));
+}
+
+#[test]
 fn values_of_other_sizes_follow_their_keys() {
     let lens = [0, 1, 2, 1000, 1001];
     check_pairs::<u8, [u8; 3]>(lens, Ord::cmp);
